@@ -1,0 +1,7 @@
+#pragma once
+
+namespace heed::backend {
+
+enum class Activation { relu, swish, gelu, gelu_tanh };
+
+}  // namespace heed::backend

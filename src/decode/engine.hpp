@@ -1,0 +1,44 @@
+// The typed Transformer prepared for inference, seen in terms of tokens.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <heed/attention_maps.hpp>
+#include <heed/precision.hpp>
+
+#include "decode/stepper.hpp"
+#include "kernels/worker_pool.hpp"
+#include "model/config.hpp"
+#include "model/weights.hpp"
+#include "support/token.hpp"
+
+namespace heed {
+
+class Transformer;
+
+/// Each call runs on the calling thread, and any number of threads may call at once. Sentences are padded to the
+/// longest of a call, so the caller forms batches of like lengths.
+class Engine {
+ public:
+  /// Repacks the weights, using `pool` for that alone.
+  Engine(const ModelConfig& config, const WeightMap& weights, Precision precision, WorkerPool& pool);
+  ~Engine();
+
+  /// Encodes `sources` and returns a decoder for them, which must be used on this thread. With `helpers`, an otherwise
+  /// idle pool, large products are shared among its workers: that is for a batch with no other to run beside it.
+  std::unique_ptr<Stepper> begin(std::span<const Tokens> sources, std::span<const HeadId> ablated = {},
+                                 WorkerPool* helpers = nullptr) const;
+
+  /// For each pair, the natural-log probability of its target, end token included.
+  std::vector<double> score(std::span<const TokenPair> pairs, std::span<const HeadId> ablated = {}) const;
+
+  /// Fills the `encoder`, `decoder` and `cross` of the result.
+  AttentionMaps attend(const TokenPair& pair, bool with_norms, std::span<const HeadId> ablated = {}) const;
+
+ private:
+  std::unique_ptr<const Transformer> model_;
+};
+
+}  // namespace heed

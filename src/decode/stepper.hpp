@@ -1,0 +1,35 @@
+// What a search needs from a model.
+#pragma once
+
+#include <span>
+
+#include "support/token.hpp"
+
+namespace heed {
+
+struct Candidate {
+  Token token = 0;
+  float log_probability = 0;
+};
+
+/// Extends partial translations, called rows, a token at a time. No call copies a cache, so rows may be dropped,
+/// repeated and reordered freely.
+class Stepper {
+ public:
+  virtual ~Stepper() = default;
+
+  /// Takes step 0: row `i` begins a translation of source `sentences[i]`.
+  virtual void start(std::span<const int> sentences) = 0;
+
+  /// Takes the next step: the new row `i` is the old row `parents[i]` followed by `tokens[i]`.
+  virtual void advance(std::span<const int> parents, std::span<const Token> tokens) = 0;
+
+  /// Writes each row's `count` likeliest next tokens to `out[row * count...]`, best first, the lower token first among
+  /// equals. `count` is at most the size of the vocabulary. The full distribution is never stored.
+  virtual void best(int count, std::span<Candidate> out) = 0;
+
+  /// Writes the log probability of every next token to `out[row * vocabulary...]`.
+  virtual void distribution(std::span<float> out) = 0;
+};
+
+}  // namespace heed

@@ -1,0 +1,113 @@
+#include "kernels/worker_pool.hpp"
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <utility>
+
+namespace heed {
+namespace {
+
+/// Waking a sleeping thread costs more than a decoding step's products, so spin briefly before sleeping.
+void await_change(const std::atomic<std::uint32_t>& value, std::uint32_t old) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+  while (value.load(std::memory_order_acquire) == old) {
+    if (std::chrono::steady_clock::now() > deadline) value.wait(old, std::memory_order_acquire);
+  }
+}
+
+/// The tightest CPU quota of this process's control group and its ancestors, in processors.
+double cpu_quota() {
+  double tightest = HUGE_VAL;
+  const auto consider = [&](std::istream&& quota_file, std::istream&& period_file, bool same_file) {
+    double quota = 0;
+    double period = 0;
+    if (quota_file >> quota && (same_file ? quota_file : period_file) >> period && quota > 0 && period > 0) {
+      tightest = std::min(tightest, quota / period);
+    }
+  };
+  const std::filesystem::path root = "/sys/fs/cgroup";
+  consider(std::ifstream(root / "cpu/cpu.cfs_quota_us"), std::ifstream(root / "cpu/cpu.cfs_period_us"), false);
+  consider(std::ifstream(root / "cpu.max"), std::ifstream(), true);
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (std::filesystem::path group = line.substr(4); group.has_filename(); group = group.parent_path()) {
+      consider(std::ifstream(root / group / "cpu.max"), std::ifstream(), true);
+    }
+  }
+  return tightest;
+}
+
+}  // namespace
+
+int available_threads() {
+  double count = std::thread::hardware_concurrency();
+#ifdef __linux__
+  if (cpu_set_t mask; sched_getaffinity(0, sizeof mask, &mask) == 0) count = CPU_COUNT(&mask);
+#endif
+  return std::max(1, static_cast<int>(std::min(count, std::ceil(cpu_quota()))));
+}
+
+WorkerPool::WorkerPool(int threads) : failures_(threads > 0 ? threads : available_threads()) {
+  try {
+    for (int worker = 1; worker < size(); ++worker) threads_.emplace_back([this, worker] { serve(worker); });
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+WorkerPool::~WorkerPool() { stop(); }
+
+void WorkerPool::stop() {
+  call_ = nullptr;
+  ++round_;
+  round_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void WorkerPool::attempt(int worker) {
+  try {
+    call_(closure_, worker);
+  } catch (...) {
+    failures_[worker] = std::current_exception();
+  }
+}
+
+void WorkerPool::serve(int worker) {
+  for (std::uint32_t round = 0;; ++round) {
+    await_change(round_, round);
+    if (call_ == nullptr) return;
+    attempt(worker);
+    ++finished_;
+    finished_.notify_one();
+  }
+}
+
+void WorkerPool::dispatch(Call call, const void* closure) {
+  const std::lock_guard lock(turn_);
+  call_ = call;
+  closure_ = closure;
+  finished_ = 0;
+  ++round_;
+  round_.notify_all();
+  attempt(0);
+  for (std::uint32_t done = finished_; done != threads_.size(); done = finished_) await_change(finished_, done);
+
+  std::exception_ptr first;
+  for (std::exception_ptr& failure : failures_) {
+    if (!first) first = failure;
+    failure = nullptr;
+  }
+  if (first) std::rethrow_exception(first);
+}
+
+}  // namespace heed

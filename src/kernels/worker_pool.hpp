@@ -1,0 +1,58 @@
+// Threads that run one function side by side.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace heed {
+
+/// The processors that this process may use: its affinity mask, capped by a container's quota.
+int available_threads();
+
+class WorkerPool {
+ public:
+  /// `threads` counts the caller of `run`; 0 means `available_threads()`.
+  explicit WorkerPool(int threads = 0);
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
+  ~WorkerPool();
+
+  int size() const { return static_cast<int>(failures_.size()); }
+
+  /// Calls `work(worker)` once for each worker, 0 being this thread, and waits for all. Rethrows the exception of the
+  /// lowest worker that threw. Calls from several threads take turns; `work` must not call `run` on the same pool.
+  template <class Work>
+  void run(const Work& work) {
+    dispatch([](const void* closure, int worker) { (*static_cast<const Work*>(closure))(worker); }, &work);
+  }
+
+  /// Calls `work(i)` for each `i` below `count`; a free worker takes the next.
+  template <class Work>
+  void for_each(std::size_t count, const Work& work) {
+    std::atomic<std::size_t> next = 0;
+    run([&](int) {
+      for (std::size_t i = next++; i < count; i = next++) work(i);
+    });
+  }
+
+ private:
+  using Call = void (*)(const void*, int);
+  void dispatch(Call call, const void* closure);
+  void attempt(int worker);
+  void serve(int worker);
+  void stop();
+
+  std::mutex turn_;
+  std::vector<std::exception_ptr> failures_;
+  std::vector<std::thread> threads_;
+  alignas(64) std::atomic<std::uint32_t> round_ = 0;
+  Call call_ = nullptr;
+  const void* closure_ = nullptr;
+  alignas(64) std::atomic<std::uint32_t> finished_ = 0;
+};
+
+}  // namespace heed

@@ -1,0 +1,1 @@
+heed_sources += files()

@@ -1,0 +1,19 @@
+catch_dep = dependency('catch2', include_type: 'system')
+# Tests spend their time in the library, so their own code is built for a quick compile.
+test_options = ['optimization=0']
+test_main = static_library('test-main', 'main.cpp', dependencies: catch_dep, override_options: test_options, build_by_default: false)
+test_dep = declare_dependency(
+  link_with: test_main,
+  include_directories: '.',
+  dependencies: [catch_dep, heed_private_dep],
+)
+
+# Each folder adds `name: sources` to the suites. A suite runs in this folder, where it finds its fixtures.
+suites = {}
+foreach folder : ['support', 'kernels', 'tensor', 'autograd', 'nn', 'text', 'model', 'store', 'decode', 'train', 'inspect', 'cli']
+  subdir(folder)
+endforeach
+foreach name, sources : suites
+  program = executable('test-' + name, sources, dependencies: test_dep, override_options: test_options, build_by_default: false)
+  test(name, program, workdir: meson.current_source_dir(), timeout: 600)
+endforeach

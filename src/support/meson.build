@@ -1,1 +1,2 @@
 heed_sources += files()
+heed_sources += files('markup.cpp')

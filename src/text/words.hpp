@@ -1,0 +1,21 @@
+// White space and the one cleaning that text gets before it is tokenized.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace heed {
+
+/// Unicode's White_Space property, which includes no-break spaces.
+bool is_space(char32_t code);
+bool is_blank(std::string_view text);
+std::string_view trim(std::string_view text);
+
+/// The runs between white space, as views into `text`.
+std::vector<std::string_view> split_words(std::string_view text);
+
+/// Composed (NFC), with one plain space between words and none at the ends. Bytes that are not UTF-8 become U+FFFD.
+std::string clean_text(std::string_view text);
+
+}  // namespace heed

@@ -15,5 +15,5 @@ foreach folder : ['support', 'kernels', 'tensor', 'autograd', 'nn', 'text', 'mod
 endforeach
 foreach name, sources : suites
   program = executable('test-' + name, sources, dependencies: test_dep, override_options: test_options, build_by_default: false)
-  test(name, program, workdir: meson.current_source_dir(), timeout: 600)
+  test(name, program, depends: name == 'cli' ? [heed_tool] : [], workdir: meson.current_source_dir(), timeout: 600)
 endforeach

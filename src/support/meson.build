@@ -1,2 +1,3 @@
 heed_sources += files()
 heed_sources += files('markup.cpp')
+heed_sources += files('progress.cpp')

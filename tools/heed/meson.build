@@ -1,1 +1,44 @@
-# The command line.
+# Each name has a file NAME.cpp that defines `Command NAME_command()`. The help lists them in this order.
+commands = [
+  # Making a model
+
+  # Running one
+
+  # Looking inside one
+
+  # Judging translations
+
+  # Managing models
+]
+
+cli_sources = files(
+  'arguments.cpp',
+  'command.cpp',
+  'help.cpp',
+  'main.cpp',
+  'output.cpp',
+  'model_options.cpp',
+  'split_words.cpp',
+  'suggest.cpp',
+  'text_input.cpp',
+)
+declarations = []
+calls = []
+foreach name : commands
+  cli_sources += files(name + '.cpp')
+  declarations += 'Command @0@_command();'.format(name)
+  calls += name + '_command()'
+endforeach
+cli_sources += configure_file(
+  input: 'all_commands.cpp.in',
+  output: 'all_commands.cpp',
+  configuration: {'declarations': ' '.join(declarations), 'calls': ', '.join(calls)},
+)
+
+heed_tool = executable(
+  'heed',
+  cli_sources,
+  cpp_args: '-DHEED_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: [heed_private_dep, cxxopts_dep],
+  install: true,
+)

@@ -1,0 +1,131 @@
+// Translate, score and look at attention with a trained model.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <heed/attention_maps.hpp>
+#include <heed/error.hpp>
+#include <heed/precision.hpp>
+
+namespace heed {
+
+struct LoadOptions {
+  /// 0 means every processor that the process may use.
+  int threads = 0;
+  Precision precision = Precision::float32;
+};
+
+/// Draw each token at random instead of searching for the best translation.
+struct Sampling {
+  float temperature = 1;
+  /// Draw among this many likeliest tokens; 0 means all.
+  int top_k = 0;
+  /// Draw among the fewest likeliest tokens whose probabilities add up to this.
+  float top_p = 1;
+  std::uint64_t seed = 1;
+  /// The number of the call's first sentence. A sentence's draws depend only on the seed and its number, so a text
+  /// that is passed in several calls counts on from the call before.
+  std::uint64_t first_sentence = 0;
+};
+
+/// What is left unset comes from the model's generation defaults, and failing that is as stated here.
+struct SearchOptions {
+  /// 1 is greedy search. Default 5, or `n_best` if that is more.
+  std::optional<int> beam{};
+  /// Translations to return for each sentence: the best, or that many samples.
+  int n_best = 1;
+  /// Translations are ranked by log probability / tokens ^ `length_penalty`. Default 1.
+  std::optional<float> length_penalty{};
+  /// Limits on a translation's tokens, not counting the end token. Default 0, and 3 × the source's tokens + 20.
+  std::optional<int> min_length{};
+  std::optional<int> max_length{};
+  /// No run of this many tokens occurs twice. Default 0, which allows any.
+  std::optional<int> no_repeat_ngram{};
+  std::optional<Sampling> sampling{};
+  /// A source with more tokens is translated in pieces. Default 256.
+  std::optional<int> max_source_length{};
+  /// The most sentences that run together; 0 lets heed choose. It changes speed and memory, not the text.
+  int batch_size = 0;
+};
+
+/// What is done to the model and its input for one call.
+struct Conditions {
+  /// Text put before every source, such as "translate English to German:" or ">>deu<<". Default: the model's own.
+  std::optional<std::string> prefix{};
+  /// Heads that are switched off.
+  std::vector<HeadId> ablated{};
+};
+
+struct AttentionOptions {
+  /// The translation to read. Without one the model makes its own, by `search`.
+  std::optional<std::string> target{};
+  /// Also fill `value_norms` and `contributions`.
+  bool norms = false;
+  SearchOptions search{};
+};
+
+struct Hypothesis {
+  std::string text;
+  /// What it was ranked by: `log_probability` after the length penalty.
+  double score = 0;
+  /// The natural logarithm. It and `tokens` include the end token, unless the length limit came first.
+  double log_probability = 0;
+  int tokens = 0;
+};
+
+struct Translation {
+  /// Best first, and never empty. A blank source has one hypothesis, with empty text.
+  std::vector<Hypothesis> hypotheses;
+  /// Says so if the source was split or the length limit was reached.
+  std::vector<std::string> warnings;
+
+  const std::string& text() const { return hypotheses.front().text; }
+};
+
+struct PairScore {
+  /// The natural logarithm of the target's probability. It and `tokens` include the end token.
+  double log_probability = 0;
+  int tokens = 0;
+};
+
+namespace detail {
+struct TranslatorState;
+}
+
+/// A handle on a loaded model: copies share it, and any number of threads may call at once. Text is UTF-8. Options
+/// that cannot work throw UsageError, and other faults Error.
+class Translator {
+ public:
+  /// `model` is a heed or Hugging Face folder, or the hub name of a model that has been pulled.
+  explicit Translator(const std::string& model, const LoadOptions& options = {});
+  explicit Translator(std::shared_ptr<const detail::TranslatorState> state);
+
+  /// One result for each source, in order. Many sources in one call run faster than one by one.
+  std::vector<Translation> translate(std::span<const std::string> sources, const SearchOptions& options = {},
+                                     const Conditions& conditions = {}) const;
+  Translation translate(std::string_view source, const SearchOptions& options = {},
+                        const Conditions& conditions = {}) const;
+
+  /// How likely each target is as the translation of its source.
+  std::vector<PairScore> score(std::span<const std::string> sources, std::span<const std::string> targets,
+                               const Conditions& conditions = {}) const;
+
+  /// With a given target this runs on the calling thread alone, so several threads can each take a sentence.
+  AttentionMaps attention(std::string_view source, const AttentionOptions& options = {},
+                          const Conditions& conditions = {}) const;
+
+  int layers(AttentionKind kind) const;
+  /// In each layer.
+  int heads() const;
+
+ private:
+  std::shared_ptr<const detail::TranslatorState> state_;
+};
+
+}  // namespace heed

@@ -1,0 +1,15 @@
+// A Translator for a model that is in memory, as the training loop needs for validation.
+#pragma once
+
+#include <heed/translator.hpp>
+
+#include "kernels/worker_pool.hpp"
+#include "store/model_folder.hpp"
+
+namespace heed {
+
+/// The result works on `pool`, which must outlive it, and must not be called from that pool's workers. It may go on
+/// reading `model`'s weights, so leave them unchanged while it lives.
+Translator make_translator(const StoredModel& model, WorkerPool& pool, Precision precision = Precision::float32);
+
+}  // namespace heed

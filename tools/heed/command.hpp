@@ -1,0 +1,134 @@
+// A subcommand as data, from which come its parser, its help, the completion scripts and the man page.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace heed::cli {
+
+/// What follows an option's name. `file`, `folder` and `model` are text that a shell can complete.
+enum class Takes { nothing, text, file, folder, model, choice, integer, number };
+
+/// Made by the functions below: `integer("beam", "Beam width", 1, 256).by_default("5")`.
+struct Option {
+  std::string name;  ///< without the dashes
+  std::string help;
+  Takes takes = Takes::nothing;
+  std::string placeholder{};
+  std::vector<std::string> choices{};
+  double lowest = 0;
+  double highest = 0;
+  std::optional<std::string> fallback{};
+  bool is_required = false;
+  bool is_repeatable = false;
+  char letter = 0;
+  std::string heading{};
+
+  Option by_default(std::string value) const;
+  Option required() const;
+  /// Every use counts; otherwise the last one wins.
+  Option repeatable() const;
+  /// Also answers to `-letter`.
+  Option or_letter(char letter) const;
+  /// Help starts a new section, with this heading, at this option.
+  Option under(std::string heading) const;
+};
+
+Option flag(std::string name, std::string help);
+Option text(std::string name, std::string placeholder, std::string help);
+Option file(std::string name, std::string help);
+Option folder(std::string name, std::string help);
+Option choice(std::string name, std::vector<std::string> choices, std::string help);
+/// The bounds are inclusive.
+Option integer(std::string name, std::string help, std::int64_t lowest,
+               std::int64_t highest = std::numeric_limits<int>::max());
+Option number(std::string name, std::string help, double lowest, double highest);
+
+struct Example {
+  std::string comment;  ///< "Translate a file"
+  std::string line;     ///< "heed translate --model demo --input test.en"
+};
+
+class Arguments;
+
+struct Command {
+  std::string name;
+  std::string summary;             ///< one line, for the list of subcommands
+  std::vector<std::string> usage;  ///< each way to call it, after "heed NAME ": "--model M [TEXT...]"
+  std::string description{};       ///< help wraps it; "\n" starts a new line
+  bool takes_operands = false;     ///< whether anything but options may follow
+  std::vector<Option> options{};   ///< `--threads` and `--help` are added to every command
+  std::vector<Example> examples{};
+  void (*run)(const Arguments&) = nullptr;  ///< fails by throwing UsageError (exit 2) or anything else (exit 1)
+};
+
+/// Every subcommand, in the order of the help.
+std::vector<Command> all_commands();
+
+/// The values of one call, each already checked against its option. Asking for a name that the command did not
+/// declare is a std::logic_error.
+class Arguments {
+ public:
+  /// `words` are those after the subcommand's name. Throws UsageError. `command` must outlive this.
+  Arguments(const Command& command, std::span<const std::string> words);
+
+  bool declares(std::string_view name) const;
+  /// Whether the option was given; a default does not count. This is how a flag is read.
+  bool has(std::string_view name) const;
+
+  /// The value or the default. With neither, a UsageError says that the option is needed.
+  const std::string& text(std::string_view name) const;
+  template <class T = int>
+  T integer(std::string_view name) const {
+    return static_cast<T>(std::stoll(text(name)));
+  }
+  template <class T = double>
+  T number(std::string_view name) const {
+    return static_cast<T>(std::stod(text(name)));
+  }
+
+  /// The same, but empty if there is neither a value nor a default.
+  std::optional<std::string> optional_text(std::string_view name) const;
+  template <class T = int>
+  std::optional<T> optional_integer(std::string_view name) const {
+    return optional_text(name) ? std::optional(integer<T>(name)) : std::nullopt;
+  }
+  template <class T = double>
+  std::optional<T> optional_number(std::string_view name) const {
+    return optional_text(name) ? std::optional(number<T>(name)) : std::nullopt;
+  }
+
+  /// Every value of a repeatable option.
+  std::vector<std::string> all(std::string_view name) const;
+  const std::vector<std::string>& operands() const { return operands_; }
+  /// `--threads`; 0 means all that the process may use.
+  int threads() const { return optional_integer("threads").value_or(0); }
+
+  /// Throws UsageError if more than one of these options was given.
+  void at_most_one_of(const std::vector<std::string_view>& names) const;
+
+  /// Gives an option a value from elsewhere, such as a settings file, unless it has one already. A flag takes "true" or
+  /// "false". Throws UsageError for an unknown name or a wrong value.
+  void supply(std::string_view name, const std::string& value);
+
+  const Command& command() const { return *command_; }
+  /// The words as they were given.
+  const std::vector<std::string>& words() const { return words_; }
+
+ private:
+  const Option& declared(std::string_view name) const;
+  void add(const Option& option, const std::string& value);
+
+  const Command* command_;
+  std::vector<std::string> words_;
+  std::map<std::string, std::vector<std::string>, std::less<>> values_;
+  std::vector<std::string> operands_;
+};
+
+}  // namespace heed::cli

@@ -1,0 +1,78 @@
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <new>
+#include <sstream>
+
+#include <heed/error.hpp>
+
+#include "command.hpp"
+#include "help.hpp"
+#include "output.hpp"
+#include "suggest.hpp"
+#include "support/printable.hpp"
+
+namespace heed::cli {
+namespace {
+
+bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h"; }
+
+const Command& find_command(std::span<const Command> commands, const std::string& name) {
+  std::vector<std::string> names{"help", "--version"};
+  for (const Command& command : commands) {
+    if (command.name == name) return command;
+    names.push_back(command.name);
+  }
+  if (const std::string hint = suggestion(name, names); !hint.empty()) {
+    throw UsageError("there is no command '" + name + "'" + hint);
+  }
+  if (name.starts_with('-')) throw UsageError("the command comes before " + name + "; see heed --help");
+  throw UsageError("there is no command '" + name + "'; see heed --help");
+}
+
+void dispatch(std::span<const std::string> words) {
+  const std::vector<Command> commands = all_commands();
+  const int columns = terminal_width();
+  if (words.empty()) throw UsageError("name a command\n\n" + overview(commands, columns));
+  if (words[0] == "--version") return print("heed " HEED_VERSION "\n");
+  if (words[0] == "help" || asks_for_help(words[0])) {
+    const bool general = words.size() == 1 || words[1] == "help" || asks_for_help(words[1]);
+    return print(general ? overview(commands, columns) : help(find_command(commands, words[1]), columns));
+  }
+  const Command& command = find_command(commands, words[0]);
+  if (std::any_of(words.begin(), std::find(words.begin(), words.end(), "--"), asks_for_help)) {
+    return print(help(command, columns));
+  }
+  command.run(Arguments(command, words.subspan(1)));
+}
+
+int fail(const std::string& message, int status) {
+  std::fflush(stdout);
+  std::istringstream lines("heed: " + message);
+  for (std::string line; std::getline(lines, line);) std::fputs((printable(line) + "\n").c_str(), stderr);
+  return status;
+}
+
+}  // namespace
+}  // namespace heed::cli
+
+int main(int argc, char** argv) {
+  using namespace heed::cli;
+  // With these ignored, a closed pipe or a file size limit is a failed write, which unwinds and cleans up.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    const auto words = std::span(argv, argc).subspan(std::min(argc, 1));
+    dispatch(std::vector<std::string>(words.begin(), words.end()));
+    flush_output();
+    return 0;
+  } catch (const ReaderGone&) {
+    return 0;
+  } catch (const heed::UsageError& error) {
+    return fail(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    return fail("out of memory; try a smaller batch or model, or fewer --threads", 1);
+  } catch (const std::exception& error) {
+    return fail(error.what(), 1);
+  }
+}

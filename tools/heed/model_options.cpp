@@ -1,0 +1,85 @@
+#include "model_options.hpp"
+
+#include <algorithm>
+#include <array>
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include "support/utf8.hpp"
+
+namespace heed::cli {
+namespace {
+
+std::vector<std::string> split_at(char separator, const std::string& text) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text + separator);
+  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
+  return parts;
+}
+
+bool is_index(const std::string& text) {
+  return !text.empty() && text.size() < 7 && text.find_first_not_of("0123456789") == std::string::npos;
+}
+
+/// The Translator checks that the layer and head exist.
+void add_heads(const std::string& name, const Translator& translator, std::vector<HeadId>& heads) {
+  constexpr std::array<std::string_view, 3> kinds{"encoder", "decoder", "cross"};
+  const std::vector<std::string> parts = split_at(':', name);
+  const auto found = std::find(kinds.begin(), kinds.end(), parts[0]);
+  if (found == kinds.end() || parts.size() < 2 || parts.size() > 3 ||
+      !std::all_of(parts.begin() + 1, parts.end(), is_index)) {
+    throw UsageError(fmt::format(
+        "--ablate takes KIND:LAYER:HEAD or KIND:LAYER, as in cross:2:1, not '{}'; KIND is encoder, decoder or cross",
+        name));
+  }
+  const auto kind = static_cast<AttentionKind>(found - kinds.begin());
+  const int layer = std::stoi(parts[1]);
+  if (parts.size() == 3) return heads.push_back({kind, layer, std::stoi(parts[2])});
+  for (int head = 0; head < translator.heads(); ++head) heads.push_back({kind, layer, head});
+}
+
+}  // namespace
+
+Option model_option() {
+  Option option = text("model", "MODEL", "A heed or Hugging Face folder, or the hub name of a pulled model");
+  option.takes = Takes::model;
+  return option.or_letter('m');
+}
+
+Option precision_option() {
+  return choice("precision", {"float32", "int8"}, "Arithmetic of the matrix products").by_default("float32");
+}
+
+Option prefix_option() {
+  return text("prefix", "TEXT", "Put this before each source, such as \"translate English to German:\" for T5");
+}
+
+Option ablate_option() {
+  return text("ablate", "HEADS",
+              "Switch heads off: KIND:LAYER:HEAD, or KIND:LAYER for a whole layer, with commas between several. KIND "
+              "is encoder, decoder or cross; numbers start at 0")
+      .repeatable();
+}
+
+Option beam_option() {
+  return integer("beam", "Beam width; 1 is greedy search (default: the model's own, or 5)", 1, 1000);
+}
+
+Translator load_translator(const Arguments& arguments) {
+  const bool int8 = arguments.declares("precision") && arguments.text("precision") == "int8";
+  return Translator(arguments.text("model"), {arguments.threads(), int8 ? Precision::int8 : Precision::float32});
+}
+
+Conditions conditions_from(const Arguments& arguments, const Translator& translator) {
+  Conditions conditions;
+  if (arguments.declares("prefix")) conditions.prefix = arguments.optional_text("prefix");
+  if (!is_utf8(conditions.prefix.value_or(""))) throw UsageError("--prefix is not UTF-8");
+  if (!arguments.declares("ablate")) return conditions;
+  for (const std::string& list : arguments.all("ablate")) {
+    for (const std::string& name : split_at(',', list)) add_heads(name, translator, conditions.ablated);
+  }
+  return conditions;
+}
+
+}  // namespace heed::cli

@@ -1,0 +1,38 @@
+#include "output.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include <heed/error.hpp>
+
+#include "support/printable.hpp"
+
+namespace heed::cli {
+namespace {
+
+[[noreturn]] void fail_to_write() {
+  if (errno == EPIPE) throw ReaderGone();
+  throw Error("cannot write the output: " + std::generic_category().message(errno));
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  if (!text.empty() && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) fail_to_write();
+}
+
+void flush_output() {
+  if (std::fflush(stdout) != 0) fail_to_write();
+  if (std::ferror(stdout) != 0) throw Error("cannot write the output");
+}
+
+bool stdout_is_terminal() { return isatty(STDOUT_FILENO) != 0; }
+
+std::string warning_line(std::string_view message) { return "heed: warning: " + printable(message); }
+
+void warn(std::string_view message) { std::fputs((warning_line(message) + "\n").c_str(), stderr); }
+
+}  // namespace heed::cli

@@ -1,0 +1,24 @@
+// Results go to stdout, and everything else to stderr.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace heed::cli {
+
+/// Writes to stdout as it is, buffered. Throws Error if that fails, as on a full disk. If the reader has gone, the
+/// process ends quietly.
+void print(std::string_view text);
+void flush_output();
+
+bool stdout_is_terminal();
+
+/// "heed: warning: MESSAGE", made safe for a terminal.
+std::string warning_line(std::string_view message);
+/// Prints that line to stderr.
+void warn(std::string_view message);
+
+/// Thrown by `print` and `flush_output` when the pipe is closed, for `main` to catch.
+struct ReaderGone {};
+
+}  // namespace heed::cli

@@ -1,0 +1,61 @@
+#include "text_input.hpp"
+
+#include <unistd.h>
+
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include <heed/error.hpp>
+
+#include "output.hpp"
+#include "support/utf8.hpp"
+
+namespace heed::cli {
+
+Option input_option() { return file("input", "Read one sentence a line from this file; - is stdin").or_letter('i'); }
+
+Option encoding_option() {
+  return text("encoding", "NAME", "The encoding of input files, such as windows-1252 (default: told from the content)");
+}
+
+ReadOptions read_options(const Arguments& arguments) {
+  return {.encoding = arguments.optional_text("encoding").value_or(""), .warn = warn};
+}
+
+TextInput::TextInput(const Arguments& arguments) {
+  if (arguments.operands().empty() || arguments.operands() == std::vector<std::string>{"-"}) {
+    const std::string path = arguments.optional_text("input").value_or("-");
+    reader_.emplace(path, read_options(arguments));
+    is_typed_ = path == "-" && isatty(STDIN_FILENO) != 0;
+    return;
+  }
+  if (arguments.has("input")) throw UsageError("give the text either on the command line or by --input, not both");
+  for (const std::string& operand : arguments.operands()) {
+    if (!is_utf8(operand)) {
+      throw UsageError(place(sentences_.size() + 1) +
+                       " is not UTF-8; put it in a file, and use --input and --encoding");
+    }
+    std::istringstream lines(operand.ends_with('\n') ? operand : operand + '\n');
+    for (std::string line; std::getline(lines, line);) sentences_.push_back(line);
+  }
+}
+
+bool TextInput::next(std::string& line) {
+  if (reader_) return reader_->next(line);
+  if (taken_ == sentences_.size()) return false;
+  line = sentences_[taken_++];
+  return true;
+}
+
+bool TextInput::ready() { return !reader_ || reader_->ready(); }
+
+std::optional<double> TextInput::fraction_read() const {
+  return reader_ ? reader_->fraction_read() : static_cast<double>(taken_) / static_cast<double>(sentences_.size());
+}
+
+std::string TextInput::place(std::size_t line) const {
+  return reader_ ? fmt::format("{}:{}", reader_->name(), line) : fmt::format("sentence {}", line);
+}
+
+}  // namespace heed::cli

@@ -1,0 +1,43 @@
+// Where a subcommand's text comes from.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+#include "text/lines.hpp"
+
+namespace heed::cli {
+
+Option input_option();
+Option encoding_option();
+
+/// `--encoding`, with warnings going to stderr.
+ReadOptions read_options(const Arguments& arguments);
+
+/// The lines of the operands, or else of `--input`, or else of stdin. The command declares both options above.
+class TextInput {
+ public:
+  /// Throws UsageError if there are both operands and `--input`.
+  explicit TextInput(const Arguments& arguments);
+
+  /// False at the end.
+  bool next(std::string& line);
+  /// Whether `next` would return without waiting for input.
+  bool ready();
+  /// Whether a person is typing the lines at a terminal.
+  bool is_typed() const { return is_typed_; }
+  /// The share of the input that has been handed over, if its size is known.
+  std::optional<double> fraction_read() const;
+  /// For messages: "test.en:12", or "sentence 2" for an operand. Lines count from 1.
+  std::string place(std::size_t line) const;
+
+ private:
+  std::optional<LineReader> reader_;
+  std::vector<std::string> sentences_;
+  std::size_t taken_ = 0;
+  bool is_typed_ = false;
+};
+
+}  // namespace heed::cli

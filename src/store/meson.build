@@ -1,1 +1,16 @@
-heed_sources += files()
+heed_sources += files(
+  'checkpoint.cpp',
+  'foreign_names.cpp',
+  'fused.cpp',
+  'heed_config.cpp',
+  'hub_cache.cpp',
+  'json_object.cpp',
+  'model_folder.cpp',
+  'pickle.cpp',
+  'pretrained_config.cpp',
+  'pretrained_weights.cpp',
+  'raw_tensor.cpp',
+  'safetensors.cpp',
+  'torch_file.cpp',
+  'zip_archive.cpp',
+)

@@ -25,7 +25,7 @@ std::size_t dtype_size(DType type);
 
 using Shape = std::vector<std::int64_t>;
 
-/// Throws Error if a size is negative or the product is past 2^56.
+/// Throws Error if a size is negative, the product is past 2^56, or there are more than 32 sizes.
 std::size_t element_count(const Shape& shape);
 
 /// As `[2, 3]`.
@@ -44,6 +44,9 @@ using RawTensors = std::map<std::string, RawTensor>;
 
 /// The tensor whose bytes are `part` of `file`. Throws Error if they are not as many as the type and shape need.
 RawTensor mapped_tensor(DType type, Shape shape, std::shared_ptr<const MappedFile> file, std::string_view part);
+
+/// A new buffer of `count` floats, all of which `fill` must write.
+std::shared_ptr<const float> filled(std::size_t count, const std::function<void(std::span<float>)>& fill);
 
 /// Converts on each read. Aligned float32 is not copied.
 StoredTensor as_floats(RawTensor tensor);

@@ -1,0 +1,137 @@
+#include "store/heed_config.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include <heed/error.hpp>
+
+namespace heed {
+namespace {
+
+using Names = std::vector<std::string>;
+
+// In the order of the enumerators.
+Names names_of(NormPlacement) { return {"pre", "post"}; }
+Names names_of(Positions) { return {"sinusoidal", "relative"}; }
+Names names_of(nn::NormKind) { return {"layer", "rms"}; }
+Names names_of(nn::Activation) { return {"relu", "swish", "gelu", "gelu_tanh"}; }
+
+// One list serves reading and writing, and the binding stops compiling when a member is added and not listed.
+void each_field(ModelConfig& config, auto& visit) {
+  auto& [source_vocabulary, target_vocabulary, encoder_layers, decoder_layers, width, feed_forward, heads, head_dim,
+         share_embeddings, tie_output, output_bias, linear_bias, scale_embeddings, scale_scores, scale_output, norm,
+         norm_kind, norm_epsilon, activation, gated, positions, relative_buckets, relative_max_distance, start_token] =
+      config;
+  visit("source_vocabulary", source_vocabulary);
+  visit("target_vocabulary", target_vocabulary);
+  visit("encoder_layers", encoder_layers);
+  visit("decoder_layers", decoder_layers);
+  visit("width", width);
+  visit("feed_forward", feed_forward);
+  visit("heads", heads);
+  visit("head_dim", head_dim);
+  visit("share_embeddings", share_embeddings);
+  visit("tie_output", tie_output);
+  visit("output_bias", output_bias);
+  visit("linear_bias", linear_bias);
+  visit("scale_embeddings", scale_embeddings);
+  visit("scale_scores", scale_scores);
+  visit("scale_output", scale_output);
+  visit("norm", norm);
+  visit("norm_kind", norm_kind);
+  visit("norm_epsilon", norm_epsilon);
+  visit("activation", activation);
+  visit("gated", gated);
+  visit("positions", positions);
+  visit("relative_buckets", relative_buckets);
+  visit("relative_max_distance", relative_max_distance);
+  visit("start_token", start_token);
+}
+
+void each_field(GenerationDefaults& generation, auto& visit) {
+  auto& [beam, length_penalty, max_length, max_source_length, suppressed, prefix] = generation;
+  visit("beam", beam);
+  visit("length_penalty", length_penalty);
+  visit("max_length", max_length);
+  visit("max_source_length", max_source_length);
+  visit("suppressed", suppressed);
+  visit("prefix", prefix);
+}
+
+struct FieldWriter {
+  JsonObject section;
+
+  template <class T>
+  void operator()(const char* key, const T& value) {
+    if constexpr (std::is_enum_v<T>) {
+      section.set(key, names_of(value).at(static_cast<std::size_t>(value)));
+    } else if constexpr (std::is_same_v<T, std::optional<Token>>) {
+      if (value) section.set(key, *value);
+    } else {
+      section.set(key, value);
+    }
+  }
+};
+
+struct FieldReader {
+  JsonObject section;
+  std::set<std::string> known;
+
+  template <class T>
+  void operator()(const char* key, T& value) {
+    known.insert(key);
+    if constexpr (std::is_enum_v<T>) {
+      const Names names = names_of(value);
+      const auto name = section.get<std::string>(key);
+      const auto found = std::find(names.begin(), names.end(), name);
+      if (found == names.end()) throw Error(fmt::format("'{}' cannot be '{}'", key, name));
+      value = static_cast<T>(found - names.begin());
+    } else if constexpr (std::is_same_v<T, std::optional<Token>>) {
+      if (section.has(key)) value = section.get<Token>(key);
+    } else {
+      value = section.get<T>(key);
+    }
+  }
+};
+
+template <class Fields>
+JsonObject write_fields(Fields fields) {
+  FieldWriter writer;
+  each_field(fields, writer);
+  return writer.section;
+}
+
+template <class Fields>
+Fields read_fields(const JsonObject& section) {
+  Fields fields;
+  FieldReader reader{section, {}};
+  each_field(fields, reader);
+  for (const std::string& key : section.keys()) {
+    if (!reader.known.contains(key)) throw Error(fmt::format("this version of heed knows no setting '{}'", key));
+  }
+  return fields;
+}
+
+}  // namespace
+
+JsonObject to_json(const ModelConfig& config) { return write_fields(config); }
+JsonObject to_json(const GenerationDefaults& generation) { return write_fields(generation); }
+
+ModelConfig model_config_from(const JsonObject& section) { return read_fields<ModelConfig>(section); }
+GenerationDefaults generation_from(const JsonObject& section) { return read_fields<GenerationDefaults>(section); }
+
+void validate(const GenerationDefaults& generation, const ModelConfig& config) {
+  const auto check = [](std::string_view what, double value, int least, int most) {
+    if (value >= least && value <= most) return;
+    throw Error(fmt::format("{} is {}, outside the range from {} to {}", what, value, least, most));
+  };
+  check("the beam", generation.beam, 1, 1024);
+  check("the length penalty", generation.length_penalty, -100, 100);
+  check("the longest output", generation.max_length, 0, 1'000'000);
+  check("the longest input", generation.max_source_length, 2, 1'000'000);
+  for (const Token token : generation.suppressed) check("a suppressed token", token, 0, config.target_vocabulary - 1);
+}
+
+}  // namespace heed

@@ -1,0 +1,23 @@
+// The sections of a heed folder's config.json.
+#pragma once
+
+#include "model/config.hpp"
+#include "store/json_object.hpp"
+#include "store/model_folder.hpp"
+
+namespace heed {
+
+/// The newest format that this version reads, and the one it writes.
+constexpr int folder_format_version = 1;
+
+JsonObject to_json(const ModelConfig& config);
+JsonObject to_json(const GenerationDefaults& generation);
+
+/// Both throw Error if a key is missing, unknown or of the wrong type.
+ModelConfig model_config_from(const JsonObject& section);
+GenerationDefaults generation_from(const JsonObject& section);
+
+/// Throws Error if a value is out of range.
+void validate(const GenerationDefaults& generation, const ModelConfig& config);
+
+}  // namespace heed

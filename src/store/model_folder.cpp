@@ -1,0 +1,162 @@
+#include "store/model_folder.hpp"
+
+#include <fmt/core.h>
+#include <zlib.h>
+
+#include <heed/error.hpp>
+
+#include "store/blame.hpp"
+#include "store/checks.hpp"
+#include "store/heed_config.hpp"
+#include "store/hub_cache.hpp"
+#include "store/pretrained.hpp"
+#include "support/files.hpp"
+#include "text/tokenizer.hpp"
+
+namespace heed {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* weights_name = "model.safetensors";
+/// The weights carry a copy of the shape, since an edit such as another number of heads changes no tensor's size.
+constexpr const char* shape_key = "heed.model";
+
+std::string checksum(std::string_view bytes) {
+  return fmt::format("crc32:{:08x}", crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+}
+
+void check_weights(const WeightMap& weights, const ModelConfig& config) {
+  WeightMap spare = weights;
+  for (const auto& [name, shape] : parameter_shapes(config)) {
+    const auto found = weights.find(name);
+    check_tensor(name, found == weights.end() ? nullptr : &found->second.shape, shape);
+    spare.erase(name);
+  }
+  if (!spare.empty()) refuse_spare_tensor(spare.begin()->first);
+}
+
+StoredModel parse_config(const JsonObject& json) {
+  const int version = json.get<int>("format_version");
+  if (version < 1) throw Error(fmt::format("there is no format version {}", version));
+  if (version > folder_format_version) {
+    throw Error(fmt::format("'format_version' is {}, which is newer than this heed reads ({}); update heed", version,
+                            folder_format_version));
+  }
+  StoredModel model;
+  model.config = model_config_from(json.get<JsonObject>("model"));
+  model.generation = generation_from(json.get<JsonObject>("generation"));
+  validate(model.config);
+  validate(model.generation, model.config);
+  return model;
+}
+
+WeightMap read_weights(const fs::path& folder, const ModelConfig& config) {
+  const Safetensors file = read_safetensors(folder / weights_name);
+  WeightMap weights = as_weights(file.tensors);
+  blame(folder / weights_name, [&] {
+    check_weights(weights, config);
+    const auto copy = file.metadata.find(shape_key);
+    if (copy != file.metadata.end() && model_config_from(JsonObject::parse(copy->second)) != config) {
+      throw Error(
+          fmt::format("'model' in config.json has been changed; these weights were saved with {}", copy->second));
+    }
+  });
+  return weights;
+}
+
+void check_tokenizer_files(const fs::path& folder, const JsonObject& json) {
+  const fs::path config_file = folder / "config.json";
+  const auto sums = blame(config_file, [&] { return json.get<JsonObject>("tokenizer_files"); });
+  for (const std::string& name : sums.keys()) {
+    const auto sum = blame(config_file, [&] {
+      check_plain_name(name);
+      return sums.get<std::string>(name);
+    });
+    if (checksum(MappedFile(folder / name).bytes()) != sum) {
+      throw Error(fmt::format("{}: the file is cut off or changed, as its checksum is not the one in config.json",
+                              (folder / name).string()));
+    }
+  }
+}
+
+/// Loads the tokenizers that lie in the model's folder.
+void add_tokenizers(StoredModel& model) {
+  const auto [source, target] = load_tokenizers(model.folder);
+  const auto check = [&](std::string_view side, const Tokenizer& tokenizer, int rows) {
+    if (tokenizer.size() <= rows) return;
+    throw Error(fmt::format("{}: the {} tokenizer has {} tokens, but config.json gives the model only {}",
+                            model.folder.string(), side, tokenizer.size(), rows));
+  };
+  check("source", *source, model.config.source_vocabulary);
+  check("target", *target, model.config.target_vocabulary);
+  model.source_tokenizer = source;
+  model.target_tokenizer = target;
+}
+
+StoredModel open_heed(const fs::path& folder, const JsonObject& json) {
+  StoredModel model = blame(folder / "config.json", [&] { return parse_config(json); });
+  model.folder = folder;
+  model.weights = read_weights(folder, model.config);
+  check_tokenizer_files(folder, json);
+  add_tokenizers(model);
+  return model;
+}
+
+fs::path locate(std::string_view name) {
+  std::error_code error;
+  if (fs::is_directory(name, error)) return name;
+  if (fs::exists(name, error)) throw Error(fmt::format("{}: this is a file; give the folder of the model", name));
+  if (!is_hub_name(name)) throw Error(fmt::format("{}: there is no such folder", name));
+  if (const auto cached = CachedRepository(name).current_snapshot()) return *cached;
+  throw Error(fmt::format(
+      "{0}: there is no such folder; if this names a model on the Hugging Face hub, download it with `heed pull {0}`",
+      name));
+}
+
+}  // namespace
+
+StoredModel open_model(std::string_view folder_or_name) {
+  const fs::path folder = locate(folder_or_name);
+  const fs::path config_file = folder / "config.json";
+  std::error_code error;
+  if (!fs::exists(config_file, error) && !error) {
+    throw Error(fmt::format("{}: the file is missing, so this folder holds no saved model", config_file.string()));
+  }
+  const JsonObject json = JsonObject::read(config_file);
+  if (json.has("format_version")) return open_heed(folder, json);
+
+  const Family family = blame(config_file, [&] { return family_of(json); });
+  try {
+    StoredModel model = import_pretrained(folder, family, json);
+    add_tokenizers(model);
+    suppress_unspeakable(model);
+    return model;
+  } catch (const Error& failure) {
+    // Other programs fetch only the files that they need into the cache.
+    if (folder == folder_or_name) throw;
+    throw Error(fmt::format("{} (`heed pull {}` fetches any file that is missing)", failure.what(), folder_or_name));
+  }
+}
+
+void save_model(const fs::path& folder, const StoredModel& model, const Metadata& metadata) {
+  blame(folder / weights_name, [&] { check_weights(model.weights, model.config); });
+  make_folder(folder);
+  JsonObject sums;
+  for (const auto& [name, bytes] : tokenizer_files({model.source_tokenizer, model.target_tokenizer})) {
+    write_file(folder / name, bytes);
+    sums.set(name, checksum(bytes));
+  }
+  const JsonObject shape = to_json(model.config);
+  Metadata notes = metadata;
+  notes[shape_key] = shape.compact();
+  write_safetensors(folder / weights_name, model.weights, notes);
+  write_file(folder / "config.json", JsonObject()
+                                         .set("format_version", folder_format_version)
+                                         .set("model", shape)
+                                         .set("generation", to_json(model.generation))
+                                         .set("tokenizer_files", sums)
+                                         .pretty());
+}
+
+}  // namespace heed

@@ -1,0 +1,158 @@
+// The tensors of Hugging Face folders, under heed's names.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include <heed/error.hpp>
+
+#include "store/blame.hpp"
+#include "store/checkpoint.hpp"
+#include "store/checks.hpp"
+#include "store/fused.hpp"
+#include "store/heed_config.hpp"
+#include "store/pretrained.hpp"
+
+namespace heed {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A checkpoint's tensors, which must all find a use.
+class Stock {
+ public:
+  explicit Stock(const RawTensors& tensors) {
+    constexpr std::string_view wrapper = "model.";
+    for (const auto& [name, tensor] : tensors) {
+      tensors_.emplace(name.starts_with(wrapper) ? name.substr(wrapper.size()) : name, tensor);
+    }
+  }
+
+  bool has(const std::string& name) const { return tensors_.contains(name); }
+
+  /// The first of `names` that is there. The others count as used: they are the same table saved again.
+  const RawTensor& take(const std::vector<std::string>& names, const Shape& shape) {
+    used_.insert(names.begin(), names.end());
+    const auto name = std::find_if(names.begin(), names.end(), [&](const std::string& each) { return has(each); });
+    if (name == names.end()) check_tensor(names.front(), nullptr, shape);
+    const RawTensor& tensor = tensors_.at(*name);
+    check_tensor(*name, &tensor.shape, shape);
+    // The enumerators after bf16 are integers, which here would be quantised values that need their scales.
+    if (tensor.type > DType::bf16) {
+      throw Error(fmt::format("tensor '{}' holds {}, and heed reads only floating-point weights", *name,
+                              dtype_name(tensor.type)));
+    }
+    return tensor;
+  }
+
+  void check_all_used() const {
+    for (const auto& [name, tensor] : tensors_) {
+      // Older checkpoints hold MarianMT's sines and cosines, and a T5 bias that no layer ever read.
+      const bool idle =
+          name.ends_with("embed_positions.weight") || name.ends_with("EncDecAttention.relative_attention_bias.weight");
+      if (!idle && !used_.contains(name)) refuse_spare_tensor(name);
+    }
+  }
+
+ private:
+  RawTensors tensors_;
+  std::set<std::string> used_;
+};
+
+bool same_values(const RawTensor& a, const RawTensor& b) {
+  if (a.type != b.type || a.shape != b.shape) return false;
+  const auto left = a.read();
+  const auto right = b.read();
+  return left == right || std::memcmp(left.get(), right.get(), a.byte_count()) == 0;
+}
+
+bool row_is_zero(const RawTensor& table, Token row) {
+  const auto bytes = table.read();
+  const std::size_t size = table.byte_count() / table.shape.front();
+  return std::string_view(&bytes.get()[row * size], size).find_first_not_of('\0') == std::string_view::npos;
+}
+
+/// Tied tables are saved under any one of their names, or under several, so the tensors decide what is shared.
+void take_tables(Stock& stock, StoredModel& model) {
+  ModelConfig& config = model.config;
+  const std::string encoder = "encoder.embed_tokens.weight";
+  const std::string decoder = "decoder.embed_tokens.weight";
+  const std::string head = "lm_head.weight";
+  const auto table = [&](const std::string& own, int rows) -> const RawTensor& {
+    if (config.share_embeddings)
+      return stock.take({own, "shared.weight", decoder, encoder, head}, {rows, config.width});
+    return stock.take({own, own == decoder ? head : own}, {rows, config.width});
+  };
+  const RawTensor& source = table(encoder, config.source_vocabulary);
+  const RawTensor& target = table(decoder, config.target_vocabulary);
+  const RawTensor& output = stock.has(head) ? stock.take({head}, target.shape) : target;
+
+  config.share_embeddings = same_values(source, target);
+  config.tie_output = same_values(output, target);
+  model.weights["embedding.weight"] = as_floats(target);
+  if (!config.share_embeddings) model.weights["source_embedding.weight"] = as_floats(source);
+  if (!config.tie_output) model.weights["output.weight"] = as_floats(output);
+  // Marian starts from zeros, which the conversion to Hugging Face stores as the padding token's row. Saying so keeps
+  // the start at zero through fine-tuning, and with that the model convertible.
+  if (row_is_zero(target, *config.start_token)) config.start_token.reset();
+
+  config.output_bias = stock.has("final_logits_bias");
+  if (!config.output_bias) return;
+  const StoredTensor bias = as_floats(stock.take({"final_logits_bias"}, {1, config.target_vocabulary}));
+  model.weights["output.bias"] = {{config.target_vocabulary}, bias.read};
+}
+
+void take_layers(Stock& stock, Family family, StoredModel& model) {
+  for (auto [name, shape] : parameter_shapes(model.config)) {
+    const std::vector<std::string> names = foreign_names(name, family, model.config);
+    if (names.empty()) continue;
+    shape.front() /= std::ssize(names);
+    std::vector<StoredTensor> parts;
+    parts.reserve(names.size());
+    for (const std::string& part : names) parts.push_back(as_floats(stock.take({part}, shape)));
+    model.weights[name] = fuse(std::move(parts), model.config.heads);
+  }
+}
+
+GenerationDefaults read_generation(const fs::path& folder, const JsonObject& json, const ModelConfig& config) {
+  std::error_code error;
+  const bool apart = fs::exists(folder / "generation_config.json", error);
+  const fs::path file = folder / (apart ? "generation_config.json" : "config.json");
+  const JsonObject settings = apart ? JsonObject::read(file) : json;
+  GenerationDefaults generation = blame(file, [&] {
+    GenerationDefaults stated = pretrained_generation(settings);
+    validate(stated, config);
+    return stated;
+  });
+  blame(folder / "config.json", [&] {
+    generation.prefix = json.get<std::string>("prefix", "");
+    generation.max_source_length = json.get("max_position_embeddings", json.get("n_positions", 512));
+    validate(generation, config);
+  });
+  return generation;
+}
+
+}  // namespace
+
+StoredModel import_pretrained(const fs::path& folder, Family family, const JsonObject& json) {
+  StoredModel model;
+  model.folder = folder;
+  model.format = family == Family::marian ? "marian" : "t5";
+  model.config = blame(folder / "config.json", [&] { return pretrained_config(family, json); });
+  model.generation = read_generation(folder, json, model.config);
+
+  const fs::path checkpoint = find_checkpoint(folder);
+  if (checkpoint.empty()) {
+    throw Error(fmt::format("{}: the weights are missing; there is neither model.safetensors nor pytorch_model.bin",
+                            folder.string()));
+  }
+  Stock stock(read_checkpoint(checkpoint));
+  blame(checkpoint, [&] {
+    take_tables(stock, model);
+    take_layers(stock, family, model);
+    stock.check_all_used();
+  });
+  return model;
+}
+
+}  // namespace heed

@@ -1,7 +1,7 @@
 #pragma once
 
-namespace heed::backend {
+namespace heed::detail {
 
 enum class Activation { relu, swish, gelu, gelu_tanh };
 
-}  // namespace heed::backend
+}  // namespace heed::detail

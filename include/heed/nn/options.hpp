@@ -5,7 +5,7 @@
 
 namespace heed::nn {
 
-using backend::Activation;
+using detail::Activation;
 
 enum class NormKind {
   layer,  ///< subtracts the mean, divides by the deviation, and has a gain and a bias

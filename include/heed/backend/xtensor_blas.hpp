@@ -1,0 +1,19 @@
+// The BLAS binding of xtensor-blas, without the rest of it.
+#pragma once
+
+// Without HAVE_CBLAS, which not every version sets itself, its products silently run generic loops.
+#pragma push_macro("HAVE_CBLAS")
+#pragma push_macro("ASSERT")
+#undef HAVE_CBLAS
+#undef ASSERT
+#define HAVE_CBLAS 1
+
+#include <cassert>
+#include <complex>
+
+#include <xtensor-blas/xblas_config.hpp>
+
+#include <xflens/cxxblas/cxxblas.cxx>  // NOLINT(bugprone-suspicious-include): a header, whatever its name
+
+#pragma pop_macro("ASSERT")
+#pragma pop_macro("HAVE_CBLAS")

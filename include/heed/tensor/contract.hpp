@@ -1,0 +1,88 @@
+// The untyped core of einsum: a contraction of two arrays, lowered to strided matrix products.
+#pragma once
+
+#include <heed/backend/portable_gemm.hpp>
+#include <heed/tensor/copy.hpp>
+
+namespace heed::detail {
+
+/// A number for each dimension of an array; dimensions with the same number are the same axis.
+using Labels = Few<int>;
+
+template <class Keep>
+constexpr Labels labels_where(const Labels& labels, const Keep& keep) {
+  Labels kept;
+  for (const int label : labels) {
+    if (keep(label)) kept.push(label);
+  }
+  return kept;
+}
+
+constexpr Labels joined(Labels labels, const Labels& more) {
+  for (const int label : more) labels.push(label);
+  return labels;
+}
+
+/// Where each of `wanted` stands among `labels`.
+constexpr Dims positions(const Labels& labels, Labels wanted) {
+  for (int& label : wanted) label = labels.find(label);
+  return wanted;
+}
+
+/// A stack of matrices: `x` with its dimensions in the order batch, rows, columns.
+template <class T>
+struct MatrixStack {
+  Array<T> array;
+  Layout batch;
+  Dim rows, columns;
+
+  MatrixStack(const Array<T>& x, const Labels& labels, const Labels& batches, const Labels& down, const Labels& across)
+      : array(permuted(x, positions(labels, joined(joined(batches, down), across)))) {
+    const int first = batches.count;
+    const int middle = first + down.count;
+    const auto fits = [&](const Layout& layout) {
+      rows = layout.merged(first, middle);
+      columns = layout.merged(middle, layout.rank());
+      return layout.mergeable(first, middle) && layout.mergeable(middle, layout.rank()) &&
+             (rows.stride == 1 || columns.stride == 1) && rows.stride != 0 && columns.stride != 0;
+    };
+    if (!fits(array.layout)) {
+      array = copied(array);
+      fits(array.layout);
+    }
+    batch = array.layout;
+    batch.count = first;
+  }
+
+  Matrix<T> at(Index offset) const { return {array.base() + offset, rows.stride, columns.stride}; }
+};
+
+/// Each label stands in at least two of `a`, `b` and the result. The result is dense, though not always row-major.
+template <class T>
+Array<T> contracted(const Array<T>& a, const Labels& in_a, const Array<T>& b, const Labels& in_b, const Labels& out) {
+  // Products write rows, so the result's last axis should come from the right factor.
+  if (out.count > 0 && in_b.find(out[out.count - 1]) < 0) return contracted(b, in_b, a, in_a, out);
+
+  const Labels batch = labels_where(out, [&](int label) { return in_a.find(label) >= 0 && in_b.find(label) >= 0; });
+  const Labels m = labels_where(out, [&](int label) { return in_b.find(label) < 0; });
+  const Labels n = labels_where(out, [&](int label) { return in_a.find(label) < 0; });
+  const Labels k = labels_where(in_a, [&](int label) { return out.find(label) < 0; });
+  const Labels stored = joined(joined(batch, m), n);
+  Sizes sizes;
+  for (const int label : stored)
+    sizes.push(in_a.find(label) >= 0 ? a.layout[in_a.find(label)].size : b.layout[in_b.find(label)].size);
+  if (a.layout.elements() == 0 || b.layout.elements() == 0)
+    return permuted(Array<T>::full(sizes, T()), positions(stored, out));
+
+  const auto c = Array<T>::uninitialised(sizes);
+  const MatrixStack<T> left(a, in_a, batch, m, k);
+  const MatrixStack<T> right(b, in_b, batch, k, n);
+  const MatrixStack<T> result(c, stored, batch, m, n);
+  Loop<3>({&result.batch, &left.batch, &right.batch}).outer(0, [&](const auto& at) {
+    launch(Gemm<T>{left.rows.size, right.columns.size, left.columns.size, left.at(at[1]), right.at(at[2]),
+                   c.base() + at[0], right.columns.size});
+  });
+  return permuted(c, positions(stored, out));
+}
+
+}  // namespace heed::detail

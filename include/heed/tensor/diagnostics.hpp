@@ -1,0 +1,169 @@
+// The rules of the typed API. Breaking one instantiates its template, whose arguments are the axes at fault.
+#pragma once
+
+#include <tuple>
+
+#include <heed/tensor/axis.hpp>
+
+namespace heed::detail {
+
+template <class...>
+inline constexpr bool never = false;
+
+/// The part of a pattern that is at fault, where that is not an axis.
+template <Name>
+struct Text {};
+
+// clang-format off
+// Syntax.
+template <class... At> struct pattern_needs_one_arrow { static_assert(never<At...>,
+    "heed: a pattern has exactly one arrow; write it as \"input axes -> output axes\""); };
+template <class... At> struct character_is_not_allowed { static_assert(never<At...>,
+    "heed: this character cannot stand here; use names, numbers, spaces, parentheses and ..."); };
+template <class... At> struct name_is_not_valid { static_assert(never<At...>,
+    "heed: a name cannot start with a digit, or start or end with an underscore; respell it"); };
+template <class... At> struct number_is_not_valid { static_assert(never<At...>,
+    "heed: a number in a pattern is a size from 1 to 999999999; use a named axis for another size"); };
+template <class... At> struct groups_are_nested { static_assert(never<At...>,
+    "heed: groups do not nest; list all the factors in one pair of parentheses"); };
+template <class... At> struct parenthesis_is_unmatched { static_assert(never<At...>,
+    "heed: a parenthesis has no partner; add or remove one"); };
+template <class... At> struct ellipsis_occurs_twice { static_assert(never<At...>,
+    "heed: one side can have one ellipsis; name the other axes"); };
+template <class... At> struct ellipsis_is_grouped_on_the_left { static_assert(never<At...>,
+    "heed: an ellipsis cannot be in a group on the left; name the factors"); };
+template <class... At> struct ellipsis_is_missing_on_the_left { static_assert(never<At...>,
+    "heed: the right side has an ellipsis and the left has none; add it there or remove it"); };
+template <class... At> struct too_many_axes { static_assert(never<At...>,
+    "heed: a tensor or pattern can have 16 axes, counting factors; merge some and rename them"); };
+
+// A pattern against a tensor.
+template <class... At> struct axis_occurs_twice { static_assert(never<At...>,
+    "heed: a name can occur once in a tensor; use rename to tell the two apart"); };
+template <class... At> struct pattern_names_another_axis { static_assert(never<At...>,
+    "heed: the pattern has the first of these where the tensor has the second; write the tensor's own axes, in order"); };
+template <class... At> struct pattern_leaves_out_an_axis { static_assert(never<At...>,
+    "heed: the tensor has more axes than the pattern; name this one too, or use ..."); };
+template <class... At> struct pattern_has_an_extra_axis { static_assert(never<At...>,
+    "heed: the pattern has more axes than the tensor; remove this one"); };
+template <class... At> struct group_differs_from_merged_axis { static_assert(never<At...>,
+    "heed: the pattern has the first of these where the merged axis has the second; write its factors, in order"); };
+template <class... At> struct split_needs_sizes { static_assert(never<At...>,
+    "heed: splitting a plain axis needs all sizes but one; pass one of these as an argument, as in Heads{8}"); };
+template <class... At> struct size_does_not_divide { static_assert(never<At...>,
+    "heed: the given sizes do not divide this axis; change them"); };
+template <class... At> struct static_sizes_differ { static_assert(never<At...>,
+    "heed: one axis has two different static sizes; make them agree, or rename one"); };
+template <class... At> struct size_is_not_used { static_assert(never<At...>,
+    "heed: a size was passed for an axis that the pattern does not name; remove it"); };
+template <class... At> struct axis_is_missing_on_the_right { static_assert(never<At...>,
+    "heed: rearrange and repeat cannot drop an axis; use reduce"); };
+template <class... At> struct axis_is_missing_on_the_left { static_assert(never<At...>,
+    "heed: the result has an axis that the input lacks; use repeat to add one"); };
+template <class... At> struct new_axis_needs_a_size { static_assert(never<At...>,
+    "heed: repeat needs the size of a new axis; pass it as an argument, as in Seq{7}"); };
+template <class... At> struct axis_needs_a_name { static_assert(never<At...>,
+    "heed: an axis without a name cannot be matched here; name it, with rename if the tensor has it"); };
+template <class... At> struct rename_needs_pairs { static_assert(never<At...>,
+    "heed: rename takes one new name for each axis or group on the left; use rearrange to split or merge"); };
+template <class... At> struct einsum_operands_differ_from_pattern { static_assert(never<At...>,
+    "heed: einsum takes one tensor for each comma-separated part of the pattern, then any sizes; count them again"); };
+
+// Operations by axis.
+template <class... At> struct tensor_has_no_such_axis { static_assert(never<At...>,
+    "heed: the tensor has no axis of this name; choose one of its own"); };
+template <class... At> struct axis_is_a_factor { static_assert(never<At...>,
+    "heed: this axis is part of a merged one; split that with rearrange first"); };
+template <class... At> struct neither_operand_has_all_axes { static_assert(never<At...>,
+    "heed: broadcasting needs one operand to have all the axes; use repeat or rename to make it so"); };
+template <class... At> struct tensors_have_different_axes { static_assert(never<At...>,
+    "heed: the first of these is expected where the tensor has the second; use rearrange or rename"); };
+template <class... At> struct factor_sizes_are_unknown { static_assert(never<At...>,
+    "heed: one size cannot tell these factors apart; make a plain axis and split it with rearrange"); };
+
+// Layers.
+template <class... At> struct layer_got_another_feature_axis { static_assert(never<At...>,
+    "heed: the layer takes the first of these as last axis, and got the second; use rearrange or rename"); };
+template <class... At> struct attention_inputs_are_swapped { static_assert(never<At...>,
+    "heed: cross-attention takes the queries' sequence, then the memory; swap the two arguments"); };
+// clang-format on
+
+template <template <class...> class Rule>
+struct RuleTag {};
+
+template <template <class...> class... Rules>
+struct RuleBook {
+  template <template <class...> class Rule>
+  static consteval int number() {
+    int found = 0;
+    (void)((++found, std::is_same_v<RuleTag<Rule>, RuleTag<Rules>>) || ...);
+    return found;
+  }
+  template <int Number, class... At>
+  using Broken = std::tuple_element_t<Number, std::tuple<Text<"">, Rules<At...>...>>;
+};
+
+using Rules =
+    RuleBook<pattern_needs_one_arrow, character_is_not_allowed, name_is_not_valid, number_is_not_valid,
+             groups_are_nested, parenthesis_is_unmatched, ellipsis_occurs_twice, ellipsis_is_grouped_on_the_left,
+             ellipsis_is_missing_on_the_left, too_many_axes, axis_occurs_twice, pattern_names_another_axis,
+             pattern_leaves_out_an_axis, pattern_has_an_extra_axis, group_differs_from_merged_axis, split_needs_sizes,
+             size_does_not_divide, static_sizes_differ, size_is_not_used, axis_is_missing_on_the_right,
+             axis_is_missing_on_the_left, new_axis_needs_a_size, axis_needs_a_name, rename_needs_pairs,
+             einsum_operands_differ_from_pattern, tensor_has_no_such_axis, axis_is_a_factor,
+             neither_operand_has_all_axes, tensors_have_different_axes, factor_sizes_are_unknown,
+             layer_got_another_feature_axis, attention_inputs_are_swapped>;
+
+/// A plain axis, as a value that constant expressions can work on.
+struct Leaf {
+  std::string_view name;
+  Index size = dynamic;
+
+  constexpr bool anonymous() const { return name.empty(); }
+  constexpr bool unit() const { return name.empty() && size == 1; }
+};
+
+/// Stands in a fault for a piece of text, or for nothing, where an axis might be.
+constexpr Leaf text(std::string_view piece) { return {piece, -2}; }
+
+/// The outcome of a check at compile time.
+struct Fault {
+  bool found = false;
+  int rule = 0;  ///< 0 if the fault has been reported already
+  int culprits = 0;
+  Leaf first = text(""), second = text("");
+
+  constexpr explicit operator bool() const { return found; }
+};
+
+inline constexpr Fault reported_already{true};
+
+template <template <class...> class Rule>
+constexpr Fault broke(Leaf culprit) {
+  return {true, Rules::number<Rule>(), 1, culprit};
+}
+template <template <class...> class Rule>
+constexpr Fault broke(Leaf first, Leaf second) {
+  return {true, Rules::number<Rule>(), 2, first, second};
+}
+
+template <Name N, Index Size>
+using Culprit = std::conditional_t<(Size < dynamic), Text<N>, Axis<N, (Size < dynamic ? dynamic : Size)>>;
+
+/// A check is a type with a static constexpr `plan`, which has a `fault`. Making its diagnostic complete, by `sizeof`,
+/// prints the error.
+template <class Check>
+struct DiagnosticOf {
+  static constexpr Fault fault = Check::plan.fault;
+  using First = Culprit<Name<fault.first.name.size() + 1>(fault.first.name), fault.first.size>;
+  using Second = Culprit<Name<fault.second.name.size() + 1>(fault.second.name), fault.second.size>;
+  using type = std::conditional_t<fault.culprits == 2, Rules::Broken<fault.rule, First, Second>,
+                                  Rules::Broken<fault.rule, First>>;
+};
+template <class Check>
+using Diagnostic = typename DiagnosticOf<Check>::type;
+
+template <class Check>
+inline constexpr bool fails = Check::plan.fault.found;
+
+}  // namespace heed::detail

@@ -1,0 +1,135 @@
+// Arithmetic, comparisons and functions of elements, broadcast by name.
+#pragma once
+
+#include <functional>
+
+#include <heed/tensor/functions.hpp>
+#include <heed/tensor/operands.hpp>
+
+namespace heed {
+namespace detail {
+
+template <class Function, class... T>
+auto mapped(const Function& function, const Array<T>&... x) {
+  return map_elements(function, x...);
+}
+
+template <class T>
+Array<T> chosen(const Array<bool>& condition, const Array<T>& a, const Array<T>& b) {
+  return map_elements([](bool pick, T x, T y) { return pick ? x : y; }, condition, a, b);
+}
+
+template <class A, class B>
+concept Operands = Operand<A> && Operand<B> && (AnyTensor<A> || AnyTensor<B>);
+
+template <class Function, class X>
+auto unary(const X& x) {
+  return wrap_like<X>(mapped(Function(), raw(x)));
+}
+
+template <class Function, class A, class B>
+auto binary(std::string_view name, const A& a, const B& b) {
+  using Raw = typename CommonRaw<CommonElement<A, B>, A, B>::type;
+  using Check = Broadcast<Shaped<A>, Shaped<B>>;
+  if constexpr (fails<Check>) {
+    return refuse<Placeholder<decltype(mapped(Function(), Raw(), Raw()))>>(sizeof(Diagnostic<Check>));
+  } else {
+    const Raw x = operand<Raw>(a);
+    const Raw y = operand<Raw>(b);
+    if constexpr (Scalar<A> || Scalar<B>) {
+      // A number leaves the axes as they are, unit axes too.
+      const Sizes sizes = value_of(Scalar<A> ? y : x).sizes();
+      Dims none;
+      while (none.count < sizes.count) none.push(-1);
+      return wrap_like<std::conditional_t<Scalar<A>, B, A>>(
+          mapped(Function(), Scalar<A> ? stretched(x, none, sizes) : x, Scalar<B> ? stretched(y, none, sizes) : y));
+    } else {
+      const Sizes sizes = common_sizes<2>(name, Check::plan, {&value_of(x).layout, &value_of(y).layout});
+      return wrap<Check>(
+          mapped(Function(), stretched(x, Check::plan.dims[0], sizes), stretched(y, Check::plan.dims[1], sizes)));
+    }
+  }
+}
+
+}  // namespace detail
+
+// Either operand may be a number. Elements of different types meet in their common type.
+// clang-format off
+template <class A, class B> requires detail::Operands<A, B>
+auto operator+(const A& a, const B& b) { return detail::binary<detail::function::Add>("+", a, b); }
+template <class A, class B> requires detail::Operands<A, B>
+auto operator-(const A& a, const B& b) { return detail::binary<detail::function::Subtract>("-", a, b); }
+template <class A, class B> requires detail::Operands<A, B>
+auto operator*(const A& a, const B& b) { return detail::binary<detail::function::Multiply>("*", a, b); }
+template <class A, class B> requires detail::Operands<A, B>
+auto operator/(const A& a, const B& b) { return detail::binary<detail::function::Divide>("/", a, b); }
+template <class A, class B> requires detail::Operands<A, B>
+auto pow(const A& a, const B& b) { return detail::binary<detail::function::Pow>("pow", a, b); }
+template <class A, class B> requires detail::Operands<A, B>
+auto maximum(const A& a, const B& b) { return detail::binary<detail::function::Maximum>("maximum", a, b); }
+template <class A, class B> requires detail::Operands<A, B>
+auto minimum(const A& a, const B& b) { return detail::binary<detail::function::Minimum>("minimum", a, b); }
+
+template <class A, class B> requires detail::Operands<A, B>
+auto operator==(const A& a, const B& b) { return detail::binary<std::equal_to<>>("==", a, b); }
+template <class A, class B> requires detail::Operands<A, B>
+auto operator!=(const A& a, const B& b) { return detail::binary<std::not_equal_to<>>("!=", a, b); }
+template <class A, class B> requires detail::Operands<A, B>
+auto operator<(const A& a, const B& b) { return detail::binary<std::less<>>("<", a, b); }
+template <class A, class B> requires detail::Operands<A, B>
+auto operator<=(const A& a, const B& b) { return detail::binary<std::less_equal<>>("<=", a, b); }
+template <class A, class B> requires detail::Operands<A, B>
+auto operator>(const A& a, const B& b) { return detail::binary<std::greater<>>(">", a, b); }
+template <class A, class B> requires detail::Operands<A, B>
+auto operator>=(const A& a, const B& b) { return detail::binary<std::greater_equal<>>(">=", a, b); }
+template <class A, class B> requires detail::Operands<A, B>
+auto operator&&(const A& a, const B& b) { return detail::binary<std::logical_and<>>("&&", a, b); }
+template <class A, class B> requires detail::Operands<A, B>
+auto operator||(const A& a, const B& b) { return detail::binary<std::logical_or<>>("||", a, b); }
+
+template <AnyTensor X> auto operator!(const X& x) { return detail::unary<std::logical_not<>>(x); }
+template <AnyTensor X> auto operator-(const X& x) { return detail::unary<detail::function::Negate>(x); }
+template <AnyTensor X> auto abs(const X& x) { return detail::unary<detail::function::Abs>(x); }
+template <AnyTensor X> auto exp(const X& x) { return detail::unary<detail::function::Exp>(x); }
+template <AnyTensor X> auto log(const X& x) { return detail::unary<detail::function::Log>(x); }
+template <AnyTensor X> auto sqrt(const X& x) { return detail::unary<detail::function::Sqrt>(x); }
+template <AnyTensor X> auto sin(const X& x) { return detail::unary<detail::function::Sin>(x); }
+template <AnyTensor X> auto cos(const X& x) { return detail::unary<detail::function::Cos>(x); }
+template <AnyTensor X> auto tanh(const X& x) { return detail::unary<detail::function::Tanh>(x); }
+template <AnyTensor X> auto sigmoid(const X& x) { return detail::unary<detail::function::Sigmoid>(x); }
+template <AnyTensor X> auto relu(const X& x) { return detail::unary<detail::function::Relu>(x); }
+// clang-format on
+
+/// `a` where the condition holds and `b` elsewhere. Either may be a number.
+template <AnyTensor Condition, detail::Operand A, detail::Operand B>
+auto where(const Condition& condition, const A& a, const B& b) {
+  using Raw = typename detail::CommonRaw<detail::CommonElement<A, B>, A, B>::type;
+  // The values lead, so that the result keeps their order when the condition has the same axes.
+  using Check = detail::Broadcast<detail::Shaped<A>, detail::Shaped<B>, Condition>;
+  if constexpr (detail::fails<Check>) {
+    return detail::refuse<detail::Placeholder<Raw>>(sizeof(detail::Diagnostic<Check>));
+  } else {
+    const auto pick = detail::converted<bool>(value_of(detail::raw(condition)));
+    const Raw x = detail::operand<Raw>(a);
+    const Raw y = detail::operand<Raw>(b);
+    const auto& dims = Check::plan.dims;
+    const detail::Sizes sizes =
+        detail::common_sizes<3>("where", Check::plan, {&value_of(x).layout, &value_of(y).layout, &pick.layout});
+    return detail::wrap<Check>(
+        chosen(stretched(pick, dims[2], sizes), stretched(x, dims[0], sizes), stretched(y, dims[1], sizes)));
+  }
+}
+
+/// A copy with another element type.
+template <class To, class T, class... Axes>
+Tensor<To, Axes...> cast(const Tensor<T, Axes...>& x) {
+  return {detail::Trusted(), detail::map_elements([](T value) { return static_cast<To>(value); }, detail::raw(x))};
+}
+
+/// Applies a function of one element. It records no gradient.
+template <class Function, class T, class... Axes>
+auto map(const Tensor<T, Axes...>& x, const Function& function) {
+  return detail::wrap_like<Tensor<T, Axes...>>(detail::map_elements(function, detail::raw(x)));
+}
+
+}  // namespace heed

@@ -1,0 +1,192 @@
+// What Tensor and Var have in common: named axes over an untyped value.
+#pragma once
+
+#include <heed/tensor/copy.hpp>
+#include <heed/tensor/shape.hpp>
+
+namespace heed {
+
+template <class T, class... Axes>
+class Tensor;
+
+/// A Tensor or a Var.
+template <class X>
+concept AnyTensor = requires { X::shape_constant; };
+
+/// A tensor that has all of these axes, among any others.
+template <class X, class... Axes>
+concept HasAxes = AnyTensor<X> && ((X::shape_constant.find(Axes::name) >= 0) && ...);
+
+namespace detail {
+
+/// Marks the constructor that wraps an untyped value whose layout is known to fit.
+struct Trusted {};
+
+/// The typed wrapper of an untyped value; the autograd floor adds Var.
+template <class Raw, bool ReadOnly = false>
+struct Family;
+template <class T, bool ReadOnly>
+struct Family<Array<T>, ReadOnly> {
+  template <class... Axes>
+  using type = Tensor<std::conditional_t<ReadOnly, const T, T>, Axes...>;
+};
+
+/// The typed result of a check that passed. It copies `raw` if strides cannot express its merged axes.
+template <class Check, bool ReadOnly = false, class Raw>
+auto wrap(Raw raw) {
+  using Result = typename WithAxesOf<Check, Family<Raw, ReadOnly>>::type;
+  if constexpr (Check::plan.out.rank() != Check::plan.out.leaves.count) {
+    if (!laid_out(raw, [](const Layout& layout) { return can_merge(layout, Check::plan.out); })) raw = copied(raw);
+  }
+  return Result(Trusted(), std::move(raw));
+}
+
+/// `raw` with the axes of `X`.
+template <class X, class Raw>
+auto wrap_like(Raw raw) {
+  return wrap<typename X::Check>(std::move(raw));
+}
+
+/// The result of a check that failed. Pass `sizeof(Diagnostic<Check>)`, which prints the error.
+template <class X>
+auto refuse(std::size_t) {
+  using Raw = typename X::Raw;
+  return typename Family<Raw>::template type<Refused>(Trusted(), Raw());
+}
+
+template <class X>
+const auto& raw(const X& x) {
+  return x.untyped(Trusted());
+}
+
+/// Finds axes by name. The result lacks them, unless `keep` is set.
+struct Selection {
+  Fault fault{};
+  Shape out{};
+  Dims chosen{}, rest{};
+};
+
+enum class Factors { allowed, refused };
+
+constexpr Selection select_axes(const Shape& in, const Shape& wanted, Factors factors) {
+  if (in.refused()) return {reported_already};
+  Selection selection{wanted.fault()};
+  for (Leaf leaf : wanted.leaves) {
+    const int found = in.find(leaf.name);
+    if (found < 0) return {broke<tensor_has_no_such_axis>(leaf)};
+    if (factors == Factors::refused && in.width(in.axis_of(found)) > 1) return {broke<axis_is_a_factor>(leaf)};
+    if (const Fault fault = unify(leaf, in.leaves[found])) return {fault};
+    selection.chosen.push(found);
+  }
+  for (int leaf = 0; leaf < in.leaves.count; ++leaf) {
+    if (selection.chosen.find(leaf) < 0) {
+      selection.rest.push(leaf);
+      selection.out.add_leaf(in.leaves[leaf]);
+    }
+    if (in.ends.find(leaf + 1) >= 0) selection.out.end_axis();
+  }
+  return selection;
+}
+
+/// The result lacks the chosen axes.
+template <class X, Factors F, class... Chosen>
+struct Without {
+  static constexpr Selection plan = select_axes(X::shape_constant, shape_of<Chosen...>, F);
+};
+
+inline void expect_range(std::string_view operation, std::string_view axis, Index size, Index first, Index last) {
+  if (first >= 0 && first <= last && last <= size) return;
+  const std::string range = last == first + 1 ? "position " + std::to_string(first)
+                                              : "range from " + std::to_string(first) + " to " + std::to_string(last);
+  throw_shape_error(operation, axis, "has size " + std::to_string(size) + ", and so no " + range);
+}
+
+inline Layout pick(Layout layout, const Shape& shape, const Selection& selection, const Index* positions) {
+  for (int i = 0; i < selection.chosen.count; ++i) {
+    const int dim = selection.chosen[i];
+    expect_range("at", shape.leaves[dim].name, layout[dim].size, positions[i], positions[i] + 1);
+    layout = layout.narrow(dim, positions[i], 1);
+  }
+  return layout.select(selection.rest);
+}
+
+template <class>
+using Position = Index;
+
+/// Whether turning `from` into `to` makes a dynamic size static, which has to be asked for.
+constexpr bool fixes_a_size(const Shape& to, const Shape& from) {
+  if (compare(to, from)) return false;
+  for (int i = 0; i < to.leaves.count; ++i) {
+    if (to.leaves[i].size != from.leaves[i].size && to.leaves[i].size != dynamic) return true;
+  }
+  return false;
+}
+
+template <class RawType, bool ReadOnly, class... Axes>
+class Handle {
+ public:
+  using Raw = RawType;
+  using Check = ShapeCheck<Axes...>;
+  using value_type = typename Raw::Element;
+  static constexpr bool read_only = ReadOnly;
+  static constexpr const Shape& shape_constant = shape_of<Axes...>;
+  static constexpr std::size_t rank = sizeof...(Axes);
+
+  Handle(Trusted, Raw raw) : raw_(std::move(raw)) {}
+  const Raw& untyped(Trusted) const { return raw_; }
+
+  /// The size of an axis, of a factor, or of several factors together.
+  template <AnyAxis A>
+  Index size() const {
+    using Found = Without<Handle, Factors::allowed, A>;
+    static_assert(sizeof(Diagnostic<Found>) > 0);
+    Index product = 1;
+    for (const int dim : Found::plan.chosen) product *= layout()[dim].size;
+    return product;
+  }
+
+  /// The same as an axis value, for making other tensors.
+  template <PlainAxis A>
+  A axis() const {
+    return A(size<A>());
+  }
+
+  /// The number of elements.
+  Index size() const { return layout().elements(); }
+
+  /// The sizes in order, a merged axis counting as one.
+  std::array<Index, rank> shape() const {
+    std::array<Index, rank> sizes{};
+    const Layout merged = merge_factors(layout(), shape_constant);
+    std::transform(merged.begin(), merged.begin() + rank, sizes.begin(), [](Dim dim) { return dim.size; });
+    return sizes;
+  }
+
+  /// A view of one position on each of the given axes, which may come in any order.
+  template <PlainAxis... Chosen>
+  auto at(Position<Chosen>... positions) const {
+    using Found = Without<Handle, Factors::refused, Chosen...>;
+    if constexpr (fails<Found>) {
+      return refuse<Handle>(sizeof(Diagnostic<Found>));
+    } else {
+      const std::array<Index, sizeof...(Chosen)> all{positions...};
+      return wrap<Found, ReadOnly>(
+          relaid(raw_, [&](const Layout& from) { return pick(from, shape_constant, Found::plan, all.data()); }));
+    }
+  }
+
+  /// The value of a tensor without axes.
+  value_type item() const {
+    static_assert(rank == 0 || shape_constant.refused(),
+                  "heed: item needs a tensor without axes; use at or reduce on those it has");
+    return *value_of(raw_).data();
+  }
+
+ protected:
+  const Layout& layout() const { return value_of(raw_).layout; }
+
+  Raw raw_;
+};
+
+}  // namespace detail
+}  // namespace heed

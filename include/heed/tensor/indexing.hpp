@@ -1,0 +1,146 @@
+// Picking positions along an axis.
+#pragma once
+
+#include <vector>
+
+#include <heed/tensor/tensor.hpp>
+
+namespace heed {
+namespace detail {
+
+/// `X` with the plain axis `A` replaced by `With...`.
+template <class X, class A, class... With>
+struct Replaced {
+  static constexpr Selection plan = [] {
+    const Shape& in = X::shape_constant;
+    Selection selection = select_axes(in, shape_of<A>, Factors::refused);
+    if (selection.fault) return selection;
+    const int axis = in.axis_of(selection.chosen[0]);
+    selection.out = {};
+    selection.out.add_axes(in, 0, axis);
+    selection.out.add_axes(shape_of<With...>, 0, sizeof...(With));
+    selection.out.add_axes(in, axis + 1, in.rank());
+    selection.fault = selection.out.fault();
+    return selection;
+  }();
+};
+
+template <PlainAxis A>
+using Dynamic = Axis<Name<A::name.size() + 1>(A::name)>;
+
+/// Calls `visit(picked, source)` with each element of `taken` and the element of `x` that `take` copies it from.
+template <class T, class Visit>
+void for_each_taken(const Array<T>& taken, const Array<T>& x, int dim, const Array<Index>& positions,
+                    const Visit& visit) {
+  Layout slots = taken.layout;  // of the positions' dimensions within `taken`
+  Layout rest = taken.layout;
+  slots.count = 0;
+  slots.offset = 0;
+  for (int i = 0; i < positions.layout.rank(); ++i) {
+    slots.push(taken.layout[dim + i]);
+    rest = rest.without(dim);
+  }
+  const Layout source = x.layout.without(dim);
+  const Loop<2> slice({&rest, &source});
+  const Loop<2>::Level inner = slice.levels[0];
+  Loop<2>({&slots, &positions.layout}).outer(0, [&](const auto& slot) {
+    T* to = taken.base() + slot[0];
+    T* from = x.base() + positions.base()[slot[1]] * x.layout[dim].stride;
+    slice.outer(1, [&](const auto& at) {
+      for (Index i = 0; i < inner.size; ++i)
+        visit(to[at[0] + i * inner.strides[0]], from[at[1] + i * inner.strides[1]]);
+    });
+  });
+}
+
+template <class T>
+Array<T> taken(const Array<T>& x, int dim, const Array<Index>& positions) {
+  Sizes sizes;
+  for (int i = 0; i < x.layout.rank(); ++i) {
+    if (i != dim) sizes.push(x.layout[i].size);
+    for (int j = 0; i == dim && j < positions.layout.rank(); ++j) sizes.push(positions.layout[j].size);
+  }
+  auto result = Array<T>::uninitialised(sizes);
+  for_each_taken(result, x, dim, positions, [](T& picked, T source) { picked = source; });
+  return result;
+}
+
+/// Positions as a private copy, checked against the size of their axis.
+template <class Integer>
+Array<Index> checked_positions(const Array<Integer>& positions, std::string_view operation, std::string_view axis,
+                               Index size) {
+  static_assert(std::is_integral_v<Integer> && !std::is_same_v<Integer, bool>,
+                "heed: positions are integers; use cast<Index> first");
+  return map_elements(
+      [=](Integer given) {
+        const auto position = static_cast<Index>(given);
+        if (position < 0 || position >= size) expect_range(operation, axis, size, position, position + 1);
+        return position;
+      },
+      positions);
+}
+
+}  // namespace detail
+
+template <PlainAxis... Axes, AnyTensor X>
+auto at(const X& x, detail::Position<Axes>... positions) {
+  return x.template at<Axes...>(positions...);
+}
+
+/// A view of the positions from `first` up to but not including `last`.
+template <PlainAxis A, AnyTensor X>
+auto slice(const X& x, Index first, Index last) {
+  using Check = detail::Replaced<X, A, detail::Dynamic<A>>;
+  if constexpr (detail::fails<Check>) {
+    return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
+  } else {
+    detail::expect_range("slice", A::name, x.template size<A>(), first, last);
+    return detail::wrap<Check, X::read_only>(relaid(detail::raw(x), [&](const detail::Layout& layout) {
+      return layout.narrow(Check::plan.chosen[0], first, last - first);
+    }));
+  }
+}
+
+/// A view for each position of an axis: an array if its size is static, here or in the tensor, and else a vector.
+template <PlainAxis A, AnyTensor X>
+auto unbind(const X& x) {
+  using Check = detail::Without<X, detail::Factors::refused, A>;
+  if constexpr (detail::fails<Check>) {
+    return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
+  } else {
+    constexpr Index count = std::max(A::static_size, X::shape_constant.leaves[Check::plan.chosen[0]].size);
+    if constexpr (count == dynamic) {
+      std::vector<decltype(x.template at<A>(0))> views;
+      views.reserve(x.template size<A>());
+      for (Index i = 0; i < x.template size<A>(); ++i) views.push_back(x.template at<A>(i));
+      return views;
+    } else {
+      detail::expect_size("unbind", A::name, count, x.template size<A>());
+      return [&]<Index... I>(std::integer_sequence<Index, I...>) {
+        return std::array<decltype(x.template at<A>(0)), count>{x.template at<A>(I)...};
+      }(std::make_integer_sequence<Index, count>());
+    }
+  }
+}
+
+/// Looks up positions along `A`, whose place in the result is taken by the axes of `positions`.
+template <PlainAxis A, AnyTensor X, class Integer, class... Axes>
+auto select(const X& x, const Tensor<Integer, Axes...>& positions) {
+  using Check = detail::Replaced<X, A, Axes...>;
+  if constexpr (detail::fails<Check>) {
+    return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
+  } else {
+    const auto checked = detail::checked_positions(detail::raw(positions), "select", A::name, x.template size<A>());
+    return detail::wrap<Check>(taken(detail::raw(x), Check::plan.chosen[0], checked));
+  }
+}
+
+/// 0, 1, 2 and so on along an axis.
+template <class T = Index, PlainAxis A>
+Tensor<T, A> arange(A axis) {
+  auto array = detail::Array<T>::uninitialised(detail::sizes_of(axis));
+  for (Index i = 0; i < axis.size(); ++i) array.data()[i] = static_cast<T>(i);
+  return {detail::Trusted(), std::move(array)};
+}
+
+}  // namespace heed

@@ -1,0 +1,110 @@
+// The parser of einops patterns.
+#pragma once
+
+#include <heed/tensor/shape.hpp>
+
+namespace heed::detail {
+
+inline constexpr std::string_view ellipsis = "...";
+
+/// A list of axes in a pattern. A term is a name, an ellipsis, or a number (an anonymous leaf).
+struct Side {
+  struct Group {
+    int first = 0, last = 0;  ///< its terms; the number 1 leaves none
+    bool bracketed = false;
+  };
+  Fault fault{};
+  Few<Leaf> terms{};
+  Few<Group> groups{};
+
+  constexpr int find(std::string_view name) const {
+    for (int i = 0; i < terms.count; ++i) {
+      if (terms[i].name == name) return i;
+    }
+    return -1;
+  }
+  constexpr bool is_ellipsis(const Group& group) const {
+    return group.last > group.first && terms[group.first].name == ellipsis;
+  }
+  /// Something to show for a group in a fault.
+  constexpr Leaf sample(const Group& group) const {
+    return group.last > group.first ? terms[group.first] : Leaf{"", 1};
+  }
+};
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_word_character(char c) {
+  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' ||
+         static_cast<unsigned char>(c) > 127;
+}
+
+constexpr Fault add_term(Side& side, std::string_view word) {
+  Leaf term{word};
+  if (is_digit(word.front())) {
+    term = {"", 0};
+    for (const char c : word) {
+      if (!is_digit(c)) return broke<name_is_not_valid>(text(word));
+      if (term.size > 99'999'999) return broke<number_is_not_valid>(text(word));
+      term.size = term.size * 10 + (c - '0');
+    }
+    if (term.size == 0) return broke<number_is_not_valid>(text(word));
+    if (term.unit()) return {};
+  } else if (word.front() == '_' || word.back() == '_') {
+    return broke<name_is_not_valid>(text(word));
+  } else if (side.find(word) >= 0) {
+    return word == ellipsis ? broke<ellipsis_occurs_twice>(text(word)) : broke<axis_occurs_twice>(term);
+  }
+  if (side.terms.full()) return broke<too_many_axes>(term);
+  side.terms.push(term);
+  return {};
+}
+
+constexpr Side parse_side(std::string_view source) {
+  Side side;
+  int open = -1;  // the first term of the group that is open
+  for (std::size_t at = 0, end = 1; at < source.size(); at = end++) {
+    const char c = source[at];
+    const int first = side.terms.count;
+    if (c == ' ' || c == '\n' || c == '\t') continue;
+    if (side.groups.full()) return {broke<too_many_axes>(text(source.substr(at)))};
+    if (c == '(') {
+      if (open >= 0) return {broke<groups_are_nested>(text(source))};
+      open = first;
+    } else if (c == ')') {
+      if (open < 0) return {broke<parenthesis_is_unmatched>(text(source))};
+      side.groups.push({std::exchange(open, -1), first, true});
+    } else {
+      if (!is_word_character(c) && c != '.') return {broke<character_is_not_allowed>(text(source.substr(at, 1)))};
+      while (end < source.size() && (is_word_character(source[end]) || source[end] == '.')) ++end;
+      const std::string_view word = source.substr(at, end - at);
+      for (const char letter : word) {
+        if (letter == '.' && word != ellipsis) return {broke<character_is_not_allowed>(text(word))};
+      }
+      if (const Fault fault = add_term(side, word)) return {fault};
+      if (open < 0) side.groups.push({first, side.terms.count, false});
+    }
+  }
+  if (open >= 0) return {broke<parenthesis_is_unmatched>(text(source))};
+  return side;
+}
+
+/// A pattern cut at its arrow.
+struct Halves {
+  Fault fault{};
+  std::string_view left{}, right{};
+};
+
+constexpr Halves cut_at_arrow(std::string_view pattern) {
+  int arrows = 0;
+  std::size_t arrow = 0;
+  for (std::size_t at = 0; at + 1 < pattern.size(); ++at) {
+    if (pattern[at] == '-' && pattern[at + 1] == '>') {
+      ++arrows;
+      arrow = at;
+    }
+  }
+  if (arrows != 1) return {broke<pattern_needs_one_arrow>(text(pattern))};
+  return {{}, pattern.substr(0, arrow), pattern.substr(arrow + 2)};
+}
+
+}  // namespace heed::detail

@@ -1,0 +1,212 @@
+// Reductions, by pattern and by axis.
+#pragma once
+
+#include <limits>
+
+#include <heed/tensor/rearrange.hpp>
+
+namespace heed {
+
+// A reduction has an `identity<T>()`, whose type is that of the running total, and a call that folds an element into
+// the total, in no particular order. It may have a `finish<T>(total, count)`.
+
+struct Sum {
+  template <class T>
+  static constexpr auto identity() {
+    return std::conditional_t<std::is_floating_point_v<T>, double, std::int64_t>{0};
+  }
+  template <class Total, class T>
+  Total operator()(Total total, T x) const {
+    return total + x;
+  }
+  /// Sums are taken in double or in 64 bits; integers and bool stay in 64 bits.
+  template <class T, class Total>
+  static auto finish(Total total, Index) {
+    return static_cast<std::conditional_t<std::is_floating_point_v<T>, T, Total>>(total);
+  }
+};
+
+struct Mean : Sum {
+  template <class T>
+  static T finish(double total, Index count) {
+    return static_cast<T>(total / static_cast<double>(count));
+  }
+};
+
+struct Prod : Sum {
+  template <class T>
+  static constexpr auto identity() {
+    return Sum::identity<T>() + 1;
+  }
+  template <class Total, class T>
+  Total operator()(Total total, T x) const {
+    return total * x;
+  }
+};
+
+struct Max {
+  template <class T>
+  static constexpr T identity() {
+    using Limits = std::numeric_limits<T>;
+    return Limits::has_infinity ? static_cast<T>(-1 * Limits::infinity()) : Limits::lowest();
+  }
+  /// A NaN wins.
+  template <class T>
+  T operator()(T total, T x) const {
+    return x > total || x != x ? x : total;
+  }  // NOLINT(misc-redundant-expression)
+};
+
+struct Min {
+  template <class T>
+  static constexpr T identity() {
+    using Limits = std::numeric_limits<T>;
+    return Limits::has_infinity ? Limits::infinity() : Limits::max();
+  }
+  template <class T>
+  T operator()(T total, T x) const {
+    return x < total || x != x ? x : total;
+  }  // NOLINT(misc-redundant-expression)
+};
+
+struct Any {
+  template <class T>
+  static constexpr bool identity() {
+    return false;
+  }
+  bool operator()(bool total, bool x) const { return total || x; }
+};
+
+struct All {
+  template <class T>
+  static constexpr bool identity() {
+    return true;
+  }
+  bool operator()(bool total, bool x) const { return total && x; }
+};
+
+namespace detail {
+
+/// `kept` seen with the further dimensions of `sizes`, along which it repeats.
+template <class T>
+Array<T> spread(const Array<T>& kept, const Sizes& sizes) {
+  Array<T> result = kept;
+  while (result.layout.rank() < sizes.count) result.layout.push({sizes[result.layout.rank()], 0});
+  return result;
+}
+
+/// Reduces all but the first `kept` dimensions.
+template <class Reduction, class T>
+auto reduced(const Reduction& reduction, const Array<T>& x, int kept) {
+  using Total = decltype(Reduction::template identity<T>());
+  Sizes sizes = x.sizes();
+  sizes.count = kept;
+  const auto totals = Array<Total>::full(sizes, Reduction::template identity<T>());
+  const Layout target = spread(totals, x.sizes()).layout;
+  const Loop<2> loop({&x.layout, &target});
+  const auto [size, strides] = loop.levels[0];
+  loop.outer(1, [&, size = size, strides = strides](const auto& at) {
+    const T* from = x.base() + at[0];
+    Total* to = totals.base() + at[1];
+    if (strides[1] == 0) {
+      Total total = *to;
+      for (Index i = 0; i < size; ++i) total = reduction(total, from[i * strides[0]]);
+      *to = total;
+    } else {
+      for (Index i = 0; i < size; ++i) to[i * strides[1]] = reduction(to[i * strides[1]], from[i * strides[0]]);
+    }
+  });
+  if constexpr (requires(Total total) { Reduction::template finish<T>(total, Index()); }) {
+    const Index count = x.layout.elements(kept, x.layout.rank());
+    return map_elements([count](Total total) { return Reduction::template finish<T>(total, count); }, totals);
+  } else {
+    return totals;
+  }
+}
+
+/// Reduces `x`, whose reduced dimensions come last; `name_of(dim)` names one.
+template <class Reduction, class Raw, class NameOf>
+auto checked_reduction(const Raw& x, int kept, const Operation& operation, const NameOf& name_of) {
+  static_assert(!std::is_same_v<Reduction, Mean> || std::is_floating_point_v<typename Raw::Element>,
+                "heed: a mean needs floating-point elements; use cast<float> first");
+  if constexpr (std::is_same_v<Reduction, Max> || std::is_same_v<Reduction, Min>) {
+    const Layout& layout = value_of(x).layout;
+    for (int dim = kept; dim < layout.rank(); ++dim) {
+      if (layout[dim].size == 0) throw_shape_error(operation.describe(), name_of(dim), "has size 0, and so no extreme");
+    }
+  }
+  return reduced(Reduction(), x, kept);
+}
+
+/// The result lacks the given axes, or all if none is given.
+template <class X, class... Axes>
+struct AxisReduction {
+  static constexpr Selection plan = [] {
+    Selection selection = select_axes(X::shape_constant, shape_of<Axes...>, Factors::allowed);
+    if (sizeof...(Axes) == 0) selection = {selection.fault, {}, selection.rest, {}};
+    return selection;
+  }();
+};
+
+template <class Reduction, class Check, class X>
+auto reduce_axes(const X& x, std::string_view name) {
+  if constexpr (fails<Check>) {
+    return refuse<X>(sizeof(Diagnostic<Check>));
+  } else {
+    Dims order = Check::plan.rest;
+    for (const int dim : Check::plan.chosen) order.push(dim);
+    return wrap<Check>(
+        checked_reduction<Reduction>(permuted(raw(x), order), Check::plan.rest.count, {name},
+                                     [&](int dim) { return X::shape_constant.leaves[order[dim]].name; }));
+  }
+}
+
+}  // namespace detail
+
+/// A rearrange that may drop axes, reducing over them.
+template <Name Pattern, class Reduction, AnyTensor X, AnyAxis... Sizes>
+auto reduce(const X& x, Sizes... sizes) {
+  using Check = detail::PatternCheck<detail::Verb::reduce, Pattern, X, Sizes...>;
+  if constexpr (detail::fails<Check>) {
+    return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
+  } else {
+    const detail::Operation operation{"reduce", Pattern.view()};
+    const auto parts =
+        detail::follow(detail::raw(x), X::shape_constant, Check::plan, detail::sizes_of(sizes...), operation);
+    return detail::wrap<Check>(detail::checked_reduction<Reduction>(
+        parts, Check::plan.out.leaves.count, operation,
+        [](int dim) { return Check::plan.parts[Check::plan.order[dim]].leaf.name; }));
+  }
+}
+
+// Reductions over the given axes, or over all if none is given.
+template <AnyAxis... Axes, AnyTensor X>
+auto sum(const X& x) {
+  return detail::reduce_axes<Sum, detail::AxisReduction<X, Axes...>>(x, "sum");
+}
+template <AnyAxis... Axes, AnyTensor X>
+auto mean(const X& x) {
+  return detail::reduce_axes<Mean, detail::AxisReduction<X, Axes...>>(x, "mean");
+}
+template <AnyAxis... Axes, AnyTensor X>
+auto prod(const X& x) {
+  return detail::reduce_axes<Prod, detail::AxisReduction<X, Axes...>>(x, "prod");
+}
+template <AnyAxis... Axes, AnyTensor X>
+auto max(const X& x) {
+  return detail::reduce_axes<Max, detail::AxisReduction<X, Axes...>>(x, "max");
+}
+template <AnyAxis... Axes, AnyTensor X>
+auto min(const X& x) {
+  return detail::reduce_axes<Min, detail::AxisReduction<X, Axes...>>(x, "min");
+}
+template <AnyAxis... Axes, AnyTensor X>
+auto any(const X& x) {
+  return detail::reduce_axes<Any, detail::AxisReduction<X, Axes...>>(x, "any");
+}
+template <AnyAxis... Axes, AnyTensor X>
+auto all(const X& x) {
+  return detail::reduce_axes<All, detail::AxisReduction<X, Axes...>>(x, "all");
+}
+
+}  // namespace heed

@@ -1,0 +1,150 @@
+// The tensor type.
+#pragma once
+
+#include <initializer_list>
+#include <ranges>
+#include <vector>
+
+#include <heed/tensor/broadcast.hpp>
+#include <heed/tensor/xtensor_bridge.hpp>
+
+namespace heed {
+
+/// A handle to shared storage, with named axes. Copies and views share the elements; `clone` does not. With a const
+/// `T` the elements cannot be written through this handle or its views.
+template <class T, class... Axes>
+class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std::is_const_v<T>, Axes...> {
+  using Element = std::remove_const_t<T>;
+  using Array = detail::Array<Element>;
+  using Base = detail::Handle<Array, std::is_const_v<T>, Axes...>;
+  static_assert(std::is_arithmetic_v<T>, "heed: a tensor holds numbers or bool; give the element type before the axes");
+  static_assert((AnyAxis<Axes> && ...),
+                "heed: after the element type come axes; write each as Axis<\"name\"> or Merged<...>");
+  static_assert(sizeof(detail::Diagnostic<detail::ShapeCheck<Axes...>>) > 0);
+
+ public:
+  using Base::Base;
+
+  /// Zeros. Without arguments, every size must be static.
+  explicit Tensor(Axes... axes) : Tensor(full(Element(), axes...)) {}
+  Tensor()
+    requires(sizeof...(Axes) > 0 && (std::is_default_constructible_v<Axes> && ...))
+      : Tensor(Axes()...) {}
+
+  /// The same axes in the same order. Sizes may become dynamic and elements const; making a size static is explicit.
+  template <class U, class... Others>
+    requires std::is_same_v<const U, const T> && (std::is_const_v<T> || !std::is_const_v<U>)
+  explicit(detail::fixes_a_size(detail::shape_of<Axes...>, detail::shape_of<Others...>))
+      Tensor(const Tensor<U, Others...>& other)
+      : Base(detail::Trusted(), detail::raw(other)) {
+    static_assert(sizeof(detail::Diagnostic<detail::SameAxes<Tensor, Tensor<U, Others...>>>) > 0);
+    detail::expect_static_sizes("conversion", Base::shape_constant, this->layout());
+  }
+
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) noexcept = default;
+  /// Assignment rebinds the handle, so it is refused on a temporary view, where `assign` is meant.
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & noexcept = default;
+
+  static Tensor full(Element value, Axes... axes) {
+    return {detail::Trusted(), Array::full(detail::sizes_of(axes...), value)};
+  }
+
+  /// Copies an xtensor expression.
+  template <class Expression>
+  static Tensor from(const xt::xexpression<Expression>& expression) {
+    static_assert(sizeof(detail::Diagnostic<detail::Inferable<Axes...>>) > 0);
+    return {detail::Trusted(), detail::copy_from_xtensor<Element>(expression.derived_cast(), Base::shape_constant)};
+  }
+
+  /// Copies values in row-major order.
+  template <std::ranges::sized_range Range = std::initializer_list<Element>>
+    requires(!xt::is_xexpression<Range>::value)
+  static Tensor from(const Range& values, Axes... axes) {
+    Array array = Array::uninitialised(detail::sizes_of(axes...));
+    expect_count("from", array.layout, std::ranges::size(values));
+    std::copy(std::ranges::begin(values), std::ranges::end(values), array.data());
+    return {detail::Trusted(), std::move(array)};
+  }
+
+  /// Uses the caller's row-major buffer, which must outlive the tensor and its views.
+  static Tensor borrow(std::span<T> buffer, Axes... axes) {
+    const detail::Layout layout = detail::row_major(detail::sizes_of(axes...));
+    expect_count("borrow", layout, buffer.size());
+    return borrowed(buffer.data(), layout);
+  }
+
+  /// Uses the elements of an xtensor container or strided view, which must outlive the tensor and its views.
+  template <class Container>
+    requires xt::is_xexpression<std::remove_const_t<Container>>::value
+  static Tensor borrow(Container& container) {
+    static_assert(sizeof(detail::Diagnostic<detail::Inferable<Axes...>>) > 0);
+    return borrowed(container.data() + container.data_offset(),
+                    detail::layout_of_xtensor(container, Base::shape_constant));
+  }
+
+  /// A row-major copy that shares nothing.
+  Tensor<Element, Axes...> clone() const { return {detail::Trusted(), detail::copied(this->raw_)}; }
+
+  /// The elements in row-major order.
+  std::vector<Element> to_vector() const {
+    const Array array = detail::dense(this->raw_);
+    return std::vector<Element>(array.data(), array.data() + this->size());
+  }
+
+  /// A read-only xtensor view that keeps the storage alive.
+  auto xt() const { return detail::xtensor_view<const Element, Base::rank>(this->raw_, Base::shape_constant); }
+
+  /// The same, for writing.
+  auto mutable_xt() {
+    writable("mutable_xt").storage->exposed = true;
+    return detail::xtensor_view<Element, Base::rank>(this->raw_, Base::shape_constant);
+  }
+
+  Tensor& fill(Element value) {
+    detail::for_each_element([value](Element& element) { element = value; }, writable("fill"));
+    return *this;
+  }
+
+  /// Writes the elements of `source`, matched and broadcast by name. The two may overlap.
+  template <class U, class... Others>
+  Tensor& assign(const Tensor<U, Others...>& source) {
+    using Check = detail::BroadcastTo<Tensor, Tensor<U, Others...>>;
+    static_assert(sizeof(detail::Diagnostic<Check>) > 0);
+    if constexpr (!detail::fails<Check>) {
+      Array from = detail::converted<Element>(detail::raw(source));
+      const detail::Sizes sizes = detail::common_sizes<2>("assign", Check::plan, {&this->layout(), &from.layout});
+      if (from.storage == this->raw_.storage || from.storage->exposed || this->raw_.storage->exposed)
+        from = detail::copied(from);
+      detail::copy_into(detail::permuted(writable("assign"), Check::plan.dims[0]),
+                        detail::stretched(from, Check::plan.dims[1], sizes));
+    }
+    return *this;
+  }
+
+ private:
+  static void expect_count(const std::string& operation, const detail::Layout& layout, std::size_t count) {
+    if (layout.elements() == static_cast<Index>(count)) return;
+    throw ShapeError(operation + ": the axes hold " + std::to_string(layout.elements()) + " elements, and " +
+                     std::to_string(count) + " were given");
+  }
+
+  static Tensor borrowed(T* data, const detail::Layout& layout) {
+    Array array = Array::over(data, layout);
+    array.storage->exposed = true;
+    return {detail::Trusted(), std::move(array)};
+  }
+
+  const Array& writable(std::string_view operation) {
+    static_assert(!std::is_const_v<T>, "heed: this tensor is read-only; write to a clone() of it");
+    if (this->layout().repeats()) {
+      throw Error(std::string(operation) +
+                  ": this view repeats its elements, so it cannot be written; write to a clone() of it");
+    }
+    ++this->raw_.storage->version;
+    return this->raw_;
+  }
+};
+
+}  // namespace heed

@@ -1,0 +1,80 @@
+// The gradients of elementwise operations.
+#pragma once
+
+#include <heed/autograd/var.hpp>
+#include <heed/tensor/elementwise.hpp>
+
+namespace heed::detail {
+namespace function {
+
+// The derivative of y = f(x), and the two of y = f(a, b).
+// clang-format off
+template <class T> T slope(Negate, T, T) { return -1; }
+template <class T> T slope(Abs, T x, T) { return static_cast<T>((x > 0) - (x < 0)); }
+template <class T> T slope(Exp, T, T y) { return y; }
+template <class T> T slope(Log, T x, T) { return 1 / x; }
+template <class T> T slope(Sqrt, T, T y) { return 1 / (2 * y); }
+template <class T> T slope(Sin, T x, T) { return std::cos(x); }
+template <class T> T slope(Cos, T x, T) { return -std::sin(x); }
+template <class T> T slope(Tanh, T, T y) { return 1 - y * y; }
+template <class T> T slope(Sigmoid, T, T y) { return y * (1 - y); }
+template <class T> T slope(Relu, T x, T) { return x > 0; }
+
+template <class T> std::pair<T, T> slopes(Multiply, T a, T b) { return {b, a}; }
+template <class T> std::pair<T, T> slopes(Divide, T a, T b) { return {1 / b, -a / b / b}; }
+template <class T> std::pair<T, T> slopes(Maximum, T a, T b) { return {a == b ? T(0.5) : a > b, a == b ? T(0.5) : a < b}; }
+template <class T> std::pair<T, T> slopes(Minimum, T a, T b) { return slopes(Maximum(), b, a); }
+template <class T> std::pair<T, T> slopes(Pow, T a, T b) {
+  return {b == 0 ? 0 : b * std::pow(a, b - 1), a == 0 ? 0 : std::pow(a, b) * std::log(a)};
+}
+// clang-format on
+
+}  // namespace function
+
+template <class Function, class T>
+auto mapped(const Function& f, const Traced<T>& x) {
+  auto y = mapped(f, x.value);
+  if constexpr (std::is_same_v<decltype(y), Array<bool>>) {
+    return y;
+  } else {
+    return record(y, {&x}, [&] {
+      return [f, dx = x.sink(), input = Saved(x.value), output = Saved(y)](const Array<T>& dy) {
+        dx.add(map_elements([f](T g, T in, T out) { return g * slope(f, in, out); }, dy, *input, *output));
+      };
+    });
+  }
+}
+
+template <class Function, class T>
+auto mapped(const Function& f, const Traced<T>& a, const Traced<T>& b) {
+  auto y = mapped(f, a.value, b.value);
+  if constexpr (std::is_same_v<decltype(y), Array<bool>>) {
+    return y;
+  } else if constexpr (std::is_same_v<Function, function::Add> || std::is_same_v<Function, function::Subtract>) {
+    return record(y, {&a, &b}, [&] {
+      return [da = a.sink(), db = b.sink()](const Array<T>& dy) {
+        da.add(dy);
+        if (db) db.add(std::is_same_v<Function, function::Add> ? dy : mapped(function::Negate(), dy));
+      };
+    });
+  } else {
+    return record(y, {&a, &b}, [&] {
+      return [f, da = a.sink(), db = b.sink(), left = Saved(a.value), right = Saved(b.value)](const Array<T>& dy) {
+        if (da) da.add(map_elements([f](T g, T u, T v) { return g * slopes(f, u, v).first; }, dy, *left, *right));
+        if (db) db.add(map_elements([f](T g, T u, T v) { return g * slopes(f, u, v).second; }, dy, *left, *right));
+      };
+    });
+  }
+}
+
+template <class T>
+Traced<T> chosen(const Array<bool>& condition, const Traced<T>& a, const Traced<T>& b) {
+  return record(chosen(condition, a.value, b.value), {&a, &b}, [&] {
+    return [da = a.sink(), db = b.sink(), saved = Saved(condition)](const Array<T>& dy) {
+      if (da) da.add(map_elements([](T g, bool pick) { return pick ? g : 0; }, dy, *saved));
+      if (db) db.add(map_elements([](T g, bool pick) { return pick ? 0 : g; }, dy, *saved));
+    };
+  });
+}
+
+}  // namespace heed::detail

@@ -1,0 +1,85 @@
+// The gradients of reductions, contractions, softmax and look-ups.
+#pragma once
+
+#include <heed/autograd/var.hpp>
+#include <heed/tensor.hpp>
+
+namespace heed::detail {
+
+/// The gradient of a maximum or minimum, shared equally among ties.
+template <class T>
+Array<T> extreme_gradient(const Array<T>& x, const Array<T>& y, const Array<T>& dy) {
+  const Array<T> hit = map_elements([](T value, T extreme) -> T { return value == extreme; }, x, spread(y, x.sizes()));
+  const Array<T> share = mapped(function::Divide(), dy, reduced(Sum(), hit, y.layout.rank()));
+  return mapped(function::Multiply(), hit, spread(share, x.sizes()));
+}
+
+/// The gradient of a product, which does not divide by its zeros.
+template <class T>
+Array<T> product_gradient(const Array<T>& x, const Array<T>& dy) {
+  const auto over_reduced = [&](auto reduction, auto function) {
+    return spread(reduced(reduction, map_elements(function, x), dy.layout.rank()), x.sizes());
+  };
+  const Array<T> zeros = over_reduced(Sum(), [](T value) -> T { return value == 0; });
+  const Array<T> others = over_reduced(Prod(), [](T value) { return value == 0 ? 1 : value; });
+  return map_elements([](T g, T value, T count,
+                         T product) { return count > (value == 0) ? 0 : g * (value == 0 ? product : product / value); },
+                      spread(dy, x.sizes()), x, zeros, others);
+}
+
+template <class Reduction, class T>
+auto reduced(const Reduction& reduction, const Traced<T>& x, int kept) {
+  constexpr auto is = []<class... Some>(Some...) { return (std::is_same_v<Reduction, Some> || ...); };
+  auto y = reduced(reduction, x.value, kept);
+  if constexpr (is(Sum(), Mean())) {
+    return record(y, {&x}, [&] {
+      const Index count = x.value.layout.elements(kept, std::is_same_v<Reduction, Mean> ? x.value.layout.rank() : kept);
+      return [dx = x.sink(), count](const Array<T>& dy) {
+        dx.add(spread(map_elements([count](T g) { return g / static_cast<T>(count); }, dy), dx.slot.sizes()));
+      };
+    });
+  } else if constexpr (is(Max(), Min(), Prod())) {
+    return record(y, {&x}, [&] {
+      return [dx = x.sink(), input = Saved(x.value), output = Saved(y)](const Array<T>& dy) {
+        dx.add(std::is_same_v<Reduction, Prod> ? product_gradient(*input, dy) : extreme_gradient(*input, *output, dy));
+      };
+    });
+  } else {
+    static_assert(is(Any(), All()),
+                  "heed: a reduction of your own has no gradient; reduce the value(), or write a primitive");
+    return y;
+  }
+}
+
+template <class T>
+Traced<T> contracted(const Traced<T>& a, const Labels& in_a, const Traced<T>& b, const Labels& in_b,
+                     const Labels& out) {
+  return record(contracted(a.value, in_a, b.value, in_b, out), {&a, &b}, [&] {
+    return [=, da = a.sink(), db = b.sink(), left = Saved(a.value), right = Saved(b.value)](const Array<T>& dy) {
+      if (da) da.add(contracted(dy, out, *right, in_b, in_a));
+      if (db) db.add(contracted(*left, in_a, dy, out, in_b));
+    };
+  });
+}
+
+template <class T>
+Traced<T> softmax_rows(const Traced<T>& x) {
+  const Array<T> y = softmax_rows(x.value);
+  return record(y, {&x}, [&] {
+    return [dx = x.sink(), output = Saved(y)](const Array<T>& dy) {
+      const Array<T> mean = reduced(Sum(), mapped(function::Multiply(), dy, *output), dy.layout.rank() - 1);
+      dx.add(map_elements([](T g, T p, T m) { return p * (g - m); }, dy, *output, spread(mean, dy.sizes())));
+    };
+  });
+}
+
+template <class T>
+Traced<T> taken(const Traced<T>& x, int dim, const Array<Index>& positions) {
+  return record(taken(x.value, dim, positions), {&x}, [&] {
+    return [dx = x.sink(), dim, positions](const Array<T>& dy) {
+      for_each_taken(dy, dx.zeroed(), dim, positions, [](T picked, T& source) { source += picked; });
+    };
+  });
+}
+
+}  // namespace heed::detail

@@ -1,0 +1,209 @@
+// The record of operations, and the backward pass over it.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <initializer_list>
+
+#include <heed/backend/hash.hpp>
+#include <heed/tensor/copy.hpp>
+
+namespace heed {
+namespace detail {
+inline thread_local constinit bool recording = true;
+}
+
+/// While one lives, operations on this thread record nothing.
+class NoGrad {
+ public:
+  NoGrad() : outer_(std::exchange(detail::recording, false)) {}
+  NoGrad(const NoGrad&) = delete;
+  NoGrad& operator=(const NoGrad&) = delete;
+  ~NoGrad() { detail::recording = outer_; }
+
+ private:
+  bool outer_;
+};
+
+namespace detail {
+
+/// A leaf, or the result of one operation. Its gradient is laid out as `layout`, which is dense.
+template <class T>
+struct Node {
+  explicit Node(const Layout& dense) : layout(dense) {}
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+
+  /// Lets go of a long chain without recursing along it.
+  virtual ~Node() {
+    while (!inputs.empty()) {
+      const std::shared_ptr<Node> input = std::move(inputs.back());
+      inputs.pop_back();
+      if (input.use_count() == 1) {
+        for (std::shared_ptr<Node>& further : input->inputs) inputs.push_back(std::move(further));
+        input->inputs.clear();
+      }
+    }
+  }
+
+  /// Passes the gradient on to the inputs.
+  virtual void backward(const Array<T>&) {}
+  bool leaf() const { return depth == 0; }
+
+  Layout layout;
+  std::shared_ptr<Storage> gradient;  ///< null stands for zero
+  PoolVector<std::shared_ptr<Node>> inputs;
+  Index depth = 0;  ///< greater than that of every input
+  bool queued = false;
+};
+
+/// Where the gradient of a value goes: a view into that of a node. So a view of a variable records no operation.
+template <class T>
+struct Sink {
+  Node<T>* node = nullptr;
+  Layout slot;
+
+  explicit operator bool() const { return node != nullptr; }
+
+  /// The gradient so far, to add to.
+  Array<T> zeroed() const {
+    if (!node->gradient) node->gradient = Array<T>::full(node->layout.sizes(), T()).storage;
+    return {node->gradient, slot};
+  }
+
+  /// Like `zeroed`, but a kernel that can overwrite spares the zeroing: `accumulate` says whether it has to add.
+  Array<T> open(bool& accumulate) const {
+    accumulate = node->gradient || slot.repeats() || slot.elements() != node->layout.elements();
+    if (!accumulate) node->gradient = Array<T>::uninitialised(node->layout.sizes()).storage;
+    return zeroed();
+  }
+
+  void add(const Array<T>& gradient) const {
+    if (node == nullptr) return;
+    bool accumulate = false;
+    const Array<T> target = open(accumulate);
+    if (!accumulate) return copy_into(target, gradient);
+    // Along a repeated dimension the target's stride is 0, which sums.
+    for_each_element([](T from, T& to) { to += from; }, gradient, target);
+  }
+};
+
+/// The untyped variable. Without a node it is a constant.
+template <class T>
+struct Traced {
+  using Element = T;
+  Array<T> value;
+  std::shared_ptr<Node<T>> node{};
+  Layout slot{};
+
+  static Traced leaf(Array<T> value) {
+    const Layout dense = row_major(value.sizes());
+    return {std::move(value), std::allocate_shared<Node<T>>(PoolAllocator<Node<T>>(), dense), dense};
+  }
+
+  Sink<T> sink() const { return {node.get(), slot}; }
+  explicit operator bool() const { return static_cast<bool>(value); }
+};
+
+/// An array kept for the backward pass, which must find it as it was.
+template <class T>
+class Saved {
+ public:
+  Saved(const Array<T>& array) : array_(array) {
+    if (!array_) return;
+    version_ = array_.storage->version;
+    summed_ = array_.storage->exposed;
+    if (summed_) checksum_ = checksum();
+  }
+
+  const Array<T>& operator*() const {
+    if (array_ && (array_.storage->version != version_ || (summed_ && checksum() != checksum_))) {
+      throw Error(
+          "backward: a tensor was changed after the forward pass used it; change a clone(), or run backward first");
+    }
+    return array_;
+  }
+
+ private:
+  std::uint64_t checksum() const {
+    std::uint64_t sum = 0;
+    const Loop<1> loop({&array_.layout});
+    loop.outer(0, [&](const auto& at) {
+      sum = random_bits(sum, std::bit_cast<std::uint64_t>(static_cast<double>(array_.base()[at[0]])));
+    });
+    return sum;
+  }
+
+  Array<T> array_;
+  std::uint64_t version_ = 0, checksum_ = 0;
+  bool summed_ = false;
+};
+
+template <class T, class Backward>
+struct Step final : Node<T> {
+  Step(const Layout& dense, Backward&& function) : Node<T>(dense), pass_on(std::move(function)) {}
+  void backward(const Array<T>& incoming) override { pass_on(incoming); }
+  Backward pass_on;
+};
+
+template <class T>
+bool needs_gradient(std::span<const Traced<T>* const> inputs) {
+  return recording &&
+         std::any_of(inputs.begin(), inputs.end(), [](const Traced<T>* input) { return input->node != nullptr; });
+}
+
+/// Makes `value`, which is new and dense, the result of an operation. `make_backward()` is called only if a gradient is
+/// needed, and returns a function that takes the result's gradient, laid out like `value`, and adds to the inputs'
+/// sinks.
+template <class T, class MakeBackward>
+Traced<T> record(Array<T> value, std::span<const Traced<T>* const> inputs, const MakeBackward& make_backward) {
+  if (!needs_gradient(inputs)) return {std::move(value)};
+  using Recorded = Step<T, decltype(make_backward())>;
+  std::shared_ptr<Node<T>> node =
+      std::allocate_shared<Recorded>(PoolAllocator<Recorded>(), value.layout, make_backward());
+  node->inputs.reserve(inputs.size());
+  for (const Traced<T>* input : inputs) {
+    if (!input->node) continue;
+    node->inputs.push_back(input->node);
+    node->depth = std::max(node->depth, input->node->depth + 1);
+  }
+  const Layout slot = value.layout;
+  return {std::move(value), std::move(node), slot};
+}
+
+template <class T, class MakeBackward>
+Traced<T> record(Array<T> value, std::initializer_list<const Traced<T>*> inputs, const MakeBackward& make_backward) {
+  return record(std::move(value), std::span(inputs.begin(), inputs.size()), make_backward);
+}
+
+/// Carries the gradients that `roots` hold back to the leaves. Other nodes are left without one, so it can run again.
+template <class T>
+void backpropagate(std::initializer_list<Node<T>*> roots) {
+  struct Queue : PoolVector<Node<T>*> {
+    ~Queue() {
+      for (Node<T>* abandoned : *this) {
+        abandoned->gradient = nullptr;
+        abandoned->queued = false;
+      }
+    }
+  } queue;
+  const auto shallower = [](const Node<T>* a, const Node<T>* b) { return a->depth < b->depth; };
+  const auto enqueue = [&](Node<T>* node) {
+    if (node == nullptr || node->leaf() || std::exchange(node->queued, true)) return;
+    queue.push_back(node);
+    std::push_heap(queue.begin(), queue.end(), shallower);
+  };
+  const NoGrad no_grad;
+  for (Node<T>* root : roots) enqueue(root);
+  while (!queue.empty()) {
+    std::pop_heap(queue.begin(), queue.end(), shallower);
+    Node<T>& node = *queue.back();
+    queue.pop_back();
+    node.queued = false;
+    for (const auto& input : node.inputs) enqueue(input.get());
+    if (node.gradient) node.backward({std::move(node.gradient), node.layout});
+  }
+}
+
+}  // namespace detail
+}  // namespace heed

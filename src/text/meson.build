@@ -1,1 +1,18 @@
-heed_sources += files()
+heed_sources += files(
+  'bytes.cpp',
+  'encoding.cpp',
+  'learn.cpp',
+  'lines.cpp',
+  'load.cpp',
+  'metrics.cpp',
+  'piece_model.cpp',
+  'piece_proto.cpp',
+  'piece_trainer.cpp',
+  'pretrained.cpp',
+  'spacing.cpp',
+  'tokenizer.cpp',
+  'tokenizer_json.cpp',
+  'vocabulary.cpp',
+  'word_level.cpp',
+  'words.cpp',
+)

@@ -1,4 +1,4 @@
-// White space and the one cleaning that text gets before it is tokenized.
+// White space, and the one cleaning that text gets before it is tokenized.
 #pragma once
 
 #include <string>
@@ -17,5 +17,12 @@ std::vector<std::string_view> split_words(std::string_view text);
 
 /// Composed (NFC), with one plain space between words and none at the ends. Bytes that are not UTF-8 become U+FFFD.
 std::string clean_text(std::string_view text);
+
+/// Unicode's normal forms C and D, and its case folding, of valid UTF-8.
+std::string composed(std::string_view text);
+std::string decomposed(std::string_view text);
+std::string case_folded(std::string_view text);
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
 }  // namespace heed

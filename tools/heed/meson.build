@@ -1,6 +1,7 @@
 # Each name has a file NAME.cpp that defines `Command NAME_command()`. The help lists them in this order.
 commands = [
   # Making a model
+  'train',
 
   # Running one
 

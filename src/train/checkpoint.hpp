@@ -1,0 +1,57 @@
+// All that a run needs to go on, in one file, so that it is replaced whole or not at all.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "model/weights.hpp"
+#include "train/history.hpp"
+#include "train/settings.hpp"
+
+namespace heed {
+
+/// A checksum for each part of the data, by a name such as "training source".
+using Digests = std::map<std::string, std::string>;
+
+/// The data order, dropout and learning rate all follow from `step`.
+struct RunState {
+  std::int64_t step = 0;
+  std::int64_t target_tokens = 0;
+  double seconds = 0;        ///< spent on updates
+  double elapsed = 0;        ///< the same with validating and saving: what `--minutes` limits
+  double unlogged_loss = 0;  ///< summed over `unlogged_tokens`
+  std::int64_t unlogged_tokens = 0;
+  std::size_t log_lines = 0;
+  std::optional<Scores> best{};
+  std::optional<Scores> latest{};
+  std::int64_t validations_since_best = 0;
+  int threads = 0;
+};
+
+/// Vectors laid out like the parameters, by name.
+using StateVectors = std::map<std::string, std::span<float>>;
+
+void save_checkpoint(const std::filesystem::path& file, const TrainSettings& settings, const Digests& digests,
+                     const RunState& state, const StateVectors& vectors);
+
+/// Both members throw Error, naming the file, if it is broken.
+class Checkpoint {
+ public:
+  explicit Checkpoint(std::filesystem::path file);
+
+  void restore(const StateVectors& vectors) const;
+
+  TrainSettings settings;
+  Digests digests;
+  RunState state;
+
+ private:
+  std::filesystem::path file_;
+  WeightMap vectors_;
+};
+
+}  // namespace heed

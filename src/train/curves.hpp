@@ -1,0 +1,14 @@
+// A picture of a run's history.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "train/history.hpp"
+
+namespace heed {
+
+/// An SVG document: the losses by step, and beside them BLEU if the run has been validated.
+std::string curves_svg(std::span<const LogLine> lines);
+
+}  // namespace heed

@@ -1,0 +1,44 @@
+// The record of a run, as `log.jsonl` holds it.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace heed {
+
+/// How the weights of one step did on the validation pairs.
+struct Scores {
+  std::int64_t step = 0;
+  double loss = 0;  ///< for each target token, without label smoothing
+  double bleu = 0;  ///< of greedy translations, as is `exact_match`
+  double exact_match = 0;
+};
+
+struct LogLine {
+  std::int64_t step = 0;
+  double epoch = 0;
+  double loss = 0;  ///< for each target token since the line before
+  double learning_rate = 0;
+  double gradient_norm = 0;
+  double seconds = 0;  ///< spent on updates so far
+  std::int64_t target_tokens = 0;
+  std::optional<Scores> validation{};
+};
+
+class History {
+ public:
+  /// Keeps the file's first `kept` lines and drops the rest, which a resumed run is about to write again.
+  History(std::filesystem::path file, std::size_t kept);
+
+  void append(const LogLine& line);
+  std::span<const LogLine> lines() const { return lines_; }
+
+ private:
+  std::filesystem::path file_;
+  std::vector<LogLine> lines_;
+};
+
+}  // namespace heed

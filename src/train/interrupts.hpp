@@ -1,0 +1,25 @@
+// Ctrl-C as a request to stop.
+#pragma once
+
+#include <array>
+#include <csignal>
+
+namespace heed {
+
+/// While one lives, SIGINT, SIGTERM and SIGHUP are noted instead of ending the process.
+class Interrupts {
+ public:
+  Interrupts();
+  Interrupts(const Interrupts&) = delete;
+  Interrupts& operator=(const Interrupts&) = delete;
+  ~Interrupts();
+
+  /// The signal that came, or 0.
+  int received() const;
+
+ private:
+  static constexpr std::array<int, 3> signals = {SIGINT, SIGTERM, SIGHUP};
+  std::array<struct sigaction, signals.size()> earlier_{};
+};
+
+}  // namespace heed

@@ -1,0 +1,50 @@
+#include "train/memory.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <string>
+
+#include <heed/error.hpp>
+
+namespace heed {
+namespace {
+
+double memory_limit() {
+  double limit = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  for (const char* file : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (double bytes = 0; std::ifstream(file) >> bytes) limit = std::min(limit, bytes);
+  }
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit set{}; getrlimit(resource, &set) == 0) limit = std::min(limit, static_cast<double>(set.rlim_cur));
+  }
+  return limit;
+}
+
+}  // namespace
+
+double training_memory(const ModelConfig& config, int threads) {
+  // The weights, two packed copies, two moments, the average, the best so far, the copy that is being validated, and
+  // a gradient for each thread.
+  const double weights = static_cast<double>(parameter_count(config)) * (8 + threads);
+  constexpr double micro_batch_tokens = 512;
+  const double per_token =
+      (config.encoder_layers + config.decoder_layers) * (16.0 * config.width + 2.0 * config.feed_forward);
+  return sizeof(float) * (weights + threads * micro_batch_tokens * per_token);
+}
+
+void check_memory(const ModelConfig& config, int threads) {
+  constexpr double gibibyte = 1 << 30;
+  const double needed = training_memory(config, threads);
+  const double limit = memory_limit();
+  if (needed <= limit) return;
+  throw Error(
+      fmt::format("training {:.1f} million parameters with --threads {} needs about {:.1f} GiB of memory, and "
+                  "there are {:.1f} GiB; choose a smaller model or vocabulary, or fewer threads",
+                  static_cast<double>(parameter_count(config)) / 1e6, threads, needed / gibibyte, limit / gibibyte));
+}
+
+}  // namespace heed

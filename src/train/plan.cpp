@@ -1,0 +1,119 @@
+#include "train/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <heed/error.hpp>
+
+#include "text/words.hpp"
+#include "train/defaults.hpp"
+#include "train/memory.hpp"
+#include "train/shape.hpp"
+#include "train/tokenize.hpp"
+
+namespace heed {
+namespace {
+
+std::string joined(const std::vector<std::string>& parts) {
+  std::string text;
+  for (const std::string& part : parts) text += (text.empty() ? "" : "; ") + part;
+  return text;
+}
+
+void refuse_resuming(const RunFolder& folder, const std::vector<std::string>& differences) {
+  if (differences.empty()) return;
+  throw Error(fmt::format("cannot resume {0}: {1}. To start a new run from its model, use --init {0} and another --out",
+                          folder.path().string(), joined(differences)));
+}
+
+void take_up_checkpoint(Plan& plan, const RunFolder& folder) {
+  const TrainSettings& earlier = plan.checkpoint.emplace(folder.checkpoint()).settings;
+  std::vector<std::string> differences = changes(plan.settings, earlier, Role::identity);
+  // A model from --init brings its own shape, which is checked against the model itself.
+  if (!earlier.init) {
+    for (std::string& change : changes(plan.settings, earlier, Role::shape)) differences.push_back(std::move(change));
+  }
+  refuse_resuming(folder, differences);
+  plan.changes = changes(plan.settings, earlier, Role::recipe);
+  inherit(plan.settings, earlier);
+}
+
+std::vector<std::string> changed_data(const Digests& now, Digests before) {
+  std::vector<std::string> differences;
+  for (const auto& [part, digest] : now) {
+    if (before[part] == digest) continue;
+    differences.push_back(fmt::format("the {} data differs (it was {}, and is now {})", part, before[part], digest));
+  }
+  return differences;
+}
+
+StoredModel initial_model(const TrainSettings& settings, const std::string& name) {
+  StoredModel model = open_model(name);
+  TrainSettings actual = settings_of(model.config);
+  actual.source_tokenizer = tokenizer_name(model.source_tokenizer->kind());
+  actual.target_tokenizer = tokenizer_name(model.target_tokenizer->kind());
+  actual.separate_vocab = !model.config.share_embeddings;
+  if (const auto differences = changes(settings, actual, Role::shape); !differences.empty()) {
+    throw UsageError(
+        fmt::format("--init keeps the shape and vocabulary of {}, but {}; leave that out", name, joined(differences)));
+  }
+  return model;
+}
+
+StoredModel new_model(const TrainSettings& settings, const TrainingText& text, const Warn& warn) {
+  const Tokenizers tokenizers = learn_tokenizers(text, settings, warn);
+  StoredModel model;
+  model.config = model_config(settings, tokenizers.source->size(), tokenizers.target->size());
+  model.source_tokenizer = tokenizers.source;
+  model.target_tokenizer = tokenizers.target;
+  model.generation.max_source_length = static_cast<int>(*settings.max_length);
+  return model;
+}
+
+double words_per_line(const std::vector<std::string>& lines) {
+  double words = 0;
+  for (const std::string& line : lines) words += static_cast<double>(split_words(line).size());
+  return lines.empty() ? 0 : words / static_cast<double>(lines.size());
+}
+
+Workload tokenize_text(Plan& plan, WorkerPool& pool) {
+  const Tokenizers tokenizers{plan.model.source_tokenizer, plan.model.target_tokenizer};
+  const auto limit = static_cast<std::size_t>(*plan.settings.max_length);
+  const bool held_out = !has_validation_files(plan.settings);
+  plan.corpus = tokenize(plan.text.training, tokenizers, limit, plan.long_training, pool);
+  plan.text.training = {};
+  const TokenCorpus validation =
+      tokenize(plan.text.validation, tokenizers, limit, held_out ? plan.long_training : plan.long_validation, pool);
+  if (plan.corpus.size() == 0 || (!held_out && validation.size() == 0)) {
+    throw Error(fmt::format("no {} pair is left, as each has a side of more than {} tokens; raise --max-length",
+                            plan.corpus.size() == 0 ? "training" : "validation", limit));
+  }
+  return {plan.corpus.target_tokens(), validation.target_tokens(), words_per_line(plan.text.validation.targets),
+          pool.size()};
+}
+
+}  // namespace
+
+Plan make_plan(TrainSettings settings, const RunFolder& folder, WorkerPool& pool, const Warn& warn) {
+  Plan plan;
+  plan.settings = std::move(settings);
+  if (folder.has_checkpoint()) take_up_checkpoint(plan, folder);
+  check_complete(plan.settings);
+  suggest_setup(plan.settings);
+
+  // A run that was killed between its first checkpoint and its first model learns the same vocabulary again.
+  if (plan.settings.init) {
+    plan.model = initial_model(plan.settings, folder.has_model() ? folder.path().string() : *plan.settings.init);
+  } else if (folder.has_model()) {
+    plan.model = open_model(folder.path().string());
+  } else {
+    plan.model.config = model_config(plan.settings, 1, 1);  // refuses wrong sizes before any slow work
+  }
+  plan.text = read_training_text(plan.settings, warn);
+  if (plan.checkpoint) refuse_resuming(folder, changed_data(plan.text.digests, plan.checkpoint->digests));
+  if (!plan.model.source_tokenizer) plan.model = new_model(plan.settings, plan.text, warn);
+  check_memory(plan.model.config, pool.size());
+  suggest_recipe(plan.settings, plan.model.config, tokenize_text(plan, pool));
+  return plan;
+}
+
+}  // namespace heed

@@ -1,0 +1,41 @@
+#include "train/validation.hpp"
+
+#include <cmath>
+
+#include "decode/engine.hpp"
+#include "decode/make_translator.hpp"
+#include "text/metrics.hpp"
+
+namespace heed {
+
+Validation validate_model(const StoredModel& model, const ParallelText& text, std::string_view bleu_tokenizer,
+                          WorkerPool& pool) {
+  const Translator translator = make_translator(model, pool);
+  Validation result;
+  double tokens = 0;
+  for (const PairScore& score : translator.score(text.sources, text.targets)) {
+    result.scores.loss -= score.log_probability;
+    tokens += score.tokens;
+  }
+  result.scores.loss /= tokens;
+  for (const Translation& translation : translator.translate(text.sources, {.beam = 1})) {
+    result.translations.push_back(translation.text());
+  }
+  result.scores.bleu = bleu(result.translations, text.targets, parse_bleu_tokenizer(bleu_tokenizer)).score;
+  result.scores.exact_match = exact_match(result.translations, text.targets);
+  return result;
+}
+
+bool is_sound(const StoredModel& model, std::span<const TokenPair> pairs, WorkerPool& pool) {
+  const std::vector<double> scores = Engine(model.config, model.weights, Precision::float32, pool).score(pairs);
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    if (!std::isfinite(std::exp(-scores[i] / static_cast<double>(pairs[i].target.size())))) return false;
+  }
+  return true;
+}
+
+bool is_better(const Scores& scores, const Scores& than, std::string_view measure) {
+  return measure == "loss" || scores.bleu == than.bleu ? scores.loss < than.loss : scores.bleu > than.bleu;
+}
+
+}  // namespace heed

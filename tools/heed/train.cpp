@@ -1,0 +1,120 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <sstream>
+
+#include "command.hpp"
+#include "output.hpp"
+#include "support/printable.hpp"
+#include "train/report.hpp"
+#include "train/trainer.hpp"
+
+namespace heed::cli {
+namespace {
+
+Option option_for(const SettingInfo& info) {
+  Option option{std::string(info.name), std::string(info.help), Takes::text, std::string(info.value)};
+  option.lowest = info.least;
+  option.highest = info.most;
+  if (info.value.empty()) option.takes = Takes::nothing;
+  if (info.value == "FILE") option.takes = Takes::file;
+  if (info.value == "DIR") option.takes = Takes::folder;
+  if (info.value == "MODEL") option.takes = Takes::model;
+  if (std::holds_alternative<SettingInfo::Member<std::int64_t>>(info.member)) option.takes = Takes::integer;
+  if (std::holds_alternative<SettingInfo::Member<double>>(info.member)) option.takes = Takes::number;
+  if (info.value.find('|') != std::string_view::npos) {
+    option.takes = Takes::choice;
+    std::istringstream names(option.placeholder);
+    for (std::string name; std::getline(names, name, '|');) option.choices.push_back(name);
+  }
+  return option;
+}
+
+TrainSettings settings_from(const Arguments& arguments) {
+  TrainSettings flags;
+  for (const SettingGroup& group : setting_table()) {
+    for (const SettingInfo& info : group.settings) {
+      if (arguments.has(info.name)) assign(flags, info, arguments.text(info.name));
+    }
+  }
+  return with_config_file(flags);
+}
+
+std::string shell_word(std::string_view word) {
+  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+  if (!word.empty() && word.find_first_not_of(plain) == std::string_view::npos) return std::string(word);
+  std::string quoted = "'";
+  for (const char byte : printable(word)) quoted += byte == '\'' ? std::string("'\\''") : std::string(1, byte);
+  return quoted + "'";
+}
+
+/// As it was typed, so that a command can be pasted even when heed is not on the PATH.
+std::string program() {
+#ifdef __GLIBC__
+  return shell_word(program_invocation_name);
+#else
+  return "heed";
+#endif
+}
+
+std::string resuming_command(const Arguments& arguments) {
+  std::string command = program() + " train";
+  for (const std::string& word : arguments.words()) command += " " + shell_word(word);
+  return arguments.has("resume") ? command : command + " --resume";
+}
+
+void print_demo_result(const TrainingOutcome& outcome, const std::string& folder) {
+  constexpr std::string_view sentence = "the king says that a small dog has chased the cats";
+  print(fmt::format("{:.1f}% of {} unseen sentences are translated exactly.\n\n", outcome.unseen->exact_match,
+                    outcome.unseen_count));
+  print(fmt::format("Try next:\n  {0} translate --model {1} \"{2}\"\n  {0} attend --model {1} \"{2}\"\n", program(),
+                    shell_word(folder), sentence));
+}
+
+void run(const Arguments& arguments) {
+  const TrainSettings settings = settings_from(arguments);
+  const TrainingOutcome outcome = train(settings, arguments.threads(), warn);
+  if (!outcome.finished) {
+    const std::string message =
+        fmt::format("Stopped and saved after step {}. To go on:\n  {}\n", outcome.step, resuming_command(arguments));
+    std::fputs(message.c_str(), stderr);
+    // The shell's convention, so that a script does not take the model for finished.
+    if (outcome.signal != 0) std::exit(128 + outcome.signal);
+    return;
+  }
+  print(fmt::format("Saved the model of step {} in {}{}\n", outcome.step, printable(*settings.out),
+                    outcome.validation ? ": validation " + describe(*outcome.validation) : ""));
+  if (outcome.unseen) print_demo_result(outcome, *settings.out);
+}
+
+}  // namespace
+
+Command train_command() {
+  Command command{
+      .name = "train",
+      .summary = "Train a model on parallel text",
+      .usage = {"--demo --out DIR", "--source F --target F [--valid-source F --valid-target F] --out DIR",
+                "--data F [--valid-data F] [--columns A,B] --out DIR"},
+      .description =
+          "Learns a vocabulary and a Transformer, and saves the best model in DIR. Whatever is not given "
+          "is chosen to suit the data and the budget, and recorded in DIR/settings.json. Ctrl-C saves "
+          "and stops; the same command with --resume goes on.",
+      .examples = {{"See it work, with no files", "heed train --demo --out demo"},
+                   {"Train for ten minutes", "heed train --source train.en --target train.de --minutes 10 --out en-de"},
+                   {"Take two columns of a table",
+                    "heed train --data phrases.csv --columns english,french --out en-fr"},
+                   {"Fine-tune a model", "heed train --init en-de --data legal.tsv --epochs 3 --out en-de-legal"},
+                   {"Repeat a run with one change", "heed train --config en-de/settings.json --seed 2 --out again"}},
+      .run = run};
+  for (const SettingGroup& group : setting_table()) {
+    for (const SettingInfo& info : group.settings) {
+      command.options.push_back(option_for(info));
+      if (&info == &group.settings.front()) command.options.back().heading = group.title;
+    }
+  }
+  return command;
+}
+
+}  // namespace heed::cli

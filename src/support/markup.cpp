@@ -1,13 +1,13 @@
 #include "support/markup.hpp"
 
-#include <fmt/core.h>
-#include <utf8proc.h>
+#include "support/printable.hpp"
+#include "support/utf8.hpp"
 
 namespace heed {
 namespace {
 
-std::string_view entity_for(utf8proc_int32_t code) {
-  switch (code) {
+std::string_view spelling_of(const Character& character) {
+  switch (character.code) {
     case '&':
       return "&amp;";
     case '<':
@@ -18,33 +18,20 @@ std::string_view entity_for(utf8proc_int32_t code) {
       return "&quot;";
     case '\'':
       return "&#39;";
-    case -1:
     case 0xFFFE:
     case 0xFFFF:
       return "\uFFFD";
     default:
-      return {};
+      return character.bytes;
   }
 }
 
 }  // namespace
 
 std::string escape_markup(std::string_view text) {
+  const std::string shown = printable(text);
   std::string escaped;
-  while (!text.empty()) {
-    utf8proc_int32_t code = -1;
-    const auto read = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                                       static_cast<utf8proc_ssize_t>(text.size()), &code);
-    const std::size_t length = read > 0 ? static_cast<std::size_t>(read) : 1;
-    if (const auto entity = entity_for(code); !entity.empty()) {
-      escaped += entity;
-    } else if (utf8proc_category(code) == UTF8PROC_CATEGORY_CC) {
-      escaped += fmt::format("\\x{:02x}", code);
-    } else {
-      escaped += text.substr(0, length);
-    }
-    text.remove_prefix(length);
-  }
+  for (std::string_view rest = shown; !rest.empty();) escaped += spelling_of(take_character(rest));
   return escaped;
 }
 

@@ -7,7 +7,7 @@
 namespace heed {
 
 /// `text` as the content of an element or of a quoted attribute. Any bytes give well-formed XML: control characters
-/// are shown by visible stand-ins, and what is not a character of XML becomes U+FFFD.
+/// and stray bytes are spelled out as by `printable`, and the two code points that XML forbids become U+FFFD.
 std::string escape_markup(std::string_view text);
 
 }  // namespace heed

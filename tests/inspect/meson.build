@@ -1,1 +1,10 @@
-suites += {}
+suites += {'inspect': files('analysis.cpp', 'synthetic_maps.cpp', 'views.cpp')}
+
+sample_page = executable(
+  'sample-page',
+  files('sample_page.cpp', 'synthetic_maps.cpp'),
+  dependencies: heed_private_dep,
+  override_options: test_options,
+  build_by_default: false,
+)
+test('page', find_program('python3'), args: ['-B', files('browser.py'), sample_page], suite: 'browser', timeout: 600)

@@ -6,6 +6,9 @@ commands = [
   # Running one
 
   # Looking inside one
+  'attend',
+  'align',
+  'heads',
 
   # Judging translations
 
@@ -14,8 +17,11 @@ commands = [
 
 cli_sources = files(
   'arguments.cpp',
+  'attend_output.cpp',
   'command.cpp',
+  'corpus_attention.cpp',
   'help.cpp',
+  'inspect_options.cpp',
   'main.cpp',
   'output.cpp',
   'model_options.cpp',

@@ -1,0 +1,43 @@
+// Painting cells on whatever the terminal can show.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace heed {
+
+enum class ColourDepth { none, indexed, full };
+
+/// What a terminal with these values of `TERM` and `COLORTERM` can show.
+ColourDepth colour_depth_of(std::string_view term, std::string_view colorterm);
+
+/// Levels run from 0 to 1. Without colour, nothing that it returns holds an escape code.
+class Ink {
+ public:
+  explicit Ink(ColourDepth depth) : depth_(depth) {}
+
+  bool has_colour() const { return depth_ != ColourDepth::none; }
+
+  /// A cell of `width` columns, in colour or else in shaded characters.
+  std::string cell(double level, int width) const;
+  /// `text` on the level's colour.
+  std::string written(double level, std::string_view text) const;
+  /// One character for two cells, one above the other. Without colour it shows the larger.
+  std::string halves(double upper, std::optional<double> lower) const;
+  /// Ends a run of cells.
+  std::string_view reset() const { return has_colour() ? "\x1b[0m" : ""; }
+
+  std::string bold(std::string_view text) const { return styled("1", text); }
+  std::string faint(std::string_view text) const { return styled("2", text); }
+
+ private:
+  std::string styled(std::string_view code, std::string_view text) const;
+  std::string colour(double level, bool background) const;
+
+  ColourDepth depth_;
+};
+
+std::string repeated(std::string_view text, int times);
+
+}  // namespace heed

@@ -1,0 +1,66 @@
+// Reading the embedded maps and painting them.
+
+const byId = (id) => document.getElementById(id);
+const embedded = (role) => [...document.querySelectorAll(`script.${role}`)];
+const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+const palette = JSON.parse(embedded("palette")[0].textContent);
+
+// Users' text enters the page only here, and only as text.
+function element(tag, className = "", ...children) {
+  const made = document.createElement(tag);
+  made.className = className;
+  made.append(...children);
+  return made;
+}
+
+// Three letters hold a value's 18 bits, counted from "?", with "!" for the backslash.
+function unpack(packed, rows, columns) {
+  const values = new Float32Array(rows * columns);
+  const bits = (at) => (packed.charCodeAt(at) === 33 ? 92 : packed.charCodeAt(at)) - 63;
+  let largest = 0;
+  for (let i = 0; i < values.length; i++) {
+    values[i] = ((bits(3 * i) << 12) | (bits(3 * i + 1) << 6) | bits(3 * i + 2)) / (2 ** 18 - 1);
+    largest = Math.max(largest, values[i]);
+  }
+  const top = clamp(Math.ceil(largest * 10) / 10, 0.1, 1);
+  return { rows, columns, values, largest, top, at: (row, column) => values[row * columns + column] };
+}
+
+// The column after a layer's last head is the map of them all.
+function mapOf(stack, layer, head) {
+  const { heads, together } = stack.layers[layer];
+  return unpack(heads[head] ?? together, stack.queries.labels.length, stack.keys.labels.length);
+}
+
+// One pixel for each square of `side` cells, which shows the largest of them.
+function paint(canvas, map, top, side = 1) {
+  const width = (canvas.width = Math.ceil(map.columns / side));
+  const height = (canvas.height = Math.ceil(map.rows / side));
+  if (width === 0 || height === 0) return;
+  const levels = new Uint8ClampedArray(width * height);
+  const factor = 255 / top;
+  for (let row = 0; row < map.rows; row++) {
+    for (let column = 0; column < map.columns; column++) {
+      const pixel = Math.floor(row / side) * width + Math.floor(column / side);
+      levels[pixel] = Math.max(levels[pixel], map.values[row * map.columns + column] * factor);
+    }
+  }
+  const dark = document.documentElement.classList.contains("dark");
+  const image = new ImageData(width, height);
+  image.data.fill(255);
+  levels.forEach((level, pixel) => image.data.set(palette[dark ? level : 255 - level], 4 * pixel));
+  canvas.getContext("2d").putImageData(image, 0, 0);
+}
+
+function labelsOf(axis, className) {
+  const labels = axis.labels.map((text, i) => element("div", axis.special[i] ? "special" : "", element("bdi", "", text)));
+  return element("div", `labels ${className}`, ...labels);
+}
+
+function markCurrent(labels, index) {
+  labels.querySelector(".current")?.classList.remove("current");
+  labels.children[index]?.classList.add("current");
+}
+
+// Isolates keep a right-to-left token from swapping places with its neighbours.
+const isolated = (text) => `\u2068${text}\u2069`;

@@ -1,0 +1,139 @@
+#include "inspect/terminal.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "inspect/terminal_map.hpp"
+#include "inspect/wrap.hpp"
+#include "support/printable.hpp"
+
+namespace heed {
+namespace {
+
+int width_of(const TerminalStyle& style) { return std::max(style.width, narrowest_terminal); }
+
+/// `text` after a name, with further lines hanging under it.
+std::string entry(std::string_view name, std::string_view text, const TerminalStyle& style) {
+  constexpr int indent = 9;
+  std::string lines;
+  for (const std::string& line : wrapped(text, width_of(style) - indent)) {
+    lines += lines.empty() ? Ink(style.colours).faint(fmt::format("{:{}}", name, indent)) : repeated(" ", indent);
+    lines += line + "\n";
+  }
+  return lines;
+}
+
+std::string heading(std::string_view text, const TerminalStyle& style) {
+  std::string lines;
+  for (const std::string& line : wrapped(text, width_of(style))) lines += Ink(style.colours).bold(line) + "\n";
+  return lines;
+}
+
+std::string legend(const Figure& figure, const TerminalStyle& style) {
+  const Ink ink(style.colours);
+  if (style.numbers && !ink.has_colour()) return entry("legend", figure.wording.measure + ", in percent", style);
+  const int steps = std::min(20, width_of(style) - 15);
+  std::string bar;
+  for (int step = 0; step < steps; ++step) bar += ink.cell(step / (steps - 1.0), 1);
+  const std::string measure = figure.wording.measure + (style.numbers ? "; numbers in percent" : "");
+  const std::string scale = fmt::format("{}0 {}{} {:.2g}", ink.faint("legend   "), bar, ink.reset(), figure.top);
+  if (steps + 17 + display_width(measure) <= width_of(style)) return fmt::format("{}  {}\n", scale, measure);
+  return scale + "\n" + entry("", measure, style);
+}
+
+/// Small pictures side by side. A character holds one column and two rows of cells, which makes the cells square.
+class Overview {
+ public:
+  Overview(const Figure& figure, const TerminalStyle& style) : figure_(figure), ink_(style.colours) {
+    const int width = width_of(style);
+    const int keys = static_cast<int>(figure.keys.size());
+    const int panels = static_cast<int>(figure.rows.front().size());
+    // Halve the number of panels a line until each has room for a cell a key, or for a fair picture.
+    per_line_ = panels;
+    const auto room = [&] { return (width + gap) / per_line_ - gap; };
+    while (per_line_ > 1 && room() < std::clamp(keys, narrowest, 16)) per_line_ = (per_line_ + 1) / 2;
+    side_ = (keys + room() - 1) / room();
+    zoom_ = std::clamp(std::min(room(), 24) / keys, 1, 4);
+    pitch_ = std::max((keys + side_ - 1) / side_ * zoom_, narrowest) + gap;
+  }
+
+  /// How many rows and columns of a map share one cell.
+  int side() const { return side_; }
+
+  std::string draw() const {
+    std::string text;
+    for (const std::vector<Panel>& row : figure_.rows) {
+      for (std::size_t first = 0; first < row.size(); first += per_line_) {
+        text += "\n" + draw_line(std::span(row).subspan(first, std::min<std::size_t>(per_line_, row.size() - first)));
+      }
+    }
+    return text;
+  }
+
+ private:
+  static constexpr int gap = 2;
+  static constexpr int narrowest = 7;
+
+  std::string draw_line(std::span<const Panel> panels) const {
+    std::vector<std::string> lines;
+    for (const Panel& panel : panels) {
+      const Matrix map = shrunk(panel.map, side_);
+      const std::size_t height = map.rows * zoom_;
+      const int width = static_cast<int>(map.columns) * zoom_;
+      const bool is_last = &panel == &panels.back();
+      lines.resize(1 + (height + 1) / 2);
+      lines[0] += panel.short_name + repeated(" ", is_last ? 0 : pitch_ - display_width(panel.short_name));
+      for (std::size_t y = 0; y < height; y += 2) {
+        std::string& line = lines[1 + y / 2];
+        for (int x = 0; x < width; ++x) {
+          const auto level = [&](std::size_t down) { return map.at(down / zoom_, x / zoom_) / figure_.top; };
+          line += ink_.halves(level(y), y + 1 < height ? std::optional<double>(level(y + 1)) : std::nullopt);
+        }
+        line.append(ink_.reset()).append(repeated(" ", is_last ? 0 : pitch_ - width));
+      }
+    }
+    std::string text;
+    for (const std::string& line : lines) text += line + "\n";
+    return text;
+  }
+
+  const Figure& figure_;
+  Ink ink_;
+  int per_line_ = 1;
+  int side_ = 1;
+  int zoom_ = 1;
+  int pitch_ = 1;
+};
+
+std::string labelled_maps(const Figure& figure, const TerminalStyle& style) {
+  std::string text;
+  for (const std::vector<Panel>& row : figure.rows) {
+    for (const Panel& panel : row) {
+      if (!figure.is_single()) text += "\n" + heading(panel.name, style);
+      text += draw_labelled_map(figure, panel.map, Ink(style.colours), width_of(style), style.numbers);
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string draw_sentences(std::string_view source, std::string_view target, const TerminalStyle& style) {
+  return entry("source", source, style) + entry("target", target, style);
+}
+
+std::string draw_figure(const Figure& figure, const TerminalStyle& style) {
+  std::string text = heading(figure.wording.title + ", " + figure.subtitle, style);
+  if (figure.queries.empty() || figure.keys.empty()) return text + entry("empty", "every token is hidden", style);
+  text += entry("rows", figure.wording.queries, style) + entry("columns", figure.wording.keys, style);
+  text += legend(figure, style);
+  if (figure.is_single() || style.numbers) return text + labelled_maps(figure, style);
+  const Overview overview(figure, style);
+  text += entry("names", "L is the layer, H the head", style);
+  if (overview.side() > 1)
+    text += entry("cells", fmt::format("the largest of {0} × {0} values", overview.side()), style);
+  return text + overview.draw();
+}
+
+}  // namespace heed

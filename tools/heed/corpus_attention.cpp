@@ -1,0 +1,57 @@
+#include "corpus_attention.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "decode/limits.hpp"
+#include "kernels/worker_pool.hpp"
+#include "model_options.hpp"
+#include "output.hpp"
+#include "support/progress.hpp"
+#include "text/words.hpp"
+#include "text_input.hpp"
+
+namespace heed::cli {
+
+Option source_option() { return file("source", "Sentences, one a line").required(); }
+
+Option target_option() { return file("target", "Their translations, line for line").required(); }
+
+std::vector<TextPair> pairs_from(const Arguments& arguments) {
+  return read_pairs({.source = arguments.text("source"), .target = arguments.text("target"), .data = "", .columns = ""},
+                    read_options(arguments));
+}
+
+void for_each_attention(const Arguments& arguments, const Translator& translator, std::span<const TextPair> pairs,
+                        const std::function<void(const std::optional<AttentionMaps>&)>& take) {
+  struct Outcome {
+    std::optional<AttentionMaps> maps;
+    std::string refusal;
+  };
+  const Conditions conditions = conditions_from(arguments, translator);
+  WorkerPool pool(arguments.threads());
+  Progress progress(arguments.has("quiet") ? Progress::Style::silent : Progress::natural_style());
+  // Enough to keep the workers busy, and few enough that their maps fit in memory.
+  const auto window = static_cast<std::size_t>(pool.size()) * 4;
+  for (std::size_t done = 0; done < pairs.size(); done += window) {
+    progress.update(static_cast<double>(done) / static_cast<double>(pairs.size()), fmt::format("{} pairs", done));
+    std::vector<Outcome> outcomes(std::min(window, pairs.size() - done));
+    pool.for_each(outcomes.size(), [&](std::size_t i) {
+      const TextPair& pair = pairs[done + i];
+      if (is_blank(pair.source) || is_blank(pair.target)) return;
+      try {
+        outcomes[i].maps = translator.attention(pair.source, {.target = pair.target, .norms = true}, conditions);
+      } catch (const PairTooLong& error) {
+        outcomes[i].refusal = fmt::format("{}, line {} is skipped: {}", arguments.text("source"), pair.line, error.what());
+      }
+    });
+    if (stdout_is_terminal()) progress.clear();
+    for (const Outcome& outcome : outcomes) {
+      if (!outcome.refusal.empty()) progress.print(warning_line(outcome.refusal));
+      take(outcome.maps);
+    }
+  }
+}
+
+}  // namespace heed::cli

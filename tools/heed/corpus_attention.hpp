@@ -1,0 +1,27 @@
+// The attention of every pair of two parallel files.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <heed/translator.hpp>
+
+#include "command.hpp"
+#include "text/corpus.hpp"
+
+namespace heed::cli {
+
+/// Required.
+Option source_option();
+Option target_option();
+/// `--source`, `--target` and `--encoding`.
+std::vector<TextPair> pairs_from(const Arguments& arguments);
+
+/// Hands over each pair's maps, with norms, in order and on this thread. A pair with a blank side has none, and nor has
+/// one that is too long, which gets a warning. Shows progress unless `--quiet`.
+void for_each_attention(const Arguments& arguments, const Translator& translator, std::span<const TextPair> pairs,
+                        const std::function<void(const std::optional<AttentionMaps>&)>& take);
+
+}  // namespace heed::cli

@@ -15,8 +15,6 @@ class Budget {
   /// `settings` have their defaults.
   Budget(const TrainSettings& settings, const Batches& batches);
 
-  /// 0 for a budget of time.
-  std::int64_t steps() const { return seconds_ > 0 ? 0 : schedule_.steps; }
   /// From 0 to 1.
   double spent(const RunState& state) const;
   bool is_spent(const RunState& state) const { return spent(state) >= 1; }

@@ -1,1 +1,1 @@
-suites += {}
+suites += {'train': files('data_test.cpp', 'recipe_test.cpp', 'settings_test.cpp')}

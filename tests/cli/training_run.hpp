@@ -1,0 +1,79 @@
+// A small training job for the real binary.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "catch.hpp"
+#include "run_heed.hpp"
+#include "scratch.hpp"
+#include "tiny_model.hpp"
+
+namespace heed::test {
+
+using Words = std::vector<std::string>;
+
+inline Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+/// 400 pairs of numerals in `train.en` and `train.de`, and a model so small that a step takes no time.
+class TrainingRun : public Scratch {
+ public:
+  TrainingRun() {
+    const NumeralText text = numeral_text(400, 1);
+    write("train.en", text.source);
+    write("train.de", text.target);
+  }
+
+  /// A flag in `more` wins over the same one here.
+  Words command(std::string_view out, const Words& more) const {
+    return Words{"train",       "--source",         *this / "train.en",   "--target",      *this / "train.de",
+                 "--out",       *this / out,        "--tokenizer=word",   "--layers=1",    "--width=16",
+                 "--heads=2",   "--feed-forward=32", "--batch-tokens=300", "--dropout=0.1", "--threads=2"} +
+           more;
+  }
+
+  /// Requires success.
+  Outcome train(std::string_view out, const Words& more) const {
+    Outcome outcome = run_heed(command(out, more));
+    INFO(outcome.err);
+    REQUIRE(outcome.status == 0);
+    return outcome;
+  }
+
+  /// Requires this status, and returns stderr.
+  std::string refusal(std::string_view out, const Words& more, int status = 1, const Launch& launch = {}) const {
+    const Outcome outcome = run_heed(command(out, more), "", launch);
+    INFO(outcome.err);
+    REQUIRE(outcome.status == status);
+    return outcome.err;
+  }
+
+  std::string weights(std::string_view out) const {
+    std::string bytes = slurp(path() / out / "model.safetensors");
+    REQUIRE_FALSE(bytes.empty());
+    return bytes;
+  }
+  bool same_weights(std::string_view out, std::string_view other) const { return weights(out) == weights(other); }
+
+  /// The value of `key` in each line of the log that has it.
+  std::vector<double> logged(std::string_view out, const std::string& key) const {
+    const std::string label = '"' + key + "\": ";
+    std::vector<double> values;
+    for (const std::string& line : lines_of(slurp(path() / out / "log.jsonl"))) {
+      if (const auto at = line.find(label); at != std::string::npos) {
+        values.push_back(std::stod(line.substr(at + label.size())));
+      }
+    }
+    return values;
+  }
+
+  bool translates(std::string_view out) const {
+    const Outcome outcome = run_heed({"translate", "--model", *this / out, "one two"});
+    return outcome.status == 0 && lines_of(outcome.out).size() == 1;
+  }
+};
+
+}  // namespace heed::test

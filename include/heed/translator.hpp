@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -42,16 +44,19 @@ struct SearchOptions {
   int n_best = 1;
   /// Translations are ranked by log probability / tokens ^ `length_penalty`. Default 1.
   std::optional<float> length_penalty{};
-  /// Limits on a translation's tokens, not counting the end token. Default 0, and 3 × the source's tokens + 20.
-  std::optional<int> min_length{};
+  /// The fewest tokens before the end token.
+  int min_length = 0;
+  /// The most tokens, end token included. Default 3 × the source's tokens + 20.
   std::optional<int> max_length{};
-  /// No run of this many tokens occurs twice. Default 0, which allows any.
-  std::optional<int> no_repeat_ngram{};
+  /// No run of this many tokens occurs twice. 0 allows any.
+  int no_repeat_ngram = 0;
   std::optional<Sampling> sampling{};
   /// A source with more tokens is translated in pieces. Default 256.
   std::optional<int> max_source_length{};
   /// The most sentences that run together; 0 lets heed choose. It changes speed and memory, not the text.
   int batch_size = 0;
+  /// Told now and then, on the calling thread, what share of the call is done. It must not call the Translator.
+  std::function<void(double)> on_progress{};
 };
 
 /// What is done to the model and its input for one call.
@@ -80,7 +85,7 @@ struct Hypothesis {
 };
 
 struct Translation {
-  /// Best first, and never empty. A blank source has one hypothesis, with empty text.
+  /// Best first (samples: as drawn), and never empty. A blank source has one hypothesis, with empty text.
   std::vector<Hypothesis> hypotheses;
   /// Says so if the source was split or the length limit was reached.
   std::vector<std::string> warnings;
@@ -109,14 +114,19 @@ class Translator {
   /// One result for each source, in order. Many sources in one call run faster than one by one.
   std::vector<Translation> translate(std::span<const std::string> sources, const SearchOptions& options = {},
                                      const Conditions& conditions = {}) const;
+  std::vector<Translation> translate(std::initializer_list<std::string> sources, const SearchOptions& options = {},
+                                     const Conditions& conditions = {}) const {
+    return translate(std::span(sources), options, conditions);
+  }
   Translation translate(std::string_view source, const SearchOptions& options = {},
                         const Conditions& conditions = {}) const;
 
-  /// How likely each target is as the translation of its source.
+  /// How likely each target is as the translation of its source. A side may have up to 4,096 tokens.
   std::vector<PairScore> score(std::span<const std::string> sources, std::span<const std::string> targets,
                                const Conditions& conditions = {}) const;
 
-  /// With a given target this runs on the calling thread alone, so several threads can each take a sentence.
+  /// With a given target this runs on the calling thread alone, so several threads can each take a sentence. A side may
+  /// have up to 1,024 tokens.
   AttentionMaps attention(std::string_view source, const AttentionOptions& options = {},
                           const Conditions& conditions = {}) const;
 

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "decode/limits.hpp"
 #include "support/utf8.hpp"
 
 namespace heed::cli {
@@ -63,7 +64,7 @@ Option ablate_option() {
 }
 
 Option beam_option() {
-  return integer("beam", "Beam width; 1 is greedy search (default: the model's own, or 5)", 1, 1000);
+  return integer("beam", "Beam width; 1 is greedy search (default: the model's own, or 5)", 1, limits::beam);
 }
 
 Translator load_translator(const Arguments& arguments) {

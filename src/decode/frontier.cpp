@@ -1,0 +1,122 @@
+#include "decode/frontier.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace heed {
+
+double penalised(double log_probability, int length, double length_penalty) {
+  return log_probability / std::pow(std::max(length, 1), length_penalty);
+}
+
+Frontier::Frontier(Stepper& stepper, const SearchSettings& settings, int sentences, int copies)
+    : stepper_(stepper), settings_(settings) {
+  for (int row = 0; row < sentences * copies; ++row) {
+    rows_.push_back({.origin = row});
+    parents_.push_back(row / copies);
+  }
+  stepper_.start(parents_);
+  parents_.clear();
+}
+
+/// A forbidden token is seldom among the best, so it is cheaper to ask again when one is than always to ask for more.
+void Frontier::find_best(int count) {
+  distribution_.clear();
+  kept_.resize(rows_.size());
+  for (;; spare_ = 2 * spare_ + 2) {
+    stride_ = std::min(count + spare_, settings_.vocabulary);
+    candidates_.resize(rows_.size() * stride_);
+    stepper_.best(stride_, candidates_);
+    bool enough = true;
+    for (int row = 0; row < size(); ++row) {
+      kept_[row] = std::min(count, keep_allowed(row, std::span(candidates_).subspan(row * stride_, stride_)));
+      enough = enough && kept_[row] == count;
+    }
+    if (enough || stride_ == settings_.vocabulary) return;
+  }
+}
+
+void Frontier::find_all() {
+  distribution_.resize(rows_.size() * settings_.vocabulary);
+  stepper_.distribution(distribution_);
+}
+
+std::span<Candidate> Frontier::candidates(int row) {
+  if (distribution_.empty()) return std::span(candidates_).subspan(row * stride_, kept_[row]);
+  const std::size_t first = static_cast<std::size_t>(row) * settings_.vocabulary;
+  candidates_.resize(settings_.vocabulary);
+  for (Token token = 0; token < settings_.vocabulary; ++token)
+    candidates_[token] = {token, distribution_[first + token]};
+  return std::span(candidates_).first(keep_allowed(row, candidates_));
+}
+
+int Frontier::keep_allowed(int row, std::span<Candidate> candidates) {
+  find_repeats(rows_[row].node);
+  int kept = 0;
+  for (const Candidate candidate : candidates) {
+    if (std::isnan(candidate.log_probability)) {
+      throw Error("the model's probabilities are not numbers; its weights are damaged, or its training diverged");
+    }
+    const bool forbidden =
+        candidate.token == settings_.end
+            ? length_ < settings_.min_length
+            : std::binary_search(settings_.suppressed.begin(), settings_.suppressed.end(), candidate.token) ||
+                  std::binary_search(repeats_.begin(), repeats_.end(), candidate.token);
+    if (!forbidden) candidates[kept++] = candidate;
+  }
+  return kept;
+}
+
+/// A token would repeat an n-gram if it has already followed the row's last n - 1 tokens.
+void Frontier::find_repeats(int node) {
+  repeats_.clear();
+  if (settings_.no_repeat_ngram == 0) return;
+  for (int earlier = node; earlier >= 0; earlier = nodes_[earlier].parent) {
+    int unmatched = settings_.no_repeat_ngram - 1;
+    for (int a = nodes_[earlier].parent, b = node; unmatched > 0 && a >= 0 && nodes_[a].token == nodes_[b].token;
+         --unmatched) {
+      a = nodes_[a].parent;
+      b = nodes_[b].parent;
+    }
+    if (unmatched == 0) repeats_.push_back(nodes_[earlier].token);
+  }
+  std::sort(repeats_.begin(), repeats_.end());
+}
+
+Found Frontier::cut(int row) const {
+  Found found{.tokens = Tokens(length_), .log_probability = rows_[row].log_probability};
+  for (int node = rows_[row].node, i = length_; node >= 0; node = nodes_[node].parent)
+    found.tokens[--i] = nodes_[node].token;
+  found.score = penalised(found.log_probability, length_, settings_.length_penalty);
+  return found;
+}
+
+Found Frontier::finish(int row, Candidate last) const {
+  Found found = cut(row);
+  found.complete = last.token == settings_.end;
+  if (!found.complete) found.tokens.push_back(last.token);
+  found.log_probability += last.log_probability;
+  found.score = penalised(found.log_probability, found.length(), settings_.length_penalty);
+  return found;
+}
+
+void Frontier::extend(int row, Candidate next) {
+  const Row& parent = rows_[row];
+  next_rows_.push_back({parent.origin, static_cast<int>(nodes_.size()), parent.log_probability + next.log_probability});
+  nodes_.push_back({next.token, parent.node});
+  parents_.push_back(row);
+  tokens_.push_back(next.token);
+}
+
+bool Frontier::advance() {
+  if (next_rows_.empty()) return false;
+  stepper_.advance(parents_, tokens_);
+  rows_.swap(next_rows_);
+  next_rows_.clear();
+  parents_.clear();
+  tokens_.clear();
+  ++length_;
+  return true;
+}
+
+}  // namespace heed

@@ -1,0 +1,29 @@
+// What a Translator refuses.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include <heed/error.hpp>
+
+namespace heed {
+namespace limits {
+
+inline constexpr int beam = 1000;
+/// In one sentence. The memory of attention grows with the square of it.
+inline constexpr int tokens = 4096;
+/// Lower, because the weights of all layers are kept.
+inline constexpr int attended_tokens = 1024;
+inline constexpr double length_penalty = 10;
+inline constexpr double lowest_temperature = 0.001;
+inline constexpr double highest_temperature = 100;
+
+}  // namespace limits
+
+/// Lets the caller of `score` name the line.
+struct PairTooLong : Error {
+  PairTooLong(const std::string& message, std::size_t position) : Error(message), pair(position) {}
+  std::size_t pair;  ///< its position in the call
+};
+
+}  // namespace heed

@@ -1,0 +1,82 @@
+#include <algorithm>
+#include <cmath>
+
+#include "decode/frontier.hpp"
+#include "decode/search.hpp"
+
+namespace heed {
+namespace {
+
+bool less_likely(const Candidate& a, const Candidate& b) {
+  return a.log_probability != b.log_probability ? a.log_probability < b.log_probability : a.token > b.token;
+}
+
+/// Reorders `candidates`. `chance` lies in [0, 1).
+Candidate draw(std::span<Candidate> candidates, const Sampling& sampling, double chance) {
+  const float top = std::max_element(candidates.begin(), candidates.end(), less_likely)->log_probability;
+  const auto weight = [&](const Candidate& c) { return std::exp((c.log_probability - top) / sampling.temperature); };
+  double total = 0;
+  for (const Candidate& candidate : candidates) total += weight(candidate);
+
+  if (sampling.top_p < 1) {
+    // The nucleus is mostly a few tokens, so a heap gives it without sorting the vocabulary.
+    const double wanted = total * sampling.top_p;
+    auto nucleus = candidates.end();
+    std::make_heap(candidates.begin(), nucleus, less_likely);
+    total = 0;
+    do {
+      std::pop_heap(candidates.begin(), nucleus, less_likely);
+      total += weight(*--nucleus);
+    } while (total < wanted && nucleus != candidates.begin());
+    candidates = {nucleus, candidates.end()};
+  }
+
+  double left = chance * total;
+  for (const Candidate& candidate : candidates) {
+    left -= weight(candidate);
+    if (left < 0) return candidate;
+  }
+  return candidates.back();
+}
+
+}  // namespace
+
+/// One round of SplitMix64.
+std::uint64_t derive_key(std::uint64_t key, std::uint64_t number) {
+  key += (number + 1) * 0x9E3779B97F4A7C15U;
+  key = (key ^ (key >> 30U)) * 0xBF58476D1CE4E5B9U;
+  key = (key ^ (key >> 27U)) * 0x94D049BB133111EBU;
+  return key ^ (key >> 31U);
+}
+
+std::vector<std::vector<Found>> sample(Stepper& stepper, std::span<const SearchGoal> goals,
+                                       const SearchSettings& settings, const Sampling& sampling) {
+  std::vector found(goals.size(), std::vector<Found>(settings.n_best));
+  Frontier frontier(stepper, settings, static_cast<int>(goals.size()), settings.n_best);
+  do {
+    if (sampling.top_k > 0 && sampling.top_k < settings.vocabulary) {
+      frontier.find_best(sampling.top_k);
+    } else {
+      frontier.find_all();
+    }
+    for (int row = 0; row < frontier.size(); ++row) {
+      const int sentence = frontier[row].origin / settings.n_best;
+      const int copy = frontier[row].origin % settings.n_best;
+      const std::span<Candidate> candidates = frontier.candidates(row);
+      if (candidates.empty()) {
+        found[sentence][copy] = frontier.cut(row);
+        continue;
+      }
+      const std::uint64_t bits = derive_key(derive_key(goals[sentence].key, copy), frontier.length());
+      const Candidate next = draw(candidates, sampling, static_cast<double>(bits >> 11U) * 0x1p-53);
+      if (next.token == settings.end || frontier.length() + 1 >= goals[sentence].max_length) {
+        found[sentence][copy] = frontier.finish(row, next);
+      } else {
+        frontier.extend(row, next);
+      }
+    }
+  } while (frontier.advance());
+  return found;
+}
+
+}  // namespace heed

@@ -1,0 +1,57 @@
+// Choosing translations token by token.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <heed/translator.hpp>
+
+#include "decode/stepper.hpp"
+
+namespace heed {
+
+struct SearchSettings {
+  int vocabulary = 0;
+  Token end = 0;
+  /// Sorted. Never chosen, though they keep their share of the probability.
+  Tokens suppressed{};
+  int beam = 1;
+  int n_best = 1;
+  double length_penalty = 1;
+  int min_length = 0;
+  int no_repeat_ngram = 0;
+  /// Ranks whatever reached the length limit after all that ended. It is for a limit that only a runaway reaches: a
+  /// loop is so predictable that it would win on its score per token.
+  bool prefer_complete = false;
+};
+
+/// What differs among the sentences of a batch.
+struct SearchGoal {
+  int max_length = 1;     ///< in tokens, the end token included
+  std::uint64_t key = 0;  ///< selects the random draws
+};
+
+struct Found {
+  Tokens tokens;  ///< without the end token
+  bool complete = false;
+  double log_probability = 0;
+  double score = 0;
+
+  int length() const { return static_cast<int>(tokens.size()) + (complete ? 1 : 0); }
+};
+
+double penalised(double log_probability, int length, double length_penalty);
+
+/// For each sentence, from 1 to `n_best` translations, best first. A beam of 1 is greedy search.
+std::vector<std::vector<Found>> beam_search(Stepper& stepper, std::span<const SearchGoal> goals,
+                                            const SearchSettings& settings);
+
+/// For each sentence, `n_best` independent draws.
+std::vector<std::vector<Found>> sample(Stepper& stepper, std::span<const SearchGoal> goals,
+                                       const SearchSettings& settings, const Sampling& sampling);
+
+/// A key that depends on both numbers and looks unrelated to any other.
+std::uint64_t derive_key(std::uint64_t key, std::uint64_t number);
+
+}  // namespace heed

@@ -1,0 +1,124 @@
+#include "decode/search_job.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "decode/batches.hpp"
+#include "decode/limits.hpp"
+
+namespace heed {
+namespace {
+
+/// Enough rows that a product is bound by arithmetic rather than by reading the weights, and few enough that the caches
+/// of keys and values stay small.
+constexpr std::size_t batch_rows = 128;
+constexpr std::size_t batch_tokens = 2048;
+/// With fewer rows than this, workers do better sharing each product than each reading all the weights.
+constexpr std::size_t fewest_rows = 16;
+
+void require_range(std::string_view name, double value, double lowest, double highest) {
+  if (value >= lowest && value <= highest) return;
+  throw UsageError(fmt::format("{} must be from {} to {}, not {:g}", name, lowest, highest, value));
+}
+
+void check(const SearchOptions& options) {
+  require_range("the beam", options.beam.value_or(1), 1, limits::beam);
+  require_range("the n-best count", options.n_best, 1, limits::beam);
+  require_range("the length penalty", options.length_penalty.value_or(1), -limits::length_penalty,
+                limits::length_penalty);
+  require_range("the maximum length", options.max_length.value_or(1), 1, limits::tokens);
+  require_range("the minimum length", options.min_length, 0, options.max_length.value_or(limits::tokens));
+  require_range("the n-gram size", options.no_repeat_ngram, 0, limits::tokens);
+  require_range("the maximum source length", options.max_source_length.value_or(2), 2, limits::tokens);
+  if (options.batch_size < 0) throw UsageError("the batch size cannot be negative");
+  if (options.sampling) {
+    require_range("the temperature", options.sampling->temperature, limits::lowest_temperature,
+                  limits::highest_temperature);
+    require_range("top-p", options.sampling->top_p, 0, 1);
+    if (options.sampling->top_k < 0) throw UsageError("top-k cannot be negative");
+    if (options.beam.value_or(1) > 1)
+      throw UsageError("sampling uses no beam; for several samples, ask for an n-best list");
+  } else if (options.beam && options.n_best > *options.beam) {
+    throw UsageError(
+        fmt::format("a beam of {} cannot give the {} best; widen the beam", *options.beam, options.n_best));
+  }
+}
+
+}  // namespace
+
+SearchJob::SearchJob(const detail::TranslatorState& state, const SearchOptions& options, const Conditions& conditions)
+    : state_(state),
+      options_(options),
+      conditions_(conditions),
+      settings_{.vocabulary = state.config.target_vocabulary,
+                .end = state.tokenizers.target->special().end,
+                .suppressed = state.generation.suppressed,
+                .beam = options.beam.value_or(std::max(state.generation.beam, options.n_best)),
+                .n_best = options.n_best,
+                .length_penalty = options.length_penalty.value_or(state.generation.length_penalty),
+                .min_length = options.min_length,
+                .no_repeat_ngram = options.no_repeat_ngram,
+                .prefer_complete = !options.max_length} {
+  check(options);
+  state.check(conditions);
+}
+
+Piece SearchJob::make_piece(std::string_view text, std::size_t sentence, std::size_t part) const {
+  Piece piece{.source = state_.tokenizers.source->encode(text), .goal = {}};
+  // A target in characters can have many times the tokens of its source, but not many times its bytes.
+  const bool spells = state_.tokenizers.target->kind() == TokenizerKind::character;
+  const std::size_t size = std::max(piece.source.size(), spells ? text.size() : 0);
+  const int stated =
+      state_.generation.max_length > 0 ? std::min(state_.generation.max_length, limits::tokens) : limits::tokens;
+  const int usual = static_cast<int>(std::min<std::size_t>(3 * size + 20, stated));
+  piece.goal.max_length = options_.max_length.value_or(usual + options_.min_length);
+  if (const auto& sampling = options_.sampling) {
+    piece.goal.key = derive_key(derive_key(derive_key(sampling->seed, 0), sampling->first_sentence + sentence), part);
+  }
+  return piece;
+}
+
+std::size_t SearchJob::batch_sentences(std::size_t pieces) const {
+  const std::size_t rows_each = options_.sampling ? settings_.n_best : settings_.beam;
+  const std::size_t most =
+      options_.batch_size > 0 ? options_.batch_size : std::max<std::size_t>(1, batch_rows / rows_each);
+  if (pieces <= most && pieces * rows_each <= fewest_rows) return most;
+  const std::size_t workers = state_.pool->size();
+  return std::min(most, (pieces + workers - 1) / workers);
+}
+
+void SearchJob::run(std::span<Piece* const> pieces) const {
+  std::vector<std::size_t> lengths(pieces.size());
+  std::transform(pieces.begin(), pieces.end(), lengths.begin(),
+                 [](const Piece* piece) { return piece->source.size(); });
+  const auto batches = form_batches(lengths, {batch_sentences(pieces.size()), batch_tokens});
+
+  const double total = std::accumulate(lengths.begin(), lengths.end(), 0.0);
+  std::atomic<std::size_t> done = 0;
+  const std::thread::id caller = std::this_thread::get_id();
+  state_.share_out(batches.size(), [&](std::size_t b, WorkerPool* helpers) {
+    run_batch(pieces, batches[b], helpers);
+    for (const std::size_t i : batches[b]) done += lengths[i];
+    if (options_.on_progress && std::this_thread::get_id() == caller)
+      options_.on_progress(static_cast<double>(done) / total);
+  });
+}
+
+void SearchJob::run_batch(std::span<Piece* const> pieces, std::span<const std::size_t> batch,
+                          WorkerPool* helpers) const {
+  std::vector<Tokens> sources;
+  std::vector<SearchGoal> goals;
+  for (const std::size_t i : batch) {
+    sources.push_back(pieces[i]->source);
+    goals.push_back(pieces[i]->goal);
+  }
+  const std::unique_ptr<Stepper> stepper = state_.engine.begin(sources, conditions_.ablated, helpers);
+  auto found = options_.sampling ? sample(*stepper, goals, settings_, *options_.sampling)
+                                 : beam_search(*stepper, goals, settings_);
+  for (std::size_t i = 0; i < batch.size(); ++i) pieces[batch[i]]->found = std::move(found[i]);
+}
+
+}  // namespace heed

@@ -1,0 +1,63 @@
+#include "decode/translator_state.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "text/words.hpp"
+
+namespace heed::detail {
+
+TranslatorState::TranslatorState(const StoredModel& model, Precision precision, std::shared_ptr<WorkerPool> workers)
+    : config(model.config),
+      generation(model.generation),
+      tokenizers{model.source_tokenizer, model.target_tokenizer},
+      pool(std::move(workers)),
+      engine(model.config, model.weights, precision, *pool) {
+  const SpecialTokens special = tokenizers.target->special();
+  for (const std::optional<Token>& token : {special.padding, special.start}) {
+    if (token) generation.suppressed.push_back(*token);
+  }
+  std::sort(generation.suppressed.begin(), generation.suppressed.end());
+}
+
+int TranslatorState::layers(AttentionKind kind) const {
+  return kind == AttentionKind::encoder ? config.encoder_layers : config.decoder_layers;
+}
+
+void TranslatorState::check(const Conditions& conditions) const {
+  constexpr std::array kinds{"encoder", "decoder", "cross"};
+  for (const auto& [kind, layer, head] : conditions.ablated) {
+    if (layer >= 0 && layer < layers(kind) && head >= 0 && head < config.heads) continue;
+    throw UsageError(
+        fmt::format("cannot switch off {0}:{1}:{2}: this model's {0} attention has layers 0 to {3} and heads 0 to {4}",
+                    kinds.at(static_cast<std::size_t>(kind)), layer, head, layers(kind) - 1, config.heads - 1));
+  }
+}
+
+std::string TranslatorState::prefix(const Conditions& conditions) const {
+  const std::string text = clean_text(conditions.prefix.value_or(generation.prefix));
+  return text.empty() ? text : text + ' ';
+}
+
+void TranslatorState::share_out(std::size_t count, const std::function<void(std::size_t, WorkerPool*)>& work) const {
+  struct Visit {
+    std::atomic<int>& callers;
+    bool alone = callers++ == 0;
+    ~Visit() { --callers; }
+  } const visit{callers_};
+
+  if (count > 1 && pool->size() > 1) return pool->for_each(count, [&](std::size_t i) { work(i, nullptr); });
+  for (std::size_t i = 0; i < count; ++i) work(i, visit.alone && pool->size() > 1 ? pool.get() : nullptr);
+}
+
+void TranslatorState::share_out_small(std::size_t count, const std::function<void(std::size_t)>& work) const {
+  constexpr std::size_t group = 32;
+  share_out((count + group - 1) / group, [&](std::size_t g, WorkerPool*) {
+    for (std::size_t i = g * group; i < std::min(count, (g + 1) * group); ++i) work(i);
+  });
+}
+
+}  // namespace heed::detail

@@ -1,0 +1,41 @@
+// What the copies of a Translator share.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include <heed/translator.hpp>
+
+#include "decode/engine.hpp"
+#include "store/model_folder.hpp"
+#include "text/tokenizer.hpp"
+
+namespace heed::detail {
+
+struct TranslatorState {
+  TranslatorState(const StoredModel& model, Precision precision, std::shared_ptr<WorkerPool> workers);
+
+  /// Throws UsageError for a head that the model does not have.
+  void check(const Conditions& conditions) const;
+  /// Empty, or ending in a space.
+  std::string prefix(const Conditions& conditions) const;
+  int layers(AttentionKind kind) const;
+
+  /// Calls `work(i, helpers)` for each `i` below `count`. Several run side by side. A single one runs on this thread,
+  /// and gets the pool as its helpers unless another call has them.
+  void share_out(std::size_t count, const std::function<void(std::size_t, WorkerPool*)>& work) const;
+  /// Calls `work(i)` for each `i` below `count`, for jobs as small as tokenizing a sentence.
+  void share_out_small(std::size_t count, const std::function<void(std::size_t)>& work) const;
+
+  ModelConfig config;
+  GenerationDefaults generation;
+  Tokenizers tokenizers;
+  std::shared_ptr<WorkerPool> pool;
+  Engine engine;
+
+ private:
+  mutable std::atomic<int> callers_ = 0;
+};
+
+}  // namespace heed::detail

@@ -1,1 +1,2 @@
 subdir('heed')
+subdir('examples')

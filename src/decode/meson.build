@@ -1,5 +1,3 @@
-heed_sources += files()
-
 heed_sources += files(
   'batches.cpp',
   'beam_search.cpp',

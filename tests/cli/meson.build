@@ -2,7 +2,9 @@ configure_file(input: 'heed_path.hpp.in', output: 'heed_path.hpp', configuration
 
 suites += {
   'cli': files(
+    'frame_test.cpp',
     'run_heed.cpp',
     'tiny_model.cpp',
+    'translate_test.cpp',
   ),
 }

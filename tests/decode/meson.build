@@ -1,1 +1,1 @@
-suites += {}
+suites += {'decode': files('search_test.cpp', 'translator_test.cpp')}

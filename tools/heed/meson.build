@@ -4,6 +4,8 @@ commands = [
   'train',
 
   # Running one
+  'translate',
+  'score',
 
   # Looking inside one
   'attend',

@@ -1,0 +1,171 @@
+#include <set>
+
+#include <nlohmann/json.hpp>
+
+#include "catch.hpp"
+#include "run_heed.hpp"
+#include "scratch.hpp"
+#include "tiny_model.hpp"
+
+using namespace heed::test;
+
+namespace {
+
+using Words = std::vector<std::string>;
+
+Outcome translate(Words arguments, std::string_view input = "") {
+  arguments.insert(arguments.begin(), {"translate", "--model", tiny_model()});
+  return run_heed(arguments, input);
+}
+
+Outcome score(const std::string& source, const std::string& target, Words arguments = {}) {
+  const Scratch scratch;
+  arguments.insert(arguments.begin(), {"score", "--model", tiny_model(), "--source", scratch.write("a.en", source), "--target", scratch.write("a.de", target)});
+  return run_heed(arguments);
+}
+
+std::string repeated(std::string_view text, int times) {
+  std::string all;
+  while (times-- > 0) all += text;
+  return all;
+}
+
+}  // namespace
+
+TEST_CASE("translate gives one line out for one line in") {
+  const Outcome outcome = translate({}, "one two\n\n  \nthree nine four");
+  CHECK(outcome.status == 0);
+  CHECK(outcome.out == "eins zwei\n\n\ndrei neun vier\n");
+  CHECK(outcome.err.empty());
+  CHECK(translate({}, "").out.empty());
+}
+
+TEST_CASE("each operand is one sentence, commas and dashes and all") {
+  CHECK(translate({"one two", "", "five six"}).out == "eins zwei\n\nfünf sechs\n");
+  CHECK(lines_of(translate({"one, two, three", "- one two", "--", "--beam"}).out).size() == 3);
+}
+
+TEST_CASE("a line of 2,000 words is translated in pieces, and the rest go on") {
+  const std::string input = "one two\n" + repeated("three four five six ", 500) + "\nseven eight\n";
+  const Outcome outcome = translate({}, input);
+  const Words lines = lines_of(outcome.out);
+  CHECK(outcome.status == 0);
+  REQUIRE(lines.size() == 3);
+  CHECK(lines[0] == "eins zwei");
+  CHECK(lines[2] == "sieben acht");
+  CHECK_THAT(outcome.err, ContainsSubstring("standard input:2: the source has more than") && ContainsSubstring("pieces"));
+  CHECK(translate({"--max-source-length=4", "one two three four five six"}).out == "eins zwei drei vier fünf sechs\n");
+}
+
+TEST_CASE("batch size and threads do not change the text") {
+  const std::string mode = GENERATE("--beam=1", "--beam=4", "--temperature=2");
+  const std::string input = numeral_text(100, 2).source;
+  const std::string expected = translate({mode, "--batch-size=1", "--threads=1"}, input).out;
+  REQUIRE(lines_of(expected).size() == 100);
+  CHECK(translate({mode, "--batch-size=32", "--threads=1"}, input).out == expected);
+  CHECK(translate({mode, "--batch-size=32", "--threads=2"}, input).out == expected);
+}
+
+TEST_CASE("order is kept across windows, and each line has draws of its own") {
+  const Words lines = lines_of(translate({"--beam=1"}, repeated("one two\nnine four six\n\n", 1500)).out);
+  REQUIRE(lines.size() == 4500);
+  const Words cycle{"eins zwei", "neun vier sechs", ""};
+  std::size_t right = 0;
+  for (std::size_t i = 0; i < lines.size(); ++i) right += lines[i] == cycle[i % 3] ? 1 : 0;
+  CHECK(right == lines.size());
+
+  const std::string input = repeated("one two\n", 8);
+  const Words draws = lines_of(translate({"--temperature=5"}, input).out);
+  CHECK(std::set(draws.begin(), draws.end()).size() > 4);
+  CHECK(lines_of(translate({"--temperature=5", "--seed=2"}, input).out) != draws);
+  Process piped({"translate", "--model", tiny_model(), "--temperature=5"});
+  for (const std::string& draw : draws) {
+    piped.write("one two\n");
+    CHECK(piped.read_line() == draw);
+  }
+}
+
+TEST_CASE("output that reaches the length limit stops, with a warning that gives the line") {
+  const Outcome outcome = translate({"--max-length=3"}, "one two\nthree four five six\n");
+  CHECK(outcome.status == 0);
+  CHECK(outcome.out == "eins zwei\ndrei vier fünf\n");
+  CHECK(outcome.err == "heed: warning: standard input:2: the translation was stopped at the length limit of 3 tokens\n");
+}
+
+TEST_CASE("piped lines are answered at once, and a closed pipe ends quietly") {
+  Process process({"translate", "--model", tiny_model()});
+  process.write("one two\n");
+  CHECK(process.read_line() == "eins zwei");
+  process.write("three four\nfive");
+  CHECK(process.read_line() == "drei vier");
+  process.close_stdout();
+  process.write(" six\n");
+  const Outcome outcome = process.finish();
+  CHECK(outcome.status == 0);
+  CHECK(outcome.err.empty());
+}
+
+TEST_CASE("n-best lists are ranked, in text and in JSON, and agree with score") {
+  const Words lines = lines_of(translate({"--n-best=3", "one two"}).out);
+  const auto result = nlohmann::json::parse(translate({"--n-best=3", "--format=json", "one two"}).out);
+  const auto& hypotheses = result.at("hypotheses");
+  REQUIRE(lines.size() == 3);
+  CHECK(result.at("line") == 1);
+  CHECK(result.at("source") == "one two");
+  CHECK(result.at("translation") == "eins zwei");
+  for (std::size_t i = 0; i < 3; ++i) {
+    const double value = hypotheses.at(i).at("score");
+    CHECK(lines[i] == "1\t" + std::to_string(value) + "\t" + hypotheses[i].at("text").get<std::string>());
+    if (i > 0) CHECK(value <= hypotheses[i - 1].at("score").get<double>());
+  }
+  const auto scored = nlohmann::json::parse(score("one two\n", "eins zwei\n", {"--format=json"}).out);
+  CHECK(scored.at("tokens") == 3);
+  CHECK(scored.at("log_probability").get<double>() == Approx(hypotheses[0].at("log_probability").get<double>()).margin(1e-4));
+}
+
+TEST_CASE("--prefix, --min-length, --no-repeat-ngram and --precision reach the search") {
+  CHECK(translate({"--prefix=ten", "one two"}).out == "zehn eins zwei\n");
+  CHECK(translate({"--min-length=4", "--beam=1", "one two"}).out.starts_with("eins zwei "));
+  CHECK(translate({"one two one"}).out == "eins zwei eins\n");
+  CHECK(translate({"--no-repeat-ngram=1", "one two one"}).out != "eins zwei eins\n");
+  CHECK(translate({"--precision=int8", "one two"}).out == "eins zwei\n");
+  CHECK(score("one two\n", "eins zwei\n", {"--precision=int8"}).out != score("one two\n", "eins zwei\n").out);
+}
+
+TEST_CASE("without cross-attention the source does not matter") {
+  const Words blind = lines_of(translate({"--ablate=cross:0,cross:1:0", "--ablate=cross:1:1", "--max-length=9", "one two", "nine six"}).out);
+  CHECK(blind.at(0) == blind.at(1));
+  const Words scores = lines_of(score("one two\nnine six\n", "eins zwei\neins zwei\n", {"--ablate=cross:0,cross:1"}).out);
+  CHECK(std::stod(scores.at(0)) == Approx(std::stod(scores.at(1))));
+  for (const char* wrong : {"cross:2:0", "cross:0:2", "cross", "self:0:0", "cross:0:x", "cross:0,"}) {
+    CHECK(translate({"--ablate", wrong, "one"}).status == 2);
+  }
+}
+
+TEST_CASE("--output writes a file, but never over the input") {
+  const Scratch scratch;
+  const std::string input = scratch.write("in.txt", "one two\r\n");
+  CHECK(translate({"--input", input, "--output", scratch / "out.txt"}).out.empty());
+  CHECK(slurp(scratch / "out.txt") == "eins zwei\n");
+  CHECK(translate({"--input", input, "--output", scratch / "./in.txt"}).status == 2);
+  const Outcome missing = translate({"--input", scratch / "none.txt", "--output", scratch / "out.txt"});
+  CHECK(missing.status == 1);
+  CHECK_THAT(missing.err, ContainsSubstring("none.txt"));
+  CHECK(slurp(scratch / "out.txt") == "eins zwei\n");
+}
+
+TEST_CASE("score prints one number a pair, blank ones too") {
+  const Words lines = lines_of(score("one two\none two\none two\n\n", "eins zwei\nzwei eins\n\n\n").out);
+  REQUIRE(lines.size() == 4);
+  CHECK(std::stod(lines[0]) < 0);
+  CHECK(std::stod(lines[1]) < std::stod(lines[0]) - 2);
+  CHECK(std::stod(lines[2]) < std::stod(lines[0]) - 1);
+}
+
+TEST_CASE("score refuses unequal files and names a line that is too long") {
+  const Outcome unequal = score("one\ntwo\nthree\n", "eins\nzwei\n");
+  CHECK(unequal.status == 1);
+  CHECK(unequal.out.empty());
+  CHECK_THAT(unequal.err, ContainsSubstring("a.en") && ContainsSubstring("a.de"));
+  CHECK_THAT(score("one\n" + repeated("two ", 5000), "eins\nzwei\n").err, ContainsSubstring("line 2: the source has 5001 tokens"));
+}

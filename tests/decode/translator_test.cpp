@@ -1,0 +1,156 @@
+#include <heed/translator.hpp>
+
+#include <cmath>
+#include <future>
+#include <random>
+#include <set>
+
+#include "catch.hpp"
+#include "decode/batches.hpp"
+#include "decode/make_translator.hpp"
+#include "decode/pieces.hpp"
+#include "support/utf8.hpp"
+#include "text/learn.hpp"
+
+using namespace heed;
+
+namespace {
+
+/// Untrained, so it runs on to the length limit and every change of input shows in its scores.
+StoredModel random_model() {
+  StoredModel model;
+  model.source_tokenizer = model.target_tokenizer = LEARN;
+  const int size = model.source_tokenizer->size();
+  model.config = {.source_vocabulary = size, .target_vocabulary = size, .encoder_layers = 1, .decoder_layers = 2,
+                  .width = 16, .feed_forward = 32, .heads = 2, .tie_output = false, .start_token = {}};
+  std::mt19937 random(5);
+  for (const auto& [name, shape] : parameter_shapes(model.config)) {
+    std::size_t count = 1;
+    for (const std::int64_t extent : shape) count *= extent;
+    const auto values = std::make_shared<std::vector<float>>(count);
+    for (float& value : *values) value = static_cast<float>(random() % 2001) / 1000 - 1;
+    model.weights[name] = {shape, [values] { return std::shared_ptr<const float>(values, values->data()); }};
+  }
+  return model;
+}
+
+std::vector<std::string> texts_of(const std::vector<Translation>& translations) {
+  std::vector<std::string> texts(translations.size());
+  for (std::size_t i = 0; i < texts.size(); ++i) texts[i] = translations[i].text();
+  return texts;
+}
+
+struct Loaded {
+  WorkerPool pool{2};
+  StoredModel model = random_model();
+  Translator translator = make_translator(model, pool);
+};
+
+using Views = std::vector<std::string_view>;
+
+}  // namespace
+
+TEST_CASE("a long line is cut at sentence ends") {
+  const auto any = [](std::string_view) { return true; };
+  CHECK(split_into_pieces("Dr. Lee paid 3.50 on the 3. of May. \"Why?\" he asked ! ok", any) ==
+        Views{"Dr. Lee paid 3.50 on the 3. of May.", "\"Why?\"", "he asked !", "ok"});
+  CHECK(split_into_pieces("a dog runs . a cat sits .", any) == Views{"a dog runs .", "a cat sits ."});
+  CHECK(split_into_pieces("你好。「走吧！」好", any) == Views{"你好。", "「走吧！」", "好"});
+}
+
+TEST_CASE("a long sentence is cut at commas, spaces or characters, and nothing is lost") {
+  const auto fits = [](std::string_view text) { return text.size() <= 16; };
+  CHECK(split_into_pieces("aa bb cc, dd ee ff gg", fits) == Views{"aa bb cc,", "dd ee ff gg"});
+  CHECK(split_into_pieces("aaaa bbbb cccc dddd", fits) == Views{"aaaa bbbb", "cccc dddd"});
+  const std::string_view unbroken = "äöü漢字😀漢字😀漢字😀äöüäöü";
+  std::string joined;
+  for (const std::string_view piece : split_into_pieces(unbroken, fits)) {
+    CHECK((fits(piece) && is_utf8(piece)));
+    joined += piece;
+  }
+  CHECK(joined == unbroken);
+  CHECK(split_into_pieces("漢字", [](std::string_view) { return false; }) == Views{"漢", "字"});
+}
+
+TEST_CASE("batches hold like lengths within their limits") {
+  const std::vector<std::size_t> lengths{2, 50, 3, 9, 2, 10, 2};
+  CHECK(form_batches(lengths, {.sentences = 3, .tokens = 20}) == std::vector<std::vector<std::size_t>>{{1}, {5, 3}, {2, 0, 4}, {6}});
+}
+
+TEST_CASE_METHOD(Loaded, "the search's log probability is what score gives for its text") {
+  int compared = 0;
+  for (const Hypothesis& found : translator.translate("a b c", {.beam = 200, .n_best = 30, .length_penalty = 0}).hypotheses) {
+    if (found.text.find_first_not_of("abcdef ") != std::string::npos) continue;  // an unknown token cannot be read back
+    const PairScore score = translator.score(std::vector<std::string>{"a b c"}, std::vector{found.text}).at(0);
+    CHECK(score.tokens == found.tokens);
+    CHECK(score.log_probability == Approx(found.log_probability).margin(1e-3));
+    ++compared;
+  }
+  CHECK(compared >= 3);
+}
+
+TEST_CASE_METHOD(Loaded, "padding, start and the model's suppressed tokens are never output") {
+  const Tokenizer& tokenizer = *model.target_tokenizer;
+  model.generation.suppressed = {tokenizer.encode("a").front()};
+  const SearchOptions options{.min_length = 200, .max_length = 200, .sampling = Sampling{.temperature = 100}};
+  const AttentionMaps maps = make_translator(model, pool).attention("b", {.search = options});
+  std::set<std::string> seen;
+  for (const AttendedToken& token : maps.target) seen.insert(token.text);
+  CHECK(std::ssize(seen) == tokenizer.size() - 3);
+  for (const Token token : {*tokenizer.special().padding, *tokenizer.special().start, model.generation.suppressed[0]}) {
+    CHECK_FALSE(seen.contains(tokenizer.spelling(token)));
+  }
+}
+
+TEST_CASE_METHOD(Loaded, "the model's generation defaults hold until an option overrides them") {
+  model.generation = {.beam = 1, .length_penalty = 0, .max_length = 4, .suppressed = {model.target_tokenizer->special().end}, .prefix = "f"};
+  const Translator with_defaults = make_translator(model, pool);
+  const Hypothesis implied = with_defaults.translate("a b").hypotheses.at(0);
+  CHECK(implied.tokens == 4);
+  CHECK(implied.score == implied.log_probability);
+  CHECK(implied.score == with_defaults.translate("f a b", {.beam = 1}, {.prefix = ""}).hypotheses.at(0).score);
+  CHECK(with_defaults.translate("a b", {.max_length = 7}).hypotheses.at(0).tokens == 7);
+}
+
+TEST_CASE_METHOD(Loaded, "attention labels its tokens, and a prefix belongs to no word") {
+  const AttentionMaps maps = translator.attention("a b", {.target = "c d e", .norms = true}, {.prefix = "f f"});
+  std::vector<int> words(maps.source.size());
+  for (std::size_t i = 0; i < words.size(); ++i) words[i] = maps.source[i].word;
+  CHECK(words == std::vector{-1, -1, 0, 1, -1});
+  CHECK(maps.source_text == "a b");
+  REQUIRE(std::ssize(maps.cross) == translator.layers(AttentionKind::cross));
+  CHECK(maps.cross[0].weights.size() == 2 * 4 * 5);
+  CHECK(maps.cross[0].value_norms.size() == 2 * 5);
+  CHECK(translator.attention("a b").target_text == translator.translate("a b").text());
+}
+
+TEST_CASE_METHOD(Loaded, "several threads may call at once") {
+  std::vector<std::string> sources(40);
+  for (std::size_t i = 0; i < sources.size(); ++i) sources[i] = {"abcdef"[i % 6], ' ', "abcdef"[i / 7]};
+  const std::vector<std::string> expected = texts_of(translator.translate(sources));
+  const auto together = [&] { return texts_of(translator.translate(sources)); };
+  const auto singly = [&] {
+    std::vector<std::string> texts = sources;
+    for (std::string& text : texts) text = translator.translate(text).text();
+    return texts;
+  };
+  std::array calls{std::async(std::launch::async, together), std::async(std::launch::async, singly),
+                   std::async(std::launch::async, together), std::async(std::launch::async, singly)};
+  for (auto& call : calls) CHECK(call.get() == expected);
+}
+
+TEST_CASE_METHOD(Loaded, "options that cannot work are refused") {
+  const SearchOptions wrong = GENERATE(SearchOptions{.beam = 0}, SearchOptions{.beam = 2, .n_best = 3}, SearchOptions{.length_penalty = NAN},
+                                       SearchOptions{.min_length = 5, .max_length = 4}, SearchOptions{.beam = 2, .sampling = Sampling{}},
+                                       SearchOptions{.sampling = Sampling{.temperature = 0}}, SearchOptions{.batch_size = -1});
+  CHECK_THROWS_AS(translator.translate({"a", "b"}, wrong), UsageError);
+}
+
+TEST_CASE_METHOD(Loaded, "calls that do not fit the model are refused") {
+  CHECK_THROWS_AS(translator.translate("a", {}, {.ablated = {{AttentionKind::encoder, 1, 0}}}), UsageError);
+  CHECK_THROWS_AS(translator.translate("a", {.max_source_length = 3}, {.prefix = "a b c"}), UsageError);
+  CHECK_THROWS_AS(translator.score(std::vector<std::string>(2), std::vector<std::string>(1)), UsageError);
+  std::string endless;
+  for (int i = 0; i < 1100; ++i) endless += "a ";
+  CHECK_THROWS_WITH(translator.attention(endless), ContainsSubstring("1101 tokens"));
+}

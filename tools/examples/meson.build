@@ -1,0 +1,1 @@
+executable('example-translate', 'translate.cpp', dependencies: heed_dep, build_by_default: false)

@@ -4,6 +4,11 @@
 #include <cmath>
 
 namespace heed {
+namespace {
+
+bool holds(const Tokens& sorted, Token token) { return std::binary_search(sorted.begin(), sorted.end(), token); }
+
+}  // namespace
 
 double penalised(double log_probability, int length, double length_penalty) {
   return log_probability / std::pow(std::max(length, 1), length_penalty);
@@ -57,11 +62,8 @@ int Frontier::keep_allowed(int row, std::span<Candidate> candidates) {
     if (std::isnan(candidate.log_probability)) {
       throw Error("the model's probabilities are not numbers; its weights are damaged, or its training diverged");
     }
-    const bool forbidden =
-        candidate.token == settings_.end
-            ? length_ < settings_.min_length
-            : std::binary_search(settings_.suppressed.begin(), settings_.suppressed.end(), candidate.token) ||
-                  std::binary_search(repeats_.begin(), repeats_.end(), candidate.token);
+    const bool forbidden = (candidate.token == settings_.end && length_ < settings_.min_length) ||
+ holds(settings_.suppressed, candidate.token) || holds(repeats_, candidate.token);
     if (!forbidden) candidates[kept++] = candidate;
   }
   return kept;

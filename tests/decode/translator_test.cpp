@@ -19,7 +19,7 @@ namespace {
 /// Untrained, so it runs on to the length limit and every change of input shows in its scores.
 StoredModel random_model() {
   StoredModel model;
-  model.source_tokenizer = model.target_tokenizer = LEARN;
+  model.source_tokenizer = model.target_tokenizer = learn_tokenizer(std::vector<std::string>(2, "a b c d e f"), {.kind = TokenizerKind::word, .warn = {}});
   const int size = model.source_tokenizer->size();
   model.config = {.source_vocabulary = size, .target_vocabulary = size, .encoder_layers = 1, .decoder_layers = 2,
                   .width = 16, .feed_forward = 32, .heads = 2, .tie_output = false, .start_token = {}};

@@ -84,6 +84,10 @@ std::optional<std::string> unmet_expectation(const Option& option, const std::st
 Arguments::Arguments(const Command& command, std::span<const std::string> words)
     : command_(&command), words_(words.begin(), words.end()) {
   const auto dashes = std::find(words.begin(), words.end(), "--");
+  for (const std::string& word : std::span(words.begin(), dashes)) {
+    // cxxopts would read -model as -m odel.
+    if (word.starts_with('-') && declares(word.substr(1))) refuse_unknown(command, word);
+  }
   const SplitWords split = split_words(command, {words.begin(), dashes});
   for (const auto& [name, value] : split.options) {
     if (value.starts_with("--") && find_option(command, value.substr(2)) != nullptr) {

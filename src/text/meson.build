@@ -1,6 +1,10 @@
 heed_sources += files(
   'bytes.cpp',
+  'columns.cpp',
+  'corpus.cpp',
+  'delimited.cpp',
   'encoding.cpp',
+  'json_records.cpp',
   'learn.cpp',
   'lines.cpp',
   'load.cpp',
@@ -10,6 +14,7 @@ heed_sources += files(
   'piece_trainer.cpp',
   'pretrained.cpp',
   'spacing.cpp',
+  'table.cpp',
   'tokenizer.cpp',
   'tokenizer_json.cpp',
   'vocabulary.cpp',

@@ -13,6 +13,7 @@ commands = [
   'heads',
 
   # Judging translations
+  'eval',
 
   # Managing models
 ]

@@ -23,7 +23,9 @@ class PageTest(unittest.TestCase):
     def tearDown(self) -> None:
         """Whatever a test did, the page asked for nothing, had no request blocked, and threw nothing."""
         self.assertEqual(self.requests(), [self.page.as_uri()])
-        self.assertEqual([log for log in self.browser.reported("Log.entryAdded") if log["entry"]["level"] == "error"], [])
+        self.assertEqual(
+            [log for log in self.browser.reported("Log.entryAdded") if log["entry"]["level"] == "error"], []
+        )
         self.assertEqual(self.browser.reported("Runtime.exceptionThrown"), [])
 
     def requests(self) -> list[str]:

@@ -1,0 +1,67 @@
+"""Checks that includes point down the floors of docs/architecture.md."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# A file belongs to the longest name that starts its path. It may include its own part and those on lower floors.
+FLOORS = [
+    ["include/heed/error.hpp", "include/heed/precision.hpp"],
+    ["include/heed/backend/", "include/heed/attention_maps.hpp"],
+    ["src/support/"],
+    ["src/kernels/"],
+    ["include/heed/tensor"],
+    ["include/heed/autograd", "include/heed/safetensors.hpp"],
+    ["include/heed/nn"],
+    ["src/model/", "src/text/"],
+    ["src/store/"],
+    ["include/heed/translator.hpp"],
+    ["src/decode/"],
+    ["src/train/", "src/inspect/"],
+    ["tools/"],
+    ["tests/"],
+]
+FLOOR_OF = {part: floor for floor, parts in enumerate(FLOORS) for part in parts}
+TENSORS = ("include/heed/backend/", "include/heed/tensor", "include/heed/autograd", "include/heed/nn")
+TOOL_LIBRARIES = ("fmt/", "nlohmann/", "hwy/", "curl/", "cxxopts", "sentencepiece", "utf8proc", "zlib")
+INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
+
+
+def part_of(path: str) -> str | None:
+    return max((part for part in FLOOR_OF if path.startswith(part)), key=len, default=None)
+
+
+def resolve(root: Path, file: str, name: str) -> str:
+    """The included file's path in the checkout, or just its name when it is another library's."""
+    for folder in [os.path.dirname(file), "include", "src", "tests", "tools"]:
+        if (root / folder / name).is_file():
+            return os.path.normpath(os.path.join(folder, name))
+    return name
+
+
+def objection(file: str, included: str) -> str | None:
+    if file.startswith("include/") and included.startswith(("src/", *TOOL_LIBRARIES)):
+        return "a public header needs nothing but other public headers, xtensor and xtensor-blas"
+    if file.startswith("src/text/") and included.startswith(TENSORS):
+        return "src/text knows no tensors"
+    own, other = part_of(file), part_of(included)
+    if own and other and own != other and FLOOR_OF[other] >= FLOOR_OF[own]:
+        return f"{other} is not below {own}"
+    return None
+
+
+def faults(root: Path) -> Iterator[str]:
+    for top in ["include", "src", "tools"]:
+        for path in sorted((root / top).rglob("*.[ch]pp*")):
+            file = path.relative_to(root).as_posix()
+            if part_of(file) is None:
+                yield f"{file}: is on no floor; give it one in .ci/floors.py"
+            for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
+                if (match := INCLUDE.match(line)) and (reason := objection(file, resolve(root, file, match[1]))):
+                    yield f"{file}:{number}: includes {match[1]}, but {reason}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(faults(Path(__file__).resolve().parent.parent)) or None)

@@ -8,28 +8,64 @@ project(
 )
 
 cpp = meson.get_compiler('cpp')
+standalone = not meson.is_subproject()
 
-# heed-tensor: the headers.
-xtensor_dep = dependency('xtensor', include_type: 'system')
-blas_dep = dependency('openblas', include_type: 'system')
-heed_tensor_dep = declare_dependency(include_directories: 'include', dependencies: [xtensor_dep, blas_dep])
-
-# heed: the compiled library.
-hwy_dep = dependency('libhwy', include_type: 'system')
-curl_dep = dependency('libcurl', required: get_option('curl'), include_type: 'system')
-cxxopts_dep = dependency('cxxopts', include_type: 'system')
-library_deps = [
-  heed_tensor_dep,
-  curl_dep,
-  dependency('threads'),
-  dependency('fmt', include_type: 'system'),
-  dependency('nlohmann_json', include_type: 'system'),
-  dependency('libutf8proc', include_type: 'system'),
-  dependency('sentencepiece', include_type: 'system'),
-  dependency('zlib', include_type: 'system'),
-]
-subdir('src')
-subdir('tools')
-if get_option('tests')
-  subdir('tests')
+# heed-tensor: the headers. Each library is the system's if there is one, and otherwise comes from subprojects/.
+xtensor_dep = dependency('xtensor', version: '>=0.23', include_type: 'system')
+# Debian's xtensor-blas has no pkg-config file.
+if cpp.has_header('xtensor-blas/xblas_config.hpp', dependencies: xtensor_dep.type_name() == 'internal' ? [] : xtensor_dep)
+  xtensor_blas_dep = declare_dependency()
+else
+  xtensor_blas_dep = dependency('xtensor-blas', include_type: 'system')
 endif
+blas_dep = dependency('openblas', required: false, include_type: 'system')
+if not blas_dep.found()
+  blas_dep = cpp.find_library('openblas')
+endif
+heed_tensor_dep = declare_dependency(include_directories: 'include', dependencies: [xtensor_dep, xtensor_blas_dep, blas_dep])
+
+# For users who include xtensor-blas before heed; see include/heed/backend/xtensor_blas.hpp.
+exported_args = ['-DHAVE_CBLAS=1']
+meson.override_dependency('heed-tensor', declare_dependency(compile_args: exported_args, dependencies: heed_tensor_dep))
+
+# heed: the compiled library and the tool. A parent project may want just the headers, so unless it
+# enables them, it is neither asked for their dependencies nor made to fetch any.
+tool = get_option('tool')
+needed = standalone and tool.auto() ? true : tool
+hwy_dep = dependency('libhwy', required: needed, include_type: 'system')
+fmt_dep = dependency('fmt', required: needed, include_type: 'system')
+json_dep = dependency('nlohmann_json', required: needed, include_type: 'system')
+utf8proc_dep = dependency('libutf8proc', required: needed, include_type: 'system')
+sentencepiece_dep = dependency('sentencepiece', required: needed, include_type: 'system')
+zlib_dep = dependency('zlib', required: needed, include_type: 'system')
+cxxopts_dep = dependency('cxxopts', required: needed, include_type: 'system')
+with_tool = true
+foreach dep : [hwy_dep, fmt_dep, json_dep, utf8proc_dep, sentencepiece_dep, zlib_dep, cxxopts_dep]
+  with_tool = with_tool and dep.found()
+endforeach
+
+if with_tool
+  curl_dep = dependency('libcurl', required: get_option('curl'), include_type: 'system')
+  library_deps = [
+    heed_tensor_dep,
+    curl_dep,
+    dependency('threads'),
+    fmt_dep,
+    json_dep,
+    utf8proc_dep,
+    sentencepiece_dep,
+    zlib_dep,
+    hwy_dep.partial_dependency(link_args: true, links: true),
+  ]
+  subdir('src')
+  subdir('tools')
+  meson.override_dependency('heed', declare_dependency(compile_args: exported_args, dependencies: heed_dep))
+  meson.override_find_program('heed', heed_tool)
+  if standalone and get_option('tests')
+    subdir('tests')
+  endif
+endif
+if standalone
+  subdir('tools/install')
+endif
+summary({'Library and tool': with_tool, 'heed pull': with_tool and curl_dep.found()}, bool_yn: true)

@@ -11,7 +11,8 @@ heed_lib = library(
   objects: heed_objects,
   include_directories: private_include,
   dependencies: library_deps,
-  install: true,
+  build_by_default: standalone,
+  install: standalone or get_option('default_library') != 'static',
 )
 heed_dep = declare_dependency(link_with: heed_lib, dependencies: heed_tensor_dep)
 # For the command line, the benchmarks and the tests, which also see the headers under src/.

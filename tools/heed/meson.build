@@ -50,5 +50,6 @@ heed_tool = executable(
   cli_sources,
   cpp_args: '-DHEED_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [heed_private_dep, cxxopts_dep],
-  install: true,
+  build_by_default: standalone,
+  install: standalone,
 )

@@ -2,6 +2,9 @@
 #pragma once
 
 // Without HAVE_CBLAS, which not every version sets itself, its products silently run generic loops.
+#if defined(CXXBLAS_CXXBLAS_H) && !defined(CXXBLAS_DRIVERS_CBLAS_H)
+#error "heed: xtensor-blas was included without BLAS, so products would be slow; compile with -DHAVE_CBLAS=1"
+#endif
 #pragma push_macro("HAVE_CBLAS")
 #pragma push_macro("ASSERT")
 #undef HAVE_CBLAS

@@ -1,0 +1,3 @@
+project('xtensor-blas', 'cpp', version: '0.23.0')
+
+meson.override_dependency('xtensor-blas', declare_dependency(include_directories: 'include'))

@@ -1,0 +1,61 @@
+# The headers, and the files by which pkg-config and CMake find an installed heed.
+install_subdir(meson.project_source_root() / 'include/heed', install_dir: get_option('includedir'))
+
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(
+  name: 'heed-tensor',
+  description: 'Tensors whose axes are types',
+  requires: 'xtensor',
+  libraries: blas_dep,
+  extra_cflags: exported_args,
+)
+
+# What a program must link beside a static libheed. Libraries from subprojects/ are inside it already.
+linked_deps = []
+linked_names = []
+if with_tool
+  foreach names, dep : {
+    'curl': curl_dep,
+    'fmt': fmt_dep,
+    'hwy': hwy_dep,
+    'sentencepiece_train sentencepiece': sentencepiece_dep,
+    'utf8proc': utf8proc_dep,
+    'z': zlib_dep,
+  }
+    if dep.found() and dep.type_name() != 'internal' and get_option('default_library') == 'static'
+      linked_deps += dep
+      linked_names += names
+    endif
+  endforeach
+  pkgconfig.generate(
+    name: 'heed',
+    description: 'Runs Transformer translation models',
+    requires: 'heed-tensor',
+    libraries: ['-L${libdir}', '-lheed', '-pthread', linked_deps],
+  )
+endif
+
+# Meson's cmake module would need CMake to be installed.
+fs = import('fs')
+cmake_dir = get_option('libdir') / 'cmake/heed'
+way_up = []
+foreach folder : cmake_dir.split('/')
+  way_up += '..'
+endforeach
+foreach name : ['heedConfig.cmake', 'heedConfigVersion.cmake']
+  configure_file(
+    input: name + '.in',
+    output: name,
+    format: 'cmake@',
+    install_dir: cmake_dir,
+    configuration: {
+      'version': meson.project_version(),
+      'prefix': fs.is_absolute(cmake_dir) ? get_option('prefix') : '/'.join(way_up),
+      'includedir': get_option('includedir'),
+      'libdir': get_option('libdir'),
+      'library': with_tool ? fs.name(heed_lib.full_path()) : '',
+      'linked': ' '.join(linked_names),
+      'options': ';'.join(exported_args),
+    },
+  )
+endforeach

@@ -13,7 +13,7 @@ standalone = not meson.is_subproject()
 # heed-tensor: the headers. Each library is the system's if there is one, and otherwise comes from subprojects/.
 xtensor_dep = dependency('xtensor', version: '>=0.23', include_type: 'system')
 # Debian's xtensor-blas has no pkg-config file.
-if cpp.has_header('xtensor-blas/xblas_config.hpp', dependencies: xtensor_dep.type_name() == 'internal' ? [] : xtensor_dep)
+if xtensor_dep.type_name() != 'internal' and cpp.has_header('xtensor-blas/xblas_config.hpp', dependencies: xtensor_dep)
   xtensor_blas_dep = declare_dependency()
 else
   xtensor_blas_dep = dependency('xtensor-blas', include_type: 'system')

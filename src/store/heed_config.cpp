@@ -127,8 +127,8 @@ void validate(const GenerationDefaults& generation, const ModelConfig& config) {
     if (value >= least && value <= most) return;
     throw Error(fmt::format("{} is {}, outside the range from {} to {}", what, value, least, most));
   };
-  check("the beam", generation.beam, 1, 1024);
-  check("the length penalty", generation.length_penalty, -100, 100);
+  check("the beam", generation.beam, 1, 1000);
+  check("the length penalty", generation.length_penalty, -10, 10);
   check("the longest output", generation.max_length, 0, 1'000'000);
   check("the longest input", generation.max_source_length, 2, 1'000'000);
   for (const Token token : generation.suppressed) check("a suppressed token", token, 0, config.target_vocabulary - 1);

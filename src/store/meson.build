@@ -1,16 +1,21 @@
 heed_sources += files(
   'checkpoint.cpp',
+  'export_marian.cpp',
   'foreign_names.cpp',
   'fused.cpp',
   'heed_config.cpp',
   'hub_cache.cpp',
+  'hub_pull.cpp',
   'json_object.cpp',
+  'marian_layout.cpp',
   'model_folder.cpp',
   'pickle.cpp',
   'pretrained_config.cpp',
   'pretrained_weights.cpp',
   'raw_tensor.cpp',
   'safetensors.cpp',
+  'tensor_file.cpp',
   'torch_file.cpp',
   'zip_archive.cpp',
 )
+heed_sources += files(curl_dep.found() ? 'http_curl.cpp' : 'http_absent.cpp')

@@ -41,6 +41,16 @@ std::optional<LogLine> from_text(const std::string& text) try {
 
 }  // namespace
 
+std::vector<LogLine> read_history(const std::filesystem::path& file) {
+  std::vector<LogLine> lines;
+  if (std::error_code absent; !std::filesystem::is_regular_file(file, absent)) return lines;
+  std::ifstream log(file);
+  for (std::string text; std::getline(log, text);) {
+    if (const auto line = from_text(text)) lines.push_back(*line);
+  }
+  return lines;
+}
+
 History::History(std::filesystem::path file, std::size_t kept) : file_(std::move(file)) {
   std::ifstream earlier(file_);
   std::string all;

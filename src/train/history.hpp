@@ -28,6 +28,9 @@ struct LogLine {
   std::optional<Scores> validation{};
 };
 
+/// The lines of a log that are whole; none if there is no such file.
+std::vector<LogLine> read_history(const std::filesystem::path& file);
+
 class History {
  public:
   /// Keeps the file's first `kept` lines and drops the rest, which a resumed run is about to write again.

@@ -16,6 +16,9 @@ commands = [
   'eval',
 
   # Managing models
+  'info',
+  'pull',
+  'export',
 ]
 
 cli_sources = files(

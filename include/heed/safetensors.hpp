@@ -1,0 +1,91 @@
+// Saving and loading tensors in the safetensors format, with their shapes checked. Needs the compiled library.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <heed/tensor/tensor.hpp>
+
+namespace heed {
+
+namespace detail {
+
+struct TensorFileState;
+
+/// The format's name for an element type.
+template <class T>
+std::string safetensors_type() {
+  static_assert(sizeof(T) <= 8, "heed: safetensors has no type this wide; convert the tensor to double");
+  if (std::is_same_v<T, bool>) return "BOOL";
+  return (std::is_floating_point_v<T> ? 'F' : std::is_signed_v<T> ? 'I' : 'U') + std::to_string(8 * sizeof(T));
+}
+
+}  // namespace detail
+
+/// Named tensors on their way to or from a file that PyTorch and NumPy can also read and write.
+///
+///     TensorFile().add("weight", weight).add("bias", bias).save("layer.safetensors");
+///     auto weight = TensorFile("layer.safetensors").get<float, Out, In>("weight");
+class TensorFile {
+ public:
+  /// Holds no tensors yet.
+  TensorFile();
+  /// Maps a file and checks its header. Throws Error, naming the file, if it is missing or damaged.
+  explicit TensorFile(const std::filesystem::path& file);
+  TensorFile(TensorFile&&) noexcept;
+  TensorFile& operator=(TensorFile&&) noexcept;
+  ~TensorFile();
+
+  /// In alphabetical order.
+  std::vector<std::string> names() const;
+
+  /// A copy of a tensor, with the file's sizes for dynamic axes. Throws ShapeError if the number of axes or a static
+  /// size differs, or if heed saved the tensor with other axes. Throws Error if there is no such tensor or its elements
+  /// are of another type; float16, bfloat16 and float do widen to float and double.
+  template <class T, class... Axes>
+  Tensor<T, Axes...> get(const std::string& name) const {
+    static_assert(sizeof(detail::Diagnostic<detail::Inferable<Axes...>>) > 0);
+    return load<T, Axes...>(name, sizes_in_file(name, detail::shape_of<Axes...>));
+  }
+
+  /// The same, and every size must be the one given: `get<float>("weight", Out{10}, In{4})`.
+  template <class T, AnyAxis First, AnyAxis... Rest>
+  Tensor<T, First, Rest...> get(const std::string& name, First first, Rest... rest) const {
+    return load<T, First, Rest...>(name, detail::sizes_of(first, rest...));
+  }
+
+  /// Adds a copy of the tensor as it is now, in place of any of that name. A merged axis is one axis in the file.
+  template <class T, class... Axes>
+  TensorFile& add(const std::string& name, const Tensor<T, Axes...>& tensor) {
+    const auto copy = detail::copied(detail::raw(tensor));
+    store(name, detail::safetensors_type<std::remove_const_t<T>>(), detail::shape_of<Axes...>, copy.sizes(),
+          {copy.storage, copy.data()});
+    return *this;
+  }
+
+  /// Writes or replaces the file, whole or not at all. It may be the file that was opened.
+  void save(const std::filesystem::path& file) const;
+
+ private:
+  template <class T, class... Axes>
+  Tensor<T, Axes...> load(const std::string& name, const detail::Sizes& sizes) const {
+    using Element = std::remove_const_t<T>;
+    const auto values = read(name, detail::safetensors_type<Element>(), detail::shape_of<Axes...>, sizes);
+    auto array = detail::Array<Element>::uninitialised(sizes);
+    std::copy_n(static_cast<const char*>(values.get()), array.layout.elements() * sizeof(Element),
+                reinterpret_cast<char*>(array.data()));
+    return {detail::Trusted(), std::move(array)};
+  }
+
+  detail::Sizes sizes_in_file(const std::string& name, const detail::Shape& axes) const;
+  std::shared_ptr<const void> read(const std::string& name, const std::string& type, const detail::Shape& axes,
+                                   const detail::Sizes& sizes) const;
+  void store(const std::string& name, const std::string& type, const detail::Shape& axes, const detail::Sizes& sizes,
+             const std::shared_ptr<const void>& values);
+
+  std::unique_ptr<detail::TensorFileState> state_;
+};
+
+}  // namespace heed

@@ -1,0 +1,117 @@
+#include "store/marian_layout.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include <heed/error.hpp>
+
+#include "store/foreign_names.hpp"
+#include "store/fused.hpp"
+#include "text/tokenizer.hpp"
+
+namespace heed {
+namespace {
+
+constexpr Token absent = -1;
+
+/// The bias of a token that the model cannot output. Its probability is exactly 0, and float16 can still hold it.
+constexpr float muted = -1e4F;
+
+/// Row `i` of the result is row `rows[i]` of `table`, or all `blank` where that is absent.
+StoredTensor pick_rows(StoredTensor table, Tokens rows, float blank) {
+  Shape shape = table.shape;
+  const std::size_t width = element_count(shape) / shape.front();
+  shape.front() = std::ssize(rows);
+  return {shape, [table = std::move(table), rows = std::move(rows), width, blank] {
+            return filled(rows.size() * width, [&](std::span<float> out) {
+              const auto values = table.read();
+              std::fill(out.begin(), out.end(), blank);
+              for (std::size_t i = 0; i < rows.size(); ++i) {
+                if (rows[i] != absent) std::copy_n(&values.get()[rows[i] * width], width, &out[i * width]);
+              }
+            });
+          }};
+}
+
+bool is_blank(const StoredTensor& table, Token row) {
+  if (row == absent) return true;
+  const auto values = pick_rows(table, {row}, 0).read();
+  const std::span all(values.get(), table.shape.back());
+  return std::all_of(all.begin(), all.end(), [](float value) { return value == 0; });
+}
+
+void add_tables(const StoredModel& model, const MarianVocabulary& vocabulary, MarianWeights& out) {
+  const ModelConfig& config = model.config;
+  const StoredTensor& embedding = model.weights.at("embedding.weight");
+  Tokens input_rows = vocabulary.target_tokens;
+  if (!config.start_token) input_rows.back() = absent;
+  // Fine-tuning moves the padding token's output weights away from the zeros that start the decoder.
+  out.tied = config.tie_output && (config.start_token || is_blank(embedding, vocabulary.target_tokens.back()));
+
+  const StoredTensor target = pick_rows(embedding, input_rows, 0);
+  if (config.share_embeddings) {
+    out.tensors["model.shared.weight"] = target;
+    if (!out.tied) out.tensors["model.encoder.embed_tokens.weight"] = target;
+  } else {
+    Tokens rows = vocabulary.source_tokens;
+    std::replace(rows.begin(), rows.end(), absent, model.source_tokenizer->special().unknown);
+    out.tensors["model.encoder.embed_tokens.weight"] = pick_rows(model.weights.at("source_embedding.weight"), rows, 0);
+  }
+  if (!config.share_embeddings || !out.tied) out.tensors["model.decoder.embed_tokens.weight"] = target;
+  if (!out.tied) {
+    const StoredTensor& output = config.tie_output ? embedding : model.weights.at("output.weight");
+    out.tensors["lm_head.weight"] = pick_rows(output, vocabulary.target_tokens, 0);
+  }
+
+  const StoredTensor bias =
+      config.output_bias ? model.weights.at("output.bias")
+                         : owned_tensor({config.target_vocabulary}, std::vector<float>(config.target_vocabulary));
+  out.tensors["final_logits_bias"] = {{1, std::ssize(vocabulary.pieces)},
+                                      pick_rows(bias, vocabulary.target_tokens, muted).read};
+}
+
+}  // namespace
+
+MarianVocabulary::MarianVocabulary(const StoredModel& model) {
+  std::map<std::string, std::size_t> places;
+  const auto add = [&](const std::string& piece, Tokens& side, Token token) {
+    const auto [place, is_new] = places.emplace(piece, pieces.size());
+    if (is_new) {
+      pieces.push_back(piece);
+      source_tokens.push_back(absent);
+      target_tokens.push_back(absent);
+    }
+    if (side[place->second] != absent) throw Error(fmt::format("two tokens are both spelled '{}'", piece));
+    side[place->second] = token;
+  };
+  const auto add_side = [&](const Tokenizer& tokenizer, int size, Tokens& side) {
+    for (Token token = 0; token < size; ++token) {
+      if (token != tokenizer.special().padding) add(tokenizer.spelling(token), side, token);
+    }
+  };
+  add_side(*model.target_tokenizer, model.config.target_vocabulary, target_tokens);
+  add_side(*model.source_tokenizer, model.config.source_vocabulary, source_tokens);
+  if (places.contains("<pad>")) throw Error("an ordinary token is spelled '<pad>', which MarianMT reserves");
+  add("<pad>", target_tokens, model.target_tokenizer->special().padding.value_or(absent));
+}
+
+Token MarianVocabulary::id_of(Token target) const {
+  return static_cast<Token>(std::find(target_tokens.begin(), target_tokens.end(), target) - target_tokens.begin());
+}
+
+MarianWeights marian_weights(const StoredModel& model, const MarianVocabulary& vocabulary) {
+  MarianWeights out;
+  add_tables(model, vocabulary, out);
+  for (const auto& [name, tensor] : model.weights) {
+    const std::vector<std::string> parts = foreign_names(name, Family::marian, model.config);
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      out.tensors["model." + parts[i]] = unfuse(tensor, i, parts.size(), model.config.heads);
+    }
+  }
+  return out;
+}
+
+}  // namespace heed

@@ -3,8 +3,12 @@ configure_file(input: 'heed_path.hpp.in', output: 'heed_path.hpp', configuration
 suites += {
   'cli': files(
     'frame_test.cpp',
+    'models_test.cpp',
     'run_heed.cpp',
     'tiny_model.cpp',
     'translate_test.cpp',
   ),
 }
+if curl_dep.found()
+  suites += {'cli': suites['cli'] + files('hub_server.cpp', 'pull_test.cpp')}
+endif

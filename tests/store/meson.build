@@ -1,1 +1,1 @@
-suites += {}
+suites += {'store': files('files_test.cpp', 'folder_test.cpp', 'pretrained_test.cpp', 'tensor_file_test.cpp')}

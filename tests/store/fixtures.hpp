@@ -1,0 +1,39 @@
+// The files in tests/store/data, whose README says how they were made, and copies of them to damage.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "scratch.hpp"
+#include "store/raw_tensor.hpp"
+
+namespace heed::test {
+
+inline std::string fixture(const std::string& name) { return "store/data/" + name; }
+
+inline std::vector<float> values_of(const StoredTensor& tensor) {
+  const auto values = tensor.read();
+  const std::span all(values.get(), element_count(tensor.shape));
+  return {all.begin(), all.end()};
+}
+inline std::vector<float> values_of(const RawTensor& tensor) { return values_of(as_floats(tensor)); }
+
+inline std::string replaced(std::string text, const std::string& old, const std::string& fresh) {
+  const std::size_t at = text.find(old);
+  if (at == std::string::npos) throw std::logic_error("the test means to replace '" + old + "', which is not there");
+  return text.replace(at, old.size(), fresh);
+}
+
+class FixtureCopy : public Scratch {
+ public:
+  explicit FixtureCopy(const std::string& name) {
+    std::filesystem::copy(fixture(name), path(), std::filesystem::copy_options::recursive);
+  }
+
+  std::string folder() const { return path(); }
+  void edit(const std::string& file, const std::string& old, const std::string& fresh) const {
+    write(file, replaced(slurp(path() / file), old, fresh));
+  }
+};
+
+}  // namespace heed::test

@@ -1,0 +1,170 @@
+// Hugging Face folders, in and out.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <random>
+
+#include <heed/error.hpp>
+
+#include "catch.hpp"
+#include "decode/engine.hpp"
+#include "fixtures.hpp"
+#include "store/export_marian.hpp"
+#include "store/json_object.hpp"
+#include "text/learn.hpp"
+
+using namespace heed;
+using namespace heed::test;
+namespace fs = std::filesystem;
+
+namespace {
+
+// The pair that the fixtures' expected values are for.
+const std::string source_text = "two children read a book";
+const std::string target_text = "zwei kinder lesen ein buch";
+
+Tokens tokens_of(const RawTensor& tensor) {
+  const std::vector<float> values = values_of(tensor);
+  return {values.begin(), values.end()};
+}
+
+bool close_to(std::span<const float> ours, std::span<const float> theirs, float tolerance) {
+  return std::ranges::equal(ours, theirs, [&](float a, float b) { return std::abs(a - b) <= tolerance; });
+}
+
+double score_of(const StoredModel& model) {
+  WorkerPool pool(1);
+  const Tokens source = model.source_tokenizer->encode(source_text);
+  const Tokens target = model.target_tokenizer->encode(target_text);
+  const std::array pairs{TokenPair{source, target}};
+  return Engine(model.config, model.weights, Precision::float32, pool).score(pairs).front();
+}
+
+/// As `heed train --norm post` would make it, but for its random weights.
+StoredModel native_model(bool shared, bool tied, TokenizerKind kind = TokenizerKind::bpe) {
+  const std::vector<std::string> lines{source_text, target_text};
+  const auto learn = [&](std::span<const std::string> text) {
+    return learn_tokenizer(text, {.kind = kind, .size = 0, .min_frequency = 1, .warn = {}});
+  };
+  StoredModel model;
+  model.source_tokenizer = learn(std::span(lines).first(shared ? 2 : 1));
+  model.target_tokenizer = shared ? model.source_tokenizer : learn(std::span(lines).last(1));
+  ModelConfig& config = model.config;
+  config.source_vocabulary = model.source_tokenizer->size();
+  config.target_vocabulary = model.target_tokenizer->size();
+  config.encoder_layers = config.decoder_layers = 2;
+  config.width = 8;
+  config.norm = NormPlacement::post;
+  config.share_embeddings = shared;
+  config.tie_output = tied;
+  std::mt19937 random(1);
+  std::uniform_real_distribution<float> uniform(-1, 1);
+  for (const auto& [name, shape] : parameter_shapes(config)) {
+    std::vector<float> values(element_count(shape));
+    for (float& value : values) value = uniform(random);
+    model.weights[name] = owned_tensor(shape, values);
+  }
+  return model;
+}
+
+}  // namespace
+
+TEST_CASE("pretrained models give the tokens, probabilities and attention that transformers gives") {
+  const std::string name = GENERATE("marian", "marian-legacy", "t5", "t5-gated");
+  CAPTURE(name);
+  const StoredModel model = open_model(fixture(name));
+  const RawTensors expected = read_safetensors(fixture(name + "/expected.safetensors")).tensors;
+  const Tokens source = model.source_tokenizer->encode(source_text);
+  const Tokens target = model.target_tokenizer->encode(target_text);
+  REQUIRE(source == tokens_of(expected.at("source")));
+  REQUIRE(target == tokens_of(expected.at("target")));
+
+  WorkerPool pool(1);
+  const Engine engine(model.config, model.weights, Precision::float32, pool);
+  const std::vector<float> all_steps = values_of(expected.at("log_probabilities"));
+  std::vector<float> ours(model.config.target_vocabulary);
+  constexpr std::array only_row{0};
+  const auto stepper = engine.begin({&source, 1});
+  stepper->start(only_row);
+  double score = 0;
+  for (std::size_t step = 0; step < target.size(); ++step) {
+    if (step > 0) stepper->advance(only_row, {&target[step - 1], 1});
+    stepper->distribution(ours);
+    const auto theirs = std::span(all_steps).subspan(step * ours.size(), ours.size());
+    CHECK(close_to(ours, theirs, 1e-4F));
+    score += theirs[target[step]];
+  }
+  CHECK(score_of(model) == Approx(score).epsilon(1e-5));
+  CHECK(close_to(engine.attend({source, target}, false).cross.back().weights,
+                 values_of(expected.at("last_cross_attention")), 1e-4F));
+}
+
+TEST_CASE("generation defaults come from generation_config.json, or else config.json") {
+  const FixtureCopy copy("marian");
+  const StoredModel model = open_model(copy.folder());
+  CHECK(model.generation.beam == 4);
+  CHECK(model.generation.max_length == 19);
+  CHECK(model.generation.suppressed == Tokens{*model.target_tokenizer->special().padding});
+  CHECK(!model.config.start_token);
+
+  fs::remove(copy / "generation_config.json");
+  copy.edit("config.json", "{", R"({"num_beams": 6,)");
+  CHECK(open_model(copy.folder()).generation.beam == 6);
+}
+
+TEST_CASE("a Hugging Face folder that heed cannot run is refused with the cause") {
+  const auto refused = [](const char* old, const char* fresh, const char* cause) {
+    const FixtureCopy copy("marian");
+    copy.edit("config.json", old, fresh);
+    CHECK_THROWS_WITH(open_model(copy.folder()), ContainsSubstring("config.json") && ContainsSubstring(cause));
+  };
+  refused("MarianMTModel", "MarianForCausalLM", "the architecture MarianForCausalLM");
+  refused(R"("marian")", R"("bart")", "model type 'bart'");
+  refused(R"("swish")", R"("mish")", "no activation 'mish'");
+  refused(R"("decoder_ffn_dim": 12)", R"("decoder_ffn_dim": 24)", "needs them to be equal");
+  refused(R"("d_model": 8)", R"("d_model": 32768)", "has shape");
+  refused(R"("encoder_layers": 2)", R"("encoder_layers": 1)", "has no place");
+
+  const FixtureCopy sharded("t5");
+  fs::remove(sharded / "model-00002-of-00002.safetensors");
+  CHECK_THROWS_WITH(open_model(sharded.folder()), ContainsSubstring("model-00002-of-00002.safetensors: "));
+  fs::remove(sharded / "model.safetensors.index.json");
+  CHECK_THROWS_WITH(open_model(sharded.folder()), ContainsSubstring("the weights are missing"));
+}
+
+TEST_CASE("exporting a MarianMT model gives back the tensors that transformers saved") {
+  const Scratch scratch;
+  export_marian(open_model(fixture("marian")), scratch.path());
+  const RawTensors ours = read_safetensors(scratch / "model.safetensors").tensors;
+  const RawTensors theirs = read_safetensors(fixture("marian/model.safetensors")).tensors;
+  REQUIRE(ours.size() == theirs.size());
+  for (const auto& [name, tensor] : theirs) {
+    CHECK(ours.at(name).shape == tensor.shape);
+    CHECK(values_of(ours.at(name)) == values_of(tensor));
+  }
+  CHECK(JsonObject::read(scratch / "vocab.json").compact() == JsonObject::read(fixture("marian/vocab.json")).compact());
+}
+
+TEST_CASE("an exported model keeps its scores, and has padding last") {
+  const int which = GENERATE(0, 1, 2, 3, 4);
+  CAPTURE(which);
+  const StoredModel model = which < 4 ? native_model(which % 2 == 0, which < 2) : open_model(fixture("marian-legacy"));
+  const Scratch scratch;
+  export_marian(model, scratch / "out");
+  const StoredModel exported = open_model(scratch / "out");
+  CHECK(exported.format == "marian");
+  CHECK(exported.target_tokenizer->special().padding == exported.config.target_vocabulary - 1);
+  CHECK(score_of(exported) == Approx(score_of(model)).epsilon(1e-5));
+}
+
+TEST_CASE("a model that MarianMT cannot express is refused, and nothing is written") {
+  const Scratch scratch;
+  StoredModel model = native_model(true, true, TokenizerKind::word);
+  model.config.norm = NormPlacement::pre;
+  model.config.head_dim = 3;
+  CHECK_THROWS_WITH(export_marian(model, scratch / "out"), ContainsSubstring("--norm post") &&
+                                                               ContainsSubstring("--tokenizer bpe") &&
+                                                               ContainsSubstring("--head-dim"));
+  CHECK_THROWS_WITH(export_marian(open_model(fixture("t5")), scratch / "out"), ContainsSubstring("T5"));
+  CHECK(fs::is_empty(scratch.path()));
+}

@@ -1,2 +1,3 @@
 subdir('heed')
 subdir('examples')
+subdir('peers')

@@ -1,0 +1,1 @@
+executable('pretrained-probe', 'pretrained_probe.cpp', dependencies: heed_private_dep, build_by_default: false)

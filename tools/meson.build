@@ -1,3 +1,4 @@
 subdir('heed')
 subdir('examples')
 subdir('peers')
+subdir('reference')

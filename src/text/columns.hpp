@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "text/warn.hpp"
+
 namespace heed {
 
 struct Column {
@@ -30,9 +32,9 @@ class ColumnRequest {
   /// Whether the request goes by name, and these cells hold all the names that it uses.
   bool is_named_by(std::span<const std::string> cells) const;
 
-  /// The requested columns; without a request, those named as source and target, or the only two that hold text.
-  /// Otherwise throws an Error that names `file` and lists the columns.
-  ColumnPair choose(std::span<const Column> columns, const std::string& file) const;
+  /// The requested columns; without a request, those named as source and target, or the only two that hold text,
+  /// with a warning that gives the direction. Otherwise throws an Error that names `file` and lists the columns.
+  ColumnPair choose(std::span<const Column> columns, const std::string& file, const Warn& warn) const;
 
  private:
   std::vector<std::string> parts_;

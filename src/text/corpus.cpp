@@ -35,7 +35,7 @@ void read_parallel(const CorpusFiles& files, const ReadOptions& options, const T
 void read_single(const CorpusFiles& files, const ReadOptions& options, const TakePair& take) {
   const ColumnRequest request(files.columns);
   Lookahead lines(files.data, options);
-  while (lines.peek(0) != nullptr && is_blank(*lines.peek(0))) lines.drop(1);
+  while (lines.peek(0) != nullptr && (is_blank(*lines.peek(0)) || is_code_fence(*lines.peek(0)))) lines.drop(1);
   if (lines.peek(0) == nullptr) throw Error(fmt::format("{}: the file is empty", lines.name()));
   (starts_json_records(lines) ? read_json_records : read_table)(lines, request, take);
 }

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
 
@@ -16,32 +17,43 @@ using Json = nlohmann::ordered_json;
 constexpr int max_nesting = 64;
 constexpr int max_fields = 10'000;  // an ordered object finds its keys one by one
 
+constexpr std::size_t sampled_records = 200;
+
+bool is_comment(std::string_view line) {
+  return line.starts_with('#') || line.starts_with("//") || is_code_fence(line);
+}
+
+struct Record {
+  Json object;
+  std::size_t line;
+};
+
 /// Cuts out one object after another, whatever lines they are on, passing over the punctuation of an array of them.
 class ObjectScanner {
  public:
   explicit ObjectScanner(Lookahead& lines) : lines_(lines), rest_(*lines.peek(0)) {}
 
-  std::optional<Json> next() {
+  std::optional<Record> next() {
     std::size_t start = 0;
-    while ((start = rest_.find_first_not_of(" \t\r[],")) == std::string_view::npos)
+    while ((start = rest_.find_first_not_of(" \t\r[],")) == std::string_view::npos || is_comment(rest_.substr(start)))
       if (!advance()) return std::nullopt;
     rest_.remove_prefix(start);
     line_ = lines_.number();
     if (!rest_.starts_with('{')) refuse("a JSON object should start here; mend or delete the line");
     try {
-      return Json::parse(take_object());
+      return Record{Json::parse(take_object()), line_};
     } catch (const Json::exception& error) {
       const std::string_view cause = error.what();
       refuse(fmt::format("not valid JSON ({:.160}); mend or delete the line", cause.substr(cause.find(": ") + 2)));
     }
   }
 
-  /// Where the last object started.
-  std::size_t line() const { return line_; }
+ private:
   [[noreturn]] void refuse(std::string_view cause) const { lines_.refuse(line_, cause); }
 
- private:
   bool advance() {
+    rest_ = {};
+    if (lines_.peek(0) == nullptr) return false;
     lines_.drop(1);
     const std::string* line = lines_.peek(0);
     if (line != nullptr) rest_ = *line;
@@ -78,7 +90,7 @@ class ObjectScanner {
 
   Lookahead& lines_;
   std::string_view rest_;
-  std::size_t line_ = 0;
+  std::size_t line_ = 0;  ///< where the last object started
 };
 
 /// The object under "translation", if there is one.
@@ -87,30 +99,49 @@ const Json* nested_texts(const Json& record) {
   return found != record.end() && found->is_object() ? &*found : nullptr;
 }
 
-/// The nested fields come first; if there are any, the others are not taken for text unless they are asked for.
-std::vector<Column> fields_of(const Json& record) {
+/// The fields of all these records, nested ones first. Where a record has nested fields, its others are not taken for
+/// text unless they are asked for; nor is a field that only a few records fill.
+std::vector<Column> fields_of(std::span<const Record> records) {
   std::vector<Column> fields;
-  const Json* nested = nested_texts(record);
-  const auto add = [&](const Json& object, bool may_be_text) {
+  std::vector<std::size_t> texts;
+  std::map<std::string_view, std::size_t> places;
+  const auto add = [&](const Json& object, const Json* nested) {
     for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
-      const bool is_text = may_be_text && (value.is_string() || value.is_null());
-      if (&value != nested) fields.push_back({name, value.is_string() ? value.get<std::string>() : "", is_text});
+      if (&value == nested) continue;
+      const std::size_t place = places.try_emplace(name, fields.size()).first->second;
+      if (place == fields.size()) {
+        fields.push_back({name, "", false});
+        texts.push_back(0);
+      }
+      if (nested != nullptr || !value.is_string()) continue;
+      if (texts[place]++ == 0) fields[place].example = value.get<std::string>();
+      fields[place].holds_text = 10 * texts[place] >= records.size();
     }
   };
-  if (nested != nullptr) add(*nested, true);
-  add(record, nested == nullptr);
+  // A record that lacks a field must not decide their order.
+  std::vector<const Json*> fullest_first;
+  for (const Record& record : records) fullest_first.push_back(&record.object);
+  std::ranges::stable_sort(fullest_first, std::greater(), [](const Json* record) {
+    const Json* nested = nested_texts(*record);
+    return (nested != nullptr ? nested : record)->size();
+  });
+  for (const Json* record : fullest_first) {
+    const Json* nested = nested_texts(*record);
+    if (nested != nullptr) add(*nested, nullptr);
+    add(*record, nested);
+  }
   return fields;
 }
 
 /// Blank for a field that is missing or null.
-std::string text_of(const Json& record, const std::string& name, const ObjectScanner& scanner) {
-  const Json* nested = nested_texts(record);
-  const Json& holder = nested != nullptr && nested->contains(name) ? *nested : record;
+std::string text_of(const Record& record, const std::string& name, const Lookahead& lines) {
+  const Json* nested = nested_texts(record.object);
+  const Json& holder = nested != nullptr && nested->contains(name) ? *nested : record.object;
   const auto value = holder.find(name);
   if (value == holder.end() || value->is_null()) return {};
   if (value->is_structured())
-    scanner.refuse(
-        fmt::format("the field '{}' holds a list or an object, not text; choose others with --columns", name));
+    lines.refuse(record.line,
+                 fmt::format("the field '{}' holds a list or an object, not text; choose others with --columns", name));
   std::string text = value->is_string() ? value->get<std::string>() : value->dump();
   std::ranges::replace_if(
       text, [](char byte) { return byte == '\n' || byte == '\r' || byte == '\0'; }, ' ');
@@ -122,22 +153,32 @@ std::string text_of(const Json& record, const std::string& name, const ObjectSca
 // A table's first cell may start with a bracket too, but hardly with a quoted key after it.
 bool starts_json_records(Lookahead& lines) {
   std::string opening;
-  for (std::size_t i = 0, count = lines.sample(10); i < count && opening.size() < 3; ++i)
-    for (const std::string_view word : split_words(std::string_view(*lines.peek(i)).substr(0, 100))) opening += word;
+  for (std::size_t i = 0, count = lines.sample(50); i < count && opening.size() < 3; ++i) {
+    const std::string_view start = std::string_view(*lines.peek(i)).substr(0, 100);
+    if (is_comment(start)) continue;
+    for (const std::string_view word : split_words(start)) opening += word;
+  }
   return opening.starts_with("{\"") || opening.starts_with("[{\"") || opening.starts_with("{'");
 }
 
 void read_json_records(Lookahead& lines, const ColumnRequest& request, const TakePair& take) {
   ObjectScanner scanner(lines);
-  std::optional<Json> record = scanner.next();
-  if (!record) return;
-  const std::vector<Column> fields = fields_of(*record);
-  const ColumnPair chosen = request.choose(fields, lines.name());
-  for (; record; record = scanner.next()) {
-    TextPair pair{text_of(*record, fields[chosen.source].name, scanner),
-                  text_of(*record, fields[chosen.target].name, scanner), scanner.line()};
-    take(pair);
+  std::vector<Record> first;
+  for (const std::size_t end = lines.number() + lines.sample(50 * sampled_records);
+       first.size() < sampled_records && lines.number() < end;) {
+    std::optional<Record> record = scanner.next();
+    if (!record) break;
+    first.push_back(std::move(*record));
   }
+  const std::vector<Column> fields = fields_of(first);
+  const ColumnPair chosen = request.choose(fields, lines.name(), lines.warnings());
+  const auto hand_over = [&](const Record& record) {
+    TextPair pair{text_of(record, fields[chosen.source].name, lines),
+                  text_of(record, fields[chosen.target].name, lines), record.line};
+    take(pair);
+  };
+  std::ranges::for_each(first, hand_over);
+  while (const std::optional<Record> record = scanner.next()) hand_over(*record);
 }
 
 }  // namespace heed

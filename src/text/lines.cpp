@@ -126,7 +126,7 @@ class LineReader::State {
     constexpr std::string_view byte_order_mark = "\uFEFF";
     line.erase(line.find_last_not_of('\r') + 1);
     if (line.find('\0') != none)
-      refuse("a zero byte, so this is not UTF-8 text; if it is UTF-16, pass --encoding utf-16le or utf-16be");
+      refuse("the line holds a zero byte; delete it, or if the file is UTF-16, pass --encoding utf-16le or utf-16be");
     if (std::ranges::all_of(line, [](unsigned char byte) { return byte < 0x80; })) return;
 
     if (is_utf8(line)) {

@@ -37,6 +37,7 @@ class Lookahead {
   }
 
   const std::string& name() const { return reader_.name(); }
+  const Warn& warnings() const { return warn_; }
   /// The number of the next line, from 1.
   std::size_t number() const { return next_number_; }
 

@@ -75,8 +75,20 @@ Tokens T5Tokenizer::encode(std::string_view line) const {
     done = at + candidate.size();
   }
   append_text(line.substr(done));
+  settle_ties(tokens);
   tokens.push_back(special().end);
   return tokens;
+}
+
+// `mm m` and `m mm` score the same. SentencePiece lets rounding choose, while `transformers` puts the longer last.
+void T5Tokenizer::settle_ties(Tokens& tokens) const {
+  const auto belongs_after = [&](Token first, Token second) {
+    const std::string& a = spellings()[first];
+    const std::string& b = spellings()[second];
+    return a.size() > b.size() && a.starts_with(b) && a + b == b + a;
+  };
+  for (std::size_t i = 1; i < tokens.size(); ++i)
+    for (std::size_t j = i; j > 0 && belongs_after(tokens[j - 1], tokens[j]); --j) std::swap(tokens[j - 1], tokens[j]);
 }
 
 std::string T5Tokenizer::decode(std::span<const Token> tokens) const {

@@ -49,6 +49,8 @@ class T5Tokenizer final : public PretrainedTokenizer {
   std::string decode(std::span<const Token> tokens) const override;
 
  private:
+  void settle_ties(Tokens& tokens) const;
+
   Token first_extra_id_;
 };
 

@@ -144,16 +144,17 @@ class Table {
       columns[i].holds_text = width_ == 2 || !mostly(rows_, i, is_numeric);
       if (example != rows_.end()) used.push_back(i);
     }
-    if (!request.empty() || !header_.empty()) return request.choose(columns, lines_.name());
+    if (!request.empty() || !header_.empty()) return request.choose(columns, lines_.name(), lines_.warnings());
     if (used.size() < 2) return {0, 1};
     if (used.size() > 2 && !(columns[used[0]].holds_text && columns[used[1]].holds_text))
-      return request.choose(columns, lines_.name());
+      return request.choose(columns, lines_.name(), lines_.warnings());
     return {used[0], used[1]};
   }
 
   void hand_over(const Row& row, const TakePair& take) {
     if (row.fault != nullptr) lines_.refuse(row.line, row.fault);
     if (row.cells == header_) return;  // files that were joined
+    if (row.cells.size() == 1 && is_code_fence(row.cells[0])) return;
     if (overflows(row, width_)) {
       const std::string cause = fmt::format("this row has {} cells where the table has {}", row.cells.size(), width_);
       if (reader_.is_csv()) lines_.refuse(row.line, cause + "; put quotes around cells that hold the separator");

@@ -11,6 +11,11 @@ namespace heed {
 
 using TakePair = std::function<void(TextPair&)>;
 
+/// A line of three backticks, as stands around data that was copied from Markdown.
+inline bool is_code_fence(std::string_view line) {
+  return line.starts_with("```") && line.find_first_of(" \t,;") == std::string_view::npos;
+}
+
 // For each, the next line exists and is not blank.
 
 /// TSV and CSV.

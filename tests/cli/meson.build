@@ -2,6 +2,7 @@ configure_file(input: 'heed_path.hpp.in', output: 'heed_path.hpp', configuration
 
 suites += {
   'cli': files(
+    'eval_test.cpp',
     'frame_test.cpp',
     'models_test.cpp',
     'run_heed.cpp',

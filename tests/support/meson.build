@@ -1,1 +1,1 @@
-suites += {}
+suites += {'support': files('files_test.cpp', 'printable_test.cpp', 'progress_test.cpp')}

@@ -1,1 +1,1 @@
-suites += {}
+suites += {'text': files('corpus_test.cpp', 'lines_test.cpp', 'metrics_test.cpp', 'tokenizer_test.cpp')}

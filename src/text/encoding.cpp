@@ -78,6 +78,7 @@ bool among(std::u32string_view set, char32_t code) { return set.find(code) != st
 /// Whether a character beyond ASCII is at home between these neighbours.
 bool fits_between(char32_t before, char32_t code, char32_t after) {
   if (!is_letter(code)) {
+    if (code == U'‘' && after == 's') return true;  // typed for an apostrophe
     const bool in_word = is_letter(before) && is_letter(after);
     return among(U"’´–—…\u00A0\u00AD", code) || (!in_word && among(U"‘‚“”„«»€£°§©®™•¡¿×²½", code));
   }

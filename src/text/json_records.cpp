@@ -39,7 +39,8 @@ class ObjectScanner {
       if (!advance()) return std::nullopt;
     rest_.remove_prefix(start);
     line_ = lines_.number();
-    if (!rest_.starts_with('{')) refuse("a JSON object should start here; mend or delete the line");
+    if (!rest_.starts_with('{'))
+      refuse(R"(a JSON object should start here; write each pair as {"source": "…", "target": "…"})");
     try {
       return Record{Json::parse(take_object()), line_};
     } catch (const Json::exception& error) {
@@ -158,7 +159,10 @@ bool starts_json_records(Lookahead& lines) {
     if (is_comment(start)) continue;
     for (const std::string_view word : split_words(start)) opening += word;
   }
-  return opening.starts_with("{\"") || opening.starts_with("[{\"") || opening.starts_with("{'");
+  const std::string_view first = trim(*lines.peek(0));
+  const bool is_list = opening.starts_with("[[\"") || (first.starts_with("[\"") && first.ends_with("\"]") &&
+                                                       first.find('\t') == std::string_view::npos);
+  return is_list || opening.starts_with("{\"") || opening.starts_with("[{\"") || opening.starts_with("{'");
 }
 
 void read_json_records(Lookahead& lines, const ColumnRequest& request, const TakePair& take) {

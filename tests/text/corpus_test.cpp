@@ -173,6 +173,7 @@ TEST_CASE_METHOD(Reader, "a broken table is refused with its line") {
                     ContainsSubstring("--source and --target"));
   CHECK_THROWS_WITH(read("\n \n"), ContainsSubstring("the file is empty"));
 
+  CHECK_THROWS_WITH(read(R"(["a dog", "ein Hund"])"), ContainsSubstring("data:1: a JSON object should start here"));
   const std::string record = "{\"en\": \"a\", \"de\": \"b\"}\n";
   CHECK_THROWS_WITH(read(record + "{\"en\": \"a\", \"de\": \"b\n" + record),
                     ContainsSubstring("data:2: the JSON object"));

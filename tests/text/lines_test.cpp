@@ -74,7 +74,7 @@ TEST_CASE_METHOD(Reader, "other line separators inside a line do not end it") {
 }
 
 TEST_CASE_METHOD(Reader, "Western text in Windows-1252 is read with a warning") {
-  const Lines lines{"plain", "„Schöne Grüße“ für 5 €", "l’été à Noël"};
+  const Lines lines{"plain", "„Schöne Grüße“ für 5 €", "l’été à Noël", "Anna‘s"};
   CHECK(read(encoded(joined(lines), "WINDOWS-1252")) == lines);
   CHECK_THAT(warnings.text, ContainsSubstring("text.txt:2:") && ContainsSubstring("Windows-1252"));
 

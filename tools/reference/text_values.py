@@ -132,7 +132,9 @@ def main() -> None:
 
     (OUT / "t5/tokenizer.json").unlink(missing_ok=True)
     files = {
-        "spiece.model": piece_model([*TRAINING[:2], "hmm amm emmy ommo summ mmh"], pad_id=0, eos_id=1, unk_id=2, bos_id=-1),
+        "spiece.model": piece_model(
+            [*TRAINING[:2], "hmm amm emmy ommo summ mmh"], pad_id=0, eos_id=1, unk_id=2, bos_id=-1
+        ),
         "tokenizer_config.json": b'{"extra_ids": 3}\n',
     }
     ties = " ".join(f"{letter}mmm" for letter in "Tdgyloiw")

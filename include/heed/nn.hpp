@@ -1,0 +1,11 @@
+// Layers with typed inputs and fused backward passes. Header-only.
+#pragma once
+
+#include <heed/nn/activation.hpp>
+#include <heed/nn/dropout.hpp>
+#include <heed/nn/embedding.hpp>
+#include <heed/nn/linear.hpp>
+#include <heed/nn/multi_head_attention.hpp>
+#include <heed/nn/norm.hpp>
+#include <heed/nn/output_layer.hpp>
+#include <heed/nn/parameters.hpp>

@@ -1,0 +1,123 @@
+// Keys and values kept from one step of decoding to the next.
+#pragma once
+
+#include <heed/nn/attention.hpp>
+
+namespace heed::nn {
+
+/// Each key is stored once and stays where it is; a row of the batch is a list of the places of its keys. So rows are
+/// reordered, repeated and dropped without copying any. No gradient flows through a cache.
+template <class T = float>
+class KeyValueCache {
+  using Batch = axes::Batch;
+  using Key = axes::Key;
+
+ public:
+  KeyValueCache() = default;
+  /// Copies would write to the same places.
+  KeyValueCache(KeyValueCache&&) noexcept = default;
+  KeyValueCache& operator=(KeyValueCache&&) noexcept = default;
+
+  /// The number of keys in each row.
+  Index length() const { return length_; }
+
+  /// Adds keys to the end of every row.
+  void append(const PerHead<T, Key>& k, const PerHead<T, Key>& v,
+              const std::optional<Tensor<const bool, Batch, Key>>& mask = {}) {
+    const auto [rows, heads, added, depth] = k.shape();
+    if (length_ == 0) rows_ = rows, heads_ = heads, depth_ = depth;
+    expect_fit(k);
+    expect_fit(v);
+    detail::expect_size("KeyValueCache", Key::name, added, v.template size<Key>());
+
+    const Index first = stored_;
+    stored_ += rows * added;
+    reserve();
+    const detail::Layout places =
+        detail::row_major(detail::sizes_of(Batch(rows), Key(added), axes::Heads(heads), axes::HeadDim(depth)));
+    for (const auto& [store, from] : {std::pair(&keys_, &k), std::pair(&values_, &v)}) {
+      detail::Array<T> to{store->storage, places};
+      to.layout.offset = first * heads * depth;
+      copy_into(heads_first(to), detail::raw(*from).value);
+    }
+
+    const auto new_places = detail::Array<std::int32_t>::uninitialised(detail::sizes_of(Batch(rows), Key(added)));
+    std::iota(new_places.data(), new_places.data() + rows * added, static_cast<std::int32_t>(first));
+    places_ = extended(places_, new_places);
+    if (mask || visible_) {
+      auto shown = Tensor<bool, Batch, Key>::full(true, Batch(rows), Key(added));
+      if (mask) shown.assign(*mask);
+      if (!visible_) visible_ = detail::Array<bool>::full(detail::sizes_of(Batch(rows), Key(length_)), true);
+      visible_ = extended(visible_, detail::raw(shown));
+    }
+    length_ += added;
+  }
+
+  /// The new row `i` is the old row `parents[i]`.
+  void reorder(std::span<const int> parents) {
+    if (length_ == 0) return;
+    for (const int parent : parents) detail::expect_range("reorder", Batch::name, rows_, parent, parent + 1);
+    places_ = reordered(places_, parents);
+    if (visible_) visible_ = reordered(visible_, parents);
+    rows_ = std::ssize(parents);
+  }
+
+  /// `attention` over all the keys so far, with the masks that they came with.
+  PerHead<T, axes::Query> attend(const PerHead<T, axes::Query>& q, Scoring<T> scoring) const {
+    expect_fit(q);
+    scoring.mask.reset();
+    if (visible_) scoring.mask.emplace(detail::Trusted(), visible_);
+    const detail::Array<T> queries = with_dense_depth(detail::raw(q)).value;
+    detail::AttentionRun<T> run(queries, length_, scoring);
+    run.job.k = {data_or_null(keys_), heads_ * depth_, depth_, 0};
+    run.job.v = {data_or_null(values_), heads_ * depth_, depth_, 0};
+    run.job.rows = data_or_null(places_);
+    launch(run.job);
+    return {detail::Trusted(), {heads_first(run.out)}};
+  }
+
+ private:
+  template <class Positions>
+  void expect_fit(const PerHead<T, Positions>& x) const {
+    detail::expect_size("KeyValueCache", Batch::name, rows_, x.template size<Batch>());
+    detail::expect_size("KeyValueCache", axes::Heads::name, heads_, x.template size<axes::Heads>());
+    detail::expect_size("KeyValueCache", axes::HeadDim::name, depth_, x.template size<axes::HeadDim>());
+  }
+
+  void reserve() {
+    const Index needed = stored_ * heads_ * depth_;
+    if (keys_ && keys_.layout.elements() >= needed) return;
+    for (detail::Array<T>* store : {&keys_, &values_}) {
+      const auto larger = detail::Array<T>::uninitialised(detail::sizes_of(Key(std::bit_ceil<std::size_t>(needed))));
+      if (*store) std::copy_n(store->data(), store->layout.elements(), larger.data());
+      *store = larger;
+    }
+  }
+
+  template <class U>
+  detail::Array<U> extended(const detail::Array<U>& old, const detail::Array<U>& added) const {
+    if (length_ == 0) return added;
+    const Index count = added.layout[1].size;
+    auto result = detail::Array<U>::uninitialised(detail::sizes_of(Batch(rows_), Key(length_ + count)));
+    U* to = result.data();
+    for (Index row = 0; row < rows_; ++row) {
+      to = std::copy_n(added.data() + row * count, count, std::copy_n(old.data() + row * length_, length_, to));
+    }
+    return result;
+  }
+
+  template <class U>
+  detail::Array<U> reordered(const detail::Array<U>& old, std::span<const int> parents) const {
+    auto result = detail::Array<U>::uninitialised(detail::sizes_of(Batch(parents.size()), Key(length_)));
+    U* to = result.data();
+    for (const int parent : parents) to = std::copy_n(old.data() + parent * length_, length_, to);
+    return result;
+  }
+
+  Index rows_ = 0, heads_ = 0, depth_ = 0, length_ = 0, stored_ = 0;
+  detail::Array<T> keys_, values_;      ///< `place heads head_dim`
+  detail::Array<std::int32_t> places_;  ///< `batch key`
+  detail::Array<bool> visible_;         ///< `batch key`; absent while all are
+};
+
+}  // namespace heed::nn

@@ -1,0 +1,178 @@
+// The attention layer of "Attention Is All You Need".
+#pragma once
+
+#include <heed/nn/key_value_cache.hpp>
+#include <heed/nn/linear.hpp>
+
+namespace heed {
+namespace detail {
+
+/// Whether `X` is `batch Queries model`, and `Memory` is `batch Keys model`.
+template <class X, class Queries, class Memory, class Keys>
+struct AttentionInputs {
+  static constexpr Plan plan = []() -> Plan {
+    const Shape& queries = shape_of<axes::Batch, Queries, axes::Model>;
+    const Shape& keys = shape_of<axes::Batch, Keys, axes::Model>;
+    const Fault fault = compare(queries, X::shape_constant);
+    if (!fault) return {compare(keys, Memory::shape_constant)};
+    const bool swapped = !compare(keys, X::shape_constant) && !compare(queries, Memory::shape_constant);
+    return {swapped ? broke<attention_inputs_are_swapped>(queries.leaves[1], keys.leaves[1]) : fault};
+  }();
+};
+
+}  // namespace detail
+
+namespace nn {
+
+struct AttentionShape {
+  axes::Model model;
+  axes::Heads heads;
+  /// By default the heads share out the model's width.
+  std::optional<axes::HeadDim> head_dim{};
+  Bias bias = Bias::learned;
+  /// Whether scores are divided by √head_dim.
+  bool scaled = true;
+};
+
+/// What a call of the layer did, beside its output.
+template <class T = float>
+struct AttentionRecord {
+  std::optional<AttentionWeights<T>> weights{};
+  /// If `with_values` is set: what each head would add to the output if it gave a key all its weight.
+  std::optional<Tensor<T, axes::Batch, axes::Heads, axes::Key, axes::Model>> values{};
+  bool with_values = false;
+};
+
+template <class Keys, class T = float>
+struct AttentionOptions {
+  /// False hides a key. A query whose keys are all hidden weighs them equally.
+  std::optional<Tensor<const bool, axes::Batch, Keys>> mask{};
+  bool causal = false;
+  /// Added to the scores.
+  std::optional<Var<T, axes::Heads, axes::Query, axes::Key>> bias{};
+  /// Multiplies each head's output; 0 switches a head off.
+  std::optional<Tensor<const T, axes::Heads>> head_scale{};
+  /// Self-attention adds its keys to these and attends to all. Cross-attention fills it if it is empty, and from then
+  /// on ignores its memory and mask.
+  KeyValueCache<T>* cache = nullptr;
+  AttentionRecord<T>* record = nullptr;
+};
+
+/// Self-attention along `Queries`, or, if `Keys` is another axis, cross-attention from one to the other. The parameters
+/// are those of the Linear layers `qkv` (or `q` and `kv`) and `out`.
+template <PlainAxis Queries = axes::Seq, PlainAxis Keys = Queries, class T = float>
+class MultiHeadAttention {
+  using Batch = axes::Batch;
+  using Model = axes::Model;
+  using Heads = axes::Heads;
+  using HeadDim = axes::HeadDim;
+  using Query = axes::Query;
+  using Key = axes::Key;
+  static constexpr bool self = Queries::name == Keys::name;
+  using Split = Axis<"split", self ? 3 : 2>;
+
+ public:
+  using Options = AttentionOptions<Keys, T>;
+  using Output = Var<T, Batch, Queries, Model>;
+
+  MultiHeadAttention(const Scope<T>& scope, const AttentionShape& shape)
+      : heads_(shape.heads),
+        head_dim_(head_dim_of(shape)),
+        scale_(shape.scaled ? 1 / std::sqrt(static_cast<T>(head_dim_.size())) : 1),
+        joint_(scope / (self ? "qkv" : "kv"), shape.model, {heads_, Split(), head_dim_}, shape.bias),
+        out_(scope / "out", {heads_, head_dim_}, shape.model, shape.bias) {
+    if (!self) query_.emplace(scope / "q", shape.model, Merged(heads_, head_dim_), shape.bias);
+  }
+
+  /// `x` is `batch Queries model`.
+  template <AnyTensor X>
+  Output operator()(const X& x, const Options& options = {}) const {
+    static_assert(self, "heed: cross-attention takes two inputs; pass the memory after the queries' sequence");
+    using Check = detail::AttentionInputs<X, Queries, X, Queries>;
+    if constexpr (detail::fails<Check> || !self) {
+      return (static_cast<void>(sizeof(detail::Diagnostic<Check>)), Output(detail::Trusted(), {}));
+    } else {
+      const auto [q, k, v] = split(rename<Queries, Key>(x));
+      if (options.cache) options.cache->append(k, v, key_mask(options));
+      return attend(rename<"key -> query">(q), k, v, options);
+    }
+  }
+
+  /// Queries come from `x`; keys and values from `memory`, which is `batch Keys model`.
+  template <AnyTensor X, AnyTensor Memory>
+  Output operator()(const X& x, const Memory& memory, const Options& options = {}) const {
+    static_assert(!self,
+                  "heed: self-attention takes one input; name a second axis, as in MultiHeadAttention<Target, Source>");
+    using Check = detail::AttentionInputs<X, Queries, Memory, Keys>;
+    if constexpr (detail::fails<Check> || self) {
+      return (static_cast<void>(sizeof(detail::Diagnostic<Check>)), Output(detail::Trusted(), {}));
+    } else {
+      const auto q =
+          rearrange<"batch query (heads head_dim) -> batch heads query head_dim">((*query_)(rename<Queries, Query>(x)));
+      if (options.cache && options.cache->length() > 0)
+        return merge(options.cache->attend(q, scoring(options)), options);
+      const auto [k, v] = split(rename<Keys, Key>(memory));
+      if (options.cache) options.cache->append(k, v, key_mask(options));
+      return attend(q, k, v, options);
+    }
+  }
+
+ private:
+  static HeadDim head_dim_of(const AttentionShape& shape) {
+    if (shape.head_dim) return *shape.head_dim;
+    if (shape.heads.size() == 0 || shape.model.size() % shape.heads.size() != 0) {
+      detail::throw_shape_error("MultiHeadAttention", Model::name,
+                                "has size " + std::to_string(shape.model.size()) + ", which " +
+                                    std::to_string(shape.heads.size()) + " heads do not divide");
+    }
+    return HeadDim(shape.model.size() / shape.heads.size());
+  }
+
+  auto split(const auto& x) const {
+    return unbind<Split>(rearrange<"batch key (heads split head_dim) -> split batch heads key head_dim">(joint_(x)));
+  }
+
+  static std::optional<Tensor<const bool, Batch, Key>> key_mask(const Options& options) {
+    if (!options.mask) return {};
+    return rename<Keys, Key>(*options.mask);
+  }
+
+  Scoring<T> scoring(const Options& options) const {
+    return {scale_, options.causal, key_mask(options), options.bias,
+            options.record ? &options.record->weights : nullptr};
+  }
+
+  Output attend(const PerHead<T, Query>& q, const PerHead<T, Key>& k, const PerHead<T, Key>& v,
+                const Options& options) const {
+    if (options.record && options.record->with_values) options.record->values = projected(v, options);
+    return merge(options.cache ? options.cache->attend(q, scoring(options)) : attention(q, k, v, scoring(options)),
+                 options);
+  }
+
+  Output merge(PerHead<T, Query> heads, const Options& options) const {
+    if (options.head_scale) heads = heads * *options.head_scale;
+    return rename<Query, Queries>(out_(rearrange<"batch heads query head_dim -> batch query (heads head_dim)">(heads)));
+  }
+
+  /// Sends each head's values through the output layer alone, and takes off the bias.
+  Tensor<T, Batch, Heads, Key, Model> projected(const PerHead<T, Key>& v, const Options& options) const {
+    using Only = Axis<"only">;
+    const Only only(heads_.size());
+    auto kept = where(repeat<"heads -> only heads">(arange(heads_), only) == arange(only), T{1}, T{0});
+    if (options.head_scale) kept = kept * *options.head_scale;
+    const auto alone =
+        einsum<"batch heads key head_dim, only heads -> batch only key (heads head_dim)">(v.value(), kept);
+    const Tensor<T, Merged<Heads, HeadDim>> nothing({heads_, head_dim_});
+    return rename<"only -> heads">(out_(alone).value() - out_(nothing).value());
+  }
+
+  Heads heads_;
+  HeadDim head_dim_;
+  T scale_;
+  Linear<Model, Merged<Heads, Split, HeadDim>, T> joint_;
+  Linear<Merged<Heads, HeadDim>, Model, T> out_;
+  std::optional<Linear<Model, Merged<Heads, HeadDim>, T>> query_;
+};
+
+}  // namespace nn
+}  // namespace heed

@@ -1,0 +1,66 @@
+// Layer norm and RMS norm.
+#pragma once
+
+#include <heed/backend/portable_rows.hpp>
+#include <heed/nn/features.hpp>
+#include <heed/nn/options.hpp>
+#include <heed/nn/parameters.hpp>
+
+namespace heed {
+namespace detail {
+
+template <class T>
+Traced<T> normalised(const Traced<T>& x, const Traced<T>& gain, const Traced<T>& bias, T epsilon) {
+  const Index columns = gain.value.layout.elements();
+  const Index rows = x.value.layout.elements() / std::max<Index>(columns, 1);
+  auto y = Array<T>::uninitialised(x.value.sizes());
+  const auto moments = Array<T>::uninitialised(sizes_of(Axis<"moment">(2 * rows)));
+  launch(Norm<T>{rows, columns, x.value.data(), gain.value.data(), data_or_null(bias.value), epsilon, y.data(),
+                 moments.data()});
+  return record(std::move(y), {&x, &gain, &bias}, [&] {
+    return [rows, columns, moments, dx = x.sink(), d_gain = gain.sink(), d_bias = bias.sink(), input = Saved(x.value),
+            gains = Saved(gain.value), centred = static_cast<bool>(bias)](const Array<T>& dy) {
+      bool accumulate = false;
+      const Array<T> to_x = dx ? dx.open(accumulate) : Array<T>::uninitialised(dy.sizes());
+      const Array<T> to_gain = gradient_or_spare(d_gain, (*gains).sizes());
+      const Array<T> to_bias = centred ? gradient_or_spare(d_bias, (*gains).sizes()) : Array<T>();
+      launch(NormBackward<T>{rows, columns, (*input).data(), (*gains).data(), moments.data(), dy.data(), to_x.data(),
+                             to_gain.data(), data_or_null(to_bias), accumulate});
+    };
+  });
+}
+
+}  // namespace detail
+
+namespace nn {
+
+/// Normalises along the last axis. Its parameters are `weight`, the gain, and for layer norm `bias`.
+template <AnyAxis Features, class T = float>
+class LayerNorm {
+ public:
+  LayerNorm(const Scope<T>& scope, Features features, NormKind kind = NormKind::layer, T epsilon = T(1e-5))
+      : features_(features),
+        epsilon_(epsilon),
+        gain_(scope.weight("weight", detail::Initial::ones, Element(features.size())).values) {
+    if (kind == NormKind::layer) bias_ = scope.weight("bias", detail::Initial::zeros, Element(features.size())).values;
+  }
+
+  template <AnyTensor X>
+  auto operator()(const X& x) const {
+    using Check = detail::Features<X, Features, Features>;
+    if constexpr (detail::fails<Check>) {
+      return detail::refuse<Var<T>>(sizeof(detail::Diagnostic<Check>));
+    } else {
+      return detail::wrap<Check>(
+          normalised(detail::feature_rows<T>("LayerNorm", x, features_), gain_, bias_, epsilon_));
+    }
+  }
+
+ private:
+  Features features_;
+  T epsilon_;
+  detail::Traced<T> gain_, bias_;
+};
+
+}  // namespace nn
+}  // namespace heed

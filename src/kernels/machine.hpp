@@ -1,0 +1,51 @@
+// Choosing kernels for the processor at hand, and putting them to use.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include <heed/backend/kernel_table.hpp>
+#include <heed/precision.hpp>
+
+#include "kernels/worker_pool.hpp"
+
+namespace heed {
+
+/// The kernels as compiled for one instruction set.
+struct KernelSet {
+  const char* name = nullptr;
+  detail::KernelTable table;
+  /// Prepares a row-major `[out, in]` matrix for inference. Null in the portable set.
+  std::shared_ptr<const detail::PackedMatrix> (*pack)(const float* weight, Index out, Index in, Precision) = nullptr;
+  /// Does about `flops` operations of multiply-add on registers and nothing else, for measuring the processor's limit.
+  float (*multiply_add)(Index flops) = nullptr;
+};
+
+/// The sets that this processor runs, fastest first. The last is the portable one, whose table is empty.
+std::span<const KernelSet> kernel_sets();
+
+struct Machine {
+  std::string instruction_set;
+  std::string blas;
+};
+Machine describe_machine();
+
+/// While one lives, this thread uses the fastest kernels and takes denormal numbers for zero.
+class TunedKernels {
+ public:
+  /// With `helpers`, an otherwise idle pool, products with packed matrices are shared among its workers.
+  explicit TunedKernels(WorkerPool* helpers = nullptr);
+  TunedKernels(const TunedKernels&) = delete;
+  TunedKernels& operator=(const TunedKernels&) = delete;
+  ~TunedKernels();
+
+  static WorkerPool* helpers();
+
+ private:
+  detail::KernelScope table_;
+  WorkerPool* outer_helpers_;
+  std::uint64_t outer_mode_;
+};
+
+}  // namespace heed

@@ -1,0 +1,170 @@
+// Attention, a head at a time. Scores live in rows padded to whole vectors.
+#pragma once
+
+#include "kernels/simd/gemm.hpp"
+#include "kernels/simd/rows.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace heed::detail::HWY_NAMESPACE {
+
+/// The highest score that each key of one batch row may have: minus infinity for padding, and the lowest finite number
+/// for a hidden key.
+inline void score_ceilings(const Attention<float>& job, Index b, float* ceilings) {
+  for (Index j = 0; j < job.keys; ++j) ceilings[j] = job.visible && !job.visible[b * job.keys + j] ? lowest : infinity;
+  std::fill(ceilings + job.keys, ceilings + round_up(job.keys, lanes), -infinity);
+}
+
+/// Turns the dot products of one query into weights.
+HWY_INLINE void weigh(const Attention<float>& job, Index b, Index h, Index i, const float* ceilings, float* row) {
+  const Index padded = round_up(job.keys, lanes);
+  const Index seen = job.causal ? i + job.keys - job.queries + 1 : job.keys;
+  const float* bias = job.bias ? job.bias + (h * job.queries + i) * job.keys : nullptr;
+  each_vector(seen, [&](auto part) HWY_ATTR {
+    const Floats score = hn::MulAdd(load(row + part.at), splat(job.scale), bias ? part.get(bias) : splat(0));
+    // In this order, a score that is not a number stays so.
+    store(hn::Min(part.get(ceilings, -infinity), score), row + part.at);
+  });
+  softmax_row(row, row, round_up(seen, lanes));
+  for (Index j = round_up(seen, lanes); j < padded; j += lanes) store(splat(0), row + j);
+  if (job.weights) std::copy_n(row, job.keys, job.weights + ((b * job.heads + h) * job.queries + i) * job.keys);
+}
+
+/// The sums of four vectors' lanes.
+HWY_INLINE void store_sums(Floats a, Floats b, Floats c, Floats d, float* to) {
+  const Floats ac = hn::InterleaveLower(floats, a, c) + hn::InterleaveUpper(floats, a, c);
+  const Floats bd = hn::InterleaveLower(floats, b, d) + hn::InterleaveUpper(floats, b, d);
+  float blocks[lanes];
+  store(hn::InterleaveLower(floats, ac, bd) + hn::InterleaveUpper(floats, ac, bd), blocks);
+  const hn::FixedTag<float, 4> quad;
+  auto sums = hn::LoadU(quad, blocks);
+  for (Index at = 4; at < lanes; at += 4) sums += hn::LoadU(quad, blocks + at);
+  hn::StoreU(sums, quad, to);
+}
+
+/// For keys that lie scattered in a cache: a query at a time, all its heads in each pass over the keys.
+inline void attend_scattered(const Attention<float>& given) {
+  const Attention<float> job = given;
+  const Index padded = round_up(job.keys, lanes);
+  const Scratch<float> memory((job.heads + 1) * padded);
+  float* ceilings = memory.data() + job.heads * padded;
+  std::fill_n(memory.data(), job.heads * padded, 0.0F);
+  for (Index b = 0; b < job.batch; ++b) {
+    score_ceilings(job, b, ceilings);
+    const std::int32_t* holders = job.rows + b * job.keys;
+    for (Index i = 0; i < job.queries; ++i) {
+      for (Index j = 0; j < job.keys; j += 4) {
+        const float* keys[4];
+        for (Index n = 0; n < 4; ++n)
+          keys[n] = job.k.at(holders[std::min(j + n, job.keys - 1)], 0, std::min(j + n, job.keys - 1));
+        for (Index h = 0; h < job.heads; ++h) {
+          const float* q = job.q.at(b, h, i);
+          Floats dots[4] = {splat(0), splat(0), splat(0), splat(0)};
+          each_vector(job.depth, [&](auto part) HWY_ATTR {
+            HEED_UNROLL
+            for (Index n = 0; n < 4; ++n)
+              dots[n] = hn::MulAdd(part.get(q), part.get(keys[n] + h * job.k.head_stride), dots[n]);
+          });
+          store_sums(dots[0], dots[1], dots[2], dots[3], memory.data() + h * padded + j);
+        }
+      }
+      for (Index h = 0; h < job.heads; ++h) weigh(job, b, h, i, ceilings, memory.data() + h * padded);
+      for (Index h = 0; h < job.heads; ++h) {
+        const float* weights = memory.data() + h * padded;
+        float* out = job.out.at(b, h, i);
+        Index d = 0;
+        for (; d + 4 * lanes <= job.depth; d += 4 * lanes) {
+          Floats sums[4] = {splat(0), splat(0), splat(0), splat(0)};
+          for (Index j = 0; j < job.keys; ++j) {
+            const float* v = job.v.at(holders[j], h, j) + d;
+            HEED_UNROLL
+            for (Index n = 0; n < 4; ++n) sums[n] = hn::MulAdd(splat(weights[j]), load(v + n * lanes), sums[n]);
+          }
+          HEED_UNROLL
+          for (Index n = 0; n < 4; ++n) store(sums[n], out + d + n * lanes);
+        }
+        each_vector(job.depth - d, [&](auto part) HWY_ATTR {
+          Floats sum = splat(0);
+          for (Index j = 0; j < job.keys; ++j)
+            sum = hn::MulAdd(splat(weights[j]), part.get(job.v.at(holders[j], h, j) + d), sum);
+          part.put(sum, out + d);
+        });
+      }
+    }
+  }
+}
+
+template <class T>
+Matrix<float> head_of(const PerHead<T>& x, Index b, Index h) {
+  return {x.at(b, h), x.stride};
+}
+
+inline void attention(const Attention<float>& job) {
+  if (job.rows) return attend_scattered(job);
+  // So many queries' scores stay in cache, however many keys there are.
+  constexpr Index band = 8 * tile_rows;
+  const Index padded = round_up(job.keys, lanes), stride = odd_lines(padded);
+  const Scratch<float> keys(job.depth * stride), scores(band * stride), ceilings(padded);
+  for (Index b = 0; b < job.batch; ++b) {
+    score_ceilings(job, b, ceilings.data());
+    for (Index h = 0; h < job.heads; ++h) {
+      pack_right(head_of(job.k, b, h).transposed(), job.depth, job.keys, keys.data(), stride);
+      for (Index top = 0; top < job.queries; top += band) {
+        const Index rows = std::min(band, job.queries - top);
+        const Index seen = job.causal ? top + rows + job.keys - job.queries : job.keys;
+        small_gemm({rows,
+                    round_up(seen, lanes),
+                    job.depth,
+                    head_of(job.q, b, h).from(top, 0),
+                    {keys.data(), stride},
+                    scores.data(),
+                    stride});
+        for (Index i = 0; i < rows; ++i) weigh(job, b, h, top + i, ceilings.data(), scores.data() + i * stride);
+        small_gemm({rows,
+                    job.depth,
+                    seen,
+                    {scores.data(), stride},
+                    head_of(job.v, b, h),
+                    job.out.at(b, h, top),
+                    job.out.stride});
+      }
+    }
+  }
+}
+
+inline void attention_backward(const AttentionBackward<float>& job) {
+  const Attention<float> f = job.forward;
+  const Index padded = round_up(f.keys, lanes), stride = odd_lines(padded);
+  const Scratch<float> values(f.depth * stride), scores(f.queries * stride), ceilings(padded);
+  const Matrix<float> d_scores{scores.data(), stride};
+  for (Index b = 0; b < f.batch; ++b) {
+    score_ceilings(f, b, ceilings.data());
+    for (Index h = 0; h < f.heads; ++h) {
+      const Matrix<float> weights{f.weights + (b * f.heads + h) * f.queries * f.keys, f.keys};
+      const Matrix<float> d_out = head_of(job.d_out, b, h);
+      pack_right(head_of(f.v, b, h).transposed(), f.depth, f.keys, values.data(), stride);
+      small_gemm({f.queries, padded, f.depth, d_out, {values.data(), stride}, scores.data(), stride});
+      for (Index i = 0; i < f.queries; ++i) {
+        const float* weight = weights.from(i, 0).data;
+        float* row = scores.data() + i * stride;
+        float* d_bias = job.d_bias ? job.d_bias + (h * f.queries + i) * f.keys : nullptr;
+        Floats mean = splat(0);
+        each_vector(f.keys,
+                    [&](auto part) HWY_ATTR { mean = hn::MulAdd(part.get(weight), load(row + part.at), mean); });
+        mean = hn::SumOfLanes(floats, mean);
+        each_vector(f.keys, [&](auto part) HWY_ATTR {
+          const Floats d_score = hn::IfThenElseZero(load(ceilings.data() + part.at) > splat(0),
+                                                    part.get(weight) * (load(row + part.at) - mean));
+          if (d_bias) part.put(part.get(d_bias) + d_score, d_bias);
+          store(d_score * splat(f.scale), row + part.at);
+        });
+      }
+      small_gemm({f.keys, f.depth, f.queries, weights.transposed(), d_out, job.dv.at(b, h), job.dv.stride, true});
+      small_gemm({f.queries, f.depth, f.keys, d_scores, head_of(f.k, b, h), job.dq.at(b, h), job.dq.stride, true});
+      small_gemm({f.keys, f.depth, f.queries, d_scores.transposed(), head_of(f.q, b, h), job.dk.at(b, h), job.dk.stride,
+                  true});
+    }
+  }
+}
+
+}  // namespace heed::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,42 @@
+// The kernel set of one instruction set. The build compiles this once for each, and names it with HEED_KERNEL_SET.
+#include "kernels/machine.hpp"
+#include "kernels/simd/attention.hpp"
+#include "kernels/simd/elements.hpp"
+#include "kernels/simd/int8.hpp"
+#include "kernels/simd/output.hpp"
+
+namespace heed {
+namespace {
+
+namespace simd = detail::HWY_NAMESPACE;
+
+template <bool Vnni>
+std::shared_ptr<const detail::PackedMatrix> pack(const float* weight, Index out, Index in, Precision precision) {
+  if (precision == Precision::int8) return std::make_shared<simd::PackedBytes<Vnni>>(weight, out, in);
+  return std::make_shared<simd::PackedFloats>(weight, out, in);
+}
+
+}  // namespace
+
+KernelSet HEED_KERNEL_SET(bool vnni) {
+  KernelSet set;
+  set.table.set(simd::gemm);
+  set.table.set(simd::sum_rows);
+  set.table.set(simd::softmax);
+  set.table.set(simd::norm);
+  set.table.set(simd::norm_backward);
+  set.table.set(simd::activate);
+  set.table.set(simd::dropout);
+  set.table.set(simd::attention);
+  set.table.set(simd::attention_backward);
+  set.table.set(simd::cross_entropy);
+  set.table.set(simd::scan_logits);
+  set.table.set(simd::merge_gradients);
+  set.table.set(simd::adam_step);
+  set.pack = pack<false>;
+  if (vnni) set.pack = pack<HWY_TARGET == HWY_AVX3>;
+  set.multiply_add = simd::multiply_add;
+  return set;
+}
+
+}  // namespace heed

@@ -16,7 +16,9 @@
 
 namespace heed {
 
+namespace model {
 class Transformer;
+}
 
 /// Each call runs on the calling thread, and any number of threads may call at once. Sentences are padded to the
 /// longest of a call, so the caller forms batches of like lengths.
@@ -38,7 +40,7 @@ class Engine {
   AttentionMaps attend(const TokenPair& pair, bool with_norms, std::span<const HeadId> ablated = {}) const;
 
  private:
-  std::unique_ptr<const Transformer> model_;
+  std::unique_ptr<const model::Transformer> model_;
 };
 
 }  // namespace heed

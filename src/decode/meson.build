@@ -1,8 +1,10 @@
 heed_sources += files(
   'batches.cpp',
   'beam_search.cpp',
+  'engine.cpp',
   'frontier.cpp',
   'pieces.cpp',
+  'prepared_weights.cpp',
   'sampling.cpp',
   'search_job.cpp',
   'translate.cpp',

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "model/config.hpp"
+
 namespace heed {
 
 struct StoredTensor {
@@ -19,5 +21,8 @@ struct StoredTensor {
 
 /// By the names of `parameter_shapes`.
 using WeightMap = std::map<std::string, StoredTensor>;
+
+/// Throws if it is missing or has another shape.
+const StoredTensor& stored_parameter(const WeightMap& weights, const ParameterShape& wanted);
 
 }  // namespace heed

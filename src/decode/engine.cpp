@@ -1,0 +1,135 @@
+#include "decode/engine.hpp"
+
+#include "decode/prepared_weights.hpp"
+#include "kernels/machine.hpp"
+#include "model/batch.hpp"
+
+namespace heed {
+namespace {
+
+using namespace model;
+
+int layers_of(const ModelConfig& config, AttentionKind kind) {
+  return kind == AttentionKind::encoder ? config.encoder_layers : config.decoder_layers;
+}
+
+Pass pass_without(std::span<const HeadId> ablated, const ModelConfig& config) {
+  Pass pass;
+  for (const HeadId& id : ablated) {
+    auto& scale = pass.probes[{id.kind, id.layer}].head_scale;
+    if (!scale) scale = Tensor<float, Heads>::full(1, Heads(config.heads));
+    scale->at<Heads>(id.head).fill(0);
+  }
+  return pass;
+}
+
+LayerAttention summarise(const nn::AttentionRecord<float>& record) {
+  const auto weights = record.weights->at<Batch>(0);
+  LayerAttention layer;
+  layer.heads = weights.size<Heads>();
+  layer.queries = weights.size<Query>();
+  layer.keys = weights.size<Key>();
+  layer.weights = weights.to_vector();
+  if (!record.values) return layer;
+
+  // The length of a weighted sum of the heads' vectors follows from their dot products with each other.
+  const auto values = record.values->at<Batch>(0);
+  const auto dots =
+      einsum<"heads key model, other key model -> key heads other">(values, rename<"heads -> other">(values));
+  const auto squares = einsum<"heads query key, key heads other, other query key -> query key">(
+      weights, dots, rename<"heads -> other">(weights));
+  layer.value_norms = sqrt(sum<Model>(values * values)).to_vector();
+  layer.contributions = sqrt(maximum(squares, 0.0F)).to_vector();
+  return layer;
+}
+
+class CachedStepper final : public Stepper {
+ public:
+  CachedStepper(const Transformer& model, const SourceBatch& sources, Pass pass, WorkerPool* helpers)
+      : model_(model), helpers_(helpers), pass_(std::move(pass)), memory_(encode(sources)) {}
+
+  void start(std::span<const int> sentences) override {
+    const auto rows = Tensor<int, Batch>::from(sentences, Batch(sentences.size()));
+    cache_ = {};
+    step(Tokens(sentences.size()), {select<Batch>(memory_.states, rows), select<Batch>(memory_.mask, rows)});
+  }
+
+  void advance(std::span<const int> parents, std::span<const Token> tokens) override {
+    cache_.reorder(parents);
+    step(tokens, memory_);
+  }
+
+  void best(int count, std::span<Candidate> out) override {
+    const TunedKernels kernels(helpers_);
+    const auto likeliest = model_.output().likeliest(*states_, nn::Rank(count));
+    const std::vector<Token> tokens = likeliest.classes.to_vector();
+    const std::vector<float> scores = likeliest.log_probabilities.to_vector();
+    for (std::size_t i = 0; i < tokens.size(); ++i) out[i] = {tokens[i], scores[i]};
+  }
+
+  void distribution(std::span<float> out) override {
+    const TunedKernels kernels(helpers_);
+    std::ranges::copy(model_.output().log_probabilities(*states_).to_vector(), out.begin());
+  }
+
+ private:
+  Memory encode(const SourceBatch& sources) {
+    const TunedKernels kernels(helpers_);
+    return model_.encode(sources.tokens, sources.mask, pass_);
+  }
+
+  void step(std::span<const Token> tokens, const Memory& memory) {
+    const TunedKernels kernels(helpers_);
+    states_ = model_.decode(TokenIds<Target>::from(tokens, Batch(tokens.size()), Target(1)), memory, pass_, &cache_);
+  }
+
+  const Transformer& model_;
+  WorkerPool* helpers_;
+  Pass pass_;
+  Memory memory_;
+  DecoderCache cache_;
+  std::optional<States<Target>> states_;
+};
+
+}  // namespace
+
+Engine::Engine(const ModelConfig& config, const WeightMap& weights, Precision precision, WorkerPool& pool) {
+  PreparedWeights prepared(config, weights, precision, pool);
+  model_ = std::make_unique<const Transformer>(prepared, config);
+}
+
+Engine::~Engine() = default;
+
+std::unique_ptr<Stepper> Engine::begin(std::span<const Tokens> sources, std::span<const HeadId> ablated,
+                                       WorkerPool* helpers) const {
+  const std::vector<std::span<const Token>> sentences(sources.begin(), sources.end());
+  return std::make_unique<CachedStepper>(*model_, pad(sentences), pass_without(ablated, model_->config()), helpers);
+}
+
+std::vector<double> Engine::score(std::span<const TokenPair> pairs, std::span<const HeadId> ablated) const {
+  const TunedKernels kernels;
+  Pass pass = pass_without(ablated, model_->config());
+  const PairBatch batch = pad(pairs);
+  const auto each = model_->output().log_probability(teacher_forced(*model_, batch, pass), batch.next);
+  return sum<Target>(cast<double>(each)).to_vector();
+}
+
+AttentionMaps Engine::attend(const TokenPair& pair, bool with_norms, std::span<const HeadId> ablated) const {
+  const TunedKernels kernels;
+  Pass pass = pass_without(ablated, model_->config());
+  AttentionMaps maps;
+  const std::map<AttentionKind, std::vector<LayerAttention>*> kinds{{AttentionKind::encoder, &maps.encoder},
+                                                                    {AttentionKind::decoder, &maps.decoder},
+                                                                    {AttentionKind::cross, &maps.cross}};
+  for (const auto& [kind, layers] : kinds) {
+    for (int layer = 0; layer < layers_of(model_->config(), kind); ++layer)
+      pass.probes[{kind, layer}].record = {.with_values = with_norms};
+  }
+  teacher_forced(*model_, pad(std::span(&pair, 1)), pass);
+  for (const auto& [place, probe] : pass.probes) {
+    if (probe.record) kinds.at(place.first)->push_back(summarise(*probe.record));
+  }
+  return maps;
+}
+
+}  // namespace heed

@@ -1,0 +1,29 @@
+// Stored weights as a model for inference wants them.
+#pragma once
+
+#include <heed/nn/parameters.hpp>
+#include <heed/precision.hpp>
+
+#include "kernels/worker_pool.hpp"
+#include "model/config.hpp"
+#include "model/weights.hpp"
+
+namespace heed {
+
+/// Matrices that multiply are packed, and their stored form is let go; tables that are looked up stay as stored.
+/// Nothing keeps a gradient.
+class PreparedWeights final : public detail::WeightSource<float> {
+ public:
+  PreparedWeights(const ModelConfig& config, const WeightMap& weights, Precision precision, WorkerPool& pool);
+
+  detail::Weight<float> make(const std::string& name, const detail::Sizes& sizes, detail::Initial) override;
+
+ private:
+  struct Prepared {
+    std::shared_ptr<const float> values;
+    std::shared_ptr<const detail::PackedMatrix> packed;
+  };
+  std::map<std::string, Prepared> prepared_;
+};
+
+}  // namespace heed

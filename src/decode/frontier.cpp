@@ -63,7 +63,7 @@ int Frontier::keep_allowed(int row, std::span<Candidate> candidates) {
       throw Error("the model's probabilities are not numbers; its weights are damaged, or its training diverged");
     }
     const bool forbidden = (candidate.token == settings_.end && length_ < settings_.min_length) ||
- holds(settings_.suppressed, candidate.token) || holds(repeats_, candidate.token);
+                           holds(settings_.suppressed, candidate.token) || holds(repeats_, candidate.token);
     if (!forbidden) candidates[kept++] = candidate;
   }
   return kept;

@@ -31,26 +31,25 @@ TEST_CASE("a wrong call gets one message and exit status 2") {
     std::vector<std::string> arguments;
     std::string message;
   };
-  const Case c = GENERATE(Case{{}, "name a command"}, Case{{"tarnslate"}, "did you mean translate?"},
-                          Case{{"help", "scor"}, "did you mean score?"},
-                          Case{{"--model", "m", "translate"}, "the command comes before --model"},
-                          Case{{"translate", "--modle", "m"}, "did you mean --model?"},
-                          Case{{"translate", "-m", "m", "--beam-size=3"}, "did you mean --beam?"},
-                          Case{{"translate", "-m", "m", "-beam", "3"}, "did you mean --beam?"},
-                          Case{{"translate", "hello"}, "translate needs --model"},
-                          Case{{"translate", "--model"}, "--model needs a value"},
-                          Case{{"translate", "--model", "--beam", "2"}, "--model needs a value before --beam"},
-                          Case{{"translate", "--model="}, "--model takes a name"},
-                          Case{{"translate", "-m", "m", "--beam", "0"}, "from 1 to 1000, not '0'"},
-                          Case{{"translate", "-m", "m", "--beam", "2.5"}, "a whole number"},
-                          Case{{"translate", "-m", "m", "--threads", "99999999999999999999"}, "a whole number"},
-                          Case{{"translate", "-m", "m", "--top-p", "nan"}, "a number from 0 to 1"},
-                          Case{{"translate", "-m", "m", "--precision", "int4"}, "float32|int8"},
-                          Case{{"translate", "-m", "m", "--sample=maybe"}, "--sample takes no value"},
-                          Case{{"translate", "-m", "m", "--input", "f", "hello"}, "not both"},
-                          Case{{"translate", "-m", "m", "caf\xe9"}, "sentence 1 is not UTF-8"},
-                          Case{{"score", "stray"}, "'stray' belongs to no option"},
-                          Case{{"\x1b[2Jwipe"}, "\\x1b[2Jwipe"});
+  const Case c = GENERATE(
+      Case{{}, "name a command"}, Case{{"tarnslate"}, "did you mean translate?"},
+      Case{{"help", "scor"}, "did you mean score?"},
+      Case{{"--model", "m", "translate"}, "the command comes before --model"},
+      Case{{"translate", "--modle", "m"}, "did you mean --model?"},
+      Case{{"translate", "-m", "m", "--beam-size=3"}, "did you mean --beam?"},
+      Case{{"translate", "-m", "m", "-beam", "3"}, "did you mean --beam?"},
+      Case{{"translate", "hello"}, "translate needs --model"}, Case{{"translate", "--model"}, "--model needs a value"},
+      Case{{"translate", "--model", "--beam", "2"}, "--model needs a value before --beam"},
+      Case{{"translate", "--model="}, "--model takes a name"},
+      Case{{"translate", "-m", "m", "--beam", "0"}, "from 1 to 1000, not '0'"},
+      Case{{"translate", "-m", "m", "--beam", "2.5"}, "a whole number"},
+      Case{{"translate", "-m", "m", "--threads", "99999999999999999999"}, "a whole number"},
+      Case{{"translate", "-m", "m", "--top-p", "nan"}, "a number from 0 to 1"},
+      Case{{"translate", "-m", "m", "--precision", "int4"}, "float32|int8"},
+      Case{{"translate", "-m", "m", "--sample=maybe"}, "--sample takes no value"},
+      Case{{"translate", "-m", "m", "--input", "f", "hello"}, "not both"},
+      Case{{"translate", "-m", "m", "caf\xe9"}, "sentence 1 is not UTF-8"},
+      Case{{"score", "stray"}, "'stray' belongs to no option"}, Case{{"\x1b[2Jwipe"}, "\\x1b[2Jwipe"});
   const Outcome outcome = run_heed(c.arguments);
   CHECK(outcome.status == 2);
   CHECK(outcome.out.empty());

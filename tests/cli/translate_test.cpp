@@ -20,7 +20,8 @@ Outcome translate(Words arguments, std::string_view input = "") {
 
 Outcome score(const std::string& source, const std::string& target, Words arguments = {}) {
   const Scratch scratch;
-  arguments.insert(arguments.begin(), {"score", "--model", tiny_model(), "--source", scratch.write("a.en", source), "--target", scratch.write("a.de", target)});
+  arguments.insert(arguments.begin(), {"score", "--model", tiny_model(), "--source", scratch.write("a.en", source),
+                                       "--target", scratch.write("a.de", target)});
   return run_heed(arguments);
 }
 
@@ -53,7 +54,8 @@ TEST_CASE("a line of 2,000 words is translated in pieces, and the rest go on") {
   REQUIRE(lines.size() == 3);
   CHECK(lines[0] == "eins zwei");
   CHECK(lines[2] == "sieben acht");
-  CHECK_THAT(outcome.err, ContainsSubstring("standard input:2: the source has more than") && ContainsSubstring("pieces"));
+  CHECK_THAT(outcome.err,
+             ContainsSubstring("standard input:2: the source has more than") && ContainsSubstring("pieces"));
   CHECK(translate({"--max-source-length=4", "one two three four five six"}).out == "eins zwei drei vier fünf sechs\n");
 }
 
@@ -89,7 +91,8 @@ TEST_CASE("output that reaches the length limit stops, with a warning that gives
   const Outcome outcome = translate({"--max-length=3"}, "one two\nthree four five six\n");
   CHECK(outcome.status == 0);
   CHECK(outcome.out == "eins zwei\ndrei vier fünf\n");
-  CHECK(outcome.err == "heed: warning: standard input:2: the translation was stopped at the length limit of 3 tokens\n");
+  CHECK(outcome.err ==
+        "heed: warning: standard input:2: the translation was stopped at the length limit of 3 tokens\n");
 }
 
 TEST_CASE("piped lines are answered at once, and a closed pipe ends quietly") {
@@ -120,7 +123,8 @@ TEST_CASE("n-best lists are ranked, in text and in JSON, and agree with score") 
   }
   const auto scored = nlohmann::json::parse(score("one two\n", "eins zwei\n", {"--format=json"}).out);
   CHECK(scored.at("tokens") == 3);
-  CHECK(scored.at("log_probability").get<double>() == Approx(hypotheses[0].at("log_probability").get<double>()).margin(1e-4));
+  CHECK(scored.at("log_probability").get<double>() ==
+        Approx(hypotheses[0].at("log_probability").get<double>()).margin(1e-4));
 }
 
 TEST_CASE("--prefix, --min-length, --no-repeat-ngram and --precision reach the search") {
@@ -133,9 +137,11 @@ TEST_CASE("--prefix, --min-length, --no-repeat-ngram and --precision reach the s
 }
 
 TEST_CASE("without cross-attention the source does not matter") {
-  const Words blind = lines_of(translate({"--ablate=cross:0,cross:1:0", "--ablate=cross:1:1", "--max-length=9", "one two", "nine six"}).out);
+  const Words blind = lines_of(
+      translate({"--ablate=cross:0,cross:1:0", "--ablate=cross:1:1", "--max-length=9", "one two", "nine six"}).out);
   CHECK(blind.at(0) == blind.at(1));
-  const Words scores = lines_of(score("one two\nnine six\n", "eins zwei\neins zwei\n", {"--ablate=cross:0,cross:1"}).out);
+  const Words scores =
+      lines_of(score("one two\nnine six\n", "eins zwei\neins zwei\n", {"--ablate=cross:0,cross:1"}).out);
   CHECK(std::stod(scores.at(0)) == Approx(std::stod(scores.at(1))));
   for (const char* wrong : {"cross:2:0", "cross:0:2", "cross", "self:0:0", "cross:0:x", "cross:0,"}) {
     CHECK(translate({"--ablate", wrong, "one"}).status == 2);
@@ -167,5 +173,6 @@ TEST_CASE("score refuses unequal files and names a line that is too long") {
   CHECK(unequal.status == 1);
   CHECK(unequal.out.empty());
   CHECK_THAT(unequal.err, ContainsSubstring("a.en") && ContainsSubstring("a.de"));
-  CHECK_THAT(score("one\n" + repeated("two ", 5000), "eins\nzwei\n").err, ContainsSubstring("line 2: the source has 5001 tokens"));
+  CHECK_THAT(score("one\n" + repeated("two ", 5000), "eins\nzwei\n").err,
+             ContainsSubstring("line 2: the source has 5001 tokens"));
 }

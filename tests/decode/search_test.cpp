@@ -21,7 +21,8 @@ bool repeats_ngram(const Tokens& tokens, int n) {
 }
 
 /// Every translation that the settings allow, by plain recursion.
-void enumerate(const ToyModel& model, const SearchSettings& settings, int limit, const Found& prefix, std::vector<Found>& all) {
+void enumerate(const ToyModel& model, const SearchSettings& settings, int limit, const Found& prefix,
+               std::vector<Found>& all) {
   const std::vector<float> next = log_softmax(model(0, prefix.tokens));
   const int length = static_cast<int>(prefix.tokens.size()) + 1;
   for (Token token = 0; token < settings.vocabulary; ++token) {
@@ -31,7 +32,8 @@ void enumerate(const ToyModel& model, const SearchSettings& settings, int limit,
     found.log_probability += next[token];
     found.score = found.log_probability / std::pow(length, settings.length_penalty);
     if (std::count(settings.suppressed.begin(), settings.suppressed.end(), token) > 0) continue;
-    if (repeats_ngram(found.tokens, settings.no_repeat_ngram) || (found.complete && length <= settings.min_length)) continue;
+    if (repeats_ngram(found.tokens, settings.no_repeat_ngram) || (found.complete && length <= settings.min_length))
+      continue;
     if (found.complete || length == limit) {
       all.push_back(found);
     } else {
@@ -45,7 +47,8 @@ std::vector<Found> search_one(const ToyModel& model, const SearchSettings& setti
   return beam_search(stepper, std::vector<SearchGoal>{{limit}}, settings).at(0);
 }
 
-std::vector<Found> sample_one(const ToyModel& model, const SearchSettings& settings, const Sampling& sampling, SearchGoal goal) {
+std::vector<Found> sample_one(const ToyModel& model, const SearchSettings& settings, const Sampling& sampling,
+                              SearchGoal goal) {
   ToyStepper stepper(model);
   return sample(stepper, std::vector{goal}, settings, sampling).at(0);
 }
@@ -68,8 +71,9 @@ std::vector<float> counting(int sentence, const Tokens& history) {
 }  // namespace
 
 TEST_CASE("a beam that holds every translation equals exhaustive search") {
-  const SearchSettings rules = GENERATE(SearchSettings{}, SearchSettings{.suppressed = {2}}, SearchSettings{.min_length = 3},
-                                        SearchSettings{.no_repeat_ngram = 2}, SearchSettings{.no_repeat_ngram = 3});
+  const SearchSettings rules =
+      GENERATE(SearchSettings{}, SearchSettings{.suppressed = {2}}, SearchSettings{.min_length = 3},
+               SearchSettings{.no_repeat_ngram = 2}, SearchSettings{.no_repeat_ngram = 3});
   SearchSettings settings = rules;
   settings.vocabulary = 4;
   settings.beam = 364;
@@ -164,17 +168,17 @@ TEST_CASE("samples follow the distribution that the options leave") {
     Tokens suppressed;
     std::vector<double> expected;
   };
-  const Case c = GENERATE(Case{{}, {}, {0.1, 0.2, 0.4, 0.3}},
-                          Case{{.temperature = 0.5F}, {}, {1 / 30.0, 4 / 30.0, 16 / 30.0, 9 / 30.0}},
-                          Case{{.top_k = 2}, {}, {0, 0, 4 / 7.0, 3 / 7.0}},
-                          Case{{.top_k = 2}, {2}, {0, 0.4, 0, 0.6}},
-                          Case{{.top_p = 0.75F}, {}, {0, 2 / 9.0, 4 / 9.0, 3 / 9.0}},
-                          Case{{.top_k = 3, .top_p = 0.75F}, {}, {0, 0, 4 / 7.0, 3 / 7.0}},
-                          Case{{.top_p = 0}, {2}, {0, 0, 0, 1}});
+  const Case c = GENERATE(
+      Case{{}, {}, {0.1, 0.2, 0.4, 0.3}}, Case{{.temperature = 0.5F}, {}, {1 / 30.0, 4 / 30.0, 16 / 30.0, 9 / 30.0}},
+      Case{{.top_k = 2}, {}, {0, 0, 4 / 7.0, 3 / 7.0}}, Case{{.top_k = 2}, {2}, {0, 0.4, 0, 0.6}},
+      Case{{.top_p = 0.75F}, {}, {0, 2 / 9.0, 4 / 9.0, 3 / 9.0}},
+      Case{{.top_k = 3, .top_p = 0.75F}, {}, {0, 0, 4 / 7.0, 3 / 7.0}}, Case{{.top_p = 0}, {2}, {0, 0, 0, 1}});
   constexpr int draws = 4000;
   const std::vector<float> probabilities{0.1F, 0.2F, 0.4F, 0.3F};
   std::vector<double> counts(4);
-  for (const Found& found : sample_one(constant(probabilities), {.vocabulary = 4, .suppressed = c.suppressed, .n_best = draws}, c.sampling, {1, 7})) {
+  for (const Found& found :
+       sample_one(constant(probabilities), {.vocabulary = 4, .suppressed = c.suppressed, .n_best = draws}, c.sampling,
+                  {1, 7})) {
     const Token token = found.complete ? end_token : found.tokens.at(0);
     if (++counts[token] == 1) CHECK(found.log_probability == Approx(std::log(probabilities[token])));
   }

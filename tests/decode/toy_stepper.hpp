@@ -43,7 +43,8 @@ class ToyStepper : public Stepper {
 
   void advance(std::span<const int> parents, std::span<const Token> tokens) override {
     std::vector<Row> rows;
-    for (std::size_t i = 0; i < parents.size(); ++i) rows.emplace_back(rows_.at(parents[i])).history.push_back(tokens[i]);
+    for (std::size_t i = 0; i < parents.size(); ++i)
+      rows.emplace_back(rows_.at(parents[i])).history.push_back(tokens[i]);
     rows_ = rows;
     rows_by_step.push_back(rows_.size());
   }
@@ -51,8 +52,10 @@ class ToyStepper : public Stepper {
   void best(int count, std::span<Candidate> out) override {
     for (const Row& row : rows_) {
       std::vector<Candidate> all;
-      for (const float value : log_softmax(model_(row.sentence, row.history))) all.push_back({static_cast<Token>(all.size()), value});
-      std::stable_sort(all.begin(), all.end(), [](Candidate a, Candidate b) { return a.log_probability > b.log_probability; });
+      for (const float value : log_softmax(model_(row.sentence, row.history)))
+        all.push_back({static_cast<Token>(all.size()), value});
+      std::stable_sort(all.begin(), all.end(),
+                       [](Candidate a, Candidate b) { return a.log_probability > b.log_probability; });
       for (int i = 0; i < count; ++i) out[i] = all.at(i);
       out = out.subspan(count);
     }

@@ -19,10 +19,18 @@ namespace {
 /// Untrained, so it runs on to the length limit and every change of input shows in its scores.
 StoredModel random_model() {
   StoredModel model;
-  model.source_tokenizer = model.target_tokenizer = learn_tokenizer(std::vector<std::string>(2, "a b c d e f"), {.kind = TokenizerKind::word, .warn = {}});
+  model.source_tokenizer = model.target_tokenizer =
+      learn_tokenizer(std::vector<std::string>(2, "a b c d e f"), {.kind = TokenizerKind::word, .warn = {}});
   const int size = model.source_tokenizer->size();
-  model.config = {.source_vocabulary = size, .target_vocabulary = size, .encoder_layers = 1, .decoder_layers = 2,
-                  .width = 16, .feed_forward = 32, .heads = 2, .tie_output = false, .start_token = {}};
+  model.config = {.source_vocabulary = size,
+                  .target_vocabulary = size,
+                  .encoder_layers = 1,
+                  .decoder_layers = 2,
+                  .width = 16,
+                  .feed_forward = 32,
+                  .heads = 2,
+                  .tie_output = false,
+                  .start_token = {}};
   std::mt19937 random(5);
   for (const auto& [name, shape] : parameter_shapes(model.config)) {
     std::size_t count = 1;
@@ -74,12 +82,14 @@ TEST_CASE("a long sentence is cut at commas, spaces or characters, and nothing i
 
 TEST_CASE("batches hold like lengths within their limits") {
   const std::vector<std::size_t> lengths{2, 50, 3, 9, 2, 10, 2};
-  CHECK(form_batches(lengths, {.sentences = 3, .tokens = 20}) == std::vector<std::vector<std::size_t>>{{1}, {5, 3}, {2, 0, 4}, {6}});
+  CHECK(form_batches(lengths, {.sentences = 3, .tokens = 20}) ==
+        std::vector<std::vector<std::size_t>>{{1}, {5, 3}, {2, 0, 4}, {6}});
 }
 
 TEST_CASE_METHOD(Loaded, "the search's log probability is what score gives for its text") {
   int compared = 0;
-  for (const Hypothesis& found : translator.translate("a b c", {.beam = 200, .n_best = 30, .length_penalty = 0}).hypotheses) {
+  for (const Hypothesis& found :
+       translator.translate("a b c", {.beam = 200, .n_best = 30, .length_penalty = 0}).hypotheses) {
     if (found.text.find_first_not_of("abcdef ") != std::string::npos) continue;  // an unknown token cannot be read back
     const PairScore score = translator.score(std::vector<std::string>{"a b c"}, std::vector{found.text}).at(0);
     CHECK(score.tokens == found.tokens);
@@ -103,7 +113,11 @@ TEST_CASE_METHOD(Loaded, "padding, start and the model's suppressed tokens are n
 }
 
 TEST_CASE_METHOD(Loaded, "the model's generation defaults hold until an option overrides them") {
-  model.generation = {.beam = 1, .length_penalty = 0, .max_length = 4, .suppressed = {model.target_tokenizer->special().end}, .prefix = "f"};
+  model.generation = {.beam = 1,
+                      .length_penalty = 0,
+                      .max_length = 4,
+                      .suppressed = {model.target_tokenizer->special().end},
+                      .prefix = "f"};
   const Translator with_defaults = make_translator(model, pool);
   const Hypothesis implied = with_defaults.translate("a b").hypotheses.at(0);
   CHECK(implied.tokens == 4);
@@ -140,9 +154,10 @@ TEST_CASE_METHOD(Loaded, "several threads may call at once") {
 }
 
 TEST_CASE_METHOD(Loaded, "options that cannot work are refused") {
-  const SearchOptions wrong = GENERATE(SearchOptions{.beam = 0}, SearchOptions{.beam = 2, .n_best = 3}, SearchOptions{.length_penalty = NAN},
-                                       SearchOptions{.min_length = 5, .max_length = 4}, SearchOptions{.beam = 2, .sampling = Sampling{}},
-                                       SearchOptions{.sampling = Sampling{.temperature = 0}}, SearchOptions{.batch_size = -1});
+  const SearchOptions wrong =
+      GENERATE(SearchOptions{.beam = 0}, SearchOptions{.beam = 2, .n_best = 3}, SearchOptions{.length_penalty = NAN},
+               SearchOptions{.min_length = 5, .max_length = 4}, SearchOptions{.beam = 2, .sampling = Sampling{}},
+               SearchOptions{.sampling = Sampling{.temperature = 0}}, SearchOptions{.batch_size = -1});
   CHECK_THROWS_AS(translator.translate({"a", "b"}, wrong), UsageError);
 }
 

@@ -40,7 +40,8 @@ TEST_CASE("a bar is redrawn below a note and erased at the end") {
 
 TEST_CASE("plain progress has no escape codes, and a quick or silent job shows none") {
   const std::string text = shown(Progress::Style::lines, 250);
-  CHECK_THAT(text, ContainsSubstring(" 50%  half  ") && ContainsSubstring("s left\nnote\n") && !ContainsSubstring("\x1b"));
+  CHECK_THAT(text,
+             ContainsSubstring(" 50%  half  ") && ContainsSubstring("s left\nnote\n") && !ContainsSubstring("\x1b"));
   CHECK(shown(Progress::Style::lines, 0) == "note\n");
   CHECK(shown(Progress::Style::silent, 250) == "note\n");
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "command.hpp"
+#include "kernels/machine.hpp"
 #include "kernels/worker_pool.hpp"
 #include "model_options.hpp"
 #include "output.hpp"
@@ -23,7 +24,10 @@ std::string grouped(std::int64_t count) {
 }
 
 void print_machine(int threads) {
+  const auto machine = describe_machine();
   row("version", "heed " HEED_VERSION);
+  row("instruction set", machine.instruction_set);
+  row("BLAS", machine.blas);
   row("threads", std::to_string(threads > 0 ? threads : available_threads()));
 }
 

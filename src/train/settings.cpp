@@ -103,7 +103,8 @@ void assign(TrainSettings& settings, const SettingInfo& info, std::string_view t
 TrainSettings parse_settings(std::string_view json, std::string_view origin) {
   const auto flat = [](int depth, Json::parse_event_t event, const Json&) {
     const bool nests = event == Json::parse_event_t::array_start || event == Json::parse_event_t::object_start;
-    if (depth > 0 && nests) throw UsageError("a setting is a string, a number, true or false, and never a list or an object");
+    if (depth > 0 && nests)
+      throw UsageError("a setting is a string, a number, true or false, and never a list or an object");
     return true;
   };
   try {

@@ -15,8 +15,9 @@ TEST_CASE("the demo translates unseen sentences", "[train][demo]") {
   INFO(outcome.err << outcome.out);
   REQUIRE(outcome.status == 0);
   CHECK(std::stod(lines_of(outcome.out).at(1)) >= 98);
-  CHECK(run_heed({"translate", "--model", scratch / "demo", "the king says that a small dog has chased the cats"}).out ==
-        "der König sagt, dass ein kleiner Hund die Katzen gejagt hat\n");
+  CHECK(
+      run_heed({"translate", "--model", scratch / "demo", "the king says that a small dog has chased the cats"}).out ==
+      "der König sagt, dass ein kleiner Hund die Katzen gejagt hat\n");
 }
 
 TEST_CASE_METHOD(TrainingRun, "a short run reports in plain lines and is saved at its end", "[train]") {
@@ -39,10 +40,9 @@ TEST_CASE_METHOD(TrainingRun, "empty and overlong pairs are skipped, counted and
   const Words flags = {"--steps=1", "--max-length=4"};
   write("train.en", "one two\n\none two\none two one two\none two\n");
   write("train.de", "eins zwei\neins\n \neins\neins zwei\n");
-  CHECK_THAT(train("model", flags).err,
-             ContainsSubstring("2 pairs kept") && ContainsSubstring("3 skipped") &&
-                 ContainsSubstring("2 with an empty side (first at line 2)") &&
-                 ContainsSubstring("1 longer than 4 tokens (first at line 4)"));
+  CHECK_THAT(train("model", flags).err, ContainsSubstring("2 pairs kept") && ContainsSubstring("3 skipped") &&
+                                            ContainsSubstring("2 with an empty side (first at line 2)") &&
+                                            ContainsSubstring("1 longer than 4 tokens (first at line 4)"));
   CHECK_THAT(refusal("none", flags + Words{"--max-length=2"}), ContainsSubstring("no training pair is left"));
   write("train.de", "\n\n\n\n\n");
   CHECK_THAT(refusal("none", flags), ContainsSubstring("no pair has text on both sides"));
@@ -63,10 +63,9 @@ TEST_CASE_METHOD(TrainingRun, "what cannot work is refused before anything is wr
 TEST_CASE_METHOD(TrainingRun, "the saved average gives the score that was printed", "[train]") {
   const Words flags = {"--steps=300", "--valid-every=100", "--schedule=constant", "--learning-rate=0.01"};
   const Outcome outcome = train("model", flags + Words{"--average=30"});
-  const std::string json =
-      run_heed({"eval", "--model", *this / "model", "--source", *this / "model/valid.source.txt", "--reference",
-                *this / "model/valid.target.txt", "--beam=1", "--format=json"})
-          .out;
+  const std::string json = run_heed({"eval", "--model", *this / "model", "--source", *this / "model/valid.source.txt",
+                                     "--reference", *this / "model/valid.target.txt", "--beam=1", "--format=json"})
+                               .out;
   const auto figure = [](const std::string& text, const std::string& label) {
     return std::stod(text.substr(text.find_first_of("0123456789", text.find(label))));
   };
@@ -81,8 +80,8 @@ TEST_CASE_METHOD(TrainingRun, "the saved average gives the score that was printe
 
 TEST_CASE_METHOD(TrainingRun, "a run that stops improving ends early with its best model", "[train]") {
   // The better it learns German, the worse it does on English references.
-  const Words flags = {"--steps=2000", "--warmup=10", "--valid-every=10", "--keep=loss", "--valid-source",
-                       *this / "train.en", "--valid-target", *this / "train.en"};
+  const Words flags = {"--steps=2000",   "--warmup=10",      "--valid-every=10", "--keep=loss",
+                       "--valid-source", *this / "train.en", "--valid-target",   *this / "train.en"};
   const Outcome outcome = train("model", flags + Words{"--patience=2"});
   CHECK_THAT(outcome.err, ContainsSubstring("Stopping early"));
   const std::vector<double> losses = logged("model", "valid_loss");
@@ -119,13 +118,13 @@ TEST_CASE_METHOD(TrainingRun, "flags shape the model and its vocabularies", "[tr
   CHECK((joint.share_embeddings && joint.tie_output));
   CHECK(joint.source_vocabulary == 4 + 20);
   CHECK(shape("separate", {"--separate-vocab"}).target_vocabulary == 4 + 10);
-  CHECK(shape("valid", {"--valid-data", write("valid.tsv", "zero one\tnull eins\nzero two\tnull zwei\n"),
-                        "--vocab-from-valid"})
+  CHECK(shape("valid",
+              {"--valid-data", write("valid.tsv", "zero one\tnull eins\nzero two\tnull zwei\n"), "--vocab-from-valid"})
             .source_vocabulary == 4 + 22);
   CHECK_FALSE(shape("mixed", {"--source-tokenizer=char", "--target-tokenizer=unigram"}).share_embeddings);
 
-  const heed::ModelConfig other = shape(
-      "other", {"--separate-embeddings", "--untied-output", "--norm=post", "--decoder-layers=2", "--head-dim=4"});
+  const heed::ModelConfig other =
+      shape("other", {"--separate-embeddings", "--untied-output", "--norm=post", "--decoder-layers=2", "--head-dim=4"});
   CHECK_FALSE((other.share_embeddings || other.tie_output));
   CHECK(other.norm == heed::NormPlacement::post);
   CHECK((other.encoder_layers == 1 && other.decoder_layers == 2 && other.head_size() == 4));
@@ -146,7 +145,9 @@ TEST_CASE_METHOD(TrainingRun, "--init starts from a model and keeps its shape", 
   CHECK_THAT(wider.err, ContainsSubstring("--width was 32"));
 
   train("post", {"--steps=2", "--norm=post", "--tokenizer=bpe"});
-  REQUIRE(run_heed({"export", "--model", *this / "post", "--format=huggingface", "--output", *this / "marian"}).status == 0);
+  REQUIRE(
+      run_heed({"export", "--model", *this / "post", "--format=huggingface", "--output", *this / "marian"}).status ==
+      0);
   REQUIRE(tune("from-marian", *this / "marian", {}).status == 0);
   CHECK(translates("from-marian"));
 }

@@ -29,9 +29,9 @@ class TrainingRun : public Scratch {
 
   /// A flag in `more` wins over the same one here.
   Words command(std::string_view out, const Words& more) const {
-    return Words{"train",       "--source",         *this / "train.en",   "--target",      *this / "train.de",
-                 "--out",       *this / out,        "--tokenizer=word",   "--layers=1",    "--width=16",
-                 "--heads=2",   "--feed-forward=32", "--batch-tokens=300", "--dropout=0.1", "--threads=2"} +
+    return Words{"train",     "--source",          *this / "train.en",   "--target",      *this / "train.de",
+                 "--out",     *this / out,         "--tokenizer=word",   "--layers=1",    "--width=16",
+                 "--heads=2", "--feed-forward=32", "--batch-tokens=300", "--dropout=0.1", "--threads=2"} +
            more;
   }
 

@@ -69,16 +69,17 @@ Checkpoint::Checkpoint(std::filesystem::path file) : file_(std::move(file)) {
     settings = parse_settings(entry(content.metadata, "settings"), "its settings");
     digests = json::parse(entry(content.metadata, "digests")).get<Digests>();
     state = state_from(json::parse(entry(content.metadata, "state")));
-    vectors_ = as_weights(content.tensors);
   } catch (const std::exception& fault) {
     refuse(file_, fault.what());
   }
 }
 
 void Checkpoint::restore(const StateVectors& vectors) const {
+  // Mapped for this call alone: a mapping would hold the file's disk space after the next checkpoint replaces it.
+  const WeightMap stored = as_weights(read_safetensors(file_).tensors);
   for (const auto& [name, values] : vectors) {
-    const auto found = vectors_.find(name);
-    if (found == vectors_.end() || found->second.shape != Shape{std::ssize(values)}) {
+    const auto found = stored.find(name);
+    if (found == stored.end() || found->second.shape != Shape{std::ssize(values)}) {
       refuse(file_, fmt::format("it has no '{}' for a model of {} parameters", name, values.size()));
     }
     std::copy_n(found->second.read().get(), values.size(), values.begin());

@@ -8,7 +8,6 @@
 #include <span>
 #include <string>
 
-#include "model/weights.hpp"
 #include "train/history.hpp"
 #include "train/settings.hpp"
 
@@ -51,7 +50,6 @@ class Checkpoint {
 
  private:
   std::filesystem::path file_;
-  WeightMap vectors_;
 };
 
 }  // namespace heed

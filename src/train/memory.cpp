@@ -8,6 +8,11 @@
 #include <fstream>
 #include <string>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+#include <heed/backend/buffer_pool.hpp>
 #include <heed/error.hpp>
 
 namespace heed {
@@ -45,6 +50,13 @@ void check_memory(const ModelConfig& config, int threads) {
       fmt::format("training {:.1f} million parameters with --threads {} needs about {:.1f} GiB of memory, and "
                   "there are {:.1f} GiB; choose a smaller model or vocabulary, or fewer threads",
                   static_cast<double>(parameter_count(config)) / 1e6, threads, needed / gibibyte, limit / gibibyte));
+}
+
+void release_buffers(WorkerPool& pool) {
+  pool.run([](int) { release_unused_memory(); });
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 }  // namespace heed

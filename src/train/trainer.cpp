@@ -11,6 +11,7 @@
 #include "train/curves.hpp"
 #include "train/interrupts.hpp"
 #include "train/learner.hpp"
+#include "train/memory.hpp"
 #include "train/report.hpp"
 
 namespace heed {
@@ -61,7 +62,6 @@ class Trainer {
     if (*settings_.average > 0) average_.assign(learner_.parameters().begin(), learner_.parameters().end());
     if (!plan.checkpoint) return;
     state_ = plan.checkpoint->state;
-    if (keeps_best()) best_.resize(learner_.parameters().size());
     plan.checkpoint->restore(state_vectors());
   }
 
@@ -90,10 +90,23 @@ class Trainer {
     folder_.claim();
     history_.emplace(folder_.path() / run_files::history, state_.log_lines);
     write_inputs(plan_, folder_.path());
-    // The run may have ended between saving its checkpoint and its model.
-    if (plan_.checkpoint) publish();
     report_.begin(state_, pool_.size());
     state_.threads = pool_.size();
+    if (plan_.checkpoint) recover_model();
+  }
+
+  /// The run may have ended between saving its checkpoint and its model, or the model may have been deleted since.
+  void recover_model() {
+    if (kept_step() == state_.step) return publish();
+    if (folder_.has_model()) {
+      published_ = kept_step();
+      return;
+    }
+    report_.note(fmt::format("The best model, of step {}, is no longer in the folder; step {} takes its place.",
+                             kept_step(), state_.step));
+    state_.best = scores_of(state_.step);
+    state_.validations_since_best = 0;
+    save();
   }
 
   bool is_over() const {
@@ -126,12 +139,13 @@ class Trainer {
     const bool saving = paused || is_due(*settings_.save_every);
     report_.step(state_, loss, validating || paused || is_over());
     if (validating || saving) {
+      release_buffers(pool_);
       const TokenPair probe = plan_.corpus[0];
       if (!is_sound(model_with(learner_.parameters()), {&probe, 1}, pool_)) give_up(state_.step);
     }
     if (validating) validate();
     if (validating || is_due(*settings_.log_every)) log();
-    if (saving || is_over()) save();
+    if (saving || is_over() || (keeps_best() && kept_step() == state_.step)) save();
     if (validating || saving) draw_curves();
   }
 
@@ -143,7 +157,7 @@ class Trainer {
     const bool is_best = !state_.best || is_better(result.scores, *state_.best, *settings_.keep);
     state_.validations_since_best = is_best ? 0 : state_.validations_since_best + 1;
     if (is_best) state_.best = result.scores;
-    if (is_best && keeps_best()) best_.assign(current().begin(), current().end());
+    release_buffers(pool_);
     report_.validation(result, is_best);
   }
 
@@ -159,7 +173,8 @@ class Trainer {
 
   void draw_curves() const { write_file(folder_.path() / run_files::curves, curves_svg(history_->lines())); }
 
-  /// The checkpoint goes first, as the model can be made again from it.
+  /// The checkpoint goes first, as the model can be made again from it. A best model is saved at once and kept nowhere
+  /// else, which spares memory a copy of the weights.
   void save() {
     save_checkpoint(folder_.checkpoint(), settings_, plan_.text.digests, state_, state_vectors());
     publish();
@@ -167,13 +182,12 @@ class Trainer {
 
   void publish() {
     if (published_ == kept_step()) return;
-    save_model(folder_.path(), model_with(kept()), {{"step", std::to_string(kept_step())}});
+    save_model(folder_.path(), model_with(current()), {{"step", std::to_string(kept_step())}});
     published_ = kept_step();
   }
 
   [[noreturn]] void give_up(std::int64_t step) {
     log();
-    if (keeps_best()) publish();
     const std::string left = published_ ? fmt::format("the model of step {} is kept in {}", *published_, *settings_.out)
                                         : "no model had been saved";
     throw Error(
@@ -186,7 +200,8 @@ class Trainer {
     TrainingOutcome result{is_over(), signal, kept_step(), keeps_best() ? state_.best : scores_of(state_.step)};
     if (!result.finished) result.step = state_.step;
     if (result.finished && plan_.text.unseen.size() > 0) {
-      result.unseen = validate_model(model_with(kept()), plan_.text.unseen, *settings_.bleu_tokenize, pool_).scores;
+      const StoredModel saved = open_model(folder_.path().string());
+      result.unseen = validate_model(saved, plan_.text.unseen, *settings_.bleu_tokenize, pool_).scores;
       result.unseen_count = plan_.text.unseen.size();
     }
     return result;
@@ -196,9 +211,8 @@ class Trainer {
     return state_.latest && state_.latest->step == step ? state_.latest : std::nullopt;
   }
 
-  /// The weights that stand for this step, and those that the folder's model should have.
+  /// The weights that stand for this step.
   std::span<float> current() { return average_.empty() ? learner_.parameters() : average_; }
-  std::span<float> kept() { return keeps_best() ? best_ : current(); }
   bool keeps_best() const { return state_.best && *settings_.keep != "last"; }
   std::int64_t kept_step() const { return keeps_best() ? state_.best->step : state_.step; }
 
@@ -213,7 +227,6 @@ class Trainer {
                             {"first_moment", learner_.first_moment()},
                             {"second_moment", learner_.second_moment()}};
     if (!average_.empty()) vectors["average"] = average_;
-    if (!best_.empty()) vectors["best"] = best_;
     return vectors;
   }
 
@@ -228,7 +241,6 @@ class Trainer {
   std::optional<History> history_;
   RunState state_;
   std::vector<float> average_;
-  std::vector<float> best_;
   std::optional<std::int64_t> published_;  ///< the step of the folder's model
   double last_rate_ = 0;
   double last_gradient_norm_ = 0;
@@ -241,6 +253,7 @@ TrainingOutcome train(const TrainSettings& settings, int threads, const Warn& wa
   const RunFolder folder(*settings.out, settings.resume.value_or(false));
   WorkerPool pool(threads);
   const Plan plan = make_plan(settings, folder, pool, warn);
+  release_buffers(pool);
   return Trainer(plan, folder, pool).run();
 }
 

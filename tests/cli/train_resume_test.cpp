@@ -31,7 +31,7 @@ void check_resumes_exactly(const TrainingRun& run) {
 }  // namespace
 
 TEST_CASE_METHOD(TrainingRun, "a run stopped at step 4 of 8 resumes to the same bytes", "[train]") {
-  const Words flags = eight_steps + Words{"--keep", GENERATE("bleu", "last")};
+  const Words flags = eight_steps + Words{"--keep", GENERATE("loss", "last")};
   train("whole", flags);
   CHECK_THAT(train("broken", flags + Words{"--pause-at=4"}).err, ContainsSubstring("--resume"));
   CHECK(logged("broken", "step").back() == 4);
@@ -49,6 +49,26 @@ TEST_CASE_METHOD(TrainingRun, "a run stopped at step 4 of 8 resumes to the same 
   CHECK(same_weights("broken", "whole"));
   CHECK(logged("broken", "step") == std::vector<double>{3, 5, 6, 8});
   for (const auto* key : {"loss", "target_tokens", "valid_loss"}) CHECK(logged("broken", key) == logged("whole", key));
+}
+
+TEST_CASE_METHOD(TrainingRun, "the best model outlasts a pause, unless it is deleted", "[train]") {
+  // The better it learns German, the worse it does on English references.
+  const Words flags = {"--steps=60",     "--valid-every=10", "--save-every=1000", "--keep=loss",
+                       "--valid-source", *this / "train.en", "--valid-target",    *this / "train.en"};
+  CHECK_THAT(train("whole", flags).out, ContainsSubstring("model of step 10 "));
+  train("broken", flags + Words{"--pause-at=25"});
+  SECTION("kept") {
+    CHECK_THAT(train("broken", flags + Words{"--resume"}).out, ContainsSubstring("model of step 10 "));
+    CHECK(same_weights("broken", "whole"));
+  }
+  SECTION("deleted") {
+    fs::remove(path() / "broken/config.json");
+    fs::remove(path() / "broken/model.safetensors");
+    const Outcome outcome = train("broken", flags + Words{"--resume"});
+    CHECK_THAT(outcome.err, ContainsSubstring("of step 10, is no longer in the folder"));
+    CHECK_THAT(outcome.out, ContainsSubstring("model of step 30 "));
+    CHECK(translates("broken"));
+  }
 }
 
 TEST_CASE_METHOD(TrainingRun, "resuming starts afresh, does nothing, or extends the schedule", "[train]") {

@@ -3,7 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
+#include "support/utf8.hpp"
+#include "text/words.hpp"
 #include "train/shape.hpp"
 
 namespace heed {
@@ -42,6 +45,21 @@ void suggest_demo(TrainSettings& settings) {
   suggest(settings.width, 64);
   suggest(settings.feed_forward, 128);
   suggest(settings.learning_rate, 0.005);
+}
+
+/// Whether most lines are one word in an alphabet. Sentences without spaces are longer, or have far more signs.
+bool is_word_list(std::span<const std::string> lines) {
+  const std::size_t count = std::min<std::size_t>(lines.size(), 2000);
+  std::size_t words = 0;
+  std::set<char32_t> alphabet;
+  for (std::size_t i = 0; i < count; ++i) {
+    std::string_view line = lines[i * lines.size() / count];
+    if (split_words(line).size() > 1) continue;
+    int letters = 0;
+    for (; !line.empty(); ++letters) alphabet.insert(take_character(line).code);
+    if (letters <= 20) ++words;
+  }
+  return 10 * words >= 8 * count && alphabet.size() <= 300;
 }
 
 double usual_epochs(const TrainSettings& settings, double epoch_tokens) {
@@ -102,14 +120,20 @@ void suggest_setup(TrainSettings& settings) {
   suggest(settings.max_length, 256);
   suggest(settings.seed, 1);
   if (settings.init) return;
-  suggest(settings.source_tokenizer, "bpe");
-  suggest(settings.target_tokenizer, "bpe");
   suggest(settings.min_frequency, 2);
   suggest_sizes(settings, preset("tiny"));
   suggest(settings.norm, "pre");
   suggest(settings.activation, "relu");
   suggest(settings.separate_embeddings, false);
   suggest(settings.untied_output, false);
+}
+
+void suggest_tokenizers(TrainSettings& settings, std::span<const std::string> sources,
+                        std::span<const std::string> targets) {
+  // In a list each word occurs once, so its subwords are too rare to learn, and they hide its spelling.
+  const auto kind = [&](auto lines) { return !settings.vocab_size && is_word_list(lines) ? "char" : "bpe"; };
+  suggest(settings.source_tokenizer, kind(sources));
+  suggest(settings.target_tokenizer, kind(targets));
 }
 
 std::int64_t default_holdout(std::size_t pairs) { return std::min<std::int64_t>(pairs / 20, 1000); }

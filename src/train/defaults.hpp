@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <string>
 
 #include "model/config.hpp"
 #include "train/settings.hpp"
@@ -11,6 +13,10 @@ namespace heed {
 
 /// Fills what is needed to read the data and shape the model.
 void suggest_setup(TrainSettings& settings);
+
+/// BPE, or characters for a side that is a list of single words.
+void suggest_tokenizers(TrainSettings& settings, std::span<const std::string> sources,
+                        std::span<const std::string> targets);
 
 /// How many of a corpus's pairs to validate on.
 std::int64_t default_holdout(std::size_t pairs);

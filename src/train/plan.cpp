@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include <heed/error.hpp>
 
 #include "text/words.hpp"
@@ -59,7 +61,8 @@ StoredModel initial_model(const TrainSettings& settings, const std::string& name
   return model;
 }
 
-StoredModel new_model(const TrainSettings& settings, const TrainingText& text, const Warn& warn) {
+StoredModel new_model(TrainSettings& settings, const TrainingText& text, const Warn& warn) {
+  suggest_tokenizers(settings, text.training.sources, text.training.targets);
   const Tokenizers tokenizers = learn_tokenizers(text, settings, warn);
   StoredModel model;
   model.config = model_config(settings, tokenizers.source->size(), tokenizers.target->size());
@@ -91,6 +94,35 @@ Workload tokenize_text(Plan& plan, WorkerPool& pool) {
           pool.size()};
 }
 
+/// A vocabulary that was learnt on other text may lack a whole script.
+void warn_of_unknown_tokens(const Plan& plan, const Warn& warn) {
+  const auto check = [&](std::string_view name, auto side, const Tokenizer& tokenizer) {
+    std::int64_t all = 0;
+    std::int64_t unknown = 0;
+    for (std::size_t i = 0; i < plan.corpus.size(); ++i) {
+      const std::span<const Token> tokens = plan.corpus[i].*side;
+      all += std::ssize(tokens) - 1;
+      unknown += std::ranges::count(tokens, tokenizer.special().unknown);
+    }
+    if (100 * unknown <= all) return;
+    warn(fmt::format("{}% of the {} tokens are unknown to the vocabulary of {}, which --init keeps",
+                     100 * unknown / all, name, *plan.settings.init));
+  };
+  check("source", &TokenPair::source, *plan.model.source_tokenizer);
+  check("target", &TokenPair::target, *plan.model.target_tokenizer);
+}
+
+void warn_of_snags(const Plan& plan, const Warn& warn) {
+  const TrainSettings& settings = plan.settings;
+  if (settings.init) warn_of_unknown_tokens(plan, warn);
+  if (settings.holdout > 0 && has_validation_files(settings)) {
+    warn("--holdout has no effect, as there are validation files");
+  }
+  if (settings.patience > 0 && plan.text.validation.size() == 0) {
+    warn("--patience has no effect, as there is no validation text");
+  }
+}
+
 }  // namespace
 
 Plan make_plan(TrainSettings settings, const RunFolder& folder, WorkerPool& pool, const Warn& warn) {
@@ -113,6 +145,7 @@ Plan make_plan(TrainSettings settings, const RunFolder& folder, WorkerPool& pool
   if (!plan.model.source_tokenizer) plan.model = new_model(plan.settings, plan.text, warn);
   check_memory(plan.model.config, pool.size());
   suggest_recipe(plan.settings, plan.model.config, tokenize_text(plan, pool));
+  warn_of_snags(plan, warn);
   return plan;
 }
 

@@ -8,6 +8,10 @@
 namespace heed {
 namespace {
 
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string describe_skipped(const Skipped& blank, const Skipped& too_long, std::int64_t max_length) {
   std::string reasons;
   const auto add = [&](const Skipped& skipped, const std::string& reason) {
@@ -26,9 +30,9 @@ std::string describe(const Tokenizer& tokenizer) {
 
 std::string describe_budget(const TrainSettings& settings, const Batches& batches) {
   if (settings.minutes) return fmt::format("{} minutes", *settings.minutes);
-  if (settings.epochs)
-    return fmt::format("{} epochs ({} steps)", *settings.epochs, batches.steps_for(*settings.epochs));
-  return fmt::format("{} steps", settings.steps.value_or(0));
+  if (!settings.epochs) return counted(settings.steps.value_or(0), "step");
+  return fmt::format("{} ({})", counted(*settings.epochs, "epoch"),
+                     counted(batches.steps_for(*settings.epochs), "step"));
 }
 
 }  // namespace
@@ -60,8 +64,8 @@ void Report::summarise_data() {
       has_validation_files(settings)
           ? "kept, " + describe_skipped(plan_.text.blank_validation, plan_.long_validation, *settings.max_length)
           : "held out";
-  note(fmt::format("validation  {} pairs {}; every {} steps, by greedy search and {} BLEU",
-                   plan_.text.validation.size(), origin, *settings.valid_every, *settings.bleu_tokenize));
+  note(fmt::format("validation  {} pairs {}; every {}, by greedy search and {} BLEU", plan_.text.validation.size(),
+                   origin, counted(*settings.valid_every, "step"), *settings.bleu_tokenize));
 }
 
 void Report::summarise_model() {
@@ -78,12 +82,12 @@ void Report::summarise_model() {
 
 void Report::summarise_recipe(int threads) {
   const TrainSettings& settings = plan_.settings;
-  note(fmt::format("budget      {}, {} target tokens a step, on {} thread{}", describe_budget(settings, batches_),
-                   std::min(*settings.batch_tokens, plan_.corpus.target_tokens()), threads, threads == 1 ? "" : "s"));
+  note(fmt::format("budget      {}, {} target tokens a step, on {}", describe_budget(settings, batches_),
+                   std::min(*settings.batch_tokens, plan_.corpus.target_tokens()), counted(threads, "thread")));
   note(fmt::format(
-      "recipe      rate {} after {} steps, then {}; dropout {}; {}", *settings.learning_rate, *settings.warmup,
-      *settings.schedule, *settings.dropout,
-      *settings.average > 0 ? fmt::format("weights averaged over {} steps", *settings.average) : "no averaging"));
+      "recipe      rate {:g} after {}, then {}; dropout {}; {}", *settings.learning_rate,
+      counted(*settings.warmup, "step"), *settings.schedule, *settings.dropout,
+      *settings.average > 0 ? "weights averaged over " + counted(*settings.average, "step") : "no averaging"));
 }
 
 void Report::summarise_resumption(const RunState& state, int threads) {

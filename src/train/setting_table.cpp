@@ -28,7 +28,8 @@ std::vector<SettingInfo> data_settings() {
 
 std::vector<SettingInfo> vocabulary_settings() {
   return {
-      {"tokenizer", &S::tokenizer, call, tokenizers, "How text is cut into tokens (default: bpe)"},
+      {"tokenizer", &S::tokenizer, call, tokenizers,
+       "How text is cut into tokens (default: bpe, or char for a word list)"},
       {"source-tokenizer", &S::source_tokenizer, shape, tokenizers, "The same for the source alone"},
       {"target-tokenizer", &S::target_tokenizer, shape, tokenizers, "The same for the target alone"},
       {"vocab-size", &S::vocab_size, shape, "N", "Most tokens in a vocabulary (default: by the amount of text)", 1,

@@ -113,6 +113,10 @@ TrainSettings parse_settings(std::string_view json, std::string_view origin) {
     TrainSettings settings;
     for (const auto& [key, value] : object.items()) assign_key(settings, key, value);
     return settings;
+  } catch (const Json::exception& fault) {
+    const std::string_view cause = fault.what();  // it starts with an identifier in brackets
+    throw UsageError(fmt::format(R"({}: {}; settings are JSON, such as {{"epochs": 30}})", origin,
+                                 printable(cause.substr(cause.find(' ') + 1))));
   } catch (const std::exception& fault) {
     throw UsageError(fmt::format("{}: {}", origin, printable(fault.what())));
   }
@@ -173,6 +177,8 @@ void check_complete(const TrainSettings& settings) {
     if (has_data || settings.valid_source || settings.valid_data) {
       throw UsageError("--demo makes its own data; leave out either it or the files");
     }
+  } else if (!has_data && settings.resume.value_or(false)) {
+    throw UsageError("there is no checkpoint in --out to resume; to start afresh, name the data as well");
   } else if (!has_data) {
     throw UsageError("there is nothing to train on; give --source and --target, or --data, or try --demo");
   }

@@ -191,8 +191,8 @@ class Trainer {
     const std::string left = published_ ? fmt::format("the model of step {} is kept in {}", *published_, *settings_.out)
                                         : "no model had been saved";
     throw Error(
-        fmt::format("training diverged at step {}, where the loss is not finite; {}. Try a --learning-rate "
-                    "lower than {} or a longer --warmup",
+        fmt::format("training diverged at step {}, where the loss is not finite; {}. Try --resume with a "
+                    "--learning-rate lower than {:g} or a longer --warmup",
                     step, left, *settings_.learning_rate));
   }
 

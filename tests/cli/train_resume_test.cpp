@@ -163,6 +163,7 @@ TEST_CASE_METHOD(TrainingRun, "a folder that is in use is never overwritten", "[
 TEST_CASE_METHOD(TrainingRun, "a diverging run stops and keeps the last good model", "[train]") {
   CHECK_THAT(refusal("fresh", {"--steps=50", "--learning-rate=1e9"}), ContainsSubstring("not finite"));
   CHECK_FALSE(fs::exists(path() / "fresh/model.safetensors"));
+  train("fresh", {"--steps=2", "--resume"});
 
   train("broken", endless + Words{"--pause-at=4"});
   const std::string good = weights("broken");

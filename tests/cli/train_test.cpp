@@ -58,6 +58,15 @@ TEST_CASE_METHOD(TrainingRun, "what cannot work is refused before anything is wr
   CHECK_THAT(refusal("model", {"--width=32768", "--layers=256"}), ContainsSubstring("GiB of memory"));
   CHECK_FALSE(fs::exists(path() / "model"));
   CHECK(run_heed({"train", "--demo"}).status == 2);
+  CHECK_THAT(run_heed({"train", "--resume", "--out", *this / "model"}).err, ContainsSubstring("no checkpoint"));
+  CHECK_THAT(refusal("model", {"--config", write("a.toml", "epochs = 3")}, 2),
+             ContainsSubstring("a.toml: parse error at line 1"));
+}
+
+TEST_CASE_METHOD(TrainingRun, "a flag that can have no effect gets a warning", "[train]") {
+  CHECK_THAT(train("a", {"--steps=1", "--holdout=0", "--patience=2"}).err, ContainsSubstring("--patience has no"));
+  CHECK_THAT(train("b", {"--steps=1", "--holdout=5", "--valid-data", write("valid.tsv", "one two\teins zwei\n")}).err,
+             ContainsSubstring("--holdout has no"));
 }
 
 TEST_CASE_METHOD(TrainingRun, "the saved average gives the score that was printed", "[train]") {
@@ -139,6 +148,11 @@ TEST_CASE_METHOD(TrainingRun, "--init starts from a model and keeps its shape", 
   REQUIRE(tune("tuned", tiny_model(), {"--pause-at=2"}).status == 0);
   REQUIRE(tune("tuned", tiny_model(), {"--resume"}).status == 0);
   CHECK(logged("tuned", "valid_exact_match").back() > 80);
+
+  std::string lines_of_greek;
+  for (int line = 0; line < 400; ++line) lines_of_greek += "ένα δύο\n";
+  const Outcome greek = tune("greek", tiny_model(), {"--target", write("train.el", lines_of_greek)});
+  CHECK_THAT(greek.err, ContainsSubstring("of the target tokens are unknown") && !ContainsSubstring("source tokens"));
 
   const Outcome wider = tune("wider", tiny_model(), {"--width=64"});
   CHECK(wider.status == 2);

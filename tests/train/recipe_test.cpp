@@ -2,6 +2,7 @@
 
 #include "catch.hpp"
 #include "scratch.hpp"
+#include "support/utf8.hpp"
 #include "train/average.hpp"
 #include "train/budget.hpp"
 #include "train/curves.hpp"
@@ -20,6 +21,26 @@ TrainSettings with_defaults(TrainSettings settings, std::int64_t epoch_tokens) {
 }
 
 }  // namespace
+
+TEST_CASE("a list of words is spelled out, and sentences are cut into subwords") {
+  using Lines = std::vector<std::string>;
+  const auto kinds = [](const Lines& sources, const Lines& targets, TrainSettings settings = {}) {
+    suggest_tokenizers(settings, sources, targets);
+    return settings.source_tokenizer.value_or("") + " " + settings.target_tokenizer.value_or("");
+  };
+  const Lines words = {"chat", "été", "oiseau", "fenêtre", "pomme de terre"};
+  CHECK(kinds(words, {"ʃ a", "e t e"}) == "char bpe");
+  CHECK(kinds({"a dog runs", "stop"}, words) == "bpe char");
+
+  Lines chinese(200);
+  for (char32_t i = 0; i < 1000; ++i) append_utf8(chinese[i / 5], U'一' + i);
+  CHECK(kinds(chinese, {"วันนี้อากาศดีมากเราจึงออกไปเดินเล่น"}) == "bpe bpe");
+
+  TrainSettings chosen;
+  chosen.source_tokenizer = "unigram";
+  chosen.vocab_size = 500;
+  CHECK(kinds(words, words, chosen) == "unigram bpe");
+}
 
 TEST_CASE("schedules rise to the peak and then decay in their own ways") {
   const auto rate = [](std::string_view name, std::int64_t step) {

@@ -1,6 +1,9 @@
 // Layers with typed inputs and fused backward passes. Header-only.
 #pragma once
 
+// First, because compilers print the chain of includes that leads to an error.
+#include <heed/tensor/diagnostics.hpp>
+
 #include <heed/nn/activation.hpp>
 #include <heed/nn/dropout.hpp>
 #include <heed/nn/embedding.hpp>

@@ -1,6 +1,8 @@
 // The gradients of elementwise operations.
 #pragma once
 
+#include <numbers>
+
 #include <heed/autograd/var.hpp>
 #include <heed/tensor/elementwise.hpp>
 
@@ -19,6 +21,12 @@ template <class T> T slope(Cos, T x, T) { return -std::sin(x); }
 template <class T> T slope(Tanh, T, T y) { return 1 - y * y; }
 template <class T> T slope(Sigmoid, T, T y) { return y * (1 - y); }
 template <class T> T slope(Relu, T x, T) { return x > 0; }
+template <class T> T slope(Log1p, T x, T) { return 1 / (1 + x); }
+template <class T> T slope(Expm1, T, T y) { return y + 1; }
+template <class T> T slope(Erf, T x, T) { return 2 * std::numbers::inv_sqrtpi_v<T> * std::exp(-x * x); }
+template <class T> T slope(Floor, T, T) { return 0; }
+template <class T> T slope(Ceil, T, T) { return 0; }
+template <class T> T slope(Round, T, T) { return 0; }
 
 template <class T> std::pair<T, T> slopes(Multiply, T a, T b) { return {b, a}; }
 template <class T> std::pair<T, T> slopes(Divide, T a, T b) { return {1 / b, -a / b / b}; }

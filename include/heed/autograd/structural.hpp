@@ -1,7 +1,7 @@
-// The gradients of reductions, contractions, softmax and look-ups.
+// The gradients of reductions, contractions, softmax, look-ups and joins.
 #pragma once
 
-#include <heed/autograd/var.hpp>
+#include <heed/autograd/elementwise.hpp>
 #include <heed/tensor.hpp>
 
 namespace heed::detail {
@@ -29,24 +29,22 @@ Array<T> product_gradient(const Array<T>& x, const Array<T>& dy) {
 
 template <class Reduction, class T>
 auto reduced(const Reduction& reduction, const Traced<T>& x, int kept) {
-  constexpr auto is = []<class... Some>(Some...) { return (std::is_same_v<Reduction, Some> || ...); };
   auto y = reduced(reduction, x.value, kept);
-  if constexpr (is(Sum(), Mean())) {
+  if constexpr (among<Reduction, Sum, Mean>) {
     return record(y, {&x}, [&] {
       const Index count = x.value.layout.elements(kept, std::is_same_v<Reduction, Mean> ? x.value.layout.rank() : kept);
       return [dx = x.sink(), count](const Array<T>& dy) {
         dx.add(spread(map_elements([count](T g) { return g / static_cast<T>(count); }, dy), dx.slot.sizes()));
       };
     });
-  } else if constexpr (is(Max(), Min(), Prod())) {
+  } else if constexpr (among<Reduction, Max, Min, Prod>) {
     return record(y, {&x}, [&] {
       return [dx = x.sink(), input = Saved(x.value), output = Saved(y)](const Array<T>& dy) {
         dx.add(std::is_same_v<Reduction, Prod> ? product_gradient(*input, dy) : extreme_gradient(*input, *output, dy));
       };
     });
   } else {
-    static_assert(is(Any(), All()),
-                  "heed: a reduction of your own has no gradient; reduce the value(), or write a primitive");
+    static_assert(among<Reduction, Any, All>);
     return y;
   }
 }
@@ -78,6 +76,33 @@ Traced<T> taken(const Traced<T>& x, int dim, const Array<Index>& positions) {
   return record(taken(x.value, dim, positions), {&x}, [&] {
     return [dx = x.sink(), dim, positions](const Array<T>& dy) {
       for_each_taken(dy, dx.zeroed(), dim, positions, [](T picked, T& source) { source += picked; });
+    };
+  });
+}
+
+template <class T>
+Traced<T> gathered(const Traced<T>& x, const Array<Index>& positions, const Gathering& plan) {
+  return record(gathered(x.value, positions, plan), {&x}, [&] {
+    // A plan is a constant of the program, so it outlives the record.
+    return [dx = x.sink(), positions, &plan](const Array<T>& dy) {
+      for_each_gathered(dy, dx.zeroed(), positions, plan, [](T picked, T& source) { source += picked; });
+    };
+  });
+}
+
+template <class T>
+Traced<T> pieced_together(const Sizes& sizes, const std::vector<Traced<T>>& pieces, const std::vector<Layout>& places) {
+  std::vector<Array<T>> values;
+  std::vector<const Traced<T>*> inputs;
+  std::vector<Sink<T>> sinks;
+  for (const Traced<T>& piece : pieces) {
+    values.push_back(piece.value);
+    inputs.push_back(&piece);
+    sinks.push_back(piece.sink());
+  }
+  return record(pieced_together(sizes, values, places), std::span<const Traced<T>* const>(inputs), [&] {
+    return [sinks, places](const Array<T>& dy) {
+      for (std::size_t i = 0; i < sinks.size(); ++i) sinks[i].add({dy.storage, places[i]});
     };
   });
 }

@@ -119,8 +119,8 @@ class Var : public detail::Handle<detail::Traced<T>, false, Axes...> {
   }
 
   void backward() const {
-    static_assert(Base::rank == 0 || Base::shape_constant.refused(),
-                  "heed: backward needs a variable without axes; use sum, or pass it a gradient");
+    static_assert(sizeof(detail::Require < Base::rank == 0 || Base::shape_constant.refused(),
+                         detail::backward_needs_no_axes, Axes... >) > 0);
     backward({detail::Trusted(), detail::Array<T>::full({}, 1)});
   }
 

@@ -42,7 +42,7 @@ struct Array {
   std::shared_ptr<Storage> storage;
   Layout layout;
 
-  static Array uninitialised(const Sizes& sizes) {
+  [[gnu::noinline]] static Array uninitialised(const Sizes& sizes) {
     const Layout layout = row_major(sizes);
     return {std::allocate_shared<Storage>(PoolAllocator<Storage>(), layout.elements() * sizeof(T)), layout};
   }

@@ -23,28 +23,31 @@ struct Name {
 
   constexpr Name(const char (&literal)[N]) : Name(std::string_view(literal, N - 1)) {}
   constexpr explicit Name(std::string_view view) {
-    for (std::size_t i = 0; i + 1 < N; ++i) text[i] = view[i];
+    // Unless the final zero is written too, clang shows some names as lists of numbers.
+    for (std::size_t i = 0; i < N; ++i) text[i] = i + 1 < N ? view[i] : '\0';
   }
   constexpr std::string_view view() const { return {text, N - 1}; }
 };
 
 namespace detail {
 
-inline std::string quoted(std::string_view axis) {
+[[gnu::cold]] inline std::string quoted(std::string_view axis) {
   return axis.empty() ? "without a name" : "'" + std::string(axis) + "'";
 }
 
-[[noreturn]] inline void throw_shape_error(std::string_view operation, std::string_view axis,
-                                           const std::string& fault) {
+[[noreturn, gnu::cold]] inline void throw_shape_error(std::string_view operation, std::string_view axis,
+                                                      const std::string& fault) {
   throw ShapeError(std::string(operation) + ": axis " + quoted(axis) + " " + fault);
 }
 
+[[noreturn, gnu::cold]] inline void throw_sizes_differ(std::string_view operation, std::string_view axis, Index size,
+                                                       Index other) {
+  throw_shape_error(operation, axis,
+                    "has size " + std::to_string(size) + " in one place and " + std::to_string(other) + " in another");
+}
+
 constexpr void expect_size(std::string_view operation, std::string_view axis, Index size, Index other) {
-  if (size != other) {
-    throw_shape_error(
-        operation, axis,
-        "has size " + std::to_string(size) + " in one place and " + std::to_string(other) + " in another");
-  }
+  if (size != other) throw_sizes_differ(operation, axis, size, other);
 }
 
 }  // namespace detail

@@ -8,21 +8,88 @@
 
 namespace heed::detail {
 
-/// Copies levels 0 and 1 in tiles, so that the lines of both sides are used up while they are in cache.
-template <class T>
-void copy_tiles(const Loop<2>& loop, T* to, const T* from) {
-  constexpr Index tile = 16;
-  const Loop<2>::Level inner = loop.levels[0];
-  const Loop<2>::Level outer = loop.levels[1];
-  for (Index i0 = 0; i0 < outer.size; i0 += tile) {
-    for (Index j0 = 0; j0 < inner.size; j0 += tile) {
-      for (Index i = i0; i < std::min(i0 + tile, outer.size); ++i) {
-        for (Index j = j0; j < std::min(j0 + tile, inner.size); ++j) {
-          to[i * outer.strides[0] + j * inner.strides[0]] = from[i + j * inner.strides[1]];
-        }
-      }
+/// Like memcpy, without the cost of a call for a few bytes. The last piece may overlap the one before.
+inline void copy_bytes(char* to, const char* from, Index count) {
+  const auto in_pieces = [&](auto piece) {
+    for (Index at = 0; at < count - piece; at += piece) std::memcpy(to + at, from + at, piece);
+    std::memcpy(to + count - piece, from + count - piece, piece);
+  };
+  if (count > 64 || count < 4) return void(std::memcpy(to, from, count));
+  if (count >= 16) return in_pieces(std::integral_constant<Index, 16>());
+  if (count >= 8) return in_pieces(std::integral_constant<Index, 8>());
+  in_pieces(std::integral_constant<Index, 4>());
+}
+
+inline constexpr Index tile_side = 16;
+
+/// Calls `visit(first0, count0, first1, count1)` for squares that cover two levels, so that the cache lines of both
+/// sides of a copy are used up while they are at hand.
+template <class Visit>
+void for_each_tile(Index size0, Index size1, const Visit& visit) {
+  for (Index j = 0; j < size1; j += tile_side) {
+    for (Index i = 0; i < size0; i += tile_side) {
+      visit(i, std::min(tile_side, size0 - i), j, std::min(tile_side, size1 - j));
     }
   }
+}
+
+/// Transposes a whole tile of 4-byte elements. Each row of either side is touched once, as rows that lie a power of two
+/// apart would drive each other out of the cache.
+template <class T>
+void transpose_tile(T* to, Index to_stride, const T* from, Index from_stride) {
+  using Four [[gnu::vector_size(16)]] = std::uint32_t;
+  Four turned[tile_side][tile_side / 4];
+  for (Index i = 0; i < tile_side; i += 4) {
+    for (Index j = 0; j < tile_side; j += 4) {
+      const auto row = [&](Index k) {
+        Four four;
+        std::memcpy(&four, from + (i + k) * from_stride + j, sizeof four);
+        return four;
+      };
+      const auto low = [](Four a, Four b) { return Four{a[0], b[0], a[1], b[1]}; };
+      const auto high = [](Four a, Four b) { return Four{a[2], b[2], a[3], b[3]}; };
+      turned[j][i / 4] = low(low(row(0), row(2)), low(row(1), row(3)));
+      turned[j + 1][i / 4] = high(low(row(0), row(2)), low(row(1), row(3)));
+      turned[j + 2][i / 4] = low(high(row(0), row(2)), high(row(1), row(3)));
+      turned[j + 3][i / 4] = high(high(row(0), row(2)), high(row(1), row(3)));
+    }
+  }
+  for (Index j = 0; j < tile_side; ++j) std::memcpy(to + j * to_stride, turned[j], sizeof turned[j]);
+}
+
+/// Copies levels 0 and 1, of which the source runs along the second.
+template <class T>
+void copy_transposed(const Loop<2>& loop, T* to, const T* from) {
+  const Index to0 = loop.levels[0].strides[0], from0 = loop.levels[0].strides[1];
+  const Index to1 = loop.levels[1].strides[0];
+  for_each_tile(loop.levels[0].size, loop.levels[1].size,
+                [=](Index i0, Index count0, Index j0, Index count1) {
+                  T* target = to + i0 * to0 + j0 * to1;
+                  const T* source = from + i0 * from0 + j0;
+                  if constexpr (sizeof(T) == 4) {
+                    if (to0 == 1 && count0 == tile_side && count1 == tile_side) {
+                      return transpose_tile(target, to1, source, from0);
+                    }
+                  }
+                  for (Index j = 0; j < count1; ++j) {
+                    for (Index i = 0; i < count0; ++i) target[i * to0 + j * to1] = source[i * from0 + j];
+                  }
+                });
+}
+
+/// Copies levels 0 to 2, of which both sides run along the first.
+template <class T>
+void copy_runs(const Loop<2>& loop, T* to, const T* from) {
+  const Index bytes = loop.levels[0].size * static_cast<Index>(sizeof(T));
+  const Loop<2>::Level inner = loop.levels[1], outer = loop.levels[2];
+  for_each_tile(inner.size, outer.size, [=](Index i0, Index count0, Index j0, Index count1) {
+    for (Index j = j0; j < j0 + count1; ++j) {
+      for (Index i = i0; i < i0 + count0; ++i) {
+        copy_bytes(reinterpret_cast<char*>(to + i * inner.strides[0] + j * outer.strides[0]),
+                   reinterpret_cast<const char*>(from + i * inner.strides[1] + j * outer.strides[1]), bytes);
+      }
+    }
+  });
 }
 
 /// The two have the same sizes and do not overlap.
@@ -31,13 +98,14 @@ void copy_into(const Array<T>& to, const Array<T>& from) {
   Loop<2> loop({&to.layout, &from.layout});
   const Loop<2>::Level inner = loop.levels[0];
   if (inner.strides[0] == 1 && inner.strides[1] == 1) {
-    loop.outer(1, [&](const auto& at) { std::memcpy(to.base() + at[0], from.base() + at[1], inner.size * sizeof(T)); });
+    while (loop.levels.count < 3) loop.levels.push({});
+    loop.outer(3, [&](const auto& at) { copy_runs(loop, to.base() + at[0], from.base() + at[1]); });
     return;
   }
   for (int level = 1; level < loop.levels.count; ++level) {
     if (loop.levels[level].strides[1] != 1) continue;
     std::swap(loop.levels[1], loop.levels[level]);
-    loop.outer(2, [&](const auto& at) { copy_tiles(loop, to.base() + at[0], from.base() + at[1]); });
+    loop.outer(2, [&](const auto& at) { copy_transposed(loop, to.base() + at[0], from.base() + at[1]); });
     return;
   }
   for_each_element([](T& y, T x) { y = x; }, to, from);
@@ -45,7 +113,7 @@ void copy_into(const Array<T>& to, const Array<T>& from) {
 
 /// A row-major copy.
 template <class T>
-Array<T> copied(const Array<T>& x) {
+[[gnu::noinline]] Array<T> copied(const Array<T>& x) {
   auto result = Array<T>::uninitialised(x.sizes());
   copy_into(result, x);
   return result;

@@ -68,6 +68,12 @@ template <class... At> struct rename_needs_pairs { static_assert(never<At...>,
     "heed: rename takes one new name for each axis or group on the left; use rearrange to split or merge"); };
 template <class... At> struct einsum_operands_differ_from_pattern { static_assert(never<At...>,
     "heed: einsum takes one tensor for each comma-separated part of the pattern, then any sizes; count them again"); };
+template <class... At> struct pack_needs_one_star { static_assert(never<At...>,
+    "heed: a pattern for pack or unpack has one *, between spaces; write it as \"batch * model\""); };
+template <class... At> struct pack_takes_plain_names { static_assert(never<At...>,
+    "heed: a pattern for pack or unpack has only names beside the *; use rearrange for the rest"); };
+template <class... At> struct star_needs_one_axis { static_assert(never<At...>,
+    "heed: in unpack the * stands for exactly one axis; name all the others"); };
 
 // Operations by axis.
 template <class... At> struct tensor_has_no_such_axis { static_assert(never<At...>,
@@ -80,6 +86,28 @@ template <class... At> struct tensors_have_different_axes { static_assert(never<
     "heed: the first of these is expected where the tensor has the second; use rearrange or rename"); };
 template <class... At> struct factor_sizes_are_unknown { static_assert(never<At...>,
     "heed: one size cannot tell these factors apart; make a plain axis and split it with rearrange"); };
+template <class... At> struct joined_tensors_have_different_axes { static_assert(never<At...>,
+    "heed: only some of the tensors to join have this axis; use repeat or rename, or pack"); };
+template <class... At> struct sizes_differ_from_axes { static_assert(never<At...>,
+    "heed: the tensor has the first of these where the second was given; pass its sizes in its own order"); };
+template <class... At> struct primitive_needs_a_gradient_for_each_input { static_assert(never<At...>,
+    "heed: the backward of a primitive returns a gradient for each input; put them in a std::tuple"); };
+
+// Elements and gradients; see `Require`.
+template <class... At> struct tensor_is_read_only { static_assert(never<At...>,
+    "heed: this tensor is read-only; write to a clone() of it"); };
+template <class... At> struct item_needs_no_axes { static_assert(never<At...>,
+    "heed: item needs a tensor without axes; use at or reduce on these"); };
+template <class... At> struct elements_are_not_floating_point { static_assert(never<At...>,
+    "heed: a mean or softmax needs floating-point elements; use cast<float> first"); };
+template <class... At> struct positions_are_not_integers { static_assert(never<At...>,
+    "heed: positions are integers; use cast<Index> first"); };
+template <class... At> struct backward_needs_no_axes { static_assert(never<At...>,
+    "heed: backward needs a variable without axes; sum over these, or pass it a gradient"); };
+template <class... At> struct var_keeps_its_element_type { static_assert(never<At...>,
+    "heed: a Var keeps its element type; cast the other operands to it"); };
+template <class... At> struct reduction_has_no_gradient { static_assert(never<At...>,
+    "heed: a reduction of your own has no gradient; reduce the value(), or write a primitive"); };
 
 // Layers.
 template <class... At> struct layer_got_another_feature_axis { static_assert(never<At...>,
@@ -87,6 +115,10 @@ template <class... At> struct layer_got_another_feature_axis { static_assert(nev
 template <class... At> struct attention_inputs_are_swapped { static_assert(never<At...>,
     "heed: cross-attention takes the queries' sequence, then the memory; swap the two arguments"); };
 // clang-format on
+
+/// For rules that need no plan: making this complete, by `sizeof`, prints the error unless `Kept`.
+template <bool Kept, template <class...> class Rule, class... At>
+using Require = std::conditional_t<Kept, Text<"">, Rule<At...>>;
 
 template <template <class...> class Rule>
 struct RuleTag {};
@@ -110,9 +142,10 @@ using Rules =
              pattern_leaves_out_an_axis, pattern_has_an_extra_axis, group_differs_from_merged_axis, split_needs_sizes,
              size_does_not_divide, static_sizes_differ, size_is_not_used, axis_is_missing_on_the_right,
              axis_is_missing_on_the_left, new_axis_needs_a_size, axis_needs_a_name, rename_needs_pairs,
-             einsum_operands_differ_from_pattern, tensor_has_no_such_axis, axis_is_a_factor,
-             neither_operand_has_all_axes, tensors_have_different_axes, factor_sizes_are_unknown,
-             layer_got_another_feature_axis, attention_inputs_are_swapped>;
+             einsum_operands_differ_from_pattern, pack_needs_one_star, pack_takes_plain_names, star_needs_one_axis,
+             joined_tensors_have_different_axes, sizes_differ_from_axes, primitive_needs_a_gradient_for_each_input,
+             tensor_has_no_such_axis, axis_is_a_factor, neither_operand_has_all_axes, tensors_have_different_axes,
+             factor_sizes_are_unknown, layer_got_another_feature_axis, attention_inputs_are_swapped>;
 
 /// A plain axis, as a value that constant expressions can work on.
 struct Leaf {

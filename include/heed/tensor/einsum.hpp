@@ -125,8 +125,7 @@ struct EinsumCheck;
 template <Name Pattern, class... X, class... Given>
 struct EinsumCheck<Pattern, std::tuple<const X&...>, std::tuple<const Given&...>> {
   using Raw = typename CommonRaw<std::common_type_t<CommonElement<X...>, int>, X...>::type;
-  static constexpr std::array<const Shape*, sizeof...(X)> shapes{&X::shape_constant...};
-  static constexpr auto plan = plan_einsum(Pattern.view(), shapes, shape_of<Given...>);
+  static constexpr auto plan = plan_einsum<sizeof...(X)>(Pattern.view(), {&X::shape_constant...}, shape_of<Given...>);
 };
 
 /// Sums over the dimensions whose labels are not `wanted`.
@@ -177,6 +176,14 @@ Raw run_einsum(std::array<Raw, N> operands, const std::array<const Shape*, N>& s
   return permuted(N == 1 ? copied(total) : total, positions(labels, plan.order));
 }
 
+template <class Raw, class... X, class... Given>
+[[gnu::noinline]] Raw einsum_of(const std::tuple<const X&...>& tensors, const std::tuple<const Given&...>& sizes,
+                                const Contraction<sizeof...(X)>& plan, const Operation& operation) {
+  auto operands = std::apply([](const X&... x) { return std::array<Raw, sizeof...(X)>{operand<Raw>(x)...}; }, tensors);
+  return run_einsum(std::move(operands), {&X::shape_constant...}, plan, std::apply(sizes_of<Given...>, sizes),
+                    operation);
+}
+
 /// A tuple of the argument if it is a tensor (or, with `Tensors` false, if it is not), or else an empty one.
 template <bool Tensors, class Argument>
 auto keep_if(const Argument& argument) {
@@ -198,14 +205,12 @@ auto einsum(const First& first, const Rest&... rest) {
   auto sizes = std::tuple_cat(detail::keep_if<false>(rest)...);
   using Check = detail::EinsumCheck<Pattern, decltype(tensors), decltype(sizes)>;
   using Raw = typename Check::Raw;
-  if constexpr (detail::fails<Check>) {
+  constexpr bool one_type = detail::keeps_vars<Raw, First, Rest...>;
+  static_assert(sizeof(detail::Require<one_type, detail::var_keeps_its_element_type, First, Rest...>) > 0);
+  if constexpr (detail::fails<Check> || !one_type) {
     return detail::refuse<detail::Placeholder<Raw>>(sizeof(detail::Diagnostic<Check>));
   } else {
-    auto operands =
-        std::apply([](const auto&... x) { return std::array<Raw, sizeof...(x)>{detail::operand<Raw>(x)...}; }, tensors);
-    const detail::Sizes given = std::apply([](const auto&... axes) { return detail::sizes_of(axes...); }, sizes);
-    return detail::wrap<Check>(
-        detail::run_einsum(std::move(operands), Check::shapes, Check::plan, given, {"einsum", Pattern.view()}));
+    return detail::wrap<Check>(detail::einsum_of<Raw>(tensors, sizes, Check::plan, {"einsum", Pattern.view()}));
   }
 }
 

@@ -31,7 +31,8 @@ template <class Function, class A, class B>
 auto binary(std::string_view name, const A& a, const B& b) {
   using Raw = typename CommonRaw<CommonElement<A, B>, A, B>::type;
   using Check = Broadcast<Shaped<A>, Shaped<B>>;
-  if constexpr (fails<Check>) {
+  static_assert(sizeof(Require<keeps_vars<Raw, A, B>, var_keeps_its_element_type, A, B>) > 0);
+  if constexpr (fails<Check> || !keeps_vars<Raw, A, B>) {
     return refuse<Placeholder<decltype(mapped(Function(), Raw(), Raw()))>>(sizeof(Diagnostic<Check>));
   } else {
     const Raw x = operand<Raw>(a);
@@ -98,7 +99,21 @@ template <AnyTensor X> auto cos(const X& x) { return detail::unary<detail::funct
 template <AnyTensor X> auto tanh(const X& x) { return detail::unary<detail::function::Tanh>(x); }
 template <AnyTensor X> auto sigmoid(const X& x) { return detail::unary<detail::function::Sigmoid>(x); }
 template <AnyTensor X> auto relu(const X& x) { return detail::unary<detail::function::Relu>(x); }
+template <AnyTensor X> auto log1p(const X& x) { return detail::unary<detail::function::Log1p>(x); }
+template <AnyTensor X> auto expm1(const X& x) { return detail::unary<detail::function::Expm1>(x); }
+template <AnyTensor X> auto erf(const X& x) { return detail::unary<detail::function::Erf>(x); }
+template <AnyTensor X> auto floor(const X& x) { return detail::unary<detail::function::Floor>(x); }
+template <AnyTensor X> auto ceil(const X& x) { return detail::unary<detail::function::Ceil>(x); }
+template <AnyTensor X> auto round(const X& x) { return detail::unary<detail::function::Round>(x); }
+template <AnyTensor X> auto isnan(const X& x) { return detail::unary<detail::function::IsNan>(x); }
+template <AnyTensor X> auto isfinite(const X& x) { return detail::unary<detail::function::IsFinite>(x); }
 // clang-format on
+
+/// Each bound may be a number or a tensor.
+template <AnyTensor X, detail::Operand Low, detail::Operand High>
+auto clamp(const X& x, const Low& low, const High& high) {
+  return minimum(maximum(x, low), high);
+}
 
 /// `a` where the condition holds and `b` elsewhere. Either may be a number.
 template <AnyTensor Condition, detail::Operand A, detail::Operand B>
@@ -106,7 +121,8 @@ auto where(const Condition& condition, const A& a, const B& b) {
   using Raw = typename detail::CommonRaw<detail::CommonElement<A, B>, A, B>::type;
   // The values lead, so that the result keeps their order when the condition has the same axes.
   using Check = detail::Broadcast<detail::Shaped<A>, detail::Shaped<B>, Condition>;
-  if constexpr (detail::fails<Check>) {
+  static_assert(sizeof(detail::Require<detail::keeps_vars<Raw, A, B>, detail::var_keeps_its_element_type, A, B>) > 0);
+  if constexpr (detail::fails<Check> || !detail::keeps_vars<Raw, A, B>) {
     return detail::refuse<detail::Placeholder<Raw>>(sizeof(detail::Diagnostic<Check>));
   } else {
     const auto pick = detail::converted<bool>(value_of(detail::raw(condition)));

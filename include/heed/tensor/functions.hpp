@@ -2,15 +2,31 @@
 #pragma once
 
 #include <cmath>
-#include <string_view>
+#include <limits>
+#include <type_traits>
+
+#include <heed/error.hpp>
 
 namespace heed::detail::function {
+
+struct Divide {
+  template <class T>
+  auto operator()(T a, T b) const {
+    using Quotient = decltype(a / b);
+    if constexpr (std::is_integral_v<T>) {
+      if (b == 0) throw Error("/: an integer was divided by zero; use cast<float> first, or where");
+      if constexpr (std::is_signed_v<T> && std::is_same_v<T, Quotient>) {
+        if (b == -1 && a == std::numeric_limits<T>::min()) throw Error("/: the quotient is too large for its type");
+      }
+    }
+    return a / b;
+  }
+};
 
 // clang-format off
 struct Add { template <class T> auto operator()(T a, T b) const { return a + b; } };
 struct Subtract { template <class T> auto operator()(T a, T b) const { return a - b; } };
 struct Multiply { template <class T> auto operator()(T a, T b) const { return a * b; } };
-struct Divide { template <class T> auto operator()(T a, T b) const { return a / b; } };
 struct Pow { template <class T> auto operator()(T a, T b) const { return std::pow(a, b); } };
 struct Maximum { template <class T> T operator()(T a, T b) const { return a < b || std::isnan(b) ? b : a; } };
 struct Minimum { template <class T> T operator()(T a, T b) const { return b < a || std::isnan(b) ? b : a; } };
@@ -23,8 +39,16 @@ struct Sqrt { template <class T> auto operator()(T x) const { return std::sqrt(x
 struct Sin { template <class T> auto operator()(T x) const { return std::sin(x); } };
 struct Cos { template <class T> auto operator()(T x) const { return std::cos(x); } };
 struct Tanh { template <class T> auto operator()(T x) const { return std::tanh(x); } };
-struct Sigmoid { template <class T> auto operator()(T x) const { return 1 / (1 + std::exp(-x)); } };
+struct Sigmoid { template <class T> auto operator()(T x) const { return 1 / (1 + std::exp(-decltype(std::exp(x))(x))); } };
 struct Relu { template <class T> T operator()(T x) const { return x < T() ? T() : x; } };
+struct Log1p { template <class T> auto operator()(T x) const { return std::log1p(x); } };
+struct Expm1 { template <class T> auto operator()(T x) const { return std::expm1(x); } };
+struct Erf { template <class T> auto operator()(T x) const { return std::erf(x); } };
+struct Floor { template <class T> auto operator()(T x) const { return std::floor(x); } };
+struct Ceil { template <class T> auto operator()(T x) const { return std::ceil(x); } };
+struct Round { template <class T> auto operator()(T x) const { return std::round(x); } };
+struct IsNan { template <class T> bool operator()(T x) const { return std::isnan(x); } };
+struct IsFinite { template <class T> bool operator()(T x) const { return std::isfinite(x); } };
 // clang-format on
 
 }  // namespace heed::detail::function

@@ -13,14 +13,20 @@ class Tensor;
 template <class X>
 concept AnyTensor = requires { X::shape_constant; };
 
-/// A tensor that has all of these axes, among any others.
+/// A tensor that has all of these axes, among any others. A factor of a merged axis counts.
 template <class X, class... Axes>
-concept HasAxes = AnyTensor<X> && ((X::shape_constant.find(Axes::name) >= 0) && ...);
+concept HasAxes = AnyTensor<X> && detail::has_leaves(X::shape_constant, detail::shape_of<Axes...>);
 
 namespace detail {
 
 /// Marks the constructor that wraps an untyped value whose layout is known to fit.
 struct Trusted {};
+
+/// Whether `X` is a Var, as far as this floor can tell.
+template <class X>
+inline constexpr bool traced = false;
+template <AnyTensor X>
+inline constexpr bool traced<X> = !std::is_same_v<typename X::Raw, Array<typename X::value_type>>;
 
 /// The typed wrapper of an untyped value; the autograd floor adds Var.
 template <class Raw, bool ReadOnly = false>
@@ -31,12 +37,18 @@ struct Family<Array<T>, ReadOnly> {
   using type = Tensor<std::conditional_t<ReadOnly, const T, T>, Axes...>;
 };
 
+// Out of line, like the other untyped routines that every pattern calls: a pattern then costs little to compile.
+template <class Raw>
+[[gnu::noinline]] void make_mergeable(Raw& raw, const Shape& shape) {
+  if (!laid_out(raw, [&](const Layout& layout) { return can_merge(layout, shape); })) raw = copied(raw);
+}
+
 /// The typed result of a check that passed. It copies `raw` if strides cannot express its merged axes.
 template <class Check, bool ReadOnly = false, class Raw>
 auto wrap(Raw raw) {
   using Result = typename WithAxesOf<Check, Family<Raw, ReadOnly>>::type;
   if constexpr (Check::plan.out.rank() != Check::plan.out.leaves.count) {
-    if (!laid_out(raw, [](const Layout& layout) { return can_merge(layout, Check::plan.out); })) raw = copied(raw);
+    make_mergeable(raw, Check::plan.out);
   }
   return Result(Trusted(), std::move(raw));
 }
@@ -59,7 +71,7 @@ const auto& raw(const X& x) {
   return x.untyped(Trusted());
 }
 
-/// Finds axes by name. The result lacks them, unless `keep` is set.
+/// Finds axes by name. The result lacks them.
 struct Selection {
   Fault fault{};
   Shape out{};
@@ -94,17 +106,23 @@ struct Without {
   static constexpr Selection plan = select_axes(X::shape_constant, shape_of<Chosen...>, F);
 };
 
+inline void expect_position(std::string_view operation, std::string_view axis, Index size, Index position) {
+  if (position >= 0 && position < size) return;
+  throw_shape_error(operation, axis,
+                    "has size " + std::to_string(size) + ", and so no position " + std::to_string(position));
+}
+
 inline void expect_range(std::string_view operation, std::string_view axis, Index size, Index first, Index last) {
   if (first >= 0 && first <= last && last <= size) return;
-  const std::string range = last == first + 1 ? "position " + std::to_string(first)
-                                              : "range from " + std::to_string(first) + " to " + std::to_string(last);
+  if (first < last && first == last - 1) expect_position(operation, axis, size, first);
+  const std::string range = "range from " + std::to_string(first) + " to " + std::to_string(last);
   throw_shape_error(operation, axis, "has size " + std::to_string(size) + ", and so no " + range);
 }
 
 inline Layout pick(Layout layout, const Shape& shape, const Selection& selection, const Index* positions) {
   for (int i = 0; i < selection.chosen.count; ++i) {
     const int dim = selection.chosen[i];
-    expect_range("at", shape.leaves[dim].name, layout[dim].size, positions[i], positions[i] + 1);
+    expect_position("at", shape.leaves[dim].name, layout[dim].size, positions[i]);
     layout = layout.narrow(dim, positions[i], 1);
   }
   return layout.select(selection.rest);
@@ -177,8 +195,7 @@ class Handle {
 
   /// The value of a tensor without axes.
   value_type item() const {
-    static_assert(rank == 0 || shape_constant.refused(),
-                  "heed: item needs a tensor without axes; use at or reduce on those it has");
+    static_assert(sizeof(Require < rank == 0 || shape_constant.refused(), item_needs_no_axes, Axes... >) > 0);
     return *value_of(raw_).data();
   }
 

@@ -28,7 +28,7 @@ struct Replaced {
 template <PlainAxis A>
 using Dynamic = Axis<Name<A::name.size() + 1>(A::name)>;
 
-/// Calls `visit(picked, source)` with each element of `taken` and the element of `x` that `take` copies it from.
+/// Calls `visit(picked, source)` with each element of `taken` and the element of `x` that `select` copies it from.
 template <class T, class Visit>
 void for_each_taken(const Array<T>& taken, const Array<T>& x, int dim, const Array<Index>& positions,
                     const Visit& visit) {
@@ -65,16 +65,17 @@ Array<T> taken(const Array<T>& x, int dim, const Array<Index>& positions) {
   return result;
 }
 
+template <class T>
+inline constexpr bool counts = std::is_integral_v<T> && !std::is_same_v<const T, const bool>;
+
 /// Positions as a private copy, checked against the size of their axis.
 template <class Integer>
 Array<Index> checked_positions(const Array<Integer>& positions, std::string_view operation, std::string_view axis,
                                Index size) {
-  static_assert(std::is_integral_v<Integer> && !std::is_same_v<Integer, bool>,
-                "heed: positions are integers; use cast<Index> first");
   return map_elements(
       [=](Integer given) {
         const auto position = static_cast<Index>(given);
-        if (position < 0 || position >= size) expect_range(operation, axis, size, position, position + 1);
+        expect_position(operation, axis, size, position);
         return position;
       },
       positions);
@@ -106,7 +107,8 @@ template <PlainAxis A, AnyTensor X>
 auto unbind(const X& x) {
   using Check = detail::Without<X, detail::Factors::refused, A>;
   if constexpr (detail::fails<Check>) {
-    return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
+    const auto refused = detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
+    return std::vector<std::remove_const_t<decltype(refused)>>{refused};
   } else {
     constexpr Index count = std::max(A::static_size, X::shape_constant.leaves[Check::plan.chosen[0]].size);
     if constexpr (count == dynamic) {
@@ -126,12 +128,29 @@ auto unbind(const X& x) {
 /// Looks up positions along `A`, whose place in the result is taken by the axes of `positions`.
 template <PlainAxis A, AnyTensor X, class Integer, class... Axes>
 auto select(const X& x, const Tensor<Integer, Axes...>& positions) {
+  static_assert(sizeof(detail::Require<detail::counts<Integer>, detail::positions_are_not_integers, Integer>) > 0);
   using Check = detail::Replaced<X, A, Axes...>;
   if constexpr (detail::fails<Check>) {
     return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
   } else {
     const auto checked = detail::checked_positions(detail::raw(positions), "select", A::name, x.template size<A>());
     return detail::wrap<Check>(taken(detail::raw(x), Check::plan.chosen[0], checked));
+  }
+}
+
+/// A view of the elements whose positions on the two axes are equal. It keeps `A` and lacks `B`.
+template <PlainAxis A, PlainAxis B, AnyTensor X>
+auto diagonal(const X& x) {
+  using Both = detail::Without<X, detail::Factors::refused, A, B>;
+  if constexpr (detail::fails<Both>) {
+    return detail::refuse<X>(sizeof(detail::Diagnostic<Both>));
+  } else {
+    detail::expect_size("diagonal", B::name, x.template size<B>(), x.template size<A>());
+    using Check = detail::Without<X, detail::Factors::refused, B>;
+    return detail::wrap<Check, X::read_only>(relaid(detail::raw(x), [](detail::Layout layout) {
+      layout[Both::plan.chosen[0]].stride += layout[Both::plan.chosen[1]].stride;
+      return layout.without(Both::plan.chosen[1]);
+    }));
   }
 }
 

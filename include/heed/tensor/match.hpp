@@ -125,7 +125,7 @@ constexpr Match match_left(const Side& side, const Shape& in, const Shape& given
 /// What a run-time fault needs to explain itself.
 struct Operation {
   std::string_view name, pattern{};
-  std::string describe() const {
+  [[gnu::cold]] std::string describe() const {
     return std::string(name) + (pattern.empty() ? "" : " \"" + std::string(pattern) + "\"");
   }
 };
@@ -162,6 +162,8 @@ inline Layout take_apart(const Layout& in, const Shape& shape, const Few<Part>& 
     Index stride = whole.stride;
     for (int i = last - 1; i >= first; stride *= out[i--].size) out[i].stride = stride;
   }
+  // New axes take no memory, but the count of elements must stay in range.
+  if (parts.count > 0 && parts[parts.count - 1].from < 0) row_major(out.sizes());
   return out;
 }
 

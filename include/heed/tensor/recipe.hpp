@@ -41,8 +41,7 @@ constexpr void assemble(Recipe& recipe, const Side& right, const Match& match, c
   }
 }
 
-constexpr Recipe plan_pattern(Verb verb, std::string_view pattern, const Shape& in, const Shape& given) {
-  const Halves halves = cut_at_arrow(pattern);
+constexpr Recipe plan_halves(Verb verb, const Halves& halves, const Shape& in, const Shape& given) {
   if (halves.fault) return {halves.fault};
   const Side left = parse_side(halves.left);
   const Side right = parse_side(halves.right);
@@ -81,7 +80,7 @@ constexpr Recipe plan_pattern(Verb verb, std::string_view pattern, const Shape& 
 
 template <Verb V, Name Pattern, class X, class... Given>
 struct PatternCheck {
-  static constexpr Recipe plan = plan_pattern(V, Pattern.view(), X::shape_constant, shape_of<Given...>);
+  static constexpr Recipe plan = plan_halves(V, cut_at_arrow(Pattern.view()), X::shape_constant, shape_of<Given...>);
 };
 
 struct Renaming {

@@ -13,7 +13,7 @@ namespace heed {
 struct Sum {
   template <class T>
   static constexpr auto identity() {
-    return std::conditional_t<std::is_floating_point_v<T>, double, std::int64_t>{0};
+    return std::conditional_t<std::is_floating_point_v<T>, std::common_type_t<T, double>, std::int64_t>{0};
   }
   template <class Total, class T>
   Total operator()(Total total, T x) const {
@@ -27,9 +27,9 @@ struct Sum {
 };
 
 struct Mean : Sum {
-  template <class T>
-  static T finish(double total, Index count) {
-    return static_cast<T>(total / static_cast<double>(count));
+  template <class T, class Total>
+  static T finish(Total total, Index count) {
+    return static_cast<T>(total / static_cast<Total>(count));
   }
 };
 
@@ -53,8 +53,8 @@ struct Max {
   /// A NaN wins.
   template <class T>
   T operator()(T total, T x) const {
-    return x > total || x != x ? x : total;
-  }  // NOLINT(misc-redundant-expression)
+    return x > total || x != x ? x : total;  // NOLINT(misc-redundant-expression)
+  }
 };
 
 struct Min {
@@ -65,8 +65,8 @@ struct Min {
   }
   template <class T>
   T operator()(T total, T x) const {
-    return x < total || x != x ? x : total;
-  }  // NOLINT(misc-redundant-expression)
+    return x < total || x != x ? x : total;  // NOLINT(misc-redundant-expression)
+  }
 };
 
 struct Any {
@@ -127,8 +127,6 @@ auto reduced(const Reduction& reduction, const Array<T>& x, int kept) {
 /// Reduces `x`, whose reduced dimensions come last; `name_of(dim)` names one.
 template <class Reduction, class Raw, class NameOf>
 auto checked_reduction(const Raw& x, int kept, const Operation& operation, const NameOf& name_of) {
-  static_assert(!std::is_same_v<Reduction, Mean> || std::is_floating_point_v<typename Raw::Element>,
-                "heed: a mean needs floating-point elements; use cast<float> first");
   if constexpr (std::is_same_v<Reduction, Max> || std::is_same_v<Reduction, Min>) {
     const Layout& layout = value_of(x).layout;
     for (int dim = kept; dim < layout.rank(); ++dim) {
@@ -137,6 +135,18 @@ auto checked_reduction(const Raw& x, int kept, const Operation& operation, const
   }
   return reduced(Reduction(), x, kept);
 }
+
+template <class Reduction, class Raw>
+[[gnu::noinline]] auto reduce_by_recipe(const Raw& x, const Shape& shape, const Recipe& recipe, const Sizes& given,
+                                        const Operation& operation) {
+  return checked_reduction<Reduction>(follow(x, shape, recipe, given, operation), recipe.out.leaves.count, operation,
+                                      [&](int dim) { return recipe.parts[recipe.order[dim]].leaf.name; });
+}
+
+template <class Reduction, class... Some>
+inline constexpr bool among = (std::is_same_v<Reduction, Some> || ...);
+template <class Reduction>
+inline constexpr bool built_in = among<Reduction, Sum, Mean, Prod, Max, Min, Any, All>;
 
 /// The result lacks the given axes, or all if none is given.
 template <class X, class... Axes>
@@ -166,16 +176,17 @@ auto reduce_axes(const X& x, std::string_view name) {
 /// A rearrange that may drop axes, reducing over them.
 template <Name Pattern, class Reduction, AnyTensor X, AnyAxis... Sizes>
 auto reduce(const X& x, Sizes... sizes) {
+  using T = typename X::value_type;
+  constexpr bool defined = std::is_floating_point_v<T> || !std::is_same_v<Reduction, Mean>;
+  static_assert(sizeof(detail::Require<defined, detail::elements_are_not_floating_point, T>) > 0);
+  constexpr bool differentiable = !detail::traced<X> || detail::built_in<Reduction>;
+  static_assert(sizeof(detail::Require<differentiable, detail::reduction_has_no_gradient, Reduction>) > 0);
   using Check = detail::PatternCheck<detail::Verb::reduce, Pattern, X, Sizes...>;
-  if constexpr (detail::fails<Check>) {
+  if constexpr (detail::fails<Check> || !differentiable) {
     return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
   } else {
-    const detail::Operation operation{"reduce", Pattern.view()};
-    const auto parts =
-        detail::follow(detail::raw(x), X::shape_constant, Check::plan, detail::sizes_of(sizes...), operation);
-    return detail::wrap<Check>(detail::checked_reduction<Reduction>(
-        parts, Check::plan.out.leaves.count, operation,
-        [](int dim) { return Check::plan.parts[Check::plan.order[dim]].leaf.name; }));
+    return detail::wrap<Check>(detail::reduce_by_recipe<Reduction>(
+        detail::raw(x), X::shape_constant, Check::plan, detail::sizes_of(sizes...), {"reduce", Pattern.view()}));
   }
 }
 
@@ -186,6 +197,8 @@ auto sum(const X& x) {
 }
 template <AnyAxis... Axes, AnyTensor X>
 auto mean(const X& x) {
+  static_assert(sizeof(detail::Require<std::is_floating_point_v<typename X::value_type>,
+                                       detail::elements_are_not_floating_point, typename X::value_type>) > 0);
   return detail::reduce_axes<Mean, detail::AxisReduction<X, Axes...>>(x, "mean");
 }
 template <AnyAxis... Axes, AnyTensor X>

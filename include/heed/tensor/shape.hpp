@@ -120,6 +120,14 @@ constexpr Fault compare(const Shape& expected, const Shape& got) {
   return {};
 }
 
+/// Whether `shape` has every leaf of `wanted`, and none with another static size. A refused one has, to stay silent.
+constexpr bool has_leaves(const Shape& shape, const Shape& wanted) {
+  return shape.refused() || std::all_of(wanted.leaves.begin(), wanted.leaves.end(), [&](Leaf leaf) {
+           const int found = shape.find(leaf.name);
+           return found >= 0 && !unify(leaf, shape.leaves[found]);
+         });
+}
+
 /// The least that a check can say: whether it passed, and the shape of the result.
 struct Plan {
   Fault fault{};
@@ -134,6 +142,16 @@ struct ShapeCheck {
 template <class Expected, class Got>
 struct SameAxes {
   static constexpr Plan plan{compare(Expected::shape_constant, Got::shape_constant)};
+};
+
+/// Sizes passed to the constructor of `X`.
+template <class X, class... Given>
+struct SizesCheck {
+  static constexpr Plan plan = [] {
+    const Fault fault = compare(X::shape_constant, shape_of<Given...>);
+    const bool misplaced = fault.rule == Rules::number<tensors_have_different_axes>();
+    return Plan{misplaced ? broke<sizes_differ_from_axes>(fault.first, fault.second) : fault};
+  }();
 };
 
 template <class Check, int L>

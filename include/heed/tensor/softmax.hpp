@@ -1,7 +1,8 @@
 #pragma once
 
 #include <heed/backend/portable_rows.hpp>
-#include <heed/tensor/tensor.hpp>
+#include <heed/tensor/elementwise.hpp>
+#include <heed/tensor/reduce.hpp>
 
 namespace heed {
 namespace detail {
@@ -16,18 +17,44 @@ Array<T> softmax_rows(const Array<T>& input) {
   return y;
 }
 
+/// Over the last dimension. The shift that keeps `exp` in range cancels out, so it needs no gradient.
+template <class Raw>
+Raw log_softmax_rows(const Raw& x) {
+  const Sizes sizes = value_of(x).sizes();
+  Dims rows = with_last(sizes.count, sizes.count - 1);
+  rows[sizes.count - 1] = -1;
+  const Raw highest = as_raw(std::type_identity<Raw>(), reduced(Max(), value_of(x), sizes.count - 1));
+  const Raw shifted = mapped(function::Subtract(), x, stretched(highest, rows, sizes));
+  const Raw total = reduced(Sum(), mapped(function::Exp(), shifted), sizes.count - 1);
+  return mapped(function::Subtract(), shifted, stretched(mapped(function::Log(), total), rows, sizes));
+}
+
 }  // namespace detail
 
 template <PlainAxis A, AnyTensor X>
 auto softmax(const X& x) {
-  static_assert(std::is_floating_point_v<typename X::value_type>,
-                "heed: softmax needs floating-point elements; use cast<float> first");
+  static_assert(sizeof(detail::Require<std::is_floating_point_v<typename X::value_type>,
+                                       detail::elements_are_not_floating_point, typename X::value_type>) > 0);
   using Check = detail::Without<X, detail::Factors::allowed, A>;
   if constexpr (detail::fails<Check>) {
     return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
   } else {
     const detail::Dims order = detail::with_last(X::shape_constant.leaves.count, Check::plan.chosen[0]);
     return detail::wrap_like<X>(permuted(softmax_rows(permuted(detail::raw(x), order)), inverse(order)));
+  }
+}
+
+/// The logarithm of `softmax`, accurate where that is too small to hold.
+template <PlainAxis A, AnyTensor X>
+auto log_softmax(const X& x) {
+  constexpr bool floating = std::is_floating_point_v<typename X::value_type>;
+  static_assert(sizeof(detail::Require<floating, detail::elements_are_not_floating_point, typename X::value_type>) > 0);
+  using Check = detail::Without<X, detail::Factors::allowed, A>;
+  if constexpr (detail::fails<Check> || !floating) {
+    return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
+  } else {
+    const detail::Dims order = detail::with_last(X::shape_constant.leaves.count, Check::plan.chosen[0]);
+    return detail::wrap_like<X>(permuted(log_softmax_rows(permuted(detail::raw(x), order)), inverse(order)));
   }
 }
 

@@ -31,6 +31,16 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
     requires(sizeof...(Axes) > 0 && (std::is_default_constructible_v<Axes> && ...))
       : Tensor(Axes()...) {}
 
+  /// Takes dynamic sizes for static axes, and explains sizes that are missing or out of order. It leaves
+  /// `Tensor({heads, head_dim})` to mean one merged axis.
+  template <AnyAxis... Given>
+    requires(sizeof...(Given) > 0 && (sizeof...(Axes) > 1 || sizeof...(Given) == 1) &&
+             !std::is_invocable_v<void(Axes...), Given...>)
+  explicit Tensor(Given... axes) : Base(detail::Trusted(), Array::full(detail::sizes_of(axes...), Element())) {
+    static_assert(sizeof(detail::Diagnostic<detail::SizesCheck<Tensor, Given...>>) > 0);
+    detail::expect_static_sizes("Tensor", Base::shape_constant, this->layout());
+  }
+
   /// The same axes in the same order. Sizes may become dynamic and elements const; making a size static is explicit.
   template <class U, class... Others>
     requires std::is_same_v<const U, const T> && (std::is_const_v<T> || !std::is_const_v<U>)
@@ -75,6 +85,10 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
     return borrowed(buffer.data(), layout);
   }
 
+  template <std::ranges::range Temporary>
+    requires(!std::ranges::borrowed_range<Temporary>)
+  static Tensor borrow(Temporary&&, Axes...) = delete;
+
   /// Uses the elements of an xtensor container or strided view, which must outlive the tensor and its views.
   template <class Container>
     requires xt::is_xexpression<std::remove_const_t<Container>>::value
@@ -98,11 +112,13 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
 
   /// The same, for writing.
   auto mutable_xt() {
+    static_assert(sizeof(detail::Require<!Base::read_only, detail::tensor_is_read_only, Axes...>) > 0);
     writable("mutable_xt").storage->exposed = true;
     return detail::xtensor_view<Element, Base::rank>(this->raw_, Base::shape_constant);
   }
 
   Tensor& fill(Element value) {
+    static_assert(sizeof(detail::Require<!Base::read_only, detail::tensor_is_read_only, Axes...>) > 0);
     detail::for_each_element([value](Element& element) { element = value; }, writable("fill"));
     return *this;
   }
@@ -110,6 +126,7 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
   /// Writes the elements of `source`, matched and broadcast by name. The two may overlap.
   template <class U, class... Others>
   Tensor& assign(const Tensor<U, Others...>& source) {
+    static_assert(sizeof(detail::Require<!Base::read_only, detail::tensor_is_read_only, Axes...>) > 0);
     using Check = detail::BroadcastTo<Tensor, Tensor<U, Others...>>;
     static_assert(sizeof(detail::Diagnostic<Check>) > 0);
     if constexpr (!detail::fails<Check>) {
@@ -137,7 +154,6 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
   }
 
   const Array& writable(std::string_view operation) {
-    static_assert(!std::is_const_v<T>, "heed: this tensor is read-only; write to a clone() of it");
     if (this->layout().repeats()) {
       throw Error(std::string(operation) +
                   ": this view repeats its elements, so it cannot be written; write to a clone() of it");

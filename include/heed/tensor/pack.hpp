@@ -1,0 +1,234 @@
+// pack and unpack: tensors of different ranks side by side on one axis.
+#pragma once
+
+#include <tuple>
+
+#include <heed/tensor/join.hpp>
+#include <heed/tensor/match.hpp>
+
+namespace heed {
+namespace detail {
+
+/// A tensor against a pattern such as "batch * model". The result is the axes under the star.
+struct Starred {
+  Fault fault{};
+  Shape out{};
+  int before = 0, after = 0;  ///< how many plain axes the pattern names on either side
+};
+
+constexpr Starred match_star(std::string_view pattern, const Shape& in) {
+  std::size_t star = 0;
+  while (star < pattern.size() && pattern[star] != '*') ++star;
+  if (std::count(pattern.begin(), pattern.end(), '*') != 1 || (star > 0 && is_word_character(pattern[star - 1])) ||
+      (star + 1 < pattern.size() && is_word_character(pattern[star + 1]))) {
+    return {broke<pack_needs_one_star>(text(pattern))};
+  }
+  const Side sides[]{parse_side(pattern.substr(0, star)), parse_side(pattern.substr(star + 1))};
+  for (const Side& side : sides) {
+    if (side.fault) return {side.fault};
+    for (const Side::Group& group : side.groups) {
+      if (group.bracketed || side.sample(group).anonymous() || side.is_ellipsis(group)) {
+        return {broke<pack_takes_plain_names>(text(pattern))};
+      }
+    }
+  }
+  if (in.refused()) return {reported_already};
+  Starred starred{.before = sides[0].terms.count, .after = sides[1].terms.count};
+  const int under = in.rank() - starred.before - starred.after;
+  for (int i = 0; i < starred.before + starred.after; ++i) {
+    const Leaf term = i < starred.before ? sides[0].terms[i] : sides[1].terms[i - starred.before];
+    const int axis = i < starred.before ? i : i + std::max(under, 0);
+    if (axis >= in.rank()) return {broke<pattern_has_an_extra_axis>(term)};
+    const Leaf leaf = in.leaves[in.begin(axis)];
+    if (in.width(axis) > 1) return {broke<axis_is_a_factor>(leaf)};
+    if (!names(term, leaf)) return {broke<pattern_names_another_axis>(term, leaf)};
+  }
+  starred.out.add_axes(in, starred.before, starred.before + under);
+  return starred;
+}
+
+template <Name Pattern, class X>
+struct StarCheck {
+  static constexpr Starred plan = match_star(Pattern.view(), X::shape_constant);
+};
+
+/// `in` with the axes of `middle` in place of those under the star.
+constexpr Shape restarred(const Shape& in, const Starred& starred, const Shape& middle) {
+  Shape out;
+  out.add_axes(in, 0, starred.before);
+  out.add_axes(middle, 0, middle.rank());
+  out.add_axes(in, in.rank() - starred.after, in.rank());
+  return out;
+}
+
+/// The same for a layout, whose dimension `dim` is split into `sizes`.
+inline Layout split_dimension(const Layout& layout, int dim, const Sizes& sizes) {
+  Layout result = layout;
+  result.count = dim;
+  for (const Dim part : row_major(sizes)) result.push({part.size, part.stride * layout[dim].stride});
+  for (int i = dim + 1; i < layout.rank(); ++i) result.push(layout[i]);
+  return result;
+}
+
+template <Name Pattern, class Packed, class... X>
+struct PackCheck {
+  static constexpr Starred plan = [] {
+    const std::array shapes{&X::shape_constant...};
+    const std::array matches{StarCheck<Pattern, X>::plan...};
+    for (const Starred& match : matches) {
+      if (match.fault) return match;
+    }
+    Starred packed = matches[0];
+    packed.out = restarred(*shapes[0], matches[0], shape_of<Packed>);
+    for (std::size_t operand = 1; operand < shapes.size(); ++operand) {
+      const Shape other = restarred(*shapes[operand], matches[operand], shape_of<Packed>);
+      for (int i = 0; i < other.leaves.count; ++i) {
+        if (const Fault fault = unify(packed.out.leaves[i], other.leaves[i])) return Starred{fault};
+      }
+    }
+    packed.fault = packed.out.fault();
+    return packed;
+  }();
+};
+
+template <class Raw>
+Raw packed(const std::vector<Raw>& pieces, const Starred& plan, const std::string& operation) {
+  const int dim = plan.before;
+  Sizes sizes;
+  for (int i = 0; i < plan.out.leaves.count; ++i) sizes.push(i == dim ? 0 : dynamic);
+  for (const Raw& piece : pieces) {
+    const Layout& layout = value_of(piece).layout;
+    for (int i = 0; i < sizes.count; ++i) {
+      if (i == dim) continue;
+      const Index size = layout[i < dim ? i : layout.rank() - sizes.count + i].size;
+      if (sizes[i] == dynamic) sizes[i] = size;
+      expect_size(operation, plan.out.leaves[i].name, sizes[i], size);
+    }
+    sizes[dim] += layout.elements(dim, layout.rank() - plan.after);
+  }
+  const Layout whole = row_major(sizes);
+  expect_static_sizes(operation, plan.out, whole);
+  std::vector<Layout> places;
+  places.reserve(pieces.size());
+  Index start = 0;
+  for (const Raw& piece : pieces) {
+    const Layout& layout = value_of(piece).layout;
+    Sizes under;
+    for (int i = dim; i < layout.rank() - plan.after; ++i) under.push(layout[i].size);
+    const Index length = layout.elements(dim, dim + under.count);
+    places.push_back(split_dimension(whole.narrow(dim, start, length), dim, under));
+    start += length;
+  }
+  return pieced_together(sizes, pieces, places);
+}
+
+template <PlainAxis A>
+A axis_value(const Layout& layout, int& dim, std::type_identity<A>) {
+  return A(layout[dim++].size);
+}
+template <class... Factors>
+Merged<Factors...> axis_value(const Layout& layout, int& dim, std::type_identity<Merged<Factors...>>) {
+  return {axis_value(layout, dim, std::type_identity<Factors>())...};
+}
+
+/// Reads a tuple of axis values from a layout, starting at `dim`.
+struct AxisValues {
+  template <class... Axes>
+  struct type {
+    static std::tuple<Axes...> of([[maybe_unused]] const Layout& layout, [[maybe_unused]] int dim) {
+      return std::tuple<Axes...>{axis_value(layout, dim, std::type_identity<Axes>())...};
+    }
+  };
+};
+
+template <Name Pattern, class X>
+auto axes_under_star(const X& x) {
+  using Check = StarCheck<Pattern, X>;
+  if constexpr (fails<Check>) {
+    return std::tuple<Refused>(0);
+  } else {
+    return WithAxesOf<Check, AxisValues>::type::of(value_of(raw(x)).layout, Check::plan.before);
+  }
+}
+
+/// One of the tensors that `unpack` gives.
+template <Name Pattern, class X, class Axes>
+struct UnpackedCheck;
+template <Name Pattern, class X, class... Axes>
+struct UnpackedCheck<Pattern, X, std::tuple<Axes...>> {
+  static constexpr Plan plan = [] {
+    const Starred& starred = StarCheck<Pattern, X>::plan;
+    if (starred.fault) return Plan{starred.fault};
+    if (shape_of<Axes...>.refused()) return Plan{reported_already};
+    if (starred.out.rank() == 0) return Plan{broke<star_needs_one_axis>(text("no axis"))};
+    if (starred.out.rank() > 1) return Plan{broke<star_needs_one_axis>(starred.out.leaves[starred.out.begin(1)])};
+    const Shape out = restarred(X::shape_constant, starred, shape_of<Axes...>);
+    return Plan{out.fault(), out};
+  }();
+};
+
+template <Name Pattern, class X, class... Shapes>
+struct UnpackCheck {
+  static constexpr Plan plan = [] {
+    Plan first;
+    (void)((first = UnpackedCheck<Pattern, X, Shapes>::plan).fault || ...);
+    return first;
+  }();
+};
+
+template <class... Axes>
+Index elements_of(const std::tuple<Axes...>& axes) {
+  return row_major(std::apply(sizes_of<Axes...>, axes)).elements();
+}
+
+/// The stretch of the starred axis that begins at `start`, split into `axes`.
+template <Name Pattern, class X, class... Axes>
+auto unpack_next(const X& x, Index& start, const std::tuple<Axes...>& axes) {
+  const Starred& starred = StarCheck<Pattern, X>::plan;
+  const Index length = elements_of(axes);
+  const Index first = std::exchange(start, start + length);
+  return wrap<UnpackedCheck<Pattern, X, std::tuple<Axes...>>, X::read_only>(relaid(raw(x), [&](const Layout& layout) {
+    return split_dimension(merge_factors(layout, X::shape_constant).narrow(starred.before, first, length),
+                           starred.before, std::apply(sizes_of<Axes...>, axes));
+  }));
+}
+
+}  // namespace detail
+
+/// Flattens the axes that each tensor has under the star of a pattern such as `"batch * model"`, and lays the tensors
+/// end to end on the new axis `Packed`. Gives the result, and for `unpack` a tuple with a tuple of those axes for each.
+template <Name Pattern, PlainAxis Packed = Axis<"packed">, AnyTensor First, AnyTensor... Rest>
+auto pack(const First& first, const Rest&... rest) {
+  using Check = detail::PackCheck<Pattern, Packed, First, Rest...>;
+  using Raw = typename detail::CommonRaw<detail::CommonElement<First, Rest...>, First, Rest...>::type;
+  const auto shapes =
+      std::make_tuple(detail::axes_under_star<Pattern>(first), detail::axes_under_star<Pattern>(rest)...);
+  if constexpr (detail::fails<Check>) {
+    return std::pair(detail::refuse<detail::Placeholder<Raw>>(sizeof(detail::Diagnostic<Check>)), shapes);
+  } else {
+    const std::vector<Raw> pieces{detail::operand<Raw>(first), detail::operand<Raw>(rest)...};
+    const detail::Operation operation{"pack", Pattern.view()};
+    return std::pair(detail::wrap<Check>(detail::packed(pieces, Check::plan, operation.describe())), shapes);
+  }
+}
+
+/// Cuts up the one axis under the star, and gives a tuple of views that have the axes of `shapes` in its place.
+template <Name Pattern, AnyTensor X, class... Shapes>
+auto unpack(const X& x, const std::tuple<Shapes...>& shapes) {
+  using Check = detail::UnpackCheck<Pattern, X, Shapes...>;
+  if constexpr (detail::fails<Check>) {
+    return std::tuple{detail::refuse<X>(sizeof(Shapes) + sizeof(detail::Diagnostic<Check>))...};
+  } else {
+    const detail::Starred& starred = detail::StarCheck<Pattern, X>::plan;
+    return std::apply(
+        [&](const Shapes&... each) {
+          detail::expect_partition("unpack", starred.out.leaves[0].name, x.shape()[starred.before],
+                                   std::array{detail::elements_of(each)...});
+          Index start = 0;
+          return std::tuple{detail::unpack_next<Pattern>(x, start, each)...};
+        },
+        shapes);
+  }
+}
+
+}  // namespace heed

@@ -1,1 +1,1 @@
-suites += {}
+suites += {'autograd': files('gradient_test.cpp')}

@@ -1,1 +1,7 @@
 executable('example-translate', 'translate.cpp', dependencies: heed_dep, build_by_default: false)
+
+# The examples of docs/tensors.md, which need the headers alone.
+tensor_examples = []
+foreach name : ['tensors', 'attention', 'patches', 'network']
+  tensor_examples += executable('example-' + name, name + '.cpp', dependencies: heed_tensor_dep, build_by_default: false)
+endforeach

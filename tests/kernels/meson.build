@@ -1,1 +1,1 @@
-suites += {}
+suites += {'kernels': files('twins_test.cpp', 'worker_pool_test.cpp')}

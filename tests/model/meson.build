@@ -1,1 +1,1 @@
-suites += {}
+suites += {'model': files('engine_test.cpp', 'learner_test.cpp', 'transformer_test.cpp')}

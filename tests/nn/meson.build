@@ -1,1 +1,1 @@
-suites += {}
+suites += {'nn': files('attention_test.cpp', 'layers_test.cpp')}

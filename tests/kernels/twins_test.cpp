@@ -1,0 +1,258 @@
+// Every tuned kernel against its portable twin, on awkward sizes, for each instruction set that this machine runs.
+#include <functional>
+
+#include <heed/backend/portable_attention.hpp>
+#include <heed/backend/portable_output.hpp>
+
+#include "catch.hpp"
+#include "close.hpp"
+#include "kernels/machine.hpp"
+
+namespace {
+
+using namespace heed;
+using namespace heed::detail;
+using heed::testing::gap;
+using heed::testing::noise;
+using Floats = std::vector<float>;
+
+const std::vector<Index> awkward{1, 3, 8, 17, 64, 131};
+
+std::span<const KernelSet> tuned_sets() { return kernel_sets().first(kernel_sets().size() - 1); }
+
+Floats joined(std::initializer_list<Floats> parts) {
+  Floats all;
+  for (const Floats& part : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+void compare_twins(double tolerance, const std::function<Floats()>& run) {
+  const Floats expected = run();
+  for (const KernelSet& set : tuned_sets()) {
+    INFO(set.name);
+    const KernelScope scope(&set.table);
+    CHECK(gap(run(), expected) < tolerance);
+  }
+}
+
+/// A sum of `terms` products of numbers up to 1.
+double rounding(Index terms) { return 4e-7 * static_cast<double>(terms + 4); }
+
+}  // namespace
+
+TEST_CASE("a product equals the naive loop, whichever way its factors lie") {
+  const std::vector<std::array<Index, 3>> sizes{{1, 1, 1},     {5, 7, 0},     {0, 3, 2},      {7, 16, 9},  {13, 33, 31},
+                                                {11, 70, 300}, {350, 9, 257}, {40, 260, 511}, {6, 64, 128}};
+  for (const auto& size : sizes) {
+    for (int variant = 0; variant < 8; ++variant) {
+      const auto [m, n, k] = size;
+      CAPTURE(m, n, k, variant);
+      const Floats a = noise((m + 1) * (k + 1), 1), b = noise((k + 1) * (n + 1), 2), bias = noise(n, 3);
+      Floats expected = noise(m * (n + 2), 4);
+      Gemm<float> job{m,
+                      n,
+                      k,
+                      variant & 1 ? Matrix<float>{a.data(), 1, m + 1} : Matrix<float>{a.data(), k + 1},
+                      variant & 2 ? Matrix<float>{b.data(), 1, k + 1} : Matrix<float>{b.data(), n + 1},
+                      expected.data(),
+                      n + 2,
+                      (variant & 4) != 0,
+                      variant % 3 != 0 ? bias.data() : nullptr};
+      naive_gemm(job);
+      for (const KernelSet& set : kernel_sets()) {
+        INFO(set.name);
+        const KernelScope scope(&set.table);
+        Floats c = noise(expected.size(), 4);
+        job.c = c.data();
+        launch(job);
+        CHECK(gap(c, expected) < rounding(k));
+      }
+    }
+  }
+}
+
+TEST_CASE("a packed matrix multiplies as the plain one does, alone or with helpers") {
+  WorkerPool pool(3);
+  for (const auto& size : std::vector<std::array<Index, 3>>{{1, 65, 1}, {3, 70, 5}, {9, 333, 130}, {23, 200, 601}}) {
+    const auto [m, n, k] = size;
+    constexpr Index first = PackedMatrix::column_step;
+    const Floats x = noise(m * k, 1), weight = noise(n * k, 2), bias = noise(n - first, 3);
+    Floats expected(m * n);
+    Gemm<float> job{m, n - first, k, {x.data(), k}, {&weight[first * k], 1, k}, expected.data(), n, false, bias.data()};
+    naive_gemm(job);
+    for (const KernelSet& set : tuned_sets()) {
+      for (const Precision precision : {Precision::float32, Precision::int8}) {
+        CAPTURE(set.name, m, n, k, precision);
+        const auto packed = set.pack(weight.data(), n, k, precision);
+        const auto product = [&](WorkerPool* helpers, Index rows) {
+          const TunedKernels kernels(helpers);
+          Floats y(expected.size());
+          Gemm<float> part = job;
+          part.c = y.data();
+          part.m = rows;
+          packed->multiply(part, first);
+          return y;
+        };
+        const Floats y = product(nullptr, m);
+        // Each term's rounding error has a deviation of about 0.003, and theirs add up as the root of their number.
+        CHECK(gap(y, expected) < (precision == Precision::int8 ? 0.015 * std::sqrt(k) : rounding(k)));
+        CHECK(product(&pool, m) == y);
+        CHECK(std::equal(y.begin(), y.begin() + n, product(nullptr, 1).begin()));
+      }
+    }
+  }
+}
+
+TEST_CASE("int8 products of the largest values do not saturate") {
+  constexpr Index depth = 4096;
+  const Floats x(depth, 1);
+  const Floats weight = joined({Floats(depth, 2), Floats(depth, -2), Floats(depth, 0)});
+  for (const KernelSet& set : tuned_sets()) {
+    Floats y(3);
+    set.pack(weight.data(), 3, depth, Precision::int8)->multiply({1, 3, depth, {x.data(), depth}, {}, y.data(), 3}, 0);
+    CHECK(gap(y, Floats{2 * depth, -2 * depth, 0}) < 1e-6);
+  }
+}
+
+TEST_CASE("row sums, softmax and norms equal their twins") {
+  for (const Index n : awkward) {
+    CAPTURE(n);
+    constexpr Index rows = 11;
+    const Floats x = noise(rows * n, 1, 3), gain = noise(n, 2), bias = noise(n, 3), dy = noise(rows * n, 4);
+    compare_twins(1e-5, [&] {
+      Floats sums = gain, y(x.size());
+      launch(SumRows<float>{rows, n, x.data(), n, sums.data()});
+      launch(Softmax<float>{rows, n, noise(rows * n, 1, 100).data(), y.data()});
+      return joined({sums, y});
+    });
+    for (const bool centred : {true, false}) {
+      compare_twins(1e-4, [&] {
+        Floats y(x.size()), moments(2 * rows), dx = dy, d_gain = gain, d_bias = bias;
+        launch(Norm<float>{rows, n, x.data(), gain.data(), centred ? bias.data() : nullptr, 0.01F, y.data(),
+                           moments.data()});
+        launch(NormBackward<float>{rows, n, x.data(), gain.data(), moments.data(), dy.data(), dx.data(), d_gain.data(),
+                                   centred ? d_bias.data() : nullptr, n % 2 == 0});
+        return joined({y, moments, dx, d_gain, d_bias});
+      });
+    }
+  }
+}
+
+TEST_CASE("activations, dropout and the optimiser equal their twins") {
+  for (const Index n : awkward) {
+    CAPTURE(n);
+    const Floats x = noise(n, 1, n == 64 ? 200 : 5), dy = noise(n, 2), base = noise(n, 3);
+    for (const Activation function : {Activation::relu, Activation::swish, Activation::gelu, Activation::gelu_tanh}) {
+      compare_twins(1e-5, [&] {
+        Floats y(n), dx(n), added = base;
+        launch(Activate<float>{function, n, x.data(), y.data()});
+        launch(Activate<float>{function, n, x.data(), dx.data(), dy.data()});
+        launch(Activate<float>{function, n, x.data(), added.data(), dy.data(), added.data()});
+        return joined({y, dx, added});
+      });
+    }
+    for (const float rate : {0.0F, 0.3F, 0.9F}) {
+      compare_twins(1e-6, [&] {
+        Floats y(n), added = base;
+        launch(Dropout<float>{n, x.data(), nullptr, y.data(), rate, random_bits(n, 0)});
+        launch(Dropout<float>{n, x.data(), added.data(), added.data(), rate, random_bits(n, 1)});
+        return joined({y, added});
+      });
+    }
+    compare_twins(1e-5, [&] {
+      Floats values = x, gradient = dy, other = base, third = dy, first = base, second(n, 0.5F);
+      const std::array<float*, 2> others{other.data(), third.data()};
+      double squares = 1;
+      launch(MergeGradients<float>{n, gradient.data(), others.data(), 2, &squares});
+      launch(AdamStep<float>{n, values.data(), gradient.data(), first.data(), second.data(), 0.5F, 0.1F, 0.9F, 0.98F,
+                             1e-3F, 0.2F, 3});
+      return joined({values, gradient, other, third, first, second, {static_cast<float>(squares)}});
+    });
+  }
+}
+
+TEST_CASE("attention equals its twin, forward and back") {
+  for (const auto& size :
+       std::vector<std::array<Index, 3>>{{1, 1, 1}, {1, 9, 32}, {5, 7, 6}, {14, 17, 64}, {53, 55, 88}}) {
+    for (int variant = 0; variant < 16; ++variant) {
+      const Index queries = size[0], keys = size[1], depth = size[2];
+      CAPTURE(queries, keys, depth, variant);
+      constexpr Index batch = 2, heads = 2;
+      const Floats q = noise(batch * heads * queries * depth, 1), k = noise(batch * heads * keys * depth, 2);
+      const Floats v = noise(k.size(), 3), bias = noise(heads * queries * keys, 4), d_out = noise(q.size(), 5);
+      std::array<bool, 128> visible{};  // the second row hides all
+      for (Index j = 0; j < keys; ++j) visible[j] = j % 3 != 1;
+      std::vector<std::int32_t> rows(batch * keys);
+      for (std::size_t j = 0; j < rows.size(); ++j) rows[j] = static_cast<std::int32_t>(random_bits(6, j) % batch);
+      const auto laid = [&]<class T>(T* data, Index length) {
+        return PerHead<T>{data, length * heads * depth, depth, heads * depth};
+      };
+      compare_twins(2e-5, [&] {
+        Floats out(q.size()), weights(batch * bias.size()), dq = q, dk = k, dv = v, d_bias = bias;
+        const Attention<float> job{batch,
+                                   heads,
+                                   queries,
+                                   keys,
+                                   depth,
+                                   laid(q.data(), queries),
+                                   laid(k.data(), keys),
+                                   laid(v.data(), keys),
+                                   laid(out.data(), queries),
+                                   0.4F,
+                                   (variant & 1) != 0,
+                                   variant & 2 ? visible.data() : nullptr,
+                                   variant & 4 ? bias.data() : nullptr,
+                                   variant & 8 ? rows.data() : nullptr,
+                                   weights.data()};
+        launch(job);
+        if (job.rows == nullptr) {
+          launch(AttentionBackward<float>{job, laid(d_out.data(), queries), laid(dq.data(), queries),
+                                          laid(dk.data(), keys), laid(dv.data(), keys),
+                                          job.bias ? d_bias.data() : nullptr});
+        }
+        return joined({out, weights, dq, dk, dv, d_bias});
+      });
+    }
+  }
+}
+
+TEST_CASE("the fused loss equals its twin") {
+  for (const auto& size :
+       std::vector<std::array<Index, 3>>{{1, 1, 1}, {3, 5, 7}, {21, 33, 401}, {450, 8, 200}, {9, 300, 50}}) {
+    for (const bool biased : {false, true}) {
+      const Index rows = size[0], width = size[1], classes = size[2];
+      CAPTURE(rows, width, classes, biased);
+      const Floats x = noise(rows * width, 1), weight = noise(classes * width, 2), bias = noise(classes, 3, 60);
+      std::vector<std::int32_t> targets(rows);
+      for (Index i = 0; i < rows; ++i)
+        targets[i] = i % 5 == 0 ? -1 : static_cast<std::int32_t>(random_bits(4, i) % classes);
+      compare_twins(1e-4, [&] {
+        Floats dx = x, d_weight = weight, d_bias = bias;
+        double loss = 1;
+        launch(CrossEntropy<float>{rows, width, classes, x.data(), weight.data(), biased ? bias.data() : nullptr,
+                                   targets.data(), 0.1F, 0.5F, dx.data(), d_weight.data(),
+                                   biased ? d_bias.data() : nullptr, &loss});
+        return joined({dx, d_weight, d_bias, {static_cast<float>(loss)}});
+      });
+    }
+  }
+}
+
+TEST_CASE("the scan of logits equals its twin, ties included") {
+  for (const Index n : awkward) {
+    for (const Index count : {0, 1, 5}) {
+      CAPTURE(n, count);
+      Floats logits = noise(3 * n, 1, 9);
+      for (float& logit : logits) logit = std::round(logit);
+      compare_twins(1e-5, [&] {
+        float highest = std::numeric_limits<float>::lowest(), mass = 0;
+        Floats best(count, -HUGE_VALF);
+        std::vector<std::int32_t> classes(count);
+        for (Index first = 0; first < 3 * n; first += n) {
+          launch(ScanLogits<float>{n, first, &logits[first], &highest, &mass, count, best.data(), classes.data()});
+        }
+        return joined({{highest, mass}, best, Floats(classes.begin(), classes.end())});
+      });
+    }
+  }
+}

@@ -1,4 +1,5 @@
 // Prints, as JSON, one core's multiply-add limit and the speed of heed's matrix products beside OpenBLAS's, in GFLOP/s.
+// With --limit, just the limit.
 #include <fmt/core.h>
 
 #include <chrono>

@@ -53,6 +53,8 @@ struct AttentionMaps {
   std::vector<LayerAttention> encoder;
   std::vector<LayerAttention> decoder;
   std::vector<LayerAttention> cross;
+  /// The model's own translation reached the length limit, so the end token is not its choice.
+  bool cut_short = false;
 
   const std::vector<LayerAttention>& layers(AttentionKind kind) const {
     return kind == AttentionKind::encoder ? encoder : kind == AttentionKind::decoder ? decoder : cross;

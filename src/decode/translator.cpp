@@ -109,16 +109,19 @@ AttentionMaps Translator::attention(std::string_view source, const AttentionOpti
 
   std::string text = options.target.value_or("");
   WordTokens output = writer.encode_words(text);
+  bool cut_short = false;
   if (!options.target && !is_blank(source)) {
     Piece piece = job.make_piece(prefixed, 0, 0);
     piece.goal.max_length = std::min(piece.goal.max_length, limits::attended_tokens - 1);
     job.run(std::array{&piece});
+    cut_short = !piece.found.front().complete;
     text = writer.decode(piece.found.front().tokens);
     output = with_words(piece.found.front().tokens, text, writer);
   }
   require_short(output.tokens, "target", limits::attended_tokens);
 
   AttentionMaps maps = state_->engine.attend({input.tokens, output.tokens}, options.norms, conditions.ablated);
+  maps.cut_short = cut_short;
   maps.source_text = source;
   maps.target_text = std::move(text);
   maps.source = describe(input, reader, static_cast<int>(split_words(prefix).size()));

@@ -44,14 +44,38 @@ double dice_elsewhere(const std::vector<std::size_t>& some, const std::vector<st
   return total == 0 ? 0 : 2 * static_cast<double>(both.size() - 1) / static_cast<double>(total);
 }
 
+/// Links are sorted, so those of a source word are neighbours.
+std::size_t linked_source_words(const Links& links) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < links.size(); ++i) count += i == 0 || links[i].source != links[i - 1].source ? 1 : 0;
+  return count;
+}
+
 }  // namespace
 
-PairLinks link_words(const AttentionMaps& maps, const AlignmentMethod& method) {
-  const Stack stack =
-      read_stack(maps, AttentionKind::cross,
-                 {.weighting = method.weighting, .words = true, .hide_special = true, .shifted = method.shifted});
-  PairLinks pair{maps.source_text, maps.target_text, {}, strongest_links(mean_of_layers(stack), stack)};
-  for (const StackLayer& layer : stack.layers) pair.by_layer.push_back(strongest_links(layer.together, stack));
+std::vector<Aligner> every_aligner(std::size_t layers) {
+  std::vector<Aligner> aligners;
+  for (const bool shifted : {true, false}) {
+    for (std::size_t layer = 0; layer < layers; ++layer) aligners.push_back({layer, shifted});
+  }
+  std::ranges::stable_sort(aligners, {}, [&](const Aligner& aligner) {
+    return std::pair(!aligner.shifted,
+                     std::abs(3 * static_cast<int>(aligner.layer.value_or(0)) + 1 - static_cast<int>(layers)));
+  });
+  return aligners;
+}
+
+PairLinks link_words(const AttentionMaps& maps, Weighting weighting, std::span<const Aligner> aligners) {
+  PairLinks pair{maps.source_text, maps.target_text, std::vector<Links>(aligners.size())};
+  for (const bool shifted : {true, false}) {
+    const Stack stack = read_stack(maps, AttentionKind::cross,
+                                   {.weighting = weighting, .words = true, .hide_special = true, .shifted = shifted});
+    for (std::size_t i = 0; i < aligners.size(); ++i) {
+      if (aligners[i].shifted != shifted) continue;
+      const std::optional<std::size_t> layer = aligners[i].layer;
+      pair.by_aligner[i] = strongest_links(layer ? stack.layers[*layer].together : mean_of_layers(stack), stack);
+    }
+  }
   return pair;
 }
 
@@ -62,17 +86,17 @@ std::vector<double> lexical_support(std::span<const PairLinks> pairs) {
     in_source.add(i, pairs[i].source);
     in_target.add(i, pairs[i].target);
   }
-  std::vector<double> support(pairs.empty() ? 0 : pairs.front().by_layer.size());
+  std::vector<double> support(pairs.empty() ? 0 : pairs.front().by_aligner.size());
   std::size_t target_words = 0;
   for (const PairLinks& pair : pairs) {
     const std::vector<std::string_view> sources = split_words(pair.source);
     const std::vector<std::string_view> targets = split_words(pair.target);
     target_words += targets.size();
-    for (std::size_t layer = 0; layer < support.size(); ++layer) {
-      for (const Link& link : pair.by_layer[layer]) {
+    for (std::size_t aligner = 0; aligner < support.size(); ++aligner) {
+      for (const Link& link : pair.by_aligner[aligner]) {
         const std::string_view source = sources.at(link.source);
         const std::string_view target = targets.at(link.target);
-        support[layer] += source == target ? 1 : dice_elsewhere(in_source.of(source), in_target.of(target));
+        support[aligner] += source == target ? 1 : dice_elsewhere(in_source.of(source), in_target.of(target));
       }
     }
   }
@@ -80,15 +104,18 @@ std::vector<double> lexical_support(std::span<const PairLinks> pairs) {
   return support;
 }
 
-std::size_t choose_layer(std::span<const PairLinks> pairs) {
-  const std::vector<double> support = lexical_support(pairs);
-  const auto merit = [&](std::size_t layer) {
-    return std::pair(support[layer],
-                     -std::abs(static_cast<double>(layer) - static_cast<double>(support.size() - 1) / 3));
-  };
-  std::size_t best = 0;
-  for (std::size_t layer = 1; layer < support.size(); ++layer) best = merit(layer) > merit(best) ? layer : best;
-  return best;
+std::size_t choose_aligner(std::span<const PairLinks> pairs) {
+  std::vector<double> merits = lexical_support(pairs);
+  std::size_t source_words = 0;
+  for (const PairLinks& pair : pairs) source_words += split_words(pair.source).size();
+  if (source_words == 0) return 0;
+  const double worth = 1 / (static_cast<double>(source_words) * std::sqrt(pairs.size()));
+  for (std::size_t aligner = 0; aligner < merits.size(); ++aligner) {
+    std::size_t linked = 0;
+    for (const PairLinks& pair : pairs) linked += linked_source_words(pair.by_aligner[aligner]);
+    merits[aligner] += worth * static_cast<double>(linked);
+  }
+  return std::ranges::max_element(merits) - merits.begin();
 }
 
 }  // namespace heed

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,32 +12,39 @@
 
 namespace heed {
 
-struct AlignmentMethod {
-  Weighting weighting = Weighting::norm;
-  /// Reads a target word at the steps where it is the decoder's input: only there does the model know which word it is.
+/// Where links are read from.
+struct Aligner {
+  /// Empty for the mean of the layers.
+  std::optional<std::size_t> layer{};
+  /// Reads a target word at the steps where it is the decoder's input, not those that predict it. Only there does the
+  /// model know which word it is, but by then it may be looking for the next.
   bool shifted = true;
+
+  bool operator==(const Aligner&) const = default;
 };
 
-/// One pair's links, as each layer would draw them.
+/// Each layer at both steps, the likeliest to align well first: shifted, and nearest a third of the way up.
+std::vector<Aligner> every_aligner(std::size_t layers);
+
+/// One pair's links, as each of some aligners would draw them.
 struct PairLinks {
   std::string source;
   std::string target;
-  std::vector<Links> by_layer;
-  Links by_mean;  ///< from the mean of the layers
+  std::vector<Links> by_aligner;
 };
 
 /// Links each target word to the source word that it attends to most, special tokens aside.
-PairLinks link_words(const AttentionMaps& maps, const AlignmentMethod& method);
+PairLinks link_words(const AttentionMaps& maps, Weighting weighting, std::span<const Aligner> aligners);
 
-/// The layer is chosen on this many pairs from the start of a corpus.
-inline constexpr std::size_t layer_sample_size = 1000;
+/// The aligner is chosen on this many pairs from the start of a corpus.
+inline constexpr std::size_t aligner_sample_size = 1000;
 
-/// For each layer, from 0 to 1, how much its links look like translations, judged by the text alone. A link counts 1 if
-/// its words are spelled alike, and otherwise as much as they keep company in the other pairs (Dice's coefficient).
+/// For each aligner, from 0 to 1, how much its links look like translations, judged by the text alone. A link counts 1
+/// if its words are spelled alike, and otherwise as much as they keep company in the other pairs (Dice's coefficient).
 std::vector<double> lexical_support(std::span<const PairLinks> pairs);
 
-/// The layer with the most support. Ties, as in a corpus too small to tell, go to the one nearest a third of the way
-/// up.
-std::size_t choose_layer(std::span<const PairLinks> pairs);
+/// The place of the aligner with the most support; of equals, the first. A few pairs give little support to any, so the
+/// share of source words that get a link counts too, divided by the root of the number of pairs.
+std::size_t choose_aligner(std::span<const PairLinks> pairs);
 
 }  // namespace heed

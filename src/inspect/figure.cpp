@@ -90,7 +90,9 @@ Selection settle(const Stack& stack, Selection selection) {
   const bool shows_each_head = selection.head.how == How::each;
   const std::vector<Pick> candidates = spelled_out(shows_each_head ? Pick{How::mean} : selection.head, heads);
   double most = -1;
-  for (const Pick& layer : spelled_out({}, stack.layers.size())) {
+  const std::vector<Pick> layers = spelled_out({}, stack.layers.size());
+  // Low cross-attention tends to follow the decoder's input, and would look one row late however sharp it is.
+  for (const Pick& layer : std::span(layers).subspan(stack.kind == AttentionKind::cross ? layers.size() / 2 : 0)) {
     for (const Pick& head : candidates) {
       const double bits = information_of(map_in(stack.layers[layer.index], head), stack.queries, stack.keys);
       if (bits <= most) continue;

@@ -32,7 +32,7 @@ double information_of(const Matrix& map, const Labels& queries, const Labels& ke
 void check_selection(const Selection& selection, AttentionKind kind, std::size_t layers, std::size_t heads);
 
 /// Settles what `selection` leaves open. Once layers are named, an open head means the mean; otherwise the choice is
-/// the map with the most information.
+/// the map with the most information, which for cross-attention is sought in the upper half of the layers.
 Selection settle(const Stack& stack, Selection selection);
 
 struct Wording {

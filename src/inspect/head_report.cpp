@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "inspect/json_text.hpp"
 #include "inspect/wrap.hpp"
@@ -15,6 +16,9 @@ std::string paragraph(std::string_view text, int width) {
   for (const std::string& line : wrapped(text, width)) lines += line + "\n";
   return lines;
 }
+
+/// Rounded first, so that a trace of a fall does not show as -0.000.
+double shown(double loss_rise) { return std::round(loss_rise * 1000) / 1000 + 0.0; }
 
 /// Heads of one kind have the same habits, so the first says which columns there are.
 std::string table(std::span<const HeadProfile> heads) {
@@ -29,7 +33,7 @@ std::string table(std::span<const HeadProfile> heads) {
     for (std::size_t habit = 0; habit < habit_names.size(); ++habit) {
       if (head.shares[habit]) text += fmt::format("{:{}.0f}%", *head.shares[habit] * 100, width_of(habit) - 1);
     }
-    if (head.loss_rise) text += fmt::format("{:+9.3f}", *head.loss_rise);
+    if (head.loss_rise) text += fmt::format("{:+9.3f}", shown(*head.loss_rise));
     text += fmt::format("  {}\n", role_of(head));
   }
   return text;
@@ -40,7 +44,7 @@ std::string most_missed(std::vector<HeadProfile> heads) {
   heads.resize(std::min<std::size_t>(heads.size(), 5));
   std::string text = "\nMissed most when switched off:\n";
   for (const HeadProfile& head : heads) {
-    text += fmt::format("  {:13}{:+8.3f}  {}\n", name_of(head.id), *head.loss_rise, role_of(head));
+    text += fmt::format("  {:13}{:+8.3f}  {}\n", name_of(head.id), shown(*head.loss_rise), role_of(head));
   }
   return text;
 }

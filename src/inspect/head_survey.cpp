@@ -59,17 +59,18 @@ std::string_view role_of(const HeadProfile& profile) {
 
 void HeadSurvey::add(const AttentionMaps& maps) {
   const bool is_first = tallies_.empty();
+  const std::vector<Aligner> aligners = every_aligner(maps.cross.size());
   for (const AttentionKind kind : attention_kinds) {
     for (int layer = 0; is_first && layer < std::ssize(maps.layers(kind)); ++layer) {
       for (std::size_t head = 0; head < maps.layers(kind)[layer].heads; ++head) {
-        tallies_.push_back(
-            {.id = {kind, layer, static_cast<int>(head)}, .shares = std::vector<Shares>(maps.cross.size())});
+        tallies_.push_back({.id = {kind, layer, static_cast<int>(head)},
+                            .shares = std::vector<Shares>(kind == AttentionKind::cross ? aligners.size() : 1)});
       }
     }
   }
-  const PairLinks links = link_words(maps, {});
+  const PairLinks links = link_words(maps, Weighting::norm, aligners);
   for (Tally& tally : tallies_) add_head(tally, maps, links);
-  if (sample_.size() < layer_sample_size) sample_.push_back(links);
+  if (sample_.size() < aligner_sample_size) sample_.push_back(links);
 }
 
 void HeadSurvey::add_head(Tally& tally, const AttentionMaps& maps, const PairLinks& links) {
@@ -81,7 +82,7 @@ void HeadSurvey::add_head(Tally& tally, const AttentionMaps& maps, const PairLin
     tally.even_entropy.add(std::log2(kind == AttentionKind::decoder ? query + 1 : layer.keys));
     for (std::size_t aligner = 0; aligner < tally.shares.size(); ++aligner) {
       for (std::size_t habit = 0; habit < habit_names.size(); ++habit) {
-        const auto weight = weight_for(static_cast<Habit>(habit), kind, row, query, maps, links.by_layer[aligner]);
+        const auto weight = weight_for(static_cast<Habit>(habit), kind, row, query, maps, links.by_aligner[aligner]);
         if (weight) tally.shares[aligner][habit].add(*weight);
       }
     }
@@ -89,11 +90,12 @@ void HeadSurvey::add_head(Tally& tally, const AttentionMaps& maps, const PairLin
 }
 
 std::vector<HeadProfile> HeadSurvey::profiles() const {
-  const std::size_t aligner = choose_layer(sample_);
+  const std::size_t aligner = choose_aligner(sample_);
   std::vector<HeadProfile> profiles;
   for (const Tally& tally : tallies_) {
     HeadProfile profile{tally.id, tally.entropy.value().value_or(0), tally.even_entropy.value().value_or(0)};
-    std::ranges::transform(tally.shares[aligner], profile.shares.begin(), &Mean::value);
+    std::ranges::transform(tally.shares[tally.id.kind == AttentionKind::cross ? aligner : 0], profile.shares.begin(),
+                           &Mean::value);
     profiles.push_back(profile);
   }
   return profiles;

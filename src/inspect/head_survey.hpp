@@ -67,7 +67,7 @@ class HeadSurvey {
     HeadId id;
     Mean entropy{};
     Mean even_entropy{};
-    /// One set for each layer that could supply the alignments, since the corpus decides that only at its end.
+    /// Cross-attention keeps a set for each aligner, since the corpus decides among them only at its end.
     std::vector<Shares> shares{};
   };
 

@@ -36,11 +36,10 @@ std::string Ink::cell(double level, int width) const {
 
 std::string Ink::written(double level, std::string_view text) const {
   if (!has_colour()) return std::string(text);
-  return colour(level, true) + colour(level < 0.5 ? 1 : 0, false) + std::string(text);
+  return colour(level, true) + colour(level < 0.57 ? 1 : 0, false) + std::string(text);
 }
 
 std::string Ink::halves(double upper, std::optional<double> lower) const {
-  if (!has_colour()) return std::string(shade_of(std::max(upper, lower.value_or(0))));
   return colour(upper, false) + (lower ? colour(*lower, true) : "") + "▀";
 }
 

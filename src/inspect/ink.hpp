@@ -23,7 +23,7 @@ class Ink {
   std::string cell(double level, int width) const;
   /// `text` on the level's colour.
   std::string written(double level, std::string_view text) const;
-  /// One character for two cells, one above the other. Without colour it shows the larger.
+  /// One character for two cells, one above the other. It needs colour.
   std::string halves(double upper, std::optional<double> lower) const;
   /// Ends a run of cells.
   std::string_view reset() const { return has_colour() ? "\x1b[0m" : ""; }

@@ -61,8 +61,9 @@ std::vector<std::string> captions_of(const Labels& labels, int columns) {
   for (std::size_t i = 0; i < labels.size(); ++i) {
     const Label& label = labels[i];
     const bool goes_on = i > 0 && !is_special(label) && label.word == labels[i - 1].word &&
-                         starts_with_narrow_letter_or_digit(label.text);
-    std::string caption = printable(without_word_mark(label.text));
+                         labels[i - 1].text != word_mark && starts_with_narrow_letter_or_digit(label.text);
+    const bool is_whole_prefix = is_special(label) && label.text.find(' ') != std::string::npos;
+    std::string caption = is_whole_prefix ? "<prefix>" : printable(without_word_mark(label.text));
     // A combining mark on its own would otherwise settle on whatever is drawn before the label.
     const bool lacks_base = !caption.empty() && display_width(graphemes(caption).front()) == 0;
     caption.insert(0, lacks_base ? "◌" : goes_on ? "·" : "");

@@ -31,7 +31,7 @@ struct Grouping {
 Grouping group(const Labels& tokens, std::string_view sentence, bool words, bool hide_special);
 
 /// Labels as a picture shows them: printable, at most `columns` wide, without the tokenizer's mark for the start of a
-/// word, and with `·` before a piece that goes on inside a word.
+/// word, and with `·` before a piece that goes on inside a word. A merged prefix of several words is `<prefix>`.
 std::vector<std::string> captions_of(const Labels& labels, int columns);
 
 /// The display width of the widest.

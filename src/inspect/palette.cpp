@@ -37,7 +37,7 @@ Rgb scale_colour(double position) {
 
 int scale_colour_index(double position) {
   // Picked for even steps of lightness: the nearest colour of the cube would go up and down.
-  constexpr std::array ramp{233, 18, 20, 24, 30, 31, 37, 79, 157, 230};
+  constexpr std::array ramp{233, 235, 238, 24, 30, 37, 79, 121, 230};
   return ramp[std::lround(std::clamp(position, 0.0, 1.0) * (ramp.size() - 1))];
 }
 

@@ -42,7 +42,24 @@ std::string legend(const Figure& figure, const TerminalStyle& style) {
   return scale + "\n" + entry("", measure, style);
 }
 
-/// Small pictures side by side. A character holds one column and two rows of cells, which makes the cells square.
+/// Attention that piles up on special tokens looks like a fault to those who have not met it.
+std::string note_on_pile(const Figure& figure, const TerminalStyle& style) {
+  if (!figure.is_single()) return "";
+  const Matrix& map = figure.rows.front().front().map;
+  double pile = 0;
+  for (std::size_t i = 0; i < map.values.size(); ++i) {
+    if (is_special(figure.keys[i % map.columns])) pile += map.values[i] / static_cast<double>(map.rows);
+  }
+  const double even =
+      static_cast<double>(std::ranges::count_if(figure.keys, is_special)) / static_cast<double>(map.columns);
+  if (pile < std::max(0.4, 1.5 * even)) return "";
+  return entry(
+      "note",
+      fmt::format("{:.0f}% lies on special tokens, where heads often rest; --hide-special leaves them out", pile * 100),
+      style);
+}
+
+/// Small pictures side by side. In colour a character holds two rows of cells, which makes the cells square.
 class Overview {
  public:
   Overview(const Figure& figure, const TerminalStyle& style) : figure_(figure), ink_(style.colours) {
@@ -79,16 +96,19 @@ class Overview {
     std::vector<std::string> lines;
     for (const Panel& panel : panels) {
       const Matrix map = shrunk(panel.map, side_);
-      const std::size_t height = map.rows * zoom_;
       const int width = static_cast<int>(map.columns) * zoom_;
       const bool is_last = &panel == &panels.back();
+      // In half lines. A shaded character cannot be halved, so without colour a row takes whole lines.
+      const std::size_t row_height = ink_.has_colour() ? zoom_ : zoom_ + zoom_ % 2;
+      const std::size_t height = map.rows * row_height;
       lines.resize(1 + (height + 1) / 2);
       lines[0] += panel.short_name + repeated(" ", is_last ? 0 : pitch_ - display_width(panel.short_name));
       for (std::size_t y = 0; y < height; y += 2) {
         std::string& line = lines[1 + y / 2];
         for (int x = 0; x < width; ++x) {
-          const auto level = [&](std::size_t down) { return map.at(down / zoom_, x / zoom_) / figure_.top; };
-          line += ink_.halves(level(y), y + 1 < height ? std::optional<double>(level(y + 1)) : std::nullopt);
+          const auto level = [&](std::size_t down) { return map.at(down / row_height, x / zoom_) / figure_.top; };
+          const std::optional<double> lower = y + 1 < height ? std::optional<double>(level(y + 1)) : std::nullopt;
+          line += ink_.has_colour() ? ink_.halves(level(y), lower) : ink_.cell(level(y), 1);
         }
         line.append(ink_.reset()).append(repeated(" ", is_last ? 0 : pitch_ - width));
       }
@@ -127,7 +147,7 @@ std::string draw_figure(const Figure& figure, const TerminalStyle& style) {
   std::string text = heading(figure.wording.title + ", " + figure.subtitle, style);
   if (figure.queries.empty() || figure.keys.empty()) return text + entry("empty", "every token is hidden", style);
   text += entry("rows", figure.wording.queries, style) + entry("columns", figure.wording.keys, style);
-  text += legend(figure, style);
+  text += legend(figure, style) + note_on_pile(figure, style);
   if (figure.is_single() || style.numbers) return text + labelled_maps(figure, style);
   const Overview overview(figure, style);
   text += entry("names", "L is the layer, H the head", style);

@@ -4,6 +4,7 @@ suites += {
   'cli': files(
     'eval_test.cpp',
     'frame_test.cpp',
+    'inspect_test.cpp',
     'models_test.cpp',
     'run_heed.cpp',
     'tiny_model.cpp',

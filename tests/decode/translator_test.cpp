@@ -60,8 +60,8 @@ using Views = std::vector<std::string_view>;
 
 TEST_CASE("a long line is cut at sentence ends") {
   const auto any = [](std::string_view) { return true; };
-  CHECK(split_into_pieces("Dr. Lee paid 3.50 on the 3. of May. \"Why?\" he asked ! ok", any) ==
-        Views{"Dr. Lee paid 3.50 on the 3. of May.", "\"Why?\"", "he asked !", "ok"});
+  CHECK(split_into_pieces("Dr. Lee paid 3.50 on the 3. of June. \"Why?\" he asked ! ok", any) ==
+        Views{"Dr. Lee paid 3.50 on the 3. of June.", "\"Why?\"", "he asked !", "ok"});
   CHECK(split_into_pieces("a dog runs . a cat sits .", any) == Views{"a dog runs .", "a cat sits ."});
   CHECK(split_into_pieces("你好。「走吧！」好", any) == Views{"你好。", "「走吧！」", "好"});
 }
@@ -123,6 +123,7 @@ TEST_CASE_METHOD(Loaded, "the model's generation defaults hold until an option o
   CHECK(implied.tokens == 4);
   CHECK(implied.score == implied.log_probability);
   CHECK(implied.score == with_defaults.translate("f a b", {.beam = 1}, {.prefix = ""}).hypotheses.at(0).score);
+  CHECK(with_defaults.attention("a b").cut_short);
   CHECK(with_defaults.translate("a b", {.max_length = 7}).hypotheses.at(0).tokens == 7);
 }
 

@@ -115,25 +115,39 @@ TEST_CASE("the most telling map is neither flat nor stuck on one key") {
   CHECK_THROWS_AS(make_figure(stack, {{}, {How::one, 2}}), UsageError);
 }
 
+TEST_CASE("the most telling cross-attention is sought in the upper layers") {
+  const auto liking = [](const HeadId& head, std::size_t query, std::size_t key) {
+    return key == query ? 100.0F / static_cast<float>(1 + head.layer) : 1.0F;
+  };
+  const AttentionMaps maps = synthetic_maps("a b c", "x y z", 4, 1, liking);
+  CHECK(settle(read_stack(maps, AttentionKind::cross, {}), {}).layer.index == 2);
+  CHECK(settle(read_stack(maps, AttentionKind::encoder, {}), {}).layer.index == 0);
+}
+
 TEST_CASE("a target word is read where it is the input, and links count words without the prefix") {
   // Keys: 0 is the prefix, 1 is a, 2 and 3 are bike, 4 is the end.
   const AttentionMaps maps = synthetic_maps("^go: a bi|ke", "Fahr|rad ein", 1, 1, looking_at({1, 2, 3, 1}));
-  CHECK(pharaoh_line(link_words(maps, {}).by_layer[0]) == "0-1 1-0");
-  CHECK(pharaoh_line(link_words(maps, {.shifted = false}).by_mean) == "0-0 1-1");
-  CHECK(link_words(synthetic_maps("a", "x", 1, 1, looking_at({1, 1})), {}).by_layer[0].empty());
+  const std::vector<Aligner> aligners{{0, true}, {.shifted = false}};
+  const PairLinks pair = link_words(maps, Weighting::norm, aligners);
+  CHECK(pharaoh_line(pair.by_aligner[0]) == "0-1 1-0");
+  CHECK(pharaoh_line(pair.by_aligner[1]) == "0-0 1-1");
+  CHECK(
+      link_words(synthetic_maps("a", "x", 1, 1, looking_at({1, 1})), Weighting::norm, aligners).by_aligner[0].empty());
 }
 
-TEST_CASE("the layer is the one whose links the text supports") {
+TEST_CASE("the aligner is the one whose links the text supports") {
   const Links straight{{0, 0}, {1, 1}};
   const Links crossed{{0, 1}, {1, 0}};
-  const std::vector<Links> layers{crossed, crossed, crossed, straight};
-  const std::vector<PairLinks> pairs{{"red car", "rotes Auto", layers, {}},
-                                     {"red house", "rotes Haus", layers, {}},
-                                     {"old car", "altes Auto", layers, {}}};
-  CHECK(lexical_support(pairs) == std::vector<double>{0, 0, 0, 4.0 / 6});
-  CHECK(choose_layer(pairs) == 3);
-  CHECK(choose_layer(std::span(pairs).first(1)) == 1);
-  CHECK(choose_layer(std::vector<PairLinks>{{"Anna sings", "Anna singt", layers, {}}}) == 3);
+  const Links stuck{{0, 0}, {0, 1}};
+  const std::vector<Links> links{stuck, crossed, crossed, straight};
+  const std::vector<PairLinks> pairs{
+      {"red car", "rotes Auto", links}, {"red house", "rotes Haus", links}, {"old car", "altes Auto", links}};
+  CHECK(lexical_support(pairs) == std::vector<double>{2.0 / 6, 0, 0, 4.0 / 6});
+  CHECK(choose_aligner(pairs) == 3);
+  CHECK(choose_aligner(std::span(pairs).first(1)) == 1);
+  CHECK(choose_aligner(std::vector<PairLinks>{{"Anna sings", "Anna singt", links}}) == 3);
+  CHECK(every_aligner(6).size() == 12);
+  CHECK(every_aligner(6).front() == Aligner{2, true});
 }
 
 TEST_CASE("gold links and the error rate") {

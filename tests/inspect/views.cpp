@@ -104,7 +104,7 @@ TEST_CASE("each label stands over its own column, in every script and block") {
     std::vector<int> labels;
     std::vector<int> peaks;
     for (const std::string& line : lines) {
-      if (line.find(word) == std::string::npos) continue;
+      if (line.find(word) == std::string::npos || line.starts_with("rows") || line.starts_with("columns")) continue;
       const bool is_row = line.find("·") != std::string::npos || line.find("█") != std::string::npos;
       const std::size_t at = line.find(is_row ? "█" : word);
       if (at != std::string::npos) (is_row ? peaks : labels).push_back(display_width(line.substr(0, at)));
@@ -129,7 +129,14 @@ TEST_CASE("an overview names every head and keeps a thin line visible") {
       figure_of(synthetic_maps(numbered_words("s", 99), numbered_words("t", 99), 2, 4, liking), overview), {});
   CHECK_THAT(text,
              ContainsSubstring("L0 H0") && ContainsSubstring("L1 H3") && ContainsSubstring("the largest of 6 × 6"));
-  CHECK_THAT(text, ContainsSubstring("\n██···············  ██·"));
+  CHECK_THAT(text, ContainsSubstring("\n█················  █··"));
+}
+
+TEST_CASE("a pile on special tokens is explained, and a merged prefix is named") {
+  const auto liking = [](const HeadId&, std::size_t, std::size_t key) { return key == 0 ? 5.0F : 1.0F; };
+  const AttentionMaps maps = synthetic_maps("^to ^German: a b c", "x y", 1, 1, liking);
+  CHECK_THAT(draw_figure(figure_of(maps, first_head, {.words = true}), {}),
+             ContainsSubstring("70% lies on special tokens") && ContainsSubstring("<prefix>"));
 }
 
 TEST_CASE("a figure with every token hidden says so") {
@@ -141,12 +148,12 @@ TEST_CASE("a figure with every token hidden says so") {
 }
 
 TEST_CASE("the colour scale rises evenly in lightness") {
-  for (int step = 0; step < 9; ++step) {
+  for (int step = 0; step < 8; ++step) {
     const auto rise = [&](const auto& colour_at) {
-      return lightness_of(colour_at((step + 1) / 9.0)) - lightness_of(colour_at(step / 9.0));
+      return lightness_of(colour_at((step + 1) / 8.0)) - lightness_of(colour_at(step / 8.0));
     };
-    CHECK(rise(scale_colour) == Approx(9.8).margin(1.5));
-    CHECK(rise([](double at) { return xterm_colour(scale_colour_index(at)); }) == Approx(10).margin(5));
+    CHECK(rise(scale_colour) == Approx(11).margin(1.5));
+    CHECK(rise([](double at) { return xterm_colour(scale_colour_index(at)); }) == Approx(11.7).margin(4.5));
   }
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "corpus_attention.hpp"
 #include "inspect/alignment.hpp"
@@ -24,7 +25,8 @@ std::vector<GoldLinks> read_gold(const Arguments& arguments, const std::vector<T
   std::vector<GoldLinks> gold;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     try {
-      gold.push_back(parse_gold(lines[i], form, split_words(pairs[i].source).size(), split_words(pairs[i].target).size()));
+      gold.push_back(
+          parse_gold(lines[i], form, split_words(pairs[i].source).size(), split_words(pairs[i].target).size()));
     } catch (const Error& error) {
       throw Error(fmt::format("{}, line {}: {}", file, i + 1, error.what()));
     }
@@ -35,34 +37,47 @@ std::vector<GoldLinks> read_gold(const Arguments& arguments, const std::vector<T
   return gold;
 }
 
-/// Prints and scores the pairs' links. While the layer is open it holds them back, as the sample to choose it on.
+/// Those that `--layer` and `--step` leave to choose from.
+std::vector<Aligner> aligners_from(const Arguments& arguments, const Pick& layer, const Translator& translator) {
+  const int layers = translator.layers(AttentionKind::cross);
+  check_selection({layer, {}}, AttentionKind::cross, layers, translator.heads());
+  std::vector<Aligner> aligners = every_aligner(layers);
+  if (layer.how == Pick::How::one) aligners = {{layer.index, true}, {layer.index, false}};
+  if (layer.how == Pick::How::mean) aligners = {{.shifted = true}, {.shifted = false}};
+  if (const auto step = arguments.optional_text("step")) {
+    std::erase_if(aligners, [&](const Aligner& aligner) { return aligner.shifted != (step == "input"); });
+  }
+  return aligners;
+}
+
+/// Prints and scores the pairs' links. Until the aligner is chosen it holds them back, as the sample to choose it on.
 class LinkPrinter {
  public:
-  LinkPrinter(Pick layer, std::vector<GoldLinks> gold) : layer_(layer), gold_(std::move(gold)) {}
+  LinkPrinter(std::size_t aligners, std::vector<GoldLinks> gold) : gold_(std::move(gold)), is_chosen_(aligners == 1) {}
 
   void add(PairLinks pair) {
     waiting_.push_back(std::move(pair));
-    if (layer_.how != Pick::How::automatic || waiting_.size() == layer_sample_size) flush();
+    if (is_chosen_ || waiting_.size() == aligner_sample_size) flush();
   }
 
   void flush() {
-    if (layer_.how == Pick::How::automatic) layer_ = {Pick::How::one, choose_layer(waiting_)};
+    if (!std::exchange(is_chosen_, true)) aligner_ = choose_aligner(waiting_);
     for (const PairLinks& pair : waiting_) {
-      const Links& links = layer_.how == Pick::How::mean ? pair.by_mean : pair.by_layer[layer_.index];
-      print(pharaoh_line(links) + "\n");
-      if (!gold_.empty()) score_.add(links, gold_[printed_]);
+      print(pharaoh_line(pair.by_aligner[aligner_]) + "\n");
+      if (!gold_.empty()) score_.add(pair.by_aligner[aligner_], gold_[printed_]);
       ++printed_;
     }
     waiting_.clear();
     flush_output();
   }
 
-  const Pick& layer() const { return layer_; }
+  std::size_t aligner() const { return aligner_; }
   const AlignmentScore& score() const { return score_; }
 
  private:
-  Pick layer_;
   std::vector<GoldLinks> gold_;
+  bool is_chosen_;
+  std::size_t aligner_ = 0;
   std::vector<PairLinks> waiting_;
   std::size_t printed_ = 0;
   AlignmentScore score_;
@@ -70,23 +85,26 @@ class LinkPrinter {
 
 void run(const Arguments& arguments) {
   const Pick layer = pick_from(arguments, "layer", false);
-  const AlignmentMethod method{weighting_from(arguments), !arguments.has("no-shift")};
+  const Weighting weighting = weighting_from(arguments);
   const std::vector<TextPair> pairs = pairs_from(arguments);
-  LinkPrinter printer(layer, arguments.has("gold") ? read_gold(arguments, pairs) : std::vector<GoldLinks>());
+  std::vector<GoldLinks> gold = arguments.has("gold") ? read_gold(arguments, pairs) : std::vector<GoldLinks>();
   const Translator translator = load_translator(arguments);
-  const int layers = translator.layers(AttentionKind::cross);
-  check_selection({layer, {}}, AttentionKind::cross, layers, translator.heads());
+  const std::vector<Aligner> aligners = aligners_from(arguments, layer, translator);
 
+  LinkPrinter printer(aligners.size(), std::move(gold));
   for_each_attention(arguments, translator, pairs, [&](const std::optional<AttentionMaps>& maps) {
-    printer.add(maps ? link_words(*maps, method) : PairLinks{"", "", std::vector<Links>(layers), {}});
+    printer.add(maps ? link_words(*maps, weighting, aligners) : PairLinks{"", "", std::vector<Links>(aligners.size())});
   });
   printer.flush();
-  if (layer.how == Pick::How::automatic && !pairs.empty() && !arguments.has("quiet")) {
-    fmt::print(stderr, "Aligned by layer {}, whose links the text supports best.\n", printer.layer().index);
+  if (aligners.size() > 1 && !pairs.empty() && !arguments.has("quiet")) {
+    const Aligner& chosen = aligners[printer.aligner()];
+    fmt::print(stderr, "Aligned by --layer {} --step {}, whose links the text supports best.\n",
+               chosen.layer ? std::to_string(*chosen.layer) : "mean", chosen.shifted ? "input" : "output");
   }
   if (arguments.has("gold")) {
     const AlignmentScore& score = printer.score();
-    fmt::print(stderr, "AER {:.1f}  precision {:.1f}  recall {:.1f}\n", score.error_rate(), score.precision(), score.recall());
+    fmt::print(stderr, "AER {:.1f}  precision {:.1f}  recall {:.1f}\n", score.error_rate(), score.precision(),
+               score.recall());
   }
 }
 
@@ -109,13 +127,18 @@ Command align_command() {
               encoding_option(),
               prefix_option(),
               precision_option(),
-              flag("quiet", "Show no progress, nor the layer").or_letter('q'),
-              text("layer", "N", "A layer or mean (default: the one whose links the text supports best)").under("Method"),
+              flag("quiet", "Show no progress, nor the layer and step").or_letter('q'),
+              text("layer", "N", "A layer or mean (default: the one whose links the text supports best)")
+                  .under("Method"),
+              choice("step", {"input", "output"},
+                     "Read a target word at the step that takes it in, or at the one that predicts it (default: chosen "
+                     "as the layer is)"),
               weights_option("norm"),
-              flag("no-shift", "Read a target word at the step that predicts it, not the one that takes it in"),
-              file("gold", "Print the error rate against these links to stderr; 3-4 is sure, 3p4 or 3?4 possible").under("Scoring"),
+              file("gold", "Print the error rate against these links to stderr; 3-4 is sure, 3p4 or 3?4 possible")
+                  .under("Scoring"),
               integer("gold-base", "The number that the gold file gives the first word", 0, 1).by_default("0"),
-              choice("gold-order", {"source-target", "target-source"}, "Which word a gold link names first").by_default("source-target"),
+              choice("gold-order", {"source-target", "target-source"}, "Which word a gold link names first")
+                  .by_default("source-target"),
           },
       .examples =
           {

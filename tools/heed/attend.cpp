@@ -20,7 +20,8 @@ Selection selection_from(const Arguments& arguments) {
   if (arguments.has("overview")) return {{Pick::How::each}, {Pick::How::each}};
   const Selection selection{pick_from(arguments, "layer", true), pick_from(arguments, "head", true)};
   if (selection.layer.how == Pick::How::mean && arguments.has("head") && selection.head.how != Pick::How::mean) {
-    throw UsageError("--layer mean takes in every head, since heads of different layers are unrelated; leave --head out");
+    throw UsageError(
+        "--layer mean takes in every head, since heads of different layers are unrelated; leave --head out");
   }
   return selection;
 }
@@ -47,7 +48,8 @@ std::optional<std::vector<std::string>> targets_from(const Arguments& arguments)
 }
 
 /// All of the input, which must be as long as the targets.
-std::vector<std::string> sources_for(const std::vector<std::string>& targets, TextInput& input, const Arguments& arguments) {
+std::vector<std::string> sources_for(const std::vector<std::string>& targets, TextInput& input,
+                                     const Arguments& arguments) {
   std::vector<std::string> sources;
   for (std::string line; input.next(line);) sources.push_back(line);
   if (sources.size() == targets.size()) return sources;
@@ -67,7 +69,8 @@ void run(const Arguments& arguments) {
   const auto sources = targets ? sources_for(*targets, input, arguments) : std::vector<std::string>();
   const Translator translator = load_translator(arguments);
   const Conditions conditions = conditions_from(arguments, translator);
-  for (const AttentionKind kind : view.kinds) check_selection(view.selection, kind, translator.layers(kind), translator.heads());
+  for (const AttentionKind kind : view.kinds)
+    check_selection(view.selection, kind, translator.layers(kind), translator.heads());
 
   AttentionOptions options{.norms = view.reading.weighting == Weighting::norm};
   options.search.beam = arguments.optional_integer("beam");
@@ -78,11 +81,15 @@ void run(const Arguments& arguments) {
   for (std::size_t done = 0; targets ? done < sources.size() : input.next(line); ++done) {
     if (targets) options.target = (*targets)[done];
     try {
-      output.add(translator.attention(targets ? sources[done] : line, options, conditions));
+      const AttentionMaps maps = translator.attention(targets ? sources[done] : line, options, conditions);
+      if (maps.cut_short)
+        progress.print(warning_line(input.place(done + 1) + ": the translation was stopped at the length limit"));
+      output.add(maps);
     } catch (const PairTooLong& error) {
       throw Error(fmt::format("{}: {}", input.place(done + 1), error.what()));
     }
-    progress.update(targets ? static_cast<double>(done + 1) / static_cast<double>(sources.size()) : input.fraction_read().value_or(-1),
+    progress.update(targets ? static_cast<double>(done + 1) / static_cast<double>(sources.size())
+                            : input.fraction_read().value_or(-1),
                     fmt::format("{} sentences", done + 1));
   }
   output.finish();
@@ -104,7 +111,8 @@ Command attend_command() {
               model_option().required(),
               input_option(),
               encoding_option(),
-              text("target", "TEXT", "Read this translation instead of making one; give one for each sentence").repeatable(),
+              text("target", "TEXT", "Read this translation instead of making one; give one for each sentence")
+                  .repeatable(),
               file("target-file", "The same, from a file with a line for each sentence"),
               prefix_option(),
               beam_option(),
@@ -117,10 +125,13 @@ Command attend_command() {
               weights_option("raw"),
               flag("words", "Merge subwords into words"),
               flag("hide-special", "Leave out the start, the end and the prefix, and rescale each row to sum to 1"),
-              file("output", "Write to this file, in the format that its extension names").or_letter('o').under("Output"),
+              file("output", "Write to this file, in the format that its extension names")
+                  .or_letter('o')
+                  .under("Output"),
               choice("format", {"text", "json", "html", "svg", "safetensors"}, "The format, whatever the extension"),
               flag("numbers", "Write each value into its cell, in percent"),
-              choice("color", {"auto", "always", "never"}, "auto is colour on a terminal, unless NO_COLOR is set").by_default("auto"),
+              choice("color", {"auto", "always", "never"}, "auto is colour on a terminal, unless NO_COLOR is set")
+                  .by_default("auto"),
           },
       .examples =
           {

@@ -41,8 +41,10 @@ fs::path safe_output(const Arguments& arguments, std::string_view format) {
   if (!fs::is_regular_file(name, unknown)) throw UsageError("--output " + name + " is not a regular file");
   const std::string input = arguments.optional_text("input").value_or("-");
   const bool reads_stdin = input == "-" && arguments.operands().empty();
-  for (const std::string& read : {reads_stdin ? "/dev/stdin" : input, arguments.optional_text("target-file").value_or("")}) {
-    if (fs::equivalent(name, read, unknown)) throw UsageError("--output " + name + " is also the input; choose another name");
+  for (const std::string& read :
+       {reads_stdin ? "/dev/stdin" : input, arguments.optional_text("target-file").value_or("")}) {
+    if (fs::equivalent(name, read, unknown))
+      throw UsageError("--output " + name + " is also the input; choose another name");
   }
   const bool is_data = format == "json" || format == "safetensors";
   if (is_data && fs::equivalent(fs::absolute(name).parent_path(), arguments.text("model"), unknown)) {
@@ -64,8 +66,9 @@ std::string attend_format(const Arguments& arguments) {
   for (const char* known : {".json", ".html", ".svg", ".safetensors"}) {
     if (extension == known) return extension.substr(1);
   }
-  throw UsageError(fmt::format("the name {} does not tell the format; end it in .txt, .json, .html, .svg or .safetensors, or pass --format",
-                               arguments.text("output")));
+  throw UsageError(fmt::format(
+      "the name {} does not tell the format; end it in .txt, .json, .html, .svg or .safetensors, or pass --format",
+      arguments.text("output")));
 }
 
 AttendOutput::AttendOutput(const Arguments& arguments, AttendView view)
@@ -101,13 +104,15 @@ void AttendOutput::add(const AttentionMaps& maps) {
   }
   ++sentences_;
   if (sheet_.bytes() + page_.bytes() + tensors_.bytes() > most_mebibytes << 20) {
-    throw Error(fmt::format("the output would pass the limit of {} MiB; give fewer sentences or one --kind, or use --format json",
-                            most_mebibytes));
+    throw Error(fmt::format(
+        "the output would pass the limit of {} MiB; give fewer sentences or one --kind, or use --format json",
+        most_mebibytes));
   }
 }
 
 void AttendOutput::finish() {
-  if (sentences_ == 0 && format_ != "json") throw Error("there is no sentence to show; pass TEXT, --input or lines on stdin");
+  if (sentences_ == 0 && format_ != "json")
+    throw Error("there is no sentence to show; pass TEXT, --input or lines on stdin");
   if (format_ == "safetensors") return tensors_.write(path_);
   if (format_ == "svg") write(sheet_.document());
   if (format_ == "html") write(page_.document());

@@ -43,7 +43,8 @@ void for_each_attention(const Arguments& arguments, const Translator& translator
       try {
         outcomes[i].maps = translator.attention(pair.source, {.target = pair.target, .norms = true}, conditions);
       } catch (const PairTooLong& error) {
-        outcomes[i].refusal = fmt::format("{}, line {} is skipped: {}", arguments.text("source"), pair.line, error.what());
+        outcomes[i].refusal =
+            fmt::format("{}, line {} is skipped: {}", arguments.text("source"), pair.line, error.what());
       }
     });
     if (stdout_is_terminal()) progress.clear();

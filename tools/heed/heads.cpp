@@ -23,12 +23,14 @@ struct Corpus {
 
 double loss_of(const Corpus& corpus, const Translator& translator, const Conditions& conditions) {
   double total = 0;
-  for (const PairScore& score : translator.score(corpus.sources, corpus.targets, conditions)) total -= score.log_probability;
+  for (const PairScore& score : translator.score(corpus.sources, corpus.targets, conditions))
+    total -= score.log_probability;
   if (!std::isfinite(total)) throw Error("the loss is not a number; the model's weights are damaged");
   return total / static_cast<double>(corpus.target_tokens);
 }
 
-void measure_losses(HeadReport& report, const Corpus& corpus, const Translator& translator, const Arguments& arguments) {
+void measure_losses(HeadReport& report, const Corpus& corpus, const Translator& translator,
+                    const Arguments& arguments) {
   Conditions conditions = conditions_from(arguments, translator);
   report.loss = loss_of(corpus, translator, conditions);
   if (arguments.has("no-loss")) return;
@@ -57,9 +59,11 @@ void run(const Arguments& arguments) {
   });
   const std::size_t used = corpus.sources.size();
   if (used == 0) {
-    throw Error(fmt::format("{} and {} have no pair that can be used", arguments.text("source"), arguments.text("target")));
+    throw Error(
+        fmt::format("{} and {} have no pair that can be used", arguments.text("source"), arguments.text("target")));
   }
-  if (used < pairs.size()) warn(fmt::format("skipped {} of {} pairs, as blank on a side or too long", pairs.size() - used, pairs.size()));
+  if (used < pairs.size())
+    warn(fmt::format("skipped {} of {} pairs, as blank on a side or too long", pairs.size() - used, pairs.size()));
 
   HeadReport report{used, corpus.target_tokens, 0, survey.profiles()};
   const std::vector<AttentionKind> kinds = kinds_named(arguments.text("kind"));

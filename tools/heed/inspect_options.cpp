@@ -36,7 +36,8 @@ Pick pick_from(const Arguments& arguments, std::string_view name, bool allows_al
   Pick pick{Pick::How::one};
   const auto [end, fault] = std::from_chars(value.data(), std::to_address(value.end()), pick.index);
   if (fault == std::errc{} && end == std::to_address(value.end())) return pick;
-  throw UsageError(fmt::format("--{} takes a number from 0{} or mean, not '{}'", name, allows_all ? ", all" : "", value));
+  throw UsageError(
+      fmt::format("--{} takes a number from 0{} or mean, not '{}'", name, allows_all ? ", all" : "", value));
 }
 
 }  // namespace heed::cli

@@ -35,7 +35,9 @@ def write_lines(file: Path, lines: list[str]) -> Path:
 
 
 def output_of(*command: object) -> list[str]:
-    run = subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE, encoding="utf-8")
+    run = subprocess.run([str(word) for word in command], capture_output=True, encoding="utf-8")
+    if run.returncode != 0:
+        raise SystemExit(f"{command[0]} ended with status {run.returncode}\n{run.stderr}")
     return run.stdout.split("\n")[:-1]
 
 
@@ -51,6 +53,7 @@ class Peer:
     def __init__(self, name: str, threads: int) -> None:
         torch.set_num_threads(threads)
         torch.set_grad_enabled(False)
+        transformers.logging.disable_progress_bar()
         self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name)
         self.model: Any = transformers.AutoModelForSeq2SeqLM.from_pretrained(
             name, dtype=torch.float32, attn_implementation="eager"

@@ -1,10 +1,64 @@
-// `heed info` and `heed export`.
+// Model folders on the command line: `heed info`, `heed export`, `--init`, and folders from earlier versions.
 #include "catch.hpp"
 #include "run_heed.hpp"
 #include "store/fixtures.hpp"
 
 using namespace heed::test;
 namespace fs = std::filesystem;
+
+namespace {
+
+double score(const std::string& model, const std::string& source, const std::string& target) {
+  const Scratch scratch;
+  const Outcome outcome = run_heed({"score", "--model", model, "--source", scratch.write("source", source), "--target",
+                                    scratch.write("target", target)});
+  REQUIRE(outcome.status == 0);
+  return std::stod(outcome.out);
+}
+
+}  // namespace
+
+TEST_CASE("a folder of format version 1 still translates, and its checkpoint resumes") {
+  const FixtureCopy copy("format-1");
+  const std::string model = copy / "model";
+  CHECK(run_heed({"translate", "--model", model, "three one five"}).out == "drei eins fünf\n");
+  CHECK(score(model, "three one five", "drei eins fünf") == Approx(-0.4128).margin(1e-3));
+
+  const Outcome resumed = run_heed({"train", "--data", copy / "pairs.tsv", "--out", model, "--resume", "--threads=1"});
+  REQUIRE(resumed.status == 0);
+  CHECK_THAT(resumed.err, ContainsSubstring("after step 1200") && ContainsSubstring("step 1210"));
+  // Ten steps at the end of the schedule move the model little, if weights and moments were read into their places.
+  CHECK(score(model, "three one five", "drei eins fünf") == Approx(-0.4128).margin(0.02));
+}
+
+TEST_CASE("a MarianMT model can be fine-tuned and exported again") {
+  const Scratch scratch;
+  const std::string source = "two children read a book\n";
+  const std::string target = "zwei kinder lesen ein buch\n";
+  const std::string pair = scratch.write("pair.tsv", replaced(source, "\n", "\t") + target);
+  const Outcome trained =
+      run_heed({"train", "--init", fixture("marian"), "--data", pair, "--valid-data", pair, "--out", scratch / "tuned",
+                "--steps=60", "--learning-rate=0.02", "--batch-tokens=32", "--keep=last", "--threads=1"});
+  REQUIRE(trained.status == 0);
+  const double tuned = score(scratch / "tuned", source, target);
+  CHECK(tuned > score(fixture("marian"), source, target) + 10);
+
+  const Outcome exported = run_heed({"export", "--model", scratch / "tuned", "--output", scratch / "exported"});
+  REQUIRE(exported.status == 0);
+  CHECK(exported.err.empty());
+  CHECK(score(scratch / "exported", source, target) == Approx(tuned).margin(1e-3));
+}
+
+TEST_CASE("info describes the machine, or a model and its training") {
+  CHECK_THAT(run_heed({"info", "--threads=3"}).out, ContainsSubstring("instruction set") && ContainsSubstring("BLAS") &&
+                                                        ContainsSubstring("threads          3\n"));
+  const Outcome outcome = run_heed({"info", "--model", fixture("format-1/model")});
+  REQUIRE(outcome.status == 0);
+  for (const char* fact : {"5,968", "1 encoder, 1 decoder", "bpe, 87 tokens", "1,200 steps", "80,576 target tokens",
+                           "best validation  BLEU 100.00, loss 0.123"}) {
+    CHECK_THAT(outcome.out, ContainsSubstring(fact));
+  }
+}
 
 TEST_CASE("info describes a pretrained model") {
   const Outcome outcome = run_heed({"info", "--model", fixture("t5-gated")});
@@ -27,4 +81,11 @@ TEST_CASE("export leaves a folder that is not empty alone, and leaves nothing if
   CHECK(again.status == 1);
   CHECK_THAT(again.err, ContainsSubstring("not empty"));
   CHECK(slurp(scratch / "config.json") == "edited");
+}
+
+TEST_CASE("export warns about a start embedding that CTranslate2 would drop") {
+  const Scratch scratch;
+  const Outcome outcome = run_heed({"export", "--model", fixture("marian-legacy"), "--output", scratch.path()});
+  CHECK(outcome.status == 0);
+  CHECK_THAT(outcome.err, ContainsSubstring("CTranslate2 starts from zeros"));
 }

@@ -78,7 +78,8 @@ void print_history(const std::vector<LogLine>& lines) {
     return fmt::format("BLEU {:.2f}, loss {:.3f}, exact match {:.1f}% at step {}", scores.bleu, scores.loss,
                        scores.exact_match, scores.step);
   };
-  row("best validation", describe(*std::ranges::max_element(all, {}, &Scores::bleu)));
+  const auto merit = [](const Scores& scores) { return std::pair(scores.bleu, -scores.loss); };
+  row("best validation", describe(*std::ranges::max_element(all, {}, merit)));
   row("last validation", describe(all.back()));
 }
 

@@ -9,6 +9,7 @@ import resource
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import sentencepiece
 import torch
@@ -104,7 +105,7 @@ def train(rank: int, arguments: argparse.Namespace, meeting: str) -> None:
     ranks = arguments.threads if arguments.mode == "ddp" else 1
     torch.set_num_threads(arguments.threads // ranks)
     torch.set_flush_denormal(True)
-    model = Transformer(json.loads((arguments.model / "config.json").read_text())["model"])
+    model: Any = Transformer(json.loads((arguments.model / "config.json").read_text())["model"])
     if arguments.mode == "ddp":
         torch.distributed.init_process_group("gloo", f"file://{meeting}", rank=rank, world_size=ranks)
         model = nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True)

@@ -3,7 +3,8 @@
 #include "kernels/simd/attention.hpp"
 #include "kernels/simd/elements.hpp"
 #include "kernels/simd/int8.hpp"
-#include "kernels/simd/output.hpp"
+#include "kernels/simd/loss.hpp"
+#include "kernels/simd/scan.hpp"
 
 namespace heed {
 namespace {
@@ -20,7 +21,7 @@ std::shared_ptr<const detail::PackedMatrix> pack(const float* weight, Index out,
 
 KernelSet HEED_KERNEL_SET(bool vnni) {
   KernelSet set;
-  set.table.set(simd::gemm);
+  set.table.set(+[](const detail::Gemm<float>& job) { simd::gemm(job); });
   set.table.set(simd::sum_rows);
   set.table.set(simd::softmax);
   set.table.set(simd::norm);

@@ -98,6 +98,13 @@ Matrix<float> head_of(const PerHead<T>& x, Index b, Index h) {
   return {x.at(b, h), x.stride};
 }
 
+/// Starts to fetch the head after this one, which the forward pass left long ago.
+template <class T>
+HWY_INLINE void fetch_next_head(const PerHead<T>& x, const Attention<float>& job, Index b, Index h, Index positions) {
+  const bool last = h + 1 == job.heads;
+  Upcoming{x.at(b + last, last ? 0 : h + 1), positions, x.stride, job.depth}.fetch(32);
+}
+
 inline void attention(const Attention<float>& job) {
   if (job.rows) return attend_scattered(job);
   // So many queries' scores stay in cache, however many keys there are.
@@ -107,7 +114,7 @@ inline void attention(const Attention<float>& job) {
   for (Index b = 0; b < job.batch; ++b) {
     score_ceilings(job, b, ceilings.data());
     for (Index h = 0; h < job.heads; ++h) {
-      pack_right(head_of(job.k, b, h).transposed(), job.depth, job.keys, keys.data(), stride);
+      pack(head_of(job.k, b, h).transposed(), job.depth, job.keys, keys.data(), stride);
       for (Index top = 0; top < job.queries; top += band) {
         const Index rows = std::min(band, job.queries - top);
         const Index seen = job.causal ? top + rows + job.keys - job.queries : job.keys;
@@ -141,7 +148,8 @@ inline void attention_backward(const AttentionBackward<float>& job) {
     for (Index h = 0; h < f.heads; ++h) {
       const Matrix<float> weights{f.weights + (b * f.heads + h) * f.queries * f.keys, f.keys};
       const Matrix<float> d_out = head_of(job.d_out, b, h);
-      pack_right(head_of(f.v, b, h).transposed(), f.depth, f.keys, values.data(), stride);
+      pack(head_of(f.v, b, h).transposed(), f.depth, f.keys, values.data(), stride);
+      fetch_next_head(f.v, f, b, h, f.keys);
       small_gemm({f.queries, padded, f.depth, d_out, {values.data(), stride}, scores.data(), stride});
       for (Index i = 0; i < f.queries; ++i) {
         const float* weight = weights.from(i, 0).data;
@@ -159,7 +167,9 @@ inline void attention_backward(const AttentionBackward<float>& job) {
         });
       }
       small_gemm({f.keys, f.depth, f.queries, weights.transposed(), d_out, job.dv.at(b, h), job.dv.stride, true});
+      fetch_next_head(f.k, f, b, h, f.keys);
       small_gemm({f.queries, f.depth, f.keys, d_scores, head_of(f.k, b, h), job.dq.at(b, h), job.dq.stride, true});
+      fetch_next_head(f.q, f, b, h, f.queries);
       small_gemm({f.keys, f.depth, f.queries, d_scores.transposed(), head_of(f.q, b, h), job.dk.at(b, h), job.dk.stride,
                   true});
     }

@@ -11,29 +11,30 @@ inline constexpr Index most_depth = 256;
 inline constexpr Index left_block_floats = 80 * 1024;
 
 /// Calls `panel(start, depth, column)`, which returns a packed panel and what to fetch meanwhile, and multiplies by it.
+/// `later` is memory that the caller will need next.
 template <class PanelSource>
-HWY_INLINE void multiply_blocks(const Gemm<float>& job, const PanelSource& panel) {
+HWY_INLINE void multiply_blocks(const Gemm<float>& job, const PanelSource& panel, Upcoming later) {
   const Index step = even_part(job.k, most_depth);
   const Index height = round_up(even_part(job.m, left_block_floats / step), tile_rows);
-  const bool transposed = job.a.column_stride != 1 && job.a.row_stride == 1 && job.n > panel_width;
-  // Rows a multiple of 2 KiB apart would compete for the same cache sets.
-  const bool crowded = job.a.column_stride == 1 && job.a.row_stride % 512 == 0 && job.m > 32 && job.n >= 256;
-  const Scratch<float> copy(transposed || crowded ? height * odd_lines(step) : 0);
+  // Rows or columns a multiple of 2 KiB apart would compete for the same cache sets, so they are copied apart.
+  const bool by_rows = job.a.column_stride == 1;
+  const bool crowded = (by_rows ? job.a.row_stride : job.a.column_stride) % 512 == 0 && job.m > 32 && job.n >= 256;
+  const Index stride = odd_lines(by_rows ? step : height);
+  const Scratch<float> copy(crowded ? (by_rows ? height : step) * stride : 0);
+  const Index later_share = parts_of(later.rows, parts_of(job.n, panel_width));
 
   for (Index top = 0; top < job.m; top += height) {
     const Index rows = std::min(height, job.m - top);
     for (Index start = 0; start == 0 || start < job.k; start += step) {
       const Index depth = std::min(step, job.k - start);
       Matrix<float> a = job.a.from(top, start);
-      if (transposed) {
-        pack_left(a, rows, depth, copy.data());
-        a = {copy.data(), 1, tile_rows};
-      } else if (crowded) {
-        pack_right(a, rows, depth, copy.data(), odd_lines(step));
-        a = {copy.data(), odd_lines(step)};
+      if (crowded) {
+        by_rows ? pack(a, rows, depth, copy.data(), stride) : pack(a.transposed(), depth, rows, copy.data(), stride);
+        a = by_rows ? Matrix<float>{copy.data(), stride} : Matrix<float>{copy.data(), 1, stride};
       }
       for (Index column = 0; column < job.n; column += panel_width) {
-        const auto [b, upcoming] = panel(start, depth, column);
+        const auto [b, next] = panel(start, depth, column);
+        std::array<Upcoming, 2> upcoming{next, later.take(later_share)};
         multiply_panel({rows,
                         std::min(panel_width, job.n - column),
                         depth,
@@ -43,25 +44,29 @@ HWY_INLINE void multiply_blocks(const Gemm<float>& job, const PanelSource& panel
                         job.c_stride,
                         job.accumulate || start > 0,
                         job.bias && start == 0 ? job.bias + column : nullptr},
-                       upcoming, transposed ? tile_rows * depth : 0);
+                       upcoming);
       }
     }
   }
 }
 
-inline void gemm(const Gemm<float>& job) {
+inline void gemm(const Gemm<float>& job, Upcoming later = {}) {
   if (job.m == 0 || job.n == 0) return;
   const Scratch<float> packed(most_depth * panel_width);
-  multiply_blocks(job, [&](Index start, Index depth, Index column) HWY_ATTR {
-    pack_right(job.b.from(start, column), depth, std::min(panel_width, job.n - column), packed.data(), panel_width);
-    const bool last = column + panel_width >= job.n;
-    const Index next_depth = last ? std::min(depth, job.k - start - depth) : depth;
-    const Index next_column = last ? 0 : column + panel_width;
-    const Index width = std::min(panel_width, job.n - next_column);
-    const float* next = job.b.from(last ? start + depth : start, next_column).data;
-    return std::pair(packed.data(), job.b.column_stride == 1 ? Upcoming{next, next_depth, job.b.row_stride, width}
-                                                             : Upcoming{next, width, job.b.column_stride, next_depth});
-  });
+  multiply_blocks(
+      job,
+      [&](Index start, Index depth, Index column) HWY_ATTR {
+        pack(job.b.from(start, column), depth, std::min(panel_width, job.n - column), packed.data(), panel_width);
+        const bool last = column + panel_width >= job.n;
+        const Index next_depth = last ? std::min(depth, job.k - start - depth) : depth;
+        const Index next_column = last ? 0 : column + panel_width;
+        const Index width = std::min(panel_width, job.n - next_column);
+        const float* next = job.b.from(last ? start + depth : start, next_column).data;
+        return std::pair(packed.data(), job.b.column_stride == 1
+                                            ? Upcoming{next, next_depth, job.b.row_stride, width}
+                                            : Upcoming{next, width, job.b.column_stride, next_depth});
+      },
+      later);
 }
 
 /// A right factor packed whole, for many products.
@@ -75,18 +80,22 @@ class Panels {
     for (Index column = 0; column < columns; column += panel_width) {
       for (Index start = 0; start < depth; start += step) {
         const Index part = std::min(step, depth - start);
-        pack_right(b.from(start, column), part, std::min(panel_width, columns - column), panel(start, part, column),
-                   panel_width);
+        pack(b.from(start, column), part, std::min(panel_width, columns - column), panel(start, part, column),
+             panel_width);
       }
     }
   }
 
   /// Does `job` with these columns, from `first` on, in place of `job.b`.
-  void multiply(const Gemm<float>& job, Index first = 0) const {
-    multiply_blocks(job, [&](Index start, Index depth, Index column) HWY_ATTR {
-      const float* b = panel(start, depth, first + column);
-      return std::pair(b, Upcoming{b + depth * panel_width, depth, panel_width, panel_width});
-    });
+  void multiply(const Gemm<float>& job, Index first = 0, Upcoming later = {}) const {
+    multiply_blocks(
+        job,
+        [&](Index start, Index depth, Index column) HWY_ATTR {
+          const float* b = panel(start, depth, first + column);
+          // One who looks further ahead has these panels in cache.
+          return std::pair(b, Upcoming::dense(b + depth * panel_width, later.rows > 0 ? 0 : depth * panel_width));
+        },
+        later);
   }
 
  private:
@@ -97,11 +106,11 @@ class Panels {
 };
 
 /// For factors small enough to stay in cache as they are. `b` has dense rows.
-inline void small_gemm(Gemm<float> job) {
+HWY_INLINE void small_gemm(Gemm<float> job) {
   if (job.n % lanes != 0) return gemm(job);
   for (Index left = job.n; left > 0; left -= panel_width, job.b.data += panel_width, job.c += panel_width) {
     job.n = std::min(left, panel_width);
-    multiply_panel(job);
+    multiply_whole_panel(job);
   }
 }
 

@@ -74,7 +74,7 @@ class PackedBytes final : public PackedMatrix {
         steps()[first + j] = step;
         totals()[first + j] = step * static_cast<float>(std::accumulate(bytes, bytes + in, 0));
       }
-      pack_right(Matrix<float>{rounded.data(), depth_ / 4}.transposed(), depth_ / 4, count, panel(first), panel_width);
+      pack(Matrix<float>{rounded.data(), depth_ / 4}.transposed(), depth_ / 4, count, panel(first), panel_width);
     }
   }
 

@@ -1,4 +1,4 @@
-// Copying the factors of a product into the order in which tiles read them.
+// Copying a factor of a product into dense rows, as tiles read them.
 #pragma once
 
 #include "kernels/simd/tile.hpp"
@@ -36,7 +36,7 @@ HWY_INLINE void transpose_rows(const float* const* rows, Index depth, float* to,
 }
 
 /// Copies `depth × columns` of `b` into dense rows `stride` apart, filled up to whole vectors with harmless values.
-inline void pack_right(Matrix<float> b, Index depth, Index columns, float* to, Index stride) {
+inline void pack(Matrix<float> b, Index depth, Index columns, float* to, Index stride) {
   if (b.column_stride == 1) {
     for (Index p = 0; p < depth; ++p) {
       const float* row = b.data + p * b.row_stride;
@@ -48,21 +48,6 @@ inline void pack_right(Matrix<float> b, Index depth, Index columns, float* to, I
     const float* rows[lanes];
     for (Index j = 0; j < lanes; ++j) rows[j] = b.data + std::min(first + j, columns - 1) * b.column_stride;
     transpose_rows(rows, depth, to + first, stride);
-  }
-}
-
-/// Copies `rows × depth` of `a`, whose columns are dense, into tiles of `depth × tile_rows`.
-inline void pack_left(Matrix<float> a, Index rows, Index depth, float* to) {
-  // A few columns at a time, so that the lines read and the lines written both stay in the first cache.
-  constexpr Index band = 8;
-  for (Index start = 0; start < depth; start += band) {
-    const Index end = std::min(depth, start + band);
-    Index top = 0;
-    for (; top + tile_rows <= rows; top += tile_rows) {
-      for (Index p = start; p < end; ++p)
-        std::memcpy(to + top * depth + p * tile_rows, &a(top, p), tile_rows * sizeof(float));
-    }
-    for (Index p = start; p < end; ++p) std::copy_n(&a(0, p) + top, rows - top, to + top * depth + p * tile_rows);
   }
 }
 

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <span>
 
 #include <heed/backend/buffer_pool.hpp>
 #include <heed/backend/jobs.hpp>

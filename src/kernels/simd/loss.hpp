@@ -1,0 +1,163 @@
+// The output layer, its softmax and its loss, forward and back.
+#pragma once
+
+#include <numeric>
+
+#include "kernels/simd/gemm.hpp"
+#include "kernels/simd/rows.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace heed::detail::HWY_NAMESPACE {
+
+/// The loss of a block of tokens. It keeps `odds` = exp(logit - a reference) as `class token`, so the weights need no
+/// packing and a sum over classes is a sum of whole vectors. The gradient of the logits is odds × a factor for each
+/// token - a constant - a spike at the target. It is never formed: the factor goes onto the other side of each product,
+/// the spike into `odds`, and the constant is an outer product of sums.
+class LossBlock {
+ public:
+  LossBlock(const CrossEntropy<float>& job, std::span<const Index> rows)
+      : job_(job),
+        rows_(rows),
+        tokens_(std::ssize(rows)),
+        padded_(round_up(tokens_, lanes)),
+        stride_(odd_lines(padded_)),
+        x_(padded_ * job.width),
+        odds_(job.classes * stride_),
+        references_(padded_),
+        mass_(padded_),
+        weight_sum_(job.width) {
+    for (Index t = 0; t < padded_; ++t) {
+      const Index row = rows[std::min(t, tokens_ - 1)];
+      std::copy_n(job.x + row * job.width, job.width, x(t));
+      references_[t] = logit(t, job.targets[row]);
+    }
+  }
+
+  void forward() {
+    // The target's own logit is a reference that is known beforehand. In the rare case that it lies far below
+    // another, the pass is repeated with the greatest.
+    find_odds();
+    bool again = false;
+    for (Index t = 0; t < padded_; ++t) {
+      if (!(mass_[t] > most_mass)) continue;
+      for (Index c = 0; c < job_.classes; ++c) references_[t] = std::max(references_[t], logit(t, c));
+      again = true;
+    }
+    if (again) find_odds();
+    const float bias_sum = job_.bias ? std::accumulate(job_.bias, job_.bias + job_.classes, 0.0F) : 0;
+    for (Index t = 0; t < tokens_; ++t) {
+      const double mean_logit = (dot(x(t), weight_sum_.data()) + bias_sum) / static_cast<double>(job_.classes);
+      const double expected = (1.0 - job_.smoothing) * logit(t, job_.targets[rows_[t]]) + job_.smoothing * mean_logit;
+      *job_.loss += references_[t] - expected + std::log(mass_[t]);
+    }
+  }
+
+  void backward() {
+    const Index width = job_.width;
+    const float constant = job_.scale * job_.smoothing / static_cast<float>(job_.classes);
+    PoolVector<float> factors(padded_), x_sum(width);
+    sum_rows({tokens_, width, x(0), width, x_sum.data()});
+    for (float& sum : x_sum) sum *= -constant;
+    for (Index t = 0; t < tokens_; ++t) {
+      factors[t] = job_.scale / mass_[t];
+      odds_.data()[job_.targets[rows_[t]] * stride_ + t] -= (1 - job_.smoothing) * mass_[t];
+      each_vector(width, [&](auto part) HWY_ATTR { part.put(part.get(x(t)) * splat(factors[t]), x(t)); });
+    }
+
+    const Scratch<float> memory(Panels::floats_for(tokens_, width)), dx(tokens_ * width);
+    const Panels scaled({x(0), width}, tokens_, width, memory.data());
+    for (Index first = 0; first < job_.classes; first += chunk) {
+      const Index count = std::min(chunk, job_.classes - first);
+      const Matrix<float> odds{odds_.data() + first * stride_, stride_};
+      const float* weight = job_.weight + first * width;
+      scaled.multiply({count, width, tokens_, odds, {}, job_.d_weight + first * width, width, true, x_sum.data()}, 0,
+                      Upcoming::dense(weight, count * width));
+      gemm({tokens_, width, count, odds.transposed(), {weight, width}, dx.data(), width, first > 0},
+           Upcoming::dense(odds.from(count, 0).data, count * stride_));
+      for (Index c = 0; job_.d_bias && c < count; ++c) {
+        Floats total = splat(0);
+        each_vector(tokens_, [&](auto part) HWY_ATTR { total += part.get(&odds(c, 0)) * part.get(factors.data()); });
+        job_.d_bias[first + c] += sum_of(total) - constant * static_cast<float>(tokens_);
+      }
+    }
+    for (Index t = 0; t < tokens_; ++t) {
+      float* to = job_.dx + rows_[t] * width;
+      each_vector(width, [&](auto part) HWY_ATTR {
+        const Floats own = part.get(dx.data() + t * width) * splat(factors[t]);
+        part.put(part.get(to) + hn::NegMulAdd(splat(constant), part.get(weight_sum_.data()), own), to);
+      });
+    }
+  }
+
+ private:
+  static constexpr Index chunk = 24 * tile_rows;
+  static constexpr float most_exponent = 60;
+  static constexpr float most_mass = 1e18F;
+
+  float* x(Index t) const { return x_.data() + t * job_.width; }
+
+  float dot(const float* a, const float* b) const {
+    Floats total = splat(0);
+    each_vector(job_.width, [&](auto part) HWY_ATTR { total = hn::MulAdd(part.get(a), part.get(b), total); });
+    return sum_of(total);
+  }
+
+  float logit(Index t, Index c) const {
+    return dot(x(t), job_.weight + c * job_.width) + (job_.bias ? job_.bias[c] : 0);
+  }
+
+  void find_odds() {
+    const Index width = job_.width, padded = padded_, stride = stride_;
+    const Scratch<float> memory(Panels::floats_for(width, padded));
+    const Panels inputs(Matrix<float>{x(0), width}.transposed(), width, padded, memory.data());
+    PoolVector<float> shifts(padded);
+    std::transform(references_.begin(), references_.end(), shifts.begin(), std::negate());
+    std::fill(mass_.begin(), mass_.end(), 0.0F);
+    std::fill(weight_sum_.begin(), weight_sum_.end(), 0.0F);
+    for (Index first = 0; first < job_.classes; first += chunk) {
+      const Index count = std::min(chunk, job_.classes - first);
+      const float* weight = job_.weight + first * width;
+      float* odds = odds_.data() + first * stride;
+      inputs.multiply({count, padded, width, {weight, width}, {}, odds, stride, false, shifts.data()}, 0,
+                      Upcoming::dense(weight + count * width, count * width));
+      sum_rows({count, width, weight, width, weight_sum_.data()});
+      // A chunk is summed apart, so that small terms are not lost beside a large total.
+      PoolVector<float> sums(padded);
+      float* sum = sums.data();
+      for (Index c = 0; c < count; ++c, odds += stride) {
+        const Floats bias = splat(job_.bias ? job_.bias[first + c] : 0);
+        for (Index t = 0; t < padded; t += lanes) {
+          const Floats value = exponential(hn::Min(splat(most_exponent), load(odds + t) + bias));
+          store(value, odds + t);
+          store(load(sum + t) + value, sum + t);
+        }
+      }
+      sum_rows({1, padded, sum, padded, mass_.data()});
+    }
+  }
+
+  const CrossEntropy<float> job_;
+  std::span<const Index> rows_;
+  Index tokens_, padded_, stride_;
+  Scratch<float> x_, odds_;
+  PoolVector<float> references_, mass_, weight_sum_;
+};
+
+inline void cross_entropy(const CrossEntropy<float>& job) {
+  PoolVector<Index> rows;
+  rows.reserve(job.rows);
+  for (Index row = 0; row < job.rows; ++row) {
+    if (job.targets[row] >= 0) rows.push_back(row);
+  }
+  // A block's logits fit the largest buffer that the pool keeps.
+  const Index most = std::clamp<Index>((Index{16} << 20) / job.classes - 2 * line_floats, 64, 320);
+  const Index step = round_up(even_part(std::ssize(rows), most), lanes);
+  for (Index first = 0; first < std::ssize(rows); first += step) {
+    LossBlock block(job, std::span(rows).subspan(first, std::min(step, std::ssize(rows) - first)));
+    block.forward();
+    block.backward();
+  }
+}
+
+}  // namespace heed::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -67,7 +67,10 @@ struct Sink {
 
   /// The gradient so far, to add to.
   Array<T> zeroed() const {
-    if (!node->gradient) node->gradient = Array<T>::full(node->layout.sizes(), T()).storage;
+    if (!node->gradient) {
+      node->gradient = Array<T>::uninitialised(node->layout.sizes()).storage;
+      std::memset(node->gradient->data(), 0, node->layout.elements() * sizeof(T));
+    }
     return {node->gradient, slot};
   }
 

@@ -9,14 +9,22 @@ float32. The first steps of each run are not timed.
 import argparse
 import json
 import shutil
+import statistics
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import sentencepiece
 from measure import KEEP_FREED_MEMORY, print_header, print_row, run
 
-PEERS = {"eager": "PyTorch", "compile": "PyTorch, `torch.compile`", "ddp": "PyTorch, a process for each core (DDP)"}
+PEERS = {"eager": "eager", "compile": "`torch.compile`", "ddp": "a process for each core (DDP)"}
+
+
+class Result(NamedTuple):
+    name: str
+    speed: float
+    megabytes: float
 
 
 def heed(arguments: argparse.Namespace, folder: Path, threads: int) -> tuple[float, float]:
@@ -43,6 +51,19 @@ def heed(arguments: argparse.Namespace, folder: Path, threads: int) -> tuple[flo
     return (last["target_tokens"] - first["target_tokens"]) / (last["seconds"] - first["seconds"]), megabytes
 
 
+def measure(row: str, arguments: argparse.Namespace, folder: Path) -> Result:
+    if row == "heed":
+        return Result("heed", *heed(arguments, folder, arguments.threads))
+    if row == "one-thread":
+        return Result("heed, one thread", *heed(arguments, folder, 1))
+    names = "threads", "steps", "warm-up", "batch-tokens"
+    flags = [f"--{name}={getattr(arguments, name.replace('-', '_'))}" for name in names]
+    script = Path(__file__).with_name("torch_training.py")
+    command = sys.executable, script, folder, arguments.source, arguments.target, f"--mode={row}", *flags
+    peer = json.loads(run(*command, environment=KEEP_FREED_MEMORY).output)
+    return Result(f"PyTorch {peer['version'].split('+')[0]}, {PEERS[row]}", peer["speed"], peer["megabytes"])
+
+
 def flops_per_token(arguments: argparse.Namespace, folder: Path) -> float:
     """Of the matrix products, forward and back, for each real target token."""
     pieces = sentencepiece.SentencePieceProcessor(str(folder / "bpe.spm"))
@@ -65,34 +86,32 @@ def main() -> None:
     parser.add_argument("--preset", default="tiny")
     parser.add_argument("--build", type=Path, default=Path("build"), help="heed's build folder")
     parser.add_argument("--rows", nargs="*", choices=[*PEERS, "one-thread"], default=[*PEERS, "one-thread"])
-    for name, default in {"threads": 2, "steps": 60, "warm-up": 5, "vocab-size": 10_000, "batch-tokens": 2048}.items():
+    for name, default in {"threads": 2, "steps": 40, "warm-up": 4, "vocab-size": 10_000, "batch-tokens": 2048}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--rounds", type=int, default=3, help="times to run all rows in turn; medians are printed")
     arguments = parser.parse_args()
 
     run("ninja", "-C", arguments.build, "tools/heed/heed", "tools/benchmark/products")
-    limit = json.loads(run(arguments.build / "tools/benchmark/products", "--limit").output)["limit"]
+    rows = ["heed", *arguments.rows]
+    rounds: list[dict[str, Result]] = []
+    limit = 0.0
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name, "model")
-        speed, megabytes = heed(arguments, folder, arguments.threads)
+        for _ in range(arguments.rounds):
+            products = run(arguments.build / "tools/benchmark/products", "--limit")
+            limit = max(limit, json.loads(products.output)["limit"])
+            rounds.append({row: measure(row, arguments, folder) for row in rows})
+            print({row: round(result.speed) for row, result in rounds[-1].items()}, file=sys.stderr)
         flops = flops_per_token(arguments, folder)
-        print(f"{flops / 1e6:.1f} MFLOP a target token; one core's limit is {limit} GFLOP/s\n")
-        print_header(arguments.preset, "target tokens/s", "heed's speed over it", "of the FMA limit", "peak MB")
 
-        def report(label: str, theirs: float, memory: float, threads: int = arguments.threads) -> None:
-            share = theirs * flops / (threads * limit * 1e9)
-            print_row(label, f"{theirs:,.0f}", f"{speed / theirs:.2f}", f"{share:.0%}", f"{memory:,.0f}")
-
-        report("heed", speed, megabytes)
-        for row in arguments.rows:
-            if row == "one-thread":
-                report("heed, one thread", *heed(arguments, folder, 1), threads=1)
-                continue
-            names = "threads", "steps", "warm-up", "batch-tokens"
-            flags = [f"--{name}={getattr(arguments, name.replace('-', '_'))}" for name in names]
-            script = Path(__file__).with_name("torch_training.py")
-            command = sys.executable, script, folder, arguments.source, arguments.target, f"--mode={row}", *flags
-            peer = json.loads(run(*command, environment=KEEP_FREED_MEMORY).output)
-            report(PEERS[row].replace("PyTorch", f"PyTorch {peer['version']}"), peer["speed"], peer["megabytes"])
+    print(f"{flops / 1e6:.1f} MFLOP a target token; one core's limit is {limit} GFLOP/s\n")
+    print_header(arguments.preset, "target tokens/s", "heed's speed over it", "of the FMA limit", "peak MB")
+    for row in rows:
+        speed = statistics.median(one[row].speed for one in rounds)
+        ratio = statistics.median(one["heed"].speed / one[row].speed for one in rounds)
+        share = speed * flops / ((1 if row == "one-thread" else arguments.threads) * limit * 1e9)
+        megabytes = max(one[row].megabytes for one in rounds)
+        print_row(rounds[0][row].name, f"{speed:,.0f}", f"{ratio:.2f}", f"{share:.0%}", f"{megabytes:,.0f}")
 
 
 if __name__ == "__main__":

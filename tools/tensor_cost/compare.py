@@ -35,18 +35,22 @@ def torch_copy_seconds(case: str) -> float:
     kept = [axis for axis in range(len(sizes)) if sizes[axis] > 1]
     x = torch.rand([sizes[axis] for axis in kept])
     order = [kept.index(axis) for axis in order if axis in kept]
-    return min(timeit.repeat(lambda: x.permute(order).contiguous(), number=1, repeat=24))
+    return min(timeit.repeat(lambda: x.permute(order).contiguous(), number=1, repeat=16))
 
 
 def compare_runs(program: str) -> None:
-    output = subprocess.check_output([program], text=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
-    for line in output.splitlines():
-        kind, case, *times = line.split("\t")
-        ours, theirs = map(float, times)
+    """Keeps the best time of each contender over several rounds, in which they take turns."""
+    best: dict[tuple[str, str], list[float]] = {}
+    for _ in range(5):
+        output = subprocess.check_output([program], text=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
+        for kind, case, *words in (line.split("\t") for line in output.splitlines()):
+            times = [*map(float, words), torch_copy_seconds(case) if kind == "copy" else 0]
+            best[kind, case] = [min(pair) for pair in zip(times, best.get((kind, case), times), strict=True)]
+    for (kind, case), (ours, theirs, pytorch) in best.items():
         if kind == "view":
             print(f"view     {case} allocations, {ours * 1e9:.0f} ns a call")
         elif kind == "copy":
-            ratios = f"{theirs / ours:5.1f} x xtensor's speed  {torch_copy_seconds(case) / ours:4.2f} x PyTorch's"
+            ratios = f"{theirs / ours:5.1f} x xtensor's speed  {pytorch / ours:4.2f} x PyTorch's"
             print(f"copy     {case:26}{ours * 1e3:6.2f} ms  {ratios}")
         else:
             print(f"einsum   {case:26}{ours * 1e3:6.2f} ms  {ours / theirs:5.3f} x the time of cblas_sgemm")

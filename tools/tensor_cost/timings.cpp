@@ -42,12 +42,13 @@ double seconds(const std::function<void()>& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-/// The best time of each. They take turns, so that both meet the same conditions, a few calls at a time, so that each
-/// finds its own data in the cache.
-void race(const char* kind, const char* name, const std::function<void()>& ours, const std::function<void()>& theirs) {
+/// The best time of each. They take turns of `calls` calls, so that both meet the same conditions.
+void race(const char* kind, const char* name, int turns, int calls, const std::function<void()>& ours,
+          const std::function<void()>& theirs) {
   double best[2]{1e9, 1e9};
-  for (int turn = 0; turn < 6; ++turn) {
-    for (int call = 0; call < 4; ++call) best[turn % 2] = std::min(best[turn % 2], seconds(turn % 2 ? theirs : ours));
+  for (int turn = 0; turn < 2 * turns; ++turn) {
+    for (int call = 0; call < calls; ++call)
+      best[turn % 2] = std::min(best[turn % 2], seconds(turn % 2 ? theirs : ours));
   }
   std::printf("%s\t%s\t%g\t%g\n", kind, name, best[0], best[1]);
 }
@@ -85,7 +86,8 @@ void time_copy(const char* name, std::array<int, 4> sizes, std::array<std::size_
     const auto y = rearrange<Pattern>(x);
     keep(&y);
   };
-  race("copy", name, ours, [&] {
+  // One long turn each, as PyTorch gets in compare.py, so that the cache holds what it can.
+  race("copy", name, 1, 16, ours, [&] {
     xt::noalias(to) = xt::transpose(from, order);
     keep(to.data());
   });
@@ -103,7 +105,7 @@ void time_product(const char* name, int batch, int m, int n, int k) {
                   &product[i * m * n], n);
     }
   };
-  race("product", name, ours, theirs);
+  race("product", name, 6, 1, ours, theirs);
   expect_equal(ours().to_vector().data(), product.data(), static_cast<Index>(product.size()));
 }
 

@@ -22,15 +22,28 @@ inline void copy_bytes(char* to, const char* from, Index count) {
 
 inline constexpr Index tile_side = 16;
 
-/// Calls `visit(first0, count0, first1, count1)` for squares that cover two levels, so that the cache lines of both
-/// sides of a copy are used up while they are at hand.
+/// Calls `visit(first0, count0, first1, count1)` for tiles that cover two levels, so that the cache lines of both sides
+/// of a copy are used up while they are at hand. Where one level is short, tiles are long along the other.
 template <class Visit>
 void for_each_tile(Index size0, Index size1, const Visit& visit) {
-  for (Index j = 0; j < size1; j += tile_side) {
-    for (Index i = 0; i < size0; i += tile_side) {
-      visit(i, std::min(tile_side, size0 - i), j, std::min(tile_side, size1 - j));
-    }
+  const Index side0 = size1 < tile_side ? 8 * tile_side : tile_side;
+  const Index side1 = size0 < tile_side ? 8 * tile_side : tile_side;
+  for (Index j = 0; j < size1; j += side1) {
+    for (Index i = 0; i < size0; i += side0) visit(i, std::min(side0, size0 - i), j, std::min(side1, size1 - j));
   }
+}
+
+/// Asks for the cache line `ahead` elements on, which need not exist.
+template <class T>
+void prefetch(const T* near, Index ahead) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic must not leave the array
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(near) + ahead * sizeof(T)));
+}
+
+template <class T>
+void copy_line(T* to, Index to_stride, const T* from, Index from_stride, Index count) {
+#pragma GCC unroll 4
+  for (Index i = 0; i < count; ++i) to[i * to_stride] = from[i * from_stride];
 }
 
 /// Transposes a whole tile of 4-byte elements. Each row of either side is touched once, as rows that lie a power of two
@@ -54,7 +67,12 @@ void transpose_tile(T* to, Index to_stride, const T* from, Index from_stride) {
       turned[j + 3][i / 4] = high(high(row(0), row(2)), high(row(1), row(3)));
     }
   }
-  for (Index j = 0; j < tile_side; ++j) std::memcpy(to + j * to_stride, turned[j], sizeof turned[j]);
+  for (Index j = 0; j < tile_side; ++j) {
+    std::memcpy(to + j * to_stride, turned[j], sizeof turned[j]);
+    // The processor does not foresee the next tile.
+    prefetch(to, j * to_stride + 2 * tile_side);
+    prefetch(from, (j + tile_side) * from_stride);
+  }
 }
 
 /// Copies levels 0 and 1, of which the source runs along the second.
@@ -62,19 +80,19 @@ template <class T>
 void copy_transposed(const Loop<2>& loop, T* to, const T* from) {
   const Index to0 = loop.levels[0].strides[0], from0 = loop.levels[0].strides[1];
   const Index to1 = loop.levels[1].strides[0];
-  for_each_tile(loop.levels[0].size, loop.levels[1].size,
-                [=](Index i0, Index count0, Index j0, Index count1) {
-                  T* target = to + i0 * to0 + j0 * to1;
-                  const T* source = from + i0 * from0 + j0;
-                  if constexpr (sizeof(T) == 4) {
-                    if (to0 == 1 && count0 == tile_side && count1 == tile_side) {
-                      return transpose_tile(target, to1, source, from0);
-                    }
-                  }
-                  for (Index j = 0; j < count1; ++j) {
-                    for (Index i = 0; i < count0; ++i) target[i * to0 + j * to1] = source[i * from0 + j];
-                  }
-                });
+  const auto copy_tile = [=](Index i0, Index count0, Index j0, Index count1) {
+    T* target = to + i0 * to0 + j0 * to1;
+    const T* source = from + i0 * from0 + j0;
+    if constexpr (sizeof(T) == 4) {
+      if (to0 == 1 && count0 == tile_side && count1 == tile_side) return transpose_tile(target, to1, source, from0);
+    }
+    if (count0 >= count1) {
+      for (Index j = 0; j < count1; ++j) copy_line(target + j * to1, to0, source + j, from0, count0);
+    } else {
+      for (Index i = 0; i < count0; ++i) copy_line(target + i * to0, to1, source + i * from0, Index{1}, count1);
+    }
+  };
+  for_each_tile(loop.levels[0].size, loop.levels[1].size, copy_tile);
 }
 
 /// Copies levels 0 to 2, of which both sides run along the first.

@@ -20,3 +20,10 @@ endif
 foreach name, command : refusing_compilers
   test('refusals-' + name, find_program('refusals.py'), args: [meson.project_build_root(), command], timeout: 600)
 endforeach
+
+test(
+  'tensor-examples',
+  find_program('documented.py'),
+  args: [files('../../docs/tensors.md'), tensor_examples],
+  timeout: 120,
+)

@@ -87,7 +87,7 @@ TEST_CASE("a pattern that strides can express takes no memory") {
 }
 
 TEMPLATE_TEST_CASE("copies put every element in its place, whatever the sizes", "", float, double, std::int16_t) {
-  for (const Index rows : {1, 2, 3, 4, 7, 16, 37, 70}) {
+  for (const Index rows : {1, 2, 3, 4, 7, 16, 37, 135}) {
     for (const Index columns : {1, 2, 3, 4, 5, 16, 33, 131}) {
       const auto x = slice<Key>(counting<TestType>(Batch{2}, Query{rows}, Key{columns + 1}), 1, columns + 1);
       std::vector<TestType> transposed, swapped;

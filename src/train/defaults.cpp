@@ -156,6 +156,9 @@ void suggest_recipe(TrainSettings& settings, const ModelConfig& config, const Wo
   suggest(settings.clip_norm, 1);
   suggest(settings.beta1, 0.9);
   suggest(settings.beta2, 0.98);
+  // A rate that falls to zero smooths the weights by itself, so a large model is spared the memory of a copy.
+  if (parameters > 32e6 && (settings.schedule == "linear" || settings.schedule == "cosine"))
+    suggest(settings.average, 0);
   suggest(settings.average, rounded(steps / 20));
 
   suggest(settings.keep, "bleu");

@@ -31,19 +31,23 @@ double memory_limit() {
 
 }  // namespace
 
-double training_memory(const ModelConfig& config, int threads) {
-  // The weights, two packed copies, two moments, the average, the best so far, the copy that is being validated, and
-  // a gradient for each thread.
-  const double weights = static_cast<double>(parameter_count(config)) * (8 + threads);
-  constexpr double micro_batch_tokens = 512;
-  const double per_token =
-      (config.encoder_layers + config.decoder_layers) * (16.0 * config.width + 2.0 * config.feed_forward);
-  return sizeof(float) * (weights + threads * micro_batch_tokens * per_token);
+double training_memory(const ModelConfig& config, int threads, bool averages) {
+  const double copy = sizeof(float) * static_cast<double>(parameter_count(config));
+  // The weights, two moments, the average, and a gradient for each thread.
+  const double state = copy * (3 + int{averages} + threads);
+  // These are fitted to measured peaks, and allow for the blocks that a thread keeps for reuse.
+  constexpr double program = 40e6;
+  constexpr double micro_batch_tokens = 400;
+  const double per_token = sizeof(float) * (16.0 * config.width + 2.0 * config.feed_forward) *
+                           (config.encoder_layers + config.decoder_layers);
+  const double updating = threads * (30e6 + micro_batch_tokens * per_token);
+  const double validating = copy + threads * 70e6;
+  return program + state + std::max(updating, validating);
 }
 
-void check_memory(const ModelConfig& config, int threads) {
+void check_memory(const ModelConfig& config, int threads, bool averages) {
   constexpr double gibibyte = 1 << 30;
-  const double needed = training_memory(config, threads);
+  const double needed = training_memory(config, threads, averages);
   const double limit = memory_limit();
   if (needed <= limit) return;
   throw Error(

@@ -143,8 +143,8 @@ Plan make_plan(TrainSettings settings, const RunFolder& folder, WorkerPool& pool
   plan.text = read_training_text(plan.settings, warn);
   if (plan.checkpoint) refuse_resuming(folder, changed_data(plan.text.digests, plan.checkpoint->digests));
   if (!plan.model.source_tokenizer) plan.model = new_model(plan.settings, plan.text, warn);
-  check_memory(plan.model.config, pool.size());
   suggest_recipe(plan.settings, plan.model.config, tokenize_text(plan, pool));
+  check_memory(plan.model.config, pool.size(), *plan.settings.average > 0);
   warn_of_snags(plan, warn);
   return plan;
 }

@@ -38,7 +38,7 @@ std::string describe_budget(const TrainSettings& settings, const Batches& batche
 }  // namespace
 
 std::string describe(const Scores& scores) {
-  return fmt::format("loss {:.4f}, BLEU {:.2f}, exact match {:.1f}%", scores.loss, scores.bleu, scores.exact_match);
+  return fmt::format("loss {:.4f}, BLEU {:.2f}, exact {:.1f}%", scores.loss, scores.bleu, scores.exact_match);
 }
 
 void Report::begin(const RunState& state, int threads) {

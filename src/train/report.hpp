@@ -10,7 +10,7 @@
 
 namespace heed {
 
-/// "loss 1.6120, BLEU 38.52, exact match 9.8%"
+/// "loss 1.6120, BLEU 38.52, exact 9.8%"
 std::string describe(const Scores& scores);
 
 /// Its arguments must outlive it.

@@ -1,5 +1,6 @@
 #include "train/validation.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "decode/engine.hpp"
@@ -18,7 +19,10 @@ Validation validate_model(const StoredModel& model, const ParallelText& text, st
     tokens += score.tokens;
   }
   result.scores.loss /= tokens;
-  for (const Translation& translation : translator.translate(text.sources, {.beam = 1})) {
+  // Keeps the cached keys and values of a large model below the memory that an update needs.
+  const int cached_per_token = model.config.decoder_layers * model.config.heads * model.config.head_size();
+  const SearchOptions greedy{.beam = 1, .batch_size = std::clamp(48 * 1024 / cached_per_token, 8, 64)};
+  for (const Translation& translation : translator.translate(text.sources, greedy)) {
     result.translations.push_back(translation.text());
   }
   result.scores.bleu = bleu(result.translations, text.targets, parse_bleu_tokenizer(bleu_tokenizer)).score;

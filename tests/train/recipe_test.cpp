@@ -42,6 +42,25 @@ TEST_CASE("a list of words is spelled out, and sentences are cut into subwords")
   CHECK(kinds(words, words, chosen) == "unigram bpe");
 }
 
+TEST_CASE("a large model is averaged only if the rate does not fall to zero, or on request") {
+  TrainSettings settings;
+  settings.steps = 10'000;
+  const auto average = [&] {
+    TrainSettings filled = settings;
+    suggest_setup(filled);
+    suggest_recipe(filled, model_config(filled, 6000, 6000), {400'000, 10'000, 12, 2});
+    return filled.average.value_or(-1);
+  };
+  CHECK(average() > 0);
+  settings.width = 1024;
+  CHECK(average() == 0);
+  settings.schedule = "inverse-sqrt";
+  CHECK(average() > 0);
+  settings.schedule = "linear";
+  settings.average = 7;
+  CHECK(average() == 7);
+}
+
 TEST_CASE("schedules rise to the peak and then decay in their own ways") {
   const auto rate = [](std::string_view name, std::int64_t step) {
     return Schedule{decay_named(name), 2, 100, 499}.rate(step);

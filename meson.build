@@ -4,7 +4,16 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=0.61',
-  default_options: ['cpp_std=c++20', 'buildtype=custom', 'optimization=2', 'debug=false', 'warning_level=2', 'default_library=static'],
+  default_options: [
+    'cpp_std=c++20',
+    'buildtype=custom',
+    'optimization=2',
+    'debug=false',
+    'warning_level=2',
+    'default_library=static',
+    'unity=on',
+    'unity_size=100',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')

@@ -20,7 +20,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # Flags for output files, and those that clang does not share with g++.
-IGNORED_FLAG = re.compile(r"-(c|MD|Werror|fdiagnostics-color.*|fpch-preprocess|Winvalid-pch)$")
+IGNORED_FLAG = re.compile(r"-(c|MD|Werror|fdiagnostics-color.*|fpch-preprocess|Winvalid-pch|Wno-subobject-linkage)$")
 FLAGS_WITH_A_FILE = {"-o", "-MQ", "-MF"}
 
 
@@ -44,10 +44,10 @@ def compile_flags(build: Path) -> dict[Path, list[str]]:
     flags: dict[Path, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = (build / entry["file"]).resolve()
-        # A generated file may stand for the sources that it includes.
+        # The file of a unity build stands for the sources that it includes.
         generated = source.is_relative_to(build) and source.is_file()
-        included = re.findall(r'#include "(.*\.cpp)"', source.read_text()) if generated else []
-        for file in [source, *(Path(name).resolve() for name in included)]:
+        included = re.findall(r'#include ?[<"](.*\.cpp)[>"]', source.read_text()) if generated else []
+        for file in [source, *((build / name).resolve() for name in included)]:
             flags.setdefault(file, flags_of(entry["command"], entry["file"]))
     return flags
 
@@ -60,12 +60,13 @@ def units(build: Path, paths: list[str]) -> list[Unit]:
     # For what Meson does not compile: the public headers, and examples that are built outside the checkout.
     usual = flags[ROOT / "tests/main.cpp"] + flags[ROOT / "tools/heed/main.cpp"] + [f"-I{ROOT}/tests"]
 
-    groups: dict[Path, list[Path]] = defaultdict(list)
+    groups: dict[tuple[Path, frozenset[str]], list[Path]] = defaultdict(list)
     for file in files:
         if file.is_relative_to(ROOT / "include"):
-            groups[ROOT / "include"].append(file)
+            groups[ROOT / "include", frozenset()].append(file)
         elif file.suffix == ".cpp":  # Other headers are checked where they are included.
-            groups[file if "HWY_TARGET_INCLUDE" in file.read_text() else file.parent].append(file)
+            macros = frozenset(flag for flag in flags.get(file, []) if flag.startswith("-D"))
+            groups[file.parent, macros].append(file)
     found = [Unit(group, next((flags[file] for file in group if file in flags), usual)) for group in groups.values()]
     return sorted(found, key=lambda unit: -sum(file.stat().st_size for file in unit.files))
 

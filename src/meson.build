@@ -1,15 +1,27 @@
 private_include = include_directories('.')
-heed_sources = []
 heed_objects = []
+# g++ takes the files of a unity build for headers, where private types would be a fault.
+unity_args = get_option('unity') == 'off' ? [] : cpp.get_supported_arguments('-Wno-subobject-linkage')
+# Each folder is a target, so that a unity build joins the files of one folder and no others. The
+# kernels and the model stay apart: their speed must not depend on what else the inliner sees.
 foreach floor : ['support', 'kernels', 'text', 'model', 'store', 'decode', 'train', 'inspect']
+  heed_sources = []
   subdir(floor)
+  heed_objects += static_library(
+    floor,
+    heed_sources,
+    cpp_args: unity_args,
+    include_directories: private_include,
+    dependencies: library_deps,
+    override_options: floor in ['kernels', 'model'] ? ['unity=off'] : [],
+    build_by_default: false,
+  ).extract_all_objects(recursive: false)
 endforeach
 
 heed_lib = library(
   'heed',
-  heed_sources,
   objects: heed_objects,
-  include_directories: private_include,
+  link_language: 'cpp',
   dependencies: library_deps,
   build_by_default: standalone,
   install: standalone or get_option('default_library') != 'static',

@@ -15,6 +15,7 @@ foreach target : kernel_targets.get(host_machine.cpu_family(), [])
     ],
     include_directories: [private_include, include_directories('../../include')],
     dependencies: hwy_dep,
+    override_options: 'unity=off',
     build_by_default: false,
   )
   heed_objects += kernels.extract_all_objects(recursive: false)

@@ -12,7 +12,7 @@
 namespace heed {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr int max_nesting = 64;
 constexpr int max_fields = 10'000;  // an ordered object finds its keys one by one
@@ -24,7 +24,7 @@ bool is_comment(std::string_view line) {
 }
 
 struct Record {
-  Json object;
+  OrderedJson object;
   std::size_t line;
 };
 
@@ -42,8 +42,8 @@ class ObjectScanner {
     if (!rest_.starts_with('{'))
       refuse(R"(a JSON object should start here; write each pair as {"source": "…", "target": "…"})");
     try {
-      return Record{Json::parse(take_object()), line_};
-    } catch (const Json::exception& error) {
+      return Record{OrderedJson::parse(take_object()), line_};
+    } catch (const OrderedJson::exception& error) {
       const std::string_view cause = error.what();
       refuse(fmt::format("not valid JSON ({:.160}); mend or delete the line", cause.substr(cause.find(": ") + 2)));
     }
@@ -95,7 +95,7 @@ class ObjectScanner {
 };
 
 /// The object under "translation", if there is one.
-const Json* nested_texts(const Json& record) {
+const OrderedJson* nested_texts(const OrderedJson& record) {
   const auto found = record.find("translation");
   return found != record.end() && found->is_object() ? &*found : nullptr;
 }
@@ -106,8 +106,8 @@ std::vector<Column> fields_of(std::span<const Record> records) {
   std::vector<Column> fields;
   std::vector<std::size_t> texts;
   std::map<std::string_view, std::size_t> places;
-  const auto add = [&](const Json& object, const Json* nested) {
-    for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
+  const auto add = [&](const OrderedJson& object, const OrderedJson* nested) {
+    for (const auto& [name, value] : object.get_ref<const OrderedJson::object_t&>()) {
       if (&value == nested) continue;
       const std::size_t place = places.try_emplace(name, fields.size()).first->second;
       if (place == fields.size()) {
@@ -120,14 +120,14 @@ std::vector<Column> fields_of(std::span<const Record> records) {
     }
   };
   // A record that lacks a field must not decide their order.
-  std::vector<const Json*> fullest_first;
+  std::vector<const OrderedJson*> fullest_first;
   for (const Record& record : records) fullest_first.push_back(&record.object);
-  std::ranges::stable_sort(fullest_first, std::greater(), [](const Json* record) {
-    const Json* nested = nested_texts(*record);
+  std::ranges::stable_sort(fullest_first, std::greater(), [](const OrderedJson* record) {
+    const OrderedJson* nested = nested_texts(*record);
     return (nested != nullptr ? nested : record)->size();
   });
-  for (const Json* record : fullest_first) {
-    const Json* nested = nested_texts(*record);
+  for (const OrderedJson* record : fullest_first) {
+    const OrderedJson* nested = nested_texts(*record);
     if (nested != nullptr) add(*nested, nullptr);
     add(*record, nested);
   }
@@ -136,8 +136,8 @@ std::vector<Column> fields_of(std::span<const Record> records) {
 
 /// Blank for a field that is missing or null.
 std::string text_of(const Record& record, const std::string& name, const Lookahead& lines) {
-  const Json* nested = nested_texts(record.object);
-  const Json& holder = nested != nullptr && nested->contains(name) ? *nested : record.object;
+  const OrderedJson* nested = nested_texts(record.object);
+  const OrderedJson& holder = nested != nullptr && nested->contains(name) ? *nested : record.object;
   const auto value = holder.find(name);
   if (value == holder.end() || value->is_null()) return {};
   if (value->is_structured())

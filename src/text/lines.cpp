@@ -14,8 +14,6 @@
 namespace heed {
 namespace {
 
-constexpr std::size_t none = std::string::npos;
-
 /// Whether lines end in CR alone. A few lone CRs in a file that has LFs are part of their lines.
 bool ends_lines_with_cr(std::string_view text) {
   std::size_t lone_crs = 0;
@@ -74,8 +72,8 @@ class LineReader::State {
   bool settled() {
     if (!cr_ends_lines_) {
       constexpr std::size_t longest_first_line = std::size_t{1} << 20;
-      const bool long_with_cr = text_.size() > longest_first_line && text_.find('\r', scanned_) != none;
-      if (ended_ || long_with_cr || text_.find('\n', scanned_) != none) {
+      const bool long_with_cr = text_.size() > longest_first_line && text_.find('\r', scanned_) != std::string::npos;
+      if (ended_ || long_with_cr || text_.find('\n', scanned_) != std::string::npos) {
         cr_ends_lines_ = ends_lines_with_cr(text_);
         scanned_ = 0;
       }
@@ -87,7 +85,7 @@ class LineReader::State {
     const std::size_t end =
         cr_ends_lines_.value_or(false) ? text_.find_first_of("\r\n", scanned_) : text_.find('\n', scanned_);
     scanned_ = std::min(end, text_.size());
-    return end != none || ended_ || text_.size() - start_ > max_line_bytes;
+    return end != std::string::npos || ended_ || text_.size() - start_ > max_line_bytes;
   }
 
   /// A failure waits until the lines before it have been handed over, which also gives it a line number.
@@ -107,7 +105,7 @@ class LineReader::State {
   void decode() {
     if (!encoding_chosen_) {
       constexpr std::size_t longest_signature = 8;
-      if (!ended_ && bytes_.size() < longest_signature && bytes_.find('\n') == none) return;
+      if (!ended_ && bytes_.size() < longest_signature && bytes_.find('\n') == std::string::npos) return;
       const EncodingChoice choice = choose_encoding(bytes_, options_.encoding);
       transcoder_.reset();
       if (!choice.encoding.empty()) transcoder_.emplace(choice.encoding);
@@ -125,7 +123,7 @@ class LineReader::State {
   void mend(std::string& line) {
     constexpr std::string_view byte_order_mark = "\uFEFF";
     line.erase(line.find_last_not_of('\r') + 1);
-    if (line.find('\0') != none)
+    if (line.find('\0') != std::string::npos)
       refuse("the line holds a zero byte; delete it, or if the file is UTF-16, pass --encoding utf-16le or utf-16be");
     if (std::ranges::all_of(line, [](unsigned char byte) { return byte < 0x80; })) return;
 

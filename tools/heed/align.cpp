@@ -25,8 +25,8 @@ std::vector<GoldLinks> read_gold(const Arguments& arguments, const std::vector<T
   std::vector<GoldLinks> gold;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     try {
-      gold.push_back(
-          parse_gold(lines[i], form, split_words(pairs[i].source).size(), split_words(pairs[i].target).size()));
+      gold.push_back(parse_gold(lines[i], form, heed::split_words(pairs[i].source).size(),
+                                heed::split_words(pairs[i].target).size()));
     } catch (const Error& error) {
       throw Error(fmt::format("{}, line {}: {}", file, i + 1, error.what()));
     }
@@ -83,7 +83,7 @@ class LinkPrinter {
   AlignmentScore score_;
 };
 
-void run(const Arguments& arguments) {
+void run_align(const Arguments& arguments) {
   const Pick layer = pick_from(arguments, "layer", false);
   const Weighting weighting = weighting_from(arguments);
   const std::vector<TextPair> pairs = pairs_from(arguments);
@@ -147,7 +147,7 @@ Command align_command() {
                "heed align --model en-de --source text.en --target text.de --gold gold.talp --gold-base 1 "
                "--gold-order target-source"},
           },
-      .run = run,
+      .run = run_align,
   };
 }
 

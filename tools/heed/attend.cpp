@@ -61,7 +61,7 @@ std::vector<std::string> sources_for(const std::vector<std::string>& targets, Te
                           arguments.text("target-file"), targets.size()));
 }
 
-void run(const Arguments& arguments) {
+void run_attend(const Arguments& arguments) {
   const AttendView view = view_from(arguments);
   AttendOutput output(arguments, view);
   TextInput input(arguments);
@@ -140,7 +140,7 @@ Command attend_command() {
               {"A figure for a paper", "heed attend --model en-de --layer 2 --words --output dog.svg \"a dog runs .\""},
               {"A page to explore", "heed attend --model en-de --input sentences.txt --output attention.html"},
           },
-      .run = run,
+      .run = run_attend,
   };
 }
 

@@ -20,17 +20,17 @@ namespace fs = std::filesystem;
 /// Of the formats that are held in memory until the end.
 constexpr std::size_t most_mebibytes = 1024;
 
-std::string_view environment(const char* name) {
+std::string_view variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
 }
 
 ColourDepth colours_for(const Arguments& arguments) {
-  const ColourDepth depth = colour_depth_of(environment("TERM"), environment("COLORTERM"));
+  const ColourDepth depth = colour_depth_of(variable("TERM"), variable("COLORTERM"));
   const std::string& wish = arguments.text("color");
   if (wish == "always") return std::max(depth, ColourDepth::indexed);
   const bool is_seen = !arguments.has("output") && stdout_is_terminal();
-  return wish == "auto" && is_seen && environment("NO_COLOR").empty() ? depth : ColourDepth::none;
+  return wish == "auto" && is_seen && variable("NO_COLOR").empty() ? depth : ColourDepth::none;
 }
 
 /// `--output` with links followed, once it is certain that replacing it loses nothing but an earlier output.

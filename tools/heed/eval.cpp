@@ -18,7 +18,7 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-constexpr std::size_t window_lines = 4096;
+constexpr std::size_t sentences_at_once = 4096;
 
 /// What to score.
 struct Evaluation {
@@ -71,7 +71,7 @@ Evaluation run_model(const Arguments& arguments) {
   Lines hypotheses;
   while (hypotheses.size() < sources.size()) {
     const std::size_t done = hypotheses.size();
-    const auto window = std::span(sources).subspan(done, std::min(window_lines, sources.size() - done));
+    const auto window = std::span(sources).subspan(done, std::min(sentences_at_once, sources.size() - done));
     const auto show = [&](double share) {
       progress.update((static_cast<double>(done) + share * static_cast<double>(window.size())) / total, "translating");
     };
@@ -108,7 +108,7 @@ void warn_if_tokenized(const Lines& references) {
     warn("the references look tokenized already; papers score such text with --tokenize none");
 }
 
-void run(const Arguments& arguments) {
+void run_eval(const Arguments& arguments) {
   const BleuTokenizer tokenizer = parse_bleu_tokenizer(arguments.text("tokenize"));
   const auto [hypotheses, references, model_perplexity] = gather(arguments);
   if (!arguments.has("tokenize")) warn_if_tokenized(references);
@@ -169,7 +169,7 @@ Command eval_command() {
               {"Tokenized translations from elsewhere",
                "heed eval --hypothesis output.de --reference test.de --tokenize none"},
           },
-      .run = run,
+      .run = run_eval,
   };
 }
 

@@ -6,7 +6,7 @@
 namespace heed::cli {
 namespace {
 
-void run(const Arguments& arguments) {
+void run_export(const Arguments& arguments) {
   const StoredModel model = open_model(arguments.text("model"));
   export_marian(model, arguments.text("output"));
   if (model.config.start_token) {
@@ -29,7 +29,7 @@ Command export_command() {
                       choice("format", {"huggingface"}, "The format to write").by_default("huggingface"),
                       folder("output", "A new or empty folder").required().or_letter('o')},
           .examples = {{"Export for transformers", "heed export --model en-de --format huggingface --output en-de-hf"}},
-          .run = run};
+          .run = run_export};
 }
 
 }  // namespace heed::cli

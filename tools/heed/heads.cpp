@@ -43,7 +43,7 @@ void measure_losses(HeadReport& report, const Corpus& corpus, const Translator& 
   }
 }
 
-void run(const Arguments& arguments) {
+void run_heads(const Arguments& arguments) {
   std::vector<TextPair> pairs = pairs_from(arguments);
   pairs.resize(std::min(pairs.size(), arguments.optional_integer<std::size_t>("limit").value_or(pairs.size())));
   const Translator translator = load_translator(arguments);
@@ -101,7 +101,7 @@ Command heads_command() {
               {"Every head", "heed heads --model en-de --source valid.en --target valid.de --limit 200"},
               {"Then translate without one", "heed translate --model en-de --ablate cross:2:1 \"a dog runs .\""},
           },
-      .run = run,
+      .run = run_heads,
   };
 }
 

@@ -83,7 +83,7 @@ void print_history(const std::vector<LogLine>& lines) {
   row("last validation", describe(all.back()));
 }
 
-void run(const Arguments& arguments) {
+void run_info(const Arguments& arguments) {
   if (!arguments.has("model")) return print_machine(arguments.threads());
   const StoredModel model = open_model(arguments.text("model"));
   row("folder", model.folder.string());
@@ -104,7 +104,7 @@ Command info_command() {
               "and training history. Without, prints the version, instruction set, BLAS kernel and threads.",
           .options = {model_option()},
           .examples = {{"Describe a model", "heed info --model demo"}, {"For a bug report", "heed info"}},
-          .run = run};
+          .run = run_info};
 }
 
 }  // namespace heed::cli

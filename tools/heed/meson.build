@@ -51,7 +51,7 @@ cli_sources += configure_file(
 heed_tool = executable(
   'heed',
   cli_sources,
-  cpp_args: '-DHEED_VERSION="@0@"'.format(meson.project_version()),
+  cpp_args: ['-DHEED_VERSION="@0@"'.format(meson.project_version()), unity_args],
   dependencies: [heed_private_dep, cxxopts_dep],
   build_by_default: standalone,
   install: standalone,

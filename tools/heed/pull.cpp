@@ -49,7 +49,7 @@ std::filesystem::path download(const std::string& name) {
   return pull_model(name, settings);
 }
 
-void run(const Arguments& arguments) {
+void run_pull(const Arguments& arguments) {
   if (arguments.operands().size() != 1) throw UsageError("name one model, as in: heed pull google-t5/t5-small");
   const std::string& name = arguments.operands().front();
   try {
@@ -75,7 +75,7 @@ Command pull_command() {
               "private and gated models.",
           .takes_operands = true,
           .examples = {{"Download a model", "heed pull google-t5/t5-small"}},
-          .run = run};
+          .run = run_pull};
 }
 
 }  // namespace heed::cli

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t window_pairs = 512;
 
-void run(const Arguments& arguments) {
+void run_score(const Arguments& arguments) {
   const CorpusFiles files{
       .source = arguments.text("source"), .target = arguments.text("target"), .data = "", .columns = ""};
   std::vector<std::string> sources;
@@ -81,7 +81,7 @@ Command score_command() {
               {"The same without one head",
                "heed score --model en-de --source test.en --target test.de --ablate cross:2:1"},
           },
-      .run = run,
+      .run = run_score,
   };
 }
 

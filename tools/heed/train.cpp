@@ -73,7 +73,7 @@ void print_demo_result(const TrainingOutcome& outcome, const std::string& folder
                     shell_word(folder), sentence));
 }
 
-void run(const Arguments& arguments) {
+void run_train(const Arguments& arguments) {
   const TrainSettings settings = settings_from(arguments);
   const TrainingOutcome outcome = train(settings, arguments.threads(), warn);
   if (!outcome.finished) {
@@ -107,7 +107,7 @@ Command train_command() {
                     "heed train --data phrases.csv --columns english,french --out en-fr"},
                    {"Fine-tune a model", "heed train --init en-de --data legal.tsv --epochs 3 --out en-de-legal"},
                    {"Repeat a run with one change", "heed train --config en-de/settings.json --seed 2 --out again"}},
-      .run = run};
+      .run = run_train};
   for (const SettingGroup& group : setting_table()) {
     for (const SettingInfo& info : group.settings) {
       command.options.push_back(option_for(info));

@@ -118,7 +118,7 @@ std::vector<std::string> read_window(TextInput& input) {
   return lines;
 }
 
-void run(const Arguments& arguments) {
+void run_translate(const Arguments& arguments) {
   SearchOptions options = search_options(arguments);
   TextInput input(arguments);
   Results results(arguments);
@@ -203,7 +203,7 @@ Command translate_command() {
               {"A pretrained T5",
                "heed translate --model google-t5/t5-small --prefix \"translate English to German:\""},
           },
-      .run = run,
+      .run = run_translate,
   };
 }
 

@@ -37,6 +37,7 @@ lib = static_library(
   # Not every file of this release that needs <cstdint> includes it.
   cpp_args: ['-DHAVE_PTHREAD=1', '-D_USE_INTERNAL_STRING_VIEW', '-include', 'cstdint'],
   dependencies: dependency('threads'),
+  override_options: 'unity=off',
   build_by_default: false,
 )
 meson.override_dependency('sentencepiece', declare_dependency(link_with: lib, include_directories: 'src'))

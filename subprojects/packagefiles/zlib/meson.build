@@ -7,5 +7,5 @@ foreach name : [
 ]
   sources += name + '.c'
 endforeach
-lib = static_library('z', sources, include_directories: '.', c_args: '-DHAVE_UNISTD_H', build_by_default: false)
+lib = static_library('z', sources, include_directories: '.', c_args: '-DHAVE_UNISTD_H', override_options: 'unity=off', build_by_default: false)
 meson.override_dependency('zlib', declare_dependency(link_with: lib, include_directories: '.'))

@@ -106,7 +106,7 @@ def main() -> int:
     parser.add_argument("build", type=Path, help="a configured build folder")
     parser.add_argument("paths", nargs="*", help="files or folders to check, from the top of the checkout")
     parser.add_argument("--program", default="clang-tidy-16")
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
     build = options.build.resolve()
     work = units(build, options.paths)

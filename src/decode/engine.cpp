@@ -73,9 +73,20 @@ class CachedStepper final : public Stepper {
   }
 
  private:
+  /// A few hundred tokens at a time, so that the activations stay in cache.
   Memory encode(const SourceBatch& sources) {
     const TunedKernels kernels(helpers_);
-    return model_.encode(sources.tokens, sources.mask, pass_);
+    const auto [rows, length] = sources.tokens.shape();
+    const Index parts = (rows * length + 319) / 320;
+    if (parts == 1) return model_.encode(sources.tokens, sources.mask, pass_);
+    const Tensor<float, Batch, Source, Model> states(Batch{rows}, Source{length}, Model{model_.config().width});
+    for (Index first = 0, step = (rows + parts - 1) / parts; first < rows; first += step) {
+      const Index last = std::min(rows, first + step);
+      const Index longest = max<Batch>(sum<Source>(cast<Index>(slice<Batch>(sources.mask, first, last)))).item();
+      const auto part = [&](const auto& x) { return slice<Source>(slice<Batch>(x, first, last), 0, longest); };
+      part(states).assign(model_.encode(part(sources.tokens), part(sources.mask), pass_).states.value());
+    }
+    return {States<Source>::constant(states), sources.mask};
   }
 
   void step(std::span<const Token> tokens, const Memory& memory) {

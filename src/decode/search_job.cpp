@@ -14,8 +14,8 @@ namespace {
 
 /// Enough rows that a product is bound by arithmetic rather than by reading the weights, and few enough that the caches
 /// of keys and values stay small.
-constexpr std::size_t batch_rows = 128;
-constexpr std::size_t batch_tokens = 2048;
+constexpr std::size_t batch_rows = 64;
+constexpr std::size_t batch_tokens = 1280;
 /// With fewer rows than this, workers do better sharing each product than each reading all the weights.
 constexpr std::size_t fewest_rows = 16;
 

@@ -84,11 +84,14 @@ class KeyValueCache {
     detail::expect_size("KeyValueCache", axes::HeadDim::name, depth_, x.template size<axes::HeadDim>());
   }
 
+  /// Stores come in two generous sizes, of which just the part in use is ever touched: one for a cache that is filled
+  /// once, and one for a cache that grows. So they are seldom copied, and each batch reuses those of the batch before.
   void reserve() {
     const Index needed = stored_ * heads_ * depth_;
     if (keys_ && keys_.layout.elements() >= needed) return;
+    const Index capacity = std::max<Index>(keys_ ? 2 * needed : needed, stored_ == rows_ ? 1 << 22 : 1 << 21);
     for (detail::Array<T>* store : {&keys_, &values_}) {
-      const auto larger = detail::Array<T>::uninitialised(detail::sizes_of(Key(std::bit_ceil<std::size_t>(needed))));
+      const auto larger = detail::Array<T>::uninitialised(detail::sizes_of(Key(capacity)));
       if (*store) std::copy_n(store->data(), store->layout.elements(), larger.data());
       *store = larger;
     }

@@ -64,6 +64,7 @@ inline void attend_scattered(const Attention<float>& given) {
             for (Index n = 0; n < 4; ++n)
               dots[n] = hn::MulAdd(part.get(q), part.get(keys[n] + h * job.k.head_stride), dots[n]);
           });
+          for (Index n = j; n < std::min(j + 4, job.keys); ++n) fetch(job.v.at(holders[n], h, n), job.depth);
           store_sums(dots[0], dots[1], dots[2], dots[3], memory.data() + h * padded + j);
         }
       }
@@ -71,6 +72,8 @@ inline void attend_scattered(const Attention<float>& given) {
       for (Index h = 0; h < job.heads; ++h) {
         const float* weights = memory.data() + h * padded;
         float* out = job.out.at(b, h, i);
+        for (Index j = 0; b + 1 < job.batch && j < job.keys; ++j)
+          fetch(job.k.at(holders[job.keys + j], h, j), job.depth);
         Index d = 0;
         for (; d + 4 * lanes <= job.depth; d += 4 * lanes) {
           Floats sums[4] = {splat(0), splat(0), splat(0), splat(0)};

@@ -12,6 +12,11 @@ inline constexpr Index panel_vectors = lanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;
 inline constexpr Index panel_width = panel_vectors * lanes;
 static_assert(PackedMatrix::column_step % panel_width == 0);
 
+HWY_INLINE void fetch(const float* data, Index length) {
+  __builtin_prefetch(data, 0, 2);
+  for (Index at = line_floats; at < length; at += line_floats) __builtin_prefetch(data + at, 0, 2);
+}
+
 /// Memory that will be needed soon, fetched a little before each tile so that the wait hides behind arithmetic.
 struct Upcoming {
   const float* data = nullptr;
@@ -27,10 +32,7 @@ struct Upcoming {
   }
 
   HWY_INLINE void fetch(Index count) {
-    for (count = std::min(count, rows); count > 0; --count, --rows, data += stride) {
-      __builtin_prefetch(data, 0, 2);
-      for (Index at = line_floats; at < length; at += line_floats) __builtin_prefetch(data + at, 0, 2);
-    }
+    for (count = std::min(count, rows); count > 0; --count, --rows, data += stride) HWY_NAMESPACE::fetch(data, length);
   }
 };
 

@@ -12,13 +12,31 @@ namespace {
 
 Links strongest_links(const Matrix& map, const Stack& stack) {
   Links links;
-  for (std::size_t query = 0; query < map.rows && map.columns > 0; ++query) {
-    const auto row = map.row(query);
-    const auto strongest = std::ranges::max_element(row);
-    if (*strongest > 0) links.push_back({stack.keys[strongest - row.begin()].word, stack.queries[query].word});
+  for (std::size_t query = 0; query < map.rows; ++query) {
+    Link link{-1, stack.queries[query].word};
+    float strongest = 0;
+    for (std::size_t key = 0; key < map.columns; ++key) {
+      if (is_special(stack.keys[key]) || map.at(query, key) <= strongest) continue;
+      strongest = map.at(query, key);
+      link.source = stack.keys[key].word;
+    }
+    if (link.source >= 0 && link.target >= 0) links.push_back(link);
   }
   std::ranges::sort(links);
   return links;
+}
+
+double coverage_of(const Matrix& map, const Stack& stack, const Links& links) {
+  double coverage = 0;
+  for (std::size_t key = 0; key < map.columns; ++key) {
+    if (is_special(stack.keys[key])) continue;
+    float largest = 0;
+    for (std::size_t query = 0; query < map.rows; ++query) {
+      if (!is_special(stack.queries[query])) largest = std::max(largest, map.at(query, key));
+    }
+    coverage += largest + (std::ranges::binary_search(links, stack.keys[key].word, {}, &Link::source) ? 1.0 : 0.0);
+  }
+  return coverage;
 }
 
 /// For each word, the numbers of the pairs that have it, in order.
@@ -44,13 +62,6 @@ double dice_elsewhere(const std::vector<std::size_t>& some, const std::vector<st
   return total == 0 ? 0 : 2 * static_cast<double>(both.size() - 1) / static_cast<double>(total);
 }
 
-/// Links are sorted, so those of a source word are neighbours.
-std::size_t linked_source_words(const Links& links) {
-  std::size_t count = 0;
-  for (std::size_t i = 0; i < links.size(); ++i) count += i == 0 || links[i].source != links[i - 1].source ? 1 : 0;
-  return count;
-}
-
 }  // namespace
 
 std::vector<Aligner> every_aligner(std::size_t layers) {
@@ -66,14 +77,17 @@ std::vector<Aligner> every_aligner(std::size_t layers) {
 }
 
 PairLinks link_words(const AttentionMaps& maps, Weighting weighting, std::span<const Aligner> aligners) {
-  PairLinks pair{maps.source_text, maps.target_text, std::vector<Links>(aligners.size())};
+  PairLinks pair{maps.source_text, maps.target_text, std::vector<Links>(aligners.size()),
+                 std::vector<double>(aligners.size())};
   for (const bool shifted : {true, false}) {
-    const Stack stack = read_stack(maps, AttentionKind::cross,
-                                   {.weighting = weighting, .words = true, .hide_special = true, .shifted = shifted});
+    const Stack stack =
+        read_stack(maps, AttentionKind::cross, {.weighting = weighting, .words = true, .shifted = shifted});
     for (std::size_t i = 0; i < aligners.size(); ++i) {
       if (aligners[i].shifted != shifted) continue;
       const std::optional<std::size_t> layer = aligners[i].layer;
-      pair.by_aligner[i] = strongest_links(layer ? stack.layers[*layer].together : mean_of_layers(stack), stack);
+      const Matrix map = layer ? stack.layers[*layer].together : mean_of_layers(stack);
+      pair.by_aligner[i] = strongest_links(map, stack);
+      pair.coverage[i] = coverage_of(map, stack, pair.by_aligner[i]);
     }
   }
   return pair;
@@ -111,9 +125,7 @@ std::size_t choose_aligner(std::span<const PairLinks> pairs) {
   if (source_words == 0) return 0;
   const double worth = 1 / (static_cast<double>(source_words) * std::sqrt(pairs.size()));
   for (std::size_t aligner = 0; aligner < merits.size(); ++aligner) {
-    std::size_t linked = 0;
-    for (const PairLinks& pair : pairs) linked += linked_source_words(pair.by_aligner[aligner]);
-    merits[aligner] += worth * static_cast<double>(linked);
+    for (const PairLinks& pair : pairs) merits[aligner] += worth * pair.coverage[aligner];
   }
   return std::ranges::max_element(merits) - merits.begin();
 }

@@ -31,6 +31,8 @@ struct PairLinks {
   std::string source;
   std::string target;
   std::vector<Links> by_aligner;
+  /// For each aligner, how well it covers the source: a word counts 1 if it has a link, plus its largest weight.
+  std::vector<double> coverage;
 };
 
 /// Links each target word to the source word that it attends to most, special tokens aside.
@@ -44,7 +46,7 @@ inline constexpr std::size_t aligner_sample_size = 1000;
 std::vector<double> lexical_support(std::span<const PairLinks> pairs);
 
 /// The place of the aligner with the most support; of equals, the first. A few pairs give little support to any, so the
-/// share of source words that get a link counts too, divided by the root of the number of pairs.
+/// coverage of the mean source word counts too, divided by the root of the number of pairs.
 std::size_t choose_aligner(std::span<const PairLinks> pairs);
 
 }  // namespace heed

@@ -56,6 +56,9 @@ class AtomicFile {
   /// Syncs the bytes, gives them the name, and syncs the folder.
   void commit();
 
+  /// The hidden neighbour.
+  const std::filesystem::path& partial() const { return partial_; }
+
  private:
   std::filesystem::path file_;
   std::filesystem::path partial_;

@@ -130,7 +130,7 @@ TEST_CASE("attend refuses what it cannot show") {
 TEST_CASE("align finds the links of a word-for-word translation, and scores them") {
   const NumeralText text = numeral_text(60, 3);
   const Scratch scratch;
-  const std::string gold = scratch.write("gold", straight_links(text.source, 1));
+  const std::string gold = scratch.write("gold", straight_links(text.source, 1) + "\n");
   const Outcome outcome = on_pairs("align", text, {"--gold", gold, "--gold-base=1"});
   CHECK(outcome.status == 0);
   CHECK(lines_of(outcome.out).size() == 60);

@@ -1,3 +1,5 @@
+#include <csignal>
+#include <filesystem>
 #include <set>
 
 #include <nlohmann/json.hpp>
@@ -158,6 +160,25 @@ TEST_CASE("--output writes a file, but never over the input") {
   CHECK(missing.status == 1);
   CHECK_THAT(missing.err, ContainsSubstring("none.txt"));
   CHECK(slurp(scratch / "out.txt") == "eins zwei\n");
+}
+
+TEST_CASE("--output follows links, picks JSON by the name, and leaves nothing behind when stopped") {
+  namespace fs = std::filesystem;
+  const Scratch scratch;
+  const std::string file = scratch.write("out.txt", "old");
+  fs::create_symlink(file, scratch / "link.jsonl");
+  CHECK(translate({"one two", "--output", scratch / "link.jsonl"}).status == 0);
+  CHECK(nlohmann::json::parse(slurp(file)).at("translation") == "eins zwei");
+  CHECK(translate({"one two", "--output=-"}).out == "eins zwei\n");
+  CHECK(translate({"one two", "--output", tiny_model() + "/config.json"}).status == 2);
+  CHECK_THAT(translate({file}).err, ContainsSubstring("pass --input"));
+
+  Process process({"translate", "--model", tiny_model(), "--max-length=1", "--output", scratch / "new.txt"});
+  process.write("one two\n");
+  process.await_error_text("length limit");
+  process.signal(SIGTERM);
+  CHECK(process.finish().status == 128 + SIGTERM);
+  CHECK(std::distance(fs::directory_iterator(fs::path(file).parent_path()), {}) == 2);
 }
 
 TEST_CASE("score prints one number a pair, blank ones too") {

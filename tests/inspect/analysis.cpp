@@ -131,6 +131,7 @@ TEST_CASE("a target word is read where it is the input, and links count words wi
   const PairLinks pair = link_words(maps, Weighting::norm, aligners);
   CHECK(pharaoh_line(pair.by_aligner[0]) == "0-1 1-0");
   CHECK(pharaoh_line(pair.by_aligner[1]) == "0-0 1-1");
+  CHECK(pair.coverage == std::vector{4.0, 3.5});
   CHECK(
       link_words(synthetic_maps("a", "x", 1, 1, looking_at({1, 1})), Weighting::norm, aligners).by_aligner[0].empty());
 }
@@ -140,12 +141,14 @@ TEST_CASE("the aligner is the one whose links the text supports") {
   const Links crossed{{0, 1}, {1, 0}};
   const Links stuck{{0, 0}, {0, 1}};
   const std::vector<Links> links{stuck, crossed, crossed, straight};
-  const std::vector<PairLinks> pairs{
-      {"red car", "rotes Auto", links}, {"red house", "rotes Haus", links}, {"old car", "altes Auto", links}};
+  const std::vector<double> coverage{2, 3, 3, 3};
+  const std::vector<PairLinks> pairs{{"red car", "rotes Auto", links, coverage},
+                                     {"red house", "rotes Haus", links, coverage},
+                                     {"old car", "altes Auto", links, coverage}};
   CHECK(lexical_support(pairs) == std::vector<double>{2.0 / 6, 0, 0, 4.0 / 6});
   CHECK(choose_aligner(pairs) == 3);
   CHECK(choose_aligner(std::span(pairs).first(1)) == 1);
-  CHECK(choose_aligner(std::vector<PairLinks>{{"Anna sings", "Anna singt", links}}) == 3);
+  CHECK(choose_aligner(std::vector<PairLinks>{{"Anna sings", "Anna singt", links, coverage}}) == 3);
   CHECK(every_aligner(6).size() == 12);
   CHECK(every_aligner(6).front() == Aligner{2, true});
 }

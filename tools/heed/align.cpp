@@ -16,7 +16,8 @@ namespace {
 
 std::vector<GoldLinks> read_gold(const Arguments& arguments, const std::vector<TextPair>& pairs) {
   const std::string& file = arguments.text("gold");
-  const std::vector<std::string> lines = read_lines(file, read_options(arguments));
+  std::vector<std::string> lines = read_lines(file, read_options(arguments));
+  drop_blank_surplus(lines, pairs.size());
   if (lines.size() != pairs.size()) {
     throw Error(fmt::format("{} has {} lines but {} has {}; they must match line for line", file, lines.size(),
                             arguments.text("source"), pairs.size()));
@@ -91,9 +92,10 @@ void run_align(const Arguments& arguments) {
   const Translator translator = load_translator(arguments);
   const std::vector<Aligner> aligners = aligners_from(arguments, layer, translator);
 
+  const PairLinks blank{"", "", std::vector<Links>(aligners.size()), std::vector<double>(aligners.size())};
   LinkPrinter printer(aligners.size(), std::move(gold));
   for_each_attention(arguments, translator, pairs, [&](const std::optional<AttentionMaps>& maps) {
-    printer.add(maps ? link_words(*maps, weighting, aligners) : PairLinks{"", "", std::vector<Links>(aligners.size())});
+    printer.add(maps ? link_words(*maps, weighting, aligners) : blank);
   });
   printer.flush();
   if (aligners.size() > 1 && !pairs.empty() && !arguments.has("quiet")) {

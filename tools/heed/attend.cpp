@@ -47,11 +47,12 @@ std::optional<std::vector<std::string>> targets_from(const Arguments& arguments)
   return arguments.all("target");
 }
 
-/// All of the input, which must be as long as the targets.
-std::vector<std::string> sources_for(const std::vector<std::string>& targets, TextInput& input,
-                                     const Arguments& arguments) {
+/// All of the input, which must be as long as the targets but for blank lines at the end of either.
+std::vector<std::string> sources_for(std::vector<std::string>& targets, TextInput& input, const Arguments& arguments) {
   std::vector<std::string> sources;
   for (std::string line; input.next(line);) sources.push_back(line);
+  drop_blank_surplus(sources, targets.size());
+  drop_blank_surplus(targets, sources.size());
   if (sources.size() == targets.size()) return sources;
   if (arguments.has("target")) {
     throw UsageError(fmt::format("there are {} sentences and {} of --target; give one for each, or use --target-file",
@@ -65,7 +66,7 @@ void run_attend(const Arguments& arguments) {
   const AttendView view = view_from(arguments);
   AttendOutput output(arguments, view);
   TextInput input(arguments);
-  const auto targets = targets_from(arguments);
+  auto targets = targets_from(arguments);
   const auto sources = targets ? sources_for(*targets, input, arguments) : std::vector<std::string>();
   const Translator translator = load_translator(arguments);
   const Conditions conditions = conditions_from(arguments, translator);
@@ -74,7 +75,7 @@ void run_attend(const Arguments& arguments) {
 
   AttentionOptions options{.norms = view.reading.weighting == Weighting::norm};
   options.search.beam = arguments.optional_integer("beam");
-  const bool shares_screen = input.is_typed() || (!arguments.has("output") && stdout_is_terminal());
+  const bool shares_screen = input.is_typed() || output.is_terminal();
   Progress progress(shares_screen ? Progress::Style::silent : Progress::natural_style());
   if (input.is_typed() && !targets) std::fputs("Type a sentence and press Enter; Ctrl-D ends.\n", stderr);
   std::string line;

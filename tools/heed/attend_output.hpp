@@ -1,17 +1,15 @@
 // Where `heed attend` sends its sentences, in which format.
 #pragma once
 
-#include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "command.hpp"
+#include "destination.hpp"
 #include "inspect/html.hpp"
 #include "inspect/numbers.hpp"
 #include "inspect/svg.hpp"
 #include "inspect/terminal.hpp"
-#include "support/files.hpp"
 
 namespace heed::cli {
 
@@ -31,17 +29,16 @@ class AttendOutput {
   /// Throws if `--output` cannot be written, or is a file that this call reads.
   AttendOutput(const Arguments& arguments, AttendView view);
 
+  bool is_terminal() const { return destination_.is_terminal(); }
+
   void add(const AttentionMaps& maps);
   void finish();
 
  private:
-  void write(std::string_view text);
-
   std::string format_;
   AttendView view_;
+  Destination destination_;
   TerminalStyle style_;
-  std::filesystem::path path_;
-  std::optional<AtomicFile> file_;
   std::size_t sentences_ = 0;
   SvgSheet sheet_;
   HtmlPage page_;

@@ -26,6 +26,7 @@ cli_sources = files(
   'attend_output.cpp',
   'command.cpp',
   'corpus_attention.cpp',
+  'destination.cpp',
   'help.cpp',
   'inspect_options.cpp',
   'main.cpp',

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <filesystem>
 #include <sstream>
 
 #include <fmt/core.h>
@@ -10,6 +11,7 @@
 
 #include "output.hpp"
 #include "support/utf8.hpp"
+#include "text/words.hpp"
 
 namespace heed::cli {
 
@@ -21,6 +23,10 @@ Option encoding_option() {
 
 ReadOptions read_options(const Arguments& arguments) {
   return {.encoding = arguments.optional_text("encoding").value_or(""), .warn = warn};
+}
+
+void drop_blank_surplus(std::vector<std::string>& lines, std::size_t wanted) {
+  while (lines.size() > wanted && is_blank(lines.back())) lines.pop_back();
 }
 
 TextInput::TextInput(const Arguments& arguments) {
@@ -35,6 +41,10 @@ TextInput::TextInput(const Arguments& arguments) {
     if (!is_utf8(operand)) {
       throw UsageError(place(sentences_.size() + 1) +
                        " is not UTF-8; put it in a file, and use --input and --encoding");
+    }
+    if (std::error_code absent;
+        operand.find_first_of("./") != std::string::npos && std::filesystem::is_regular_file(operand, absent)) {
+      warn(fmt::format("{0} is taken as the text itself; to read the file, pass --input {0}", operand));
     }
     std::istringstream lines(operand.ends_with('\n') ? operand : operand + '\n');
     for (std::string line; std::getline(lines, line);) sentences_.push_back(line);

@@ -16,6 +16,9 @@ Option encoding_option();
 /// `--encoding`, with warnings going to stderr.
 ReadOptions read_options(const Arguments& arguments);
 
+/// Takes blank lines off the end while there are more than `wanted` lines.
+void drop_blank_surplus(std::vector<std::string>& lines, std::size_t wanted);
+
 /// The lines of the operands, or else of `--input`, or else of stdin. The command declares both options above.
 class TextInput {
  public:

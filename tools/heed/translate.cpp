@@ -1,14 +1,14 @@
 #include <cmath>
 #include <cstdio>
-#include <filesystem>
+#include <utility>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "decode/limits.hpp"
+#include "destination.hpp"
 #include "model_options.hpp"
 #include "output.hpp"
-#include "support/files.hpp"
 #include "support/printable.hpp"
 #include "support/progress.hpp"
 #include "text_input.hpp"
@@ -56,20 +56,19 @@ std::string as_json(std::size_t line, const std::string& source, const Translati
   return object.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+bool wants_json(const Arguments& arguments) {
+  if (arguments.has("format")) return arguments.text("format") == "json";
+  return output_extension(arguments) == ".json" || output_extension(arguments) == ".jsonl";
+}
+
 /// Writes results in the format and to the place that were asked for.
 class Results {
  public:
   explicit Results(const Arguments& arguments)
-      : json_(arguments.text("format") == "json"), listed_(arguments.has("n-best")) {
-    const std::string path = arguments.optional_text("output").value_or("-");
-    for_terminal_ = path == "-" && stdout_is_terminal();
-    if (path == "-") return;
-    const std::string input = arguments.optional_text("input").value_or("-");
-    if (std::error_code absent; std::filesystem::equivalent(path, input == "-" ? "/dev/stdin" : input, absent)) {
-      throw UsageError(path + " is the input; choose another --output");
-    }
-    file_.emplace(path);
-  }
+      : json_(wants_json(arguments)),
+        listed_(arguments.has("n-best")),
+        destination_(arguments),
+        for_terminal_(destination_.is_terminal()) {}
 
   void add(std::size_t line, const std::string& source, const Translation& translation) {
     if (json_) return add_line("", as_json(line, source, translation));
@@ -78,19 +77,8 @@ class Results {
       add_line(fmt::format("{}\t{:.6f}\t", line, hypothesis.score), hypothesis.text);
   }
 
-  void flush() {
-    if (file_) {
-      file_->write(pending_);
-    } else {
-      print(pending_);
-      flush_output();
-    }
-    pending_.clear();
-  }
-
-  void commit() {
-    if (file_) file_->commit();
-  }
+  void flush() { destination_.write(std::exchange(pending_, {})); }
+  void commit() { destination_.commit(); }
 
  private:
   void add_line(const std::string& columns, const std::string& text) {
@@ -99,8 +87,8 @@ class Results {
 
   bool json_;
   bool listed_;
-  bool for_terminal_ = false;
-  std::optional<AtomicFile> file_;
+  Destination destination_;
+  bool for_terminal_;
   std::string pending_;
 };
 
@@ -166,7 +154,9 @@ Command translate_command() {
               model_option().required(),
               input_option(),
               file("output", "Write to this file, which appears when it is complete").or_letter('o'),
-              choice("format", {"text", "json"}, "json is one object a line, with scores").by_default("text"),
+              choice("format", {"text", "json"},
+                     "json is one object a line, with scores (default: json for an --output that ends in .json or "
+                     ".jsonl)"),
               encoding_option(),
               prefix_option(),
               ablate_option(),

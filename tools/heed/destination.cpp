@@ -1,0 +1,87 @@
+#include "destination.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cctype>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <system_error>
+
+#include <heed/error.hpp>
+
+#include "output.hpp"
+
+namespace heed::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A signal handler can reach nothing but a global.
+std::atomic<const char*> unfinished_file = nullptr;
+
+void remove_unfinished_and_end(int number) {
+  if (const char* name = unfinished_file) unlink(name);
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+void refuse_files_in_use(const Arguments& arguments, const fs::path& output) {
+  std::error_code absent;
+  const std::string input = arguments.optional_text("input").value_or("-");
+  const std::string targets =
+      arguments.declares("target-file") ? arguments.optional_text("target-file").value_or("") : "";
+  for (const std::string& read : {input == "-" && arguments.operands().empty() ? "/dev/stdin" : input, targets}) {
+    if (fs::equivalent(output, read, absent)) {
+      throw UsageError("--output " + output.string() + " is also the input; choose another name");
+    }
+  }
+  const bool is_model_file = output.extension() == ".json" || output.extension() == ".safetensors";
+  if (is_model_file && fs::equivalent(fs::absolute(output).parent_path(), arguments.text("model"), absent)) {
+    throw UsageError("--output " + output.string() +
+                     " would replace a file in the model's folder; choose another name");
+  }
+}
+
+}  // namespace
+
+std::string output_extension(const Arguments& arguments) {
+  std::string extension = fs::path(arguments.optional_text("output").value_or("")).extension();
+  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return extension;
+}
+
+Destination::Destination(const Arguments& arguments) {
+  const std::string name = arguments.optional_text("output").value_or("-");
+  if (name == "-" || name == "/dev/stdout") return;
+  if (name.empty()) throw UsageError("--output needs a file name");
+  std::error_code absent;
+  if (fs::is_other(name, absent)) {
+    if (std::freopen(name.c_str(), "w", stdout) != nullptr) return;
+    throw Error(name + ": cannot write: " + std::generic_category().message(errno));
+  }
+  if (fs::exists(name, absent)) refuse_files_in_use(arguments, name);
+  path_ = fs::is_symlink(name, absent) ? fs::weakly_canonical(name) : fs::path(name);
+  unfinished_file = file_.emplace(path_).partial().c_str();
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(number, remove_unfinished_and_end) == SIG_IGN) std::signal(number, SIG_IGN);
+  }
+}
+
+Destination::~Destination() { unfinished_file = nullptr; }
+
+bool Destination::is_terminal() const { return !file_ && stdout_is_terminal(); }
+
+void Destination::write(std::string_view text) {
+  if (file_) return file_->write(text);
+  print(text);
+  flush_output();
+}
+
+void Destination::commit() {
+  unfinished_file = nullptr;
+  if (file_) file_->commit();
+}
+
+}  // namespace heed::cli

@@ -50,6 +50,7 @@ function showOverview() {
 }
 
 function showView() {
+  byId("one").style.setProperty("--above", `${byId("one").offsetTop}px`);
   view = (checked("view") === "map" ? heatMap : lineView)(byId("detail"), stack, byId("fit").checked);
   byId("axes").textContent = isEmpty() ? "Every token is hidden." : view.axes;
   byId("legend").hidden = !view.hasScale;

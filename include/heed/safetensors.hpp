@@ -46,7 +46,7 @@ class TensorFile {
   /// are of another type; float16, bfloat16 and float do widen to float and double.
   template <class T, class... Axes>
   Tensor<T, Axes...> get(const std::string& name) const {
-    static_assert(sizeof(detail::Diagnostic<detail::Inferable<Axes...>>) > 0);
+    static_assert(sizeof(detail::Diagnostic<detail::Inferable<Axes...>>) != 0);
     return load<T, Axes...>(name, sizes_in_file(name, detail::shape_of<Axes...>));
   }
 

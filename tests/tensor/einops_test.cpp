@@ -27,7 +27,7 @@ detail::Array<double> arranged(Arrangement arrangement, int salt, const detail::
     if (arrangement == spaced) ++stride;
   }
   const auto memory = Tensor<double, Axis<"memory">>::full(std::nan(""), Axis<"memory">(layout.offset + stride));
-  const detail::Array<double> array{detail::raw(memory).storage, layout};
+  detail::Array<double> array{detail::raw(memory).storage, layout};
   for (Index i = 0; i < layout.elements(); ++i) {
     Index offset = 0;
     for (Index dim = layout.rank() - 1, rest = i; dim >= 0; rest /= sizes[dim--]) {

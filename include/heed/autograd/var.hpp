@@ -69,7 +69,7 @@ class Var : public detail::Handle<detail::Traced<T>, false, Axes...> {
   using Base = detail::Handle<detail::Traced<T>, false, Axes...>;
   static_assert(std::is_floating_point_v<T> && !std::is_const_v<T>,
                 "heed: a Var holds float or double; use a Tensor for other elements");
-  static_assert(sizeof(detail::Diagnostic<detail::ShapeCheck<Axes...>>) > 0);
+  static_assert(sizeof(detail::Diagnostic<detail::ShapeCheck<Axes...>>) != 0);
 
  public:
   using Base::Base;
@@ -86,7 +86,7 @@ class Var : public detail::Handle<detail::Traced<T>, false, Axes...> {
   explicit(detail::fixes_a_size(detail::shape_of<Axes...>, detail::shape_of<Others...>))
       Var(const Var<T, Others...>& other)
       : Base(detail::Trusted(), detail::raw(other)) {
-    static_assert(sizeof(detail::Diagnostic<detail::SameAxes<Var, Var<T, Others...>>>) > 0);
+    static_assert(sizeof(detail::Diagnostic<detail::SameAxes<Var, Var<T, Others...>>>) != 0);
     detail::expect_static_sizes("conversion", Base::shape_constant, this->layout());
   }
 
@@ -120,7 +120,7 @@ class Var : public detail::Handle<detail::Traced<T>, false, Axes...> {
 
   void backward() const {
     static_assert(sizeof(detail::Require < Base::rank == 0 || Base::shape_constant.refused(),
-                         detail::backward_needs_no_axes, Axes... >) > 0);
+                         detail::backward_needs_no_axes, Axes... >) != 0);
     backward({detail::Trusted(), detail::Array<T>::full({}, 1)});
   }
 

@@ -106,7 +106,7 @@ class OutputLayer {
  private:
   template <class X>
   detail::Traced<T> rows_of(const X& x) const {
-    static_assert(sizeof(detail::Diagnostic<detail::Features<X, Features>>) > 0);
+    static_assert(sizeof(detail::Diagnostic<detail::Features<X, Features>>) != 0);
     return detail::feature_rows<T>("OutputLayer", x, Features(affine_.inputs()));
   }
 
@@ -122,7 +122,7 @@ class OutputLayer {
   detail::Array<std::int32_t> checked(const detail::Traced<T>& rows, const Tensor<Integer, Axes...>& targets) const {
     static_assert(std::is_integral_v<Integer>, "heed: targets are integers; use cast<int> first");
     using Expected = decltype(detail::wrap<detail::Features<X, Features>>(rows.value));
-    static_assert(sizeof(detail::Diagnostic<detail::SameAxes<Expected, Tensor<Integer, Axes...>>>) > 0);
+    static_assert(sizeof(detail::Diagnostic<detail::SameAxes<Expected, Tensor<Integer, Axes...>>>) != 0);
     const detail::Layout& given = detail::raw(targets).layout;
     for (int i = 0; i < given.rank(); ++i) {
       detail::expect_size("OutputLayer", X::shape_constant.leaves[i].name, rows.value.layout[i].size, given[i].size);

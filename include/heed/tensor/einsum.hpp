@@ -205,8 +205,8 @@ auto einsum(const First& first, const Rest&... rest) {
   auto sizes = std::tuple_cat(detail::keep_if<false>(rest)...);
   using Check = detail::EinsumCheck<Pattern, decltype(tensors), decltype(sizes)>;
   using Raw = typename Check::Raw;
-  constexpr bool one_type = detail::keeps_vars<Raw, First, Rest...>;
-  static_assert(sizeof(detail::Require<one_type, detail::var_keeps_its_element_type, First, Rest...>) > 0);
+  constexpr bool one_type = detail::KeepsVars<Raw, First, Rest...>;
+  static_assert(sizeof(detail::Require<one_type, detail::var_keeps_its_element_type, First, Rest...>) != 0);
   if constexpr (detail::fails<Check> || !one_type) {
     return detail::refuse<detail::Placeholder<Raw>>(sizeof(detail::Diagnostic<Check>));
   } else {

@@ -31,8 +31,8 @@ template <class Function, class A, class B>
 auto binary(std::string_view name, const A& a, const B& b) {
   using Raw = typename CommonRaw<CommonElement<A, B>, A, B>::type;
   using Check = Broadcast<Shaped<A>, Shaped<B>>;
-  static_assert(sizeof(Require<keeps_vars<Raw, A, B>, var_keeps_its_element_type, A, B>) > 0);
-  if constexpr (fails<Check> || !keeps_vars<Raw, A, B>) {
+  static_assert(sizeof(Require<KeepsVars<Raw, A, B>, var_keeps_its_element_type, A, B>) != 0);
+  if constexpr (fails<Check> || !KeepsVars<Raw, A, B>) {
     return refuse<Placeholder<decltype(mapped(Function(), Raw(), Raw()))>>(sizeof(Diagnostic<Check>));
   } else {
     const Raw x = operand<Raw>(a);
@@ -121,8 +121,8 @@ auto where(const Condition& condition, const A& a, const B& b) {
   using Raw = typename detail::CommonRaw<detail::CommonElement<A, B>, A, B>::type;
   // The values lead, so that the result keeps their order when the condition has the same axes.
   using Check = detail::Broadcast<detail::Shaped<A>, detail::Shaped<B>, Condition>;
-  static_assert(sizeof(detail::Require<detail::keeps_vars<Raw, A, B>, detail::var_keeps_its_element_type, A, B>) > 0);
-  if constexpr (detail::fails<Check> || !detail::keeps_vars<Raw, A, B>) {
+  static_assert(sizeof(detail::Require<detail::KeepsVars<Raw, A, B>, detail::var_keeps_its_element_type, A, B>) != 0);
+  if constexpr (detail::fails<Check> || !detail::KeepsVars<Raw, A, B>) {
     return detail::refuse<detail::Placeholder<Raw>>(sizeof(detail::Diagnostic<Check>));
   } else {
     const auto pick = detail::converted<bool>(value_of(detail::raw(condition)));

@@ -118,7 +118,7 @@ auto argmin(const X& x) {
 /// has positions of its own; its other axes take the place of `A`.
 template <PlainAxis A, AnyTensor X, class Integer, class... Axes>
 auto gather(const X& x, const Tensor<Integer, Axes...>& positions) {
-  static_assert(sizeof(detail::Require<detail::counts<Integer>, detail::positions_are_not_integers, Integer>) > 0);
+  static_assert(sizeof(detail::Require<detail::counts<Integer>, detail::positions_are_not_integers, Integer>) != 0);
   using Check = detail::GatherCheck<X, A, Tensor<Integer, Axes...>>;
   if constexpr (detail::fails<Check>) {
     return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));

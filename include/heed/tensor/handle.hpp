@@ -157,7 +157,7 @@ class Handle {
   template <AnyAxis A>
   Index size() const {
     using Found = Without<Handle, Factors::allowed, A>;
-    static_assert(sizeof(Diagnostic<Found>) > 0);
+    static_assert(sizeof(Diagnostic<Found>) != 0);
     Index product = 1;
     for (const int dim : Found::plan.chosen) product *= layout()[dim].size;
     return product;
@@ -195,7 +195,7 @@ class Handle {
 
   /// The value of a tensor without axes.
   value_type item() const {
-    static_assert(sizeof(Require < rank == 0 || shape_constant.refused(), item_needs_no_axes, Axes... >) > 0);
+    static_assert(sizeof(Require < rank == 0 || shape_constant.refused(), item_needs_no_axes, Axes... >) != 0);
     return *value_of(raw_).data();
   }
 

@@ -128,7 +128,7 @@ auto unbind(const X& x) {
 /// Looks up positions along `A`, whose place in the result is taken by the axes of `positions`.
 template <PlainAxis A, AnyTensor X, class Integer, class... Axes>
 auto select(const X& x, const Tensor<Integer, Axes...>& positions) {
-  static_assert(sizeof(detail::Require<detail::counts<Integer>, detail::positions_are_not_integers, Integer>) > 0);
+  static_assert(sizeof(detail::Require<detail::counts<Integer>, detail::positions_are_not_integers, Integer>) != 0);
   using Check = detail::Replaced<X, A, Axes...>;
   if constexpr (detail::fails<Check>) {
     return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));

@@ -134,6 +134,7 @@ auto join_range(std::string_view operation, const Range& tensors) {
     return refuse<X>(sizeof(Diagnostic<Check>));
   } else {
     std::vector<typename X::Raw> pieces;
+    if constexpr (std::ranges::sized_range<const Range>) pieces.reserve(std::ranges::size(tensors));
     for (const X& x : tensors) pieces.push_back(permuted(raw(x), Check::plan.dims[0]));
     return wrap<Check>(end_to_end(pieces, Check::plan.out, Check::plan.dim, operation));
   }

@@ -32,10 +32,12 @@ struct CommonRaw {
   using type = Array<T>;
 };
 
+template <class X, class Raw>
+concept KeepsItsType = !traced<X> || std::is_same_v<typename X::Raw, Raw>;
+
 /// Whether every Var among `X...` has the element type of `Raw` already.
 template <class Raw, class... X>
-inline constexpr bool keeps_vars =
-    ((!traced<X> || std::is_same_v<typename std::conditional_t<traced<X>, X, Tensor<float>>::Raw, Raw>)&&...);
+concept KeepsVars = (KeepsItsType<X, Raw> && ...);
 
 template <class T>
 Array<T> as_raw(std::type_identity<Array<T>>, const auto& x) {

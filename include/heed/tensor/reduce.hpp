@@ -101,7 +101,7 @@ auto reduced(const Reduction& reduction, const Array<T>& x, int kept) {
   using Total = decltype(Reduction::template identity<T>());
   Sizes sizes = x.sizes();
   sizes.count = kept;
-  const auto totals = Array<Total>::full(sizes, Reduction::template identity<T>());
+  auto totals = Array<Total>::full(sizes, Reduction::template identity<T>());
   const Layout target = spread(totals, x.sizes()).layout;
   const Loop<2> loop({&x.layout, &target});
   const auto [size, strides] = loop.levels[0];
@@ -178,9 +178,9 @@ template <Name Pattern, class Reduction, AnyTensor X, AnyAxis... Sizes>
 auto reduce(const X& x, Sizes... sizes) {
   using T = typename X::value_type;
   constexpr bool defined = std::is_floating_point_v<T> || !std::is_same_v<Reduction, Mean>;
-  static_assert(sizeof(detail::Require<defined, detail::elements_are_not_floating_point, T>) > 0);
+  static_assert(sizeof(detail::Require<defined, detail::elements_are_not_floating_point, T>) != 0);
   constexpr bool differentiable = !detail::traced<X> || detail::built_in<Reduction>;
-  static_assert(sizeof(detail::Require<differentiable, detail::reduction_has_no_gradient, Reduction>) > 0);
+  static_assert(sizeof(detail::Require<differentiable, detail::reduction_has_no_gradient, Reduction>) != 0);
   using Check = detail::PatternCheck<detail::Verb::reduce, Pattern, X, Sizes...>;
   if constexpr (detail::fails<Check> || !differentiable) {
     return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
@@ -198,7 +198,7 @@ auto sum(const X& x) {
 template <AnyAxis... Axes, AnyTensor X>
 auto mean(const X& x) {
   static_assert(sizeof(detail::Require<std::is_floating_point_v<typename X::value_type>,
-                                       detail::elements_are_not_floating_point, typename X::value_type>) > 0);
+                                       detail::elements_are_not_floating_point, typename X::value_type>) != 0);
   return detail::reduce_axes<Mean, detail::AxisReduction<X, Axes...>>(x, "mean");
 }
 template <AnyAxis... Axes, AnyTensor X>

@@ -34,7 +34,7 @@ Raw log_softmax_rows(const Raw& x) {
 template <PlainAxis A, AnyTensor X>
 auto softmax(const X& x) {
   static_assert(sizeof(detail::Require<std::is_floating_point_v<typename X::value_type>,
-                                       detail::elements_are_not_floating_point, typename X::value_type>) > 0);
+                                       detail::elements_are_not_floating_point, typename X::value_type>) != 0);
   using Check = detail::Without<X, detail::Factors::allowed, A>;
   if constexpr (detail::fails<Check>) {
     return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
@@ -48,7 +48,8 @@ auto softmax(const X& x) {
 template <PlainAxis A, AnyTensor X>
 auto log_softmax(const X& x) {
   constexpr bool floating = std::is_floating_point_v<typename X::value_type>;
-  static_assert(sizeof(detail::Require<floating, detail::elements_are_not_floating_point, typename X::value_type>) > 0);
+  static_assert(sizeof(detail::Require<floating, detail::elements_are_not_floating_point, typename X::value_type>) !=
+                0);
   using Check = detail::Without<X, detail::Factors::allowed, A>;
   if constexpr (detail::fails<Check> || !floating) {
     return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));

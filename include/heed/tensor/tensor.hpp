@@ -20,7 +20,7 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
   static_assert(std::is_arithmetic_v<T>, "heed: a tensor holds numbers or bool; give the element type before the axes");
   static_assert((AnyAxis<Axes> && ...),
                 "heed: after the element type come axes; write each as Axis<\"name\"> or Merged<...>");
-  static_assert(sizeof(detail::Diagnostic<detail::ShapeCheck<Axes...>>) > 0);
+  static_assert(sizeof(detail::Diagnostic<detail::ShapeCheck<Axes...>>) != 0);
 
  public:
   using Base::Base;
@@ -37,7 +37,7 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
     requires(sizeof...(Given) > 0 && (sizeof...(Axes) > 1 || sizeof...(Given) == 1) &&
              !std::is_invocable_v<void(Axes...), Given...>)
   explicit Tensor(Given... axes) : Base(detail::Trusted(), Array::full(detail::sizes_of(axes...), Element())) {
-    static_assert(sizeof(detail::Diagnostic<detail::SizesCheck<Tensor, Given...>>) > 0);
+    static_assert(sizeof(detail::Diagnostic<detail::SizesCheck<Tensor, Given...>>) != 0);
     detail::expect_static_sizes("Tensor", Base::shape_constant, this->layout());
   }
 
@@ -47,7 +47,7 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
   explicit(detail::fixes_a_size(detail::shape_of<Axes...>, detail::shape_of<Others...>))
       Tensor(const Tensor<U, Others...>& other)
       : Base(detail::Trusted(), detail::raw(other)) {
-    static_assert(sizeof(detail::Diagnostic<detail::SameAxes<Tensor, Tensor<U, Others...>>>) > 0);
+    static_assert(sizeof(detail::Diagnostic<detail::SameAxes<Tensor, Tensor<U, Others...>>>) != 0);
     detail::expect_static_sizes("conversion", Base::shape_constant, this->layout());
   }
 
@@ -64,7 +64,7 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
   /// Copies an xtensor expression.
   template <class Expression>
   static Tensor from(const xt::xexpression<Expression>& expression) {
-    static_assert(sizeof(detail::Diagnostic<detail::Inferable<Axes...>>) > 0);
+    static_assert(sizeof(detail::Diagnostic<detail::Inferable<Axes...>>) != 0);
     return {detail::Trusted(), detail::copy_from_xtensor<Element>(expression.derived_cast(), Base::shape_constant)};
   }
 
@@ -93,7 +93,7 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
   template <class Container>
     requires xt::is_xexpression<std::remove_const_t<Container>>::value
   static Tensor borrow(Container& container) {
-    static_assert(sizeof(detail::Diagnostic<detail::Inferable<Axes...>>) > 0);
+    static_assert(sizeof(detail::Diagnostic<detail::Inferable<Axes...>>) != 0);
     return borrowed(container.data() + container.data_offset(),
                     detail::layout_of_xtensor(container, Base::shape_constant));
   }
@@ -112,13 +112,13 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
 
   /// The same, for writing.
   auto mutable_xt() {
-    static_assert(sizeof(detail::Require<!Base::read_only, detail::tensor_is_read_only, Axes...>) > 0);
+    static_assert(sizeof(detail::Require<!Base::read_only, detail::tensor_is_read_only, Axes...>) != 0);
     writable("mutable_xt").storage->exposed = true;
     return detail::xtensor_view<Element, Base::rank>(this->raw_, Base::shape_constant);
   }
 
   Tensor& fill(Element value) {
-    static_assert(sizeof(detail::Require<!Base::read_only, detail::tensor_is_read_only, Axes...>) > 0);
+    static_assert(sizeof(detail::Require<!Base::read_only, detail::tensor_is_read_only, Axes...>) != 0);
     detail::for_each_element([value](Element& element) { element = value; }, writable("fill"));
     return *this;
   }
@@ -126,9 +126,9 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
   /// Writes the elements of `source`, matched and broadcast by name. The two may overlap.
   template <class U, class... Others>
   Tensor& assign(const Tensor<U, Others...>& source) {
-    static_assert(sizeof(detail::Require<!Base::read_only, detail::tensor_is_read_only, Axes...>) > 0);
+    static_assert(sizeof(detail::Require<!Base::read_only, detail::tensor_is_read_only, Axes...>) != 0);
     using Check = detail::BroadcastTo<Tensor, Tensor<U, Others...>>;
-    static_assert(sizeof(detail::Diagnostic<Check>) > 0);
+    static_assert(sizeof(detail::Diagnostic<Check>) != 0);
     if constexpr (!detail::fails<Check>) {
       Array from = detail::converted<Element>(detail::raw(source));
       const detail::Sizes sizes = detail::common_sizes<2>("assign", Check::plan, {&this->layout(), &from.layout});

@@ -54,18 +54,20 @@ class Benchmark:
         return self.launch([self.arguments.build / "tools/benchmark/translate"], settings) | {"name": "heed"}
 
     def ctranslate2(self, settings: Job) -> Job:
-        """At its best: the layout of threads is chosen apart for the file and for single sentences."""
+        """At its best: a trial on the sentences of middling length picks its threads and batch size."""
         command: list[object] = [sys.executable, PEER, "ctranslate2"]
         threads, beam = self.arguments.threads, settings["beam"]
-        layouts = [(threads, rows // beam) for rows in self.arguments.batch_rows] + [(1, 128 // beam)]
-        runs = [
-            self.launch(
-                command,
-                settings | {"workers": workers, "batch": batch} | ({"singles": 0} if 0 < i < len(layouts) - 1 else {}),
-            )
-            for i, (workers, batch) in enumerate(layouts)
-        ]
-        return min(runs, key=lambda one: one["seconds"]) | {"latency": min(runs[0]["latency"], runs[-1]["latency"])}
+        layouts = [{"workers": threads, "batch": rows // beam} for rows in (32, 64, 128)]
+        layouts.append({"workers": 1, "batch": 128 // beam})
+        by_length = sorted(self.job["pieces"], key=len)
+        count = self.arguments.trial_rows // beam
+        sample = {"pieces": by_length[max(0, len(by_length) - count) // 2 :][:count], "singles": 0}
+        best = min(layouts, key=lambda layout: self.launch(command, settings | layout | sample)["seconds"])
+        print(f"CTranslate2 runs with {best}", file=sys.stderr)
+        singles = {"pieces": self.job["pieces"][: self.job["singles"]], "workers": 1, "batch": 128}
+        latency = self.launch(command, settings | singles)["latency"]
+        result = self.launch(command, settings | best)
+        return result | {"latency": min(latency, result["latency"])}
 
     def transformers(self, settings: Job) -> Job:
         batch = {"batch": 128 // settings["beam"]}
@@ -94,8 +96,8 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path("build"), help="heed's build folder")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--lines", type=int, help="use just so many")
-    parser.add_argument("--singles", type=int, default=20, help="sentences to translate one at a time")
-    parser.add_argument("--batch-rows", type=int, nargs="+", default=[64, 256], help="batch × beam, for CTranslate2")
+    parser.add_argument("--singles", type=int, default=10, help="sentences to translate one at a time")
+    parser.add_argument("--trial-rows", type=int, default=256, help="sentences × beam in CTranslate2's trials")
     parser.add_argument("--beams", type=int, nargs="+", default=[1, 4])
     parser.add_argument("--peers", nargs="*", default=["ctranslate2", "transformers"])
     arguments = parser.parse_args()

@@ -9,6 +9,8 @@
 // Weak, as another BLAS may stand in for OpenBLAS.
 extern "C" {
 __attribute__((weak)) char* openblas_get_corename();
+__attribute__((weak)) void openblas_set_num_threads(int);
+__attribute__((weak)) int blas_thread_shutdown_();
 }
 
 namespace heed {
@@ -73,6 +75,11 @@ std::span<const KernelSet> kernel_sets() {
 Machine describe_machine() {
   return {kernel_sets().front().name,
           openblas_get_corename ? std::string("OpenBLAS, ") + openblas_get_corename() + " kernel" : "not OpenBLAS"};
+}
+
+void stop_blas_threads() {
+  if (openblas_set_num_threads) openblas_set_num_threads(1);
+  if (blas_thread_shutdown_) blas_thread_shutdown_();
 }
 
 TunedKernels::TunedKernels(WorkerPool* helpers)

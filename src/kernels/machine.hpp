@@ -31,6 +31,10 @@ struct Machine {
 };
 Machine describe_machine();
 
+/// OpenBLAS starts threads when it is loaded, and they spin for a while on the cores that heed's workers need. This is
+/// for a program's `main`, as it holds for the whole process.
+void stop_blas_threads();
+
 /// While one lives, this thread uses the fastest kernels and takes denormal numbers for zero.
 class TunedKernels {
  public:

@@ -238,6 +238,18 @@ TEST_CASE("the fused loss equals its twin") {
   }
 }
 
+TEST_CASE("the fused loss bears a target whose logit lies far below another") {
+  const Floats x{1, 2}, weight{-100, 100, 99};
+  const std::array<std::int32_t, 2> targets{0, 1};
+  compare_twins(1e-4, [&] {
+    Floats dx(2), d_weight(3);
+    double loss = 0;
+    launch(CrossEntropy<float>{2, 1, 3, x.data(), weight.data(), nullptr, targets.data(), 0.1F, 1, dx.data(),
+                               d_weight.data(), nullptr, &loss});
+    return joined({dx, d_weight, {static_cast<float>(loss)}});
+  });
+}
+
 TEST_CASE("the scan of logits equals its twin, ties included") {
   for (const Index n : awkward) {
     for (const Index count : {0, 1, 5}) {

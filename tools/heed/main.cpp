@@ -8,6 +8,7 @@
 
 #include "command.hpp"
 #include "help.hpp"
+#include "kernels/machine.hpp"
 #include "output.hpp"
 #include "suggest.hpp"
 #include "support/printable.hpp"
@@ -61,6 +62,7 @@ int main(int argc, char** argv) {
   // With these ignored, a closed pipe or a file size limit is a failed write, which unwinds and cleans up.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  heed::stop_blas_threads();
   try {
     const auto words = std::span(argv, argc).subspan(std::min(argc, 1));
     dispatch(std::vector<std::string>(words.begin(), words.end()));

@@ -35,7 +35,7 @@ lib = static_library(
   sources,
   include_directories: ['src', 'src/builtin_pb', 'third_party', 'third_party/protobuf-lite'],
   # Not every file of this release that needs <cstdint> includes it.
-  cpp_args: ['-DHAVE_PTHREAD=1', '-D_USE_INTERNAL_STRING_VIEW', '-include', 'cstdint'],
+  cpp_args: ['-DHAVE_PTHREAD=1', '-D_USE_INTERNAL_STRING_VIEW', '-Wno-deprecated-declarations', '-include', 'cstdint'],
   dependencies: dependency('threads'),
   override_options: 'unity=off',
   build_by_default: false,

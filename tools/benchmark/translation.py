@@ -123,9 +123,8 @@ def main() -> None:
                         f"{result['name']}, {precision}", beam, f"{speed:,.0f}", f"{ours / speed:.2f}", *times, *rest
                     )
         for precision in "float32", "int8":
-            print(
-                f"\nProcess start to first translation, {precision}: {1e3 * benchmark.first_translation(precision):.0f} ms"
-            )
+            seconds = benchmark.first_translation(precision)
+            print(f"\nProcess start to first translation, {precision}: {1e3 * seconds:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,8 @@ namespace detail {
 
 /// A view with a dimension for each entry of the recipe's order.
 template <class Raw>
-[[gnu::noinline]] Raw follow(const Raw& x, const Shape& shape, const Recipe& recipe, const Sizes& given, const Operation& operation) {
+[[gnu::noinline]] Raw follow(const Raw& x, const Shape& shape, const Recipe& recipe, const Sizes& given,
+                             const Operation& operation) {
   return relaid(x, [&](const Layout& layout) {
     return take_apart(layout, shape, recipe.parts, given, operation).select(recipe.order);
   });

@@ -32,13 +32,14 @@ std::vector<std::string> PieceModel::spellings() const {
 
 void PieceModel::append_ids(std::string_view text, Tokens& tokens) const {
   std::vector<int> ids;
-  check(processor_->Encode(text, &ids));
+  // Some builds of SentencePiece have a string_view type of their own.
+  check(processor_->Encode({text.data(), text.size()}, &ids));
   tokens.insert(tokens.end(), ids.begin(), ids.end());
 }
 
 std::vector<std::string> PieceModel::split(std::string_view text) const {
   std::vector<std::string> pieces;
-  check(processor_->Encode(text, &pieces));
+  check(processor_->Encode({text.data(), text.size()}, &pieces));
   return pieces;
 }
 

@@ -8,7 +8,7 @@ namespace fs = std::filesystem;
 
 namespace {
 
-double score(const std::string& model, const std::string& source, const std::string& target) {
+double log_probability(const std::string& model, const std::string& source, const std::string& target) {
   const Scratch scratch;
   const Outcome outcome = run_heed({"score", "--model", model, "--source", scratch.write("source", source), "--target",
                                     scratch.write("target", target)});
@@ -22,13 +22,13 @@ TEST_CASE("a folder of format version 1 still translates, and its checkpoint res
   const FixtureCopy copy("format-1");
   const std::string model = copy / "model";
   CHECK(run_heed({"translate", "--model", model, "three one five"}).out == "drei eins fünf\n");
-  CHECK(score(model, "three one five", "drei eins fünf") == Approx(-0.4128).margin(1e-3));
+  CHECK(log_probability(model, "three one five", "drei eins fünf") == Approx(-0.4128).margin(1e-3));
 
   const Outcome resumed = run_heed({"train", "--data", copy / "pairs.tsv", "--out", model, "--resume", "--threads=1"});
   REQUIRE(resumed.status == 0);
   CHECK_THAT(resumed.err, ContainsSubstring("after step 1200") && ContainsSubstring("step 1210"));
   // Ten steps at the end of the schedule move the model little, if weights and moments were read into their places.
-  CHECK(score(model, "three one five", "drei eins fünf") == Approx(-0.4128).margin(0.02));
+  CHECK(log_probability(model, "three one five", "drei eins fünf") == Approx(-0.4128).margin(0.02));
 }
 
 TEST_CASE("a MarianMT model can be fine-tuned and exported again") {
@@ -40,13 +40,13 @@ TEST_CASE("a MarianMT model can be fine-tuned and exported again") {
       run_heed({"train", "--init", fixture("marian"), "--data", pair, "--valid-data", pair, "--out", scratch / "tuned",
                 "--steps=60", "--learning-rate=0.02", "--batch-tokens=32", "--keep=last", "--threads=1"});
   REQUIRE(trained.status == 0);
-  const double tuned = score(scratch / "tuned", source, target);
-  CHECK(tuned > score(fixture("marian"), source, target) + 10);
+  const double tuned = log_probability(scratch / "tuned", source, target);
+  CHECK(tuned > log_probability(fixture("marian"), source, target) + 10);
 
   const Outcome exported = run_heed({"export", "--model", scratch / "tuned", "--output", scratch / "exported"});
   REQUIRE(exported.status == 0);
   CHECK(exported.err.empty());
-  CHECK(score(scratch / "exported", source, target) == Approx(tuned).margin(1e-3));
+  CHECK(log_probability(scratch / "exported", source, target) == Approx(tuned).margin(1e-3));
 }
 
 TEST_CASE("info describes the machine, or a model and its training") {

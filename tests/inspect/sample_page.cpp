@@ -14,4 +14,5 @@ int main() {
   page.add(synthetic_maps(markup, markup, 2, 2), attention_kinds, {}, {});
   page.add(synthetic_maps(numbered_words("s", 199), numbered_words("t", 199), 6, 8), attention_kinds, {}, {});
   std::cout << page.document();
+  return 0;
 }

@@ -116,7 +116,8 @@ TEST_CASE("a pickle that calls anything but a tensor's constructor is refused by
   const std::string preamble = "\x80\x02K\x01.\x80\x02K\x01.\x80\x02K\x01."s;
   const std::string call = "cfractions\nFraction\nK\x01K\x02\x86R";
   for (const std::string& body : {call, "}U\x01w" + call + "s"}) {
-    CHECK_THROWS_WITH(read_torch_file(scratch.write("other.bin", preamble + "\x80\x02" + body + ".")),
+    const std::string file = (preamble + "\x80\x02").append(body).append(".");
+    CHECK_THROWS_WITH(read_torch_file(scratch.write("other.bin", file)),
                       ContainsSubstring("would call fractions.Fraction"));
   }
 }

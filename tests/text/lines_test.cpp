@@ -16,7 +16,7 @@ using namespace std::string_literals;
 
 namespace {
 
-struct Reader {
+struct LineFile {
   Lines read(const std::string& bytes, const std::string& encoding = "") {
     warnings.text.clear();
     return read_lines(scratch.write("text.txt", bytes), {encoding, warnings.sink()});
@@ -28,7 +28,7 @@ struct Reader {
 
 }  // namespace
 
-TEST_CASE_METHOD(Reader, "ordinary ways to save a file give the same lines") {
+TEST_CASE_METHOD(LineFile, "ordinary ways to save a file give the same lines") {
   // The longer text puts characters and line ends across the reader's chunks.
   const int copies = GENERATE(1, 9000);
   Lines lines;
@@ -56,7 +56,7 @@ TEST_CASE_METHOD(Reader, "ordinary ways to save a file give the same lines") {
   }
 }
 
-TEST_CASE_METHOD(Reader, "empty files and empty lines") {
+TEST_CASE_METHOD(LineFile, "empty files and empty lines") {
   CHECK(read("").empty());
   CHECK(read("\uFEFF").empty());
   CHECK(read(gzipped("")).empty());
@@ -64,7 +64,7 @@ TEST_CASE_METHOD(Reader, "empty files and empty lines") {
   CHECK(read("\uFEFFa\n\uFEFFb\n") == Lines{"a", "b"});
 }
 
-TEST_CASE_METHOD(Reader, "other line separators inside a line do not end it") {
+TEST_CASE_METHOD(LineFile, "other line separators inside a line do not end it") {
   for (const std::string inside : {"\r", "\u2028", "\u2029", "\xC2\x85", "\f", "\v", "\t"}) {
     CAPTURE(inside);
     for (const Lines& lines :
@@ -73,7 +73,7 @@ TEST_CASE_METHOD(Reader, "other line separators inside a line do not end it") {
   }
 }
 
-TEST_CASE_METHOD(Reader, "Western text in Windows-1252 is read with a warning") {
+TEST_CASE_METHOD(LineFile, "Western text in Windows-1252 is read with a warning") {
   const Lines lines{"plain", "„Schöne Grüße“ für 5 €", "l’été à Noël", "Anna‘s"};
   CHECK(read(encoded(joined(lines), "WINDOWS-1252")) == lines);
   CHECK_THAT(warnings.text, ContainsSubstring("text.txt:2:") && ContainsSubstring("Windows-1252"));
@@ -82,7 +82,7 @@ TEST_CASE_METHOD(Reader, "Western text in Windows-1252 is read with a warning") 
   CHECK_THAT(warnings.text, ContainsSubstring("UTF-16LE"));
 }
 
-TEST_CASE_METHOD(Reader, "other encodings must be named") {
+TEST_CASE_METHOD(LineFile, "other encodings must be named") {
   const std::vector<std::pair<std::string, std::string>> samples{
       {"WINDOWS-1251", "Собака бежит по улице"},
       {"WINDOWS-1250", "Żółty pies biegnie przez łąkę"},
@@ -103,17 +103,17 @@ TEST_CASE_METHOD(Reader, "other encodings must be named") {
   CHECK_THROWS_WITH(read("a\n\xFF\n", "ascii"), ContainsSubstring("text.txt:2: this is not valid ascii"));
 }
 
-TEST_CASE_METHOD(Reader, "a named encoding does not garble a file that is UTF-8") {
+TEST_CASE_METHOD(LineFile, "a named encoding does not garble a file that is UTF-8") {
   CHECK(read("Grüße\n", "windows-1252") == Lines{"Grüße"});
   CHECK_THAT(warnings.text, ContainsSubstring("this file is UTF-8"));
 }
 
-TEST_CASE_METHOD(Reader, "a file in two encodings is refused where it changes") {
+TEST_CASE_METHOD(LineFile, "a file in two encodings is refused where it changes") {
   CHECK_THROWS_WITH(read("für\nx\nf\xFCr\n"), ContainsSubstring("text.txt:3: this line is not UTF-8"));
   CHECK_THROWS_WITH(read("f\xFCr\nfür\n"), ContainsSubstring("text.txt:2: this line is UTF-8"));
 }
 
-TEST_CASE_METHOD(Reader, "what is not text is refused with its cause") {
+TEST_CASE_METHOD(LineFile, "what is not text is refused with its cause") {
   const std::string packed = gzipped(joined(Lines(50, "a line of text")));
   std::string damaged = packed;
   damaged[damaged.size() - 6] ^= 1;
@@ -125,7 +125,7 @@ TEST_CASE_METHOD(Reader, "what is not text is refused with its cause") {
   CHECK_THROWS_WITH(read_lines(scratch.path()), ContainsSubstring("folder"));
 }
 
-TEST_CASE_METHOD(Reader, "a line may be as long as the limit and no longer") {
+TEST_CASE_METHOD(LineFile, "a line may be as long as the limit and no longer") {
   const std::string longest(max_line_bytes, 'a');
   CHECK(read("b\n" + longest + "\n").at(1).size() == max_line_bytes);
   CHECK_THROWS_WITH(read("b\n" + longest + "a\n"), ContainsSubstring("text.txt:2: the line is longer than 16 MiB"));

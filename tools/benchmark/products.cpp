@@ -78,4 +78,5 @@ int main(int count, char**) {
                                        {14, 14, 32}}) {
     compare(set, tokens, out, in);
   }
+  return 0;
 }

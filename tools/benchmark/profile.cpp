@@ -101,4 +101,5 @@ int main(int count, char** words) {
   print("embeddings, copies and the tape", rest);
   print("all", whole);
   fmt::print("\n{:.0f} µs and {:.1f} MFLOP a token\n", 1e6 * whole.seconds / tokens, whole.flops / tokens / 1e6);
+  return 0;
 }

@@ -44,4 +44,5 @@ int main(int count, char** words) {
   for (std::size_t i = 0; i < singles; ++i) translator.translate(sources.at(i), options);
   result["latency"] = (now() - start) / static_cast<double>(singles);
   std::cout << result << '\n';
+  return 0;
 }

@@ -1,8 +1,7 @@
 // Times each kernel in the forward and backward pass of one micro-batch of synthetic sentences, on one core.
 #include <fmt/core.h>
 
-#include <chrono>
-
+#include "clock.hpp"
 #include "kernels/machine.hpp"
 #include "model/batch.hpp"
 
@@ -10,8 +9,6 @@ namespace {
 
 using namespace heed;
 using namespace heed::detail;
-
-double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
 struct Work {
   double seconds = 0, flops = 0;

@@ -1,5 +1,4 @@
 // heed's side of translation.py: translates a file through the public API, and prints the times and the text as JSON.
-#include <chrono>
 #include <fstream>
 #include <iostream>
 
@@ -7,11 +6,7 @@
 
 #include <heed/translator.hpp>
 
-namespace {
-
-double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
-
-}  // namespace
+#include "clock.hpp"
 
 int main(int count, char** words) {
   if (count != 2) {

@@ -73,7 +73,8 @@ def units(build: Path, paths: list[str]) -> list[Unit]:
 
 def joined(files: list[Path]) -> str:
     """One source that includes the files, each with a `main` of its own."""
-    return "".join(
+    # Renamed, a `main` would have to return a value. The compiler checks that of other functions.
+    return '#pragma clang diagnostic ignored "-Wreturn-type"\n' + "".join(
         f'#define main main_{number}\n#include "{file}"  // NOLINT(bugprone-suspicious-include)\n#undef main\n'
         for number, file in enumerate(files)
     )

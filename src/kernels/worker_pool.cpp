@@ -56,7 +56,8 @@ int available_threads() {
   return std::max(1, static_cast<int>(std::min(count, std::ceil(cpu_quota()))));
 }
 
-WorkerPool::WorkerPool(int threads) : failures_(threads > 0 ? threads : available_threads()) {
+WorkerPool::WorkerPool(int threads) {
+  failures_.resize(threads > 0 ? threads : available_threads());
   try {
     for (int worker = 1; worker < size(); ++worker) threads_.emplace_back([this, worker] { serve(worker); });
   } catch (...) {

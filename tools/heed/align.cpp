@@ -8,6 +8,7 @@
 #include "inspect_options.hpp"
 #include "model_options.hpp"
 #include "output.hpp"
+#include "parallel_files.hpp"
 #include "text/words.hpp"
 #include "text_input.hpp"
 
@@ -26,8 +27,8 @@ std::vector<GoldLinks> read_gold(const Arguments& arguments, const std::vector<T
   std::vector<GoldLinks> gold;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     try {
-      gold.push_back(parse_gold(lines[i], form, heed::split_words(pairs[i].source).size(),
-                                heed::split_words(pairs[i].target).size()));
+      gold.push_back(
+          parse_gold(lines[i], form, split_words(pairs[i].source).size(), split_words(pairs[i].target).size()));
     } catch (const Error& error) {
       throw Error(fmt::format("{}, line {}: {}", file, i + 1, error.what()));
     }
@@ -129,7 +130,7 @@ Command align_command() {
               encoding_option(),
               prefix_option(),
               precision_option(),
-              flag("quiet", "Show no progress, nor the layer and step").or_letter('q'),
+              quiet_option("Show no progress, nor the layer and step"),
               text("layer", "N", "A layer or mean (default: the one whose links the text supports best)")
                   .under("Method"),
               choice("step", {"input", "output"},

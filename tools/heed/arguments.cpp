@@ -8,7 +8,7 @@
 #include <heed/error.hpp>
 
 #include "command.hpp"
-#include "split_words.hpp"
+#include "scan_words.hpp"
 #include "suggest.hpp"
 
 namespace heed::cli {
@@ -88,18 +88,18 @@ Arguments::Arguments(const Command& command, std::span<const std::string> words)
     // cxxopts would read -model as -m odel.
     if (word.starts_with('-') && declares(word.substr(1))) refuse_unknown(command, word);
   }
-  const SplitWords split = split_words(command, {words.begin(), dashes});
-  for (const auto& [name, value] : split.options) {
+  const ScannedWords scanned = scan_words(command, {words.begin(), dashes});
+  for (const auto& [name, value] : scanned.options) {
     if (value.starts_with("--") && find_option(command, value.substr(2)) != nullptr) {
       throw UsageError(fmt::format("--{} needs a value before {}", name, value));
     }
   }
-  for (const std::string& word : split.others) {
+  for (const std::string& word : scanned.others) {
     if (looks_like_option(word)) refuse_unknown(command, word.substr(0, word.find('=')));
     operands_.push_back(word);
   }
   if (dashes != words.end()) operands_.insert(operands_.end(), dashes + 1, words.end());
-  for (const auto& [name, value] : split.options) add(declared(name), value);
+  for (const auto& [name, value] : scanned.options) add(declared(name), value);
 
   if (!command.takes_operands && !operands_.empty()) {
     throw UsageError(fmt::format("'{0}' belongs to no option of {1}; see heed {1} --help", operands_[0], command.name));

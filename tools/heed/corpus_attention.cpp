@@ -10,18 +10,8 @@
 #include "output.hpp"
 #include "support/progress.hpp"
 #include "text/words.hpp"
-#include "text_input.hpp"
 
 namespace heed::cli {
-
-Option source_option() { return file("source", "Sentences, one a line").required(); }
-
-Option target_option() { return file("target", "Their translations, line for line").required(); }
-
-std::vector<TextPair> pairs_from(const Arguments& arguments) {
-  return read_pairs({.source = arguments.text("source"), .target = arguments.text("target"), .data = "", .columns = ""},
-                    read_options(arguments));
-}
 
 void for_each_attention(const Arguments& arguments, const Translator& translator, std::span<const TextPair> pairs,
                         const std::function<void(const std::optional<AttentionMaps>&)>& take) {
@@ -31,7 +21,7 @@ void for_each_attention(const Arguments& arguments, const Translator& translator
   };
   const Conditions conditions = conditions_from(arguments, translator);
   WorkerPool pool(arguments.threads());
-  Progress progress(arguments.has("quiet") ? Progress::Style::silent : Progress::natural_style());
+  Progress progress(progress_style(arguments));
   // Enough to keep the workers busy, and few enough that their maps fit in memory.
   const auto window = static_cast<std::size_t>(pool.size()) * 4;
   for (std::size_t done = 0; done < pairs.size(); done += window) {

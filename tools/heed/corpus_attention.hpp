@@ -4,7 +4,6 @@
 #include <functional>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include <heed/translator.hpp>
 
@@ -12,12 +11,6 @@
 #include "text/corpus.hpp"
 
 namespace heed::cli {
-
-/// Required.
-Option source_option();
-Option target_option();
-/// `--source`, `--target` and `--encoding`.
-std::vector<TextPair> pairs_from(const Arguments& arguments);
 
 /// Hands over each pair's maps, with norms, in order and on this thread. A pair with a blank side has none, and nor has
 /// one that is too long, which gets a warning. Shows progress unless `--quiet`.

@@ -7,16 +7,14 @@
 #include "decode/limits.hpp"
 #include "model_options.hpp"
 #include "output.hpp"
+#include "parallel_files.hpp"
 #include "support/progress.hpp"
-#include "text/corpus.hpp"
 #include "text/metrics.hpp"
 #include "text/words.hpp"
 #include "text_input.hpp"
 
 namespace heed::cli {
 namespace {
-
-using Lines = std::vector<std::string>;
 
 constexpr std::size_t sentences_at_once = 4096;
 
@@ -29,17 +27,10 @@ struct Evaluation {
 
 /// The lines of the option `side`, and their references.
 std::pair<Lines, Lines> read_with_references(const Arguments& arguments, std::string_view side) {
-  const CorpusFiles files{
-      .source = arguments.text(side), .target = arguments.text("reference"), .data = "", .columns = ""};
-  Lines lines;
-  Lines references;
-  for_each_pair(files, read_options(arguments), [&](TextPair& pair) {
-    lines.push_back(std::move(pair.source));
-    references.push_back(std::move(pair.target));
-  });
-  if (lines.empty())
-    throw Error(fmt::format("{} and {} are empty, so there is nothing to score", files.source, files.target));
-  return {std::move(lines), std::move(references)};
+  auto sides = read_sides(arguments, side, "reference");
+  if (!sides.first.empty()) return sides;
+  throw Error(fmt::format("{} and {} are empty, so there is nothing to score", arguments.text(side),
+                          arguments.text("reference")));
 }
 
 std::optional<double> perplexity(const Translator& translator, const Lines& sources, const Lines& references,
@@ -66,7 +57,7 @@ Evaluation run_model(const Arguments& arguments) {
   const Conditions conditions = conditions_from(arguments, translator);
   const std::string& file = arguments.text("source");
 
-  Progress progress(arguments.has("quiet") ? Progress::Style::silent : Progress::natural_style());
+  Progress progress(progress_style(arguments));
   const double total = static_cast<double>(sources.size());
   Lines hypotheses;
   while (hypotheses.size() < sources.size()) {
@@ -157,11 +148,11 @@ Command eval_command() {
               model_option().under("With a model"),
               file("source", "The sentences to translate"),
               beam_option(),
-              number("length-penalty", "As in heed translate", -limits::length_penalty, limits::length_penalty),
+              length_penalty_option(),
               prefix_option(),
               ablate_option(),
               precision_option(),
-              flag("quiet", "Show no progress").or_letter('q'),
+              quiet_option(),
           },
       .examples =
           {

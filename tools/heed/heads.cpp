@@ -8,6 +8,7 @@
 #include "inspect_options.hpp"
 #include "model_options.hpp"
 #include "output.hpp"
+#include "parallel_files.hpp"
 #include "support/printable.hpp"
 #include "support/progress.hpp"
 #include "text_input.hpp"
@@ -34,7 +35,7 @@ void measure_losses(HeadReport& report, const Corpus& corpus, const Translator& 
   Conditions conditions = conditions_from(arguments, translator);
   report.loss = loss_of(corpus, translator, conditions);
   if (arguments.has("no-loss")) return;
-  Progress progress(arguments.has("quiet") ? Progress::Style::silent : Progress::natural_style());
+  Progress progress(progress_style(arguments));
   for (std::size_t i = 0; i < report.heads.size(); ++i) {
     HeadProfile& head = report.heads[i];
     progress.update(static_cast<double>(i) / static_cast<double>(report.heads.size()), "without " + name_of(head.id));
@@ -94,7 +95,7 @@ Command heads_command() {
               encoding_option(),
               prefix_option(),
               precision_option(),
-              flag("quiet", "Show no progress").or_letter('q'),
+              quiet_option(),
           },
       .examples =
           {

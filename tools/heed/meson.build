@@ -30,9 +30,10 @@ cli_sources = files(
   'help.cpp',
   'inspect_options.cpp',
   'main.cpp',
-  'output.cpp',
   'model_options.cpp',
-  'split_words.cpp',
+  'output.cpp',
+  'parallel_files.cpp',
+  'scan_words.cpp',
   'suggest.cpp',
   'text_input.cpp',
 )

@@ -1,12 +1,12 @@
 #include "model_options.hpp"
 
 #include <algorithm>
-#include <array>
 #include <sstream>
 
 #include <fmt/core.h>
 
 #include "decode/limits.hpp"
+#include "inspect/stack.hpp"
 #include "support/utf8.hpp"
 
 namespace heed::cli {
@@ -25,19 +25,18 @@ bool is_index(const std::string& text) {
 
 /// The Translator checks that the layer and head exist.
 void add_heads(const std::string& name, const Translator& translator, std::vector<HeadId>& heads) {
-  constexpr std::array<std::string_view, 3> kinds{"encoder", "decoder", "cross"};
   const std::vector<std::string> parts = split_at(':', name);
-  const auto found = std::find(kinds.begin(), kinds.end(), parts[0]);
-  if (found == kinds.end() || parts.size() < 2 || parts.size() > 3 ||
+  const auto kind =
+      std::ranges::find_if(attention_kinds, [&](AttentionKind each) { return name_of(each) == parts[0]; });
+  if (kind == attention_kinds.end() || parts.size() < 2 || parts.size() > 3 ||
       !std::all_of(parts.begin() + 1, parts.end(), is_index)) {
     throw UsageError(fmt::format(
         "--ablate takes KIND:LAYER:HEAD or KIND:LAYER, as in cross:2:1, not '{}'; KIND is encoder, decoder or cross",
         name));
   }
-  const auto kind = static_cast<AttentionKind>(found - kinds.begin());
   const int layer = std::stoi(parts[1]);
-  if (parts.size() == 3) return heads.push_back({kind, layer, std::stoi(parts[2])});
-  for (int head = 0; head < translator.heads(); ++head) heads.push_back({kind, layer, head});
+  if (parts.size() == 3) return heads.push_back({*kind, layer, std::stoi(parts[2])});
+  for (int head = 0; head < translator.heads(); ++head) heads.push_back({*kind, layer, head});
 }
 
 }  // namespace
@@ -67,6 +66,14 @@ Option beam_option() {
   return integer("beam", "Beam width; 1 is greedy search (default: the model's own, or 5)", 1, limits::beam);
 }
 
+Option length_penalty_option() {
+  return number("length-penalty",
+                "Rank by log probability / tokens^X; higher favours longer output (default: the model's own, or 1)",
+                -limits::length_penalty, limits::length_penalty);
+}
+
+Option quiet_option(std::string help) { return flag("quiet", std::move(help)).or_letter('q'); }
+
 Translator load_translator(const Arguments& arguments) {
   const bool int8 = arguments.declares("precision") && arguments.text("precision") == "int8";
   return Translator(arguments.text("model"), {arguments.threads(), int8 ? Precision::int8 : Precision::float32});
@@ -81,6 +88,10 @@ Conditions conditions_from(const Arguments& arguments, const Translator& transla
     for (const std::string& name : split_at(',', list)) add_heads(name, translator, conditions.ablated);
   }
   return conditions;
+}
+
+Progress::Style progress_style(const Arguments& arguments) {
+  return arguments.has("quiet") ? Progress::Style::silent : Progress::natural_style();
 }
 
 }  // namespace heed::cli

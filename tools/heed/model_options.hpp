@@ -4,6 +4,7 @@
 #include <heed/translator.hpp>
 
 #include "command.hpp"
+#include "support/progress.hpp"
 
 namespace heed::cli {
 
@@ -13,6 +14,8 @@ Option precision_option();
 Option prefix_option();
 Option ablate_option();
 Option beam_option();
+Option length_penalty_option();
+Option quiet_option(std::string help = "Show no progress");
 
 // Each of these reads whichever of the options above the command declares.
 
@@ -20,5 +23,7 @@ Option beam_option();
 Translator load_translator(const Arguments& arguments);
 /// `--prefix` and `--ablate`.
 Conditions conditions_from(const Arguments& arguments, const Translator& translator);
+/// `--quiet`.
+Progress::Style progress_style(const Arguments& arguments);
 
 }  // namespace heed::cli

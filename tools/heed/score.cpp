@@ -6,8 +6,8 @@
 #include "decode/limits.hpp"
 #include "model_options.hpp"
 #include "output.hpp"
+#include "parallel_files.hpp"
 #include "support/progress.hpp"
-#include "text/corpus.hpp"
 #include "text_input.hpp"
 
 namespace heed::cli {
@@ -16,19 +16,12 @@ namespace {
 constexpr std::size_t window_pairs = 512;
 
 void run_score(const Arguments& arguments) {
-  const CorpusFiles files{
-      .source = arguments.text("source"), .target = arguments.text("target"), .data = "", .columns = ""};
-  std::vector<std::string> sources;
-  std::vector<std::string> targets;
-  for_each_pair(files, read_options(arguments), [&](TextPair& pair) {
-    sources.push_back(std::move(pair.source));
-    targets.push_back(std::move(pair.target));
-  });
+  const auto [sources, targets] = read_sides(arguments, "source", "target");
   const Translator translator = load_translator(arguments);
   const Conditions conditions = conditions_from(arguments, translator);
   const bool json = arguments.text("format") == "json";
 
-  Progress progress(arguments.has("quiet") ? Progress::Style::silent : Progress::natural_style());
+  Progress progress(progress_style(arguments));
   for (std::size_t done = 0; done < sources.size();) {
     const std::size_t count = std::min(window_pairs, sources.size() - done);
     progress.update(static_cast<double>(done) / static_cast<double>(sources.size()), fmt::format("{} pairs", done));
@@ -37,8 +30,8 @@ void run_score(const Arguments& arguments) {
       scores = translator.score(std::span(sources).subspan(done, count), std::span(targets).subspan(done, count),
                                 conditions);
     } catch (const PairTooLong& error) {
-      throw Error(
-          fmt::format("{} and {}, line {}: {}", files.source, files.target, done + error.pair + 1, error.what()));
+      throw Error(fmt::format("{} and {}, line {}: {}", arguments.text("source"), arguments.text("target"),
+                              done + error.pair + 1, error.what()));
     }
     if (stdout_is_terminal()) progress.clear();
     for (const auto& [log_probability, tokens] : scores) {
@@ -66,14 +59,14 @@ Command score_command() {
       .options =
           {
               model_option().required(),
-              file("source", "Sentences, one a line").required(),
-              file("target", "Their translations, line for line").required(),
+              source_option(),
+              target_option(),
               choice("format", {"text", "json"}, "json is one object a line, with the token count").by_default("text"),
               encoding_option(),
               prefix_option(),
               ablate_option(),
               precision_option(),
-              flag("quiet", "Show no progress").or_letter('q'),
+              quiet_option(),
           },
       .examples =
           {

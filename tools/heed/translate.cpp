@@ -116,7 +116,7 @@ void run_translate(const Arguments& arguments) {
   translator.translate(std::span<const std::string>(), options, conditions);
 
   if (input.is_typed()) std::fputs("Type a sentence and press Enter. Ctrl-D ends.\n", stderr);
-  Progress progress(arguments.has("quiet") || input.is_typed() ? Progress::Style::silent : Progress::natural_style());
+  Progress progress(input.is_typed() ? Progress::Style::silent : progress_style(arguments));
   std::size_t done = 0;
   double before = 0;
   for (auto lines = read_window(input); !lines.empty(); lines = read_window(input)) {
@@ -160,14 +160,11 @@ Command translate_command() {
               encoding_option(),
               prefix_option(),
               ablate_option(),
-              flag("quiet", "Show no progress").or_letter('q'),
+              quiet_option(),
               beam_option().under("Search"),
               integer("n-best", "Print this many translations of each line, as LINE, SCORE and TEXT between tabs", 1,
                       limits::beam),
-              number(
-                  "length-penalty",
-                  "Rank by log probability / tokens^X; higher favours longer output (default: the model's own, or 1)",
-                  -limits::length_penalty, limits::length_penalty),
+              length_penalty_option(),
               integer("min-length", "Fewest tokens in a translation", 0, limits::tokens).by_default("0"),
               integer("max-length", "Most tokens in a translation (default: 3 times the source's, plus 20)", 1,
                       limits::tokens),

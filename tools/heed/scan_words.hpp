@@ -10,7 +10,7 @@
 
 namespace heed::cli {
 
-struct SplitWords {
+struct ScannedWords {
   /// Each option's long name and its value, in order; a flag's value is "true".
   std::vector<std::pair<std::string, std::string>> options;
   /// Operands and unknown options.
@@ -18,6 +18,6 @@ struct SplitWords {
 };
 
 /// Throws UsageError if the last word is an option that needs a value.
-SplitWords split_words(const Command& command, std::span<const std::string> words);
+ScannedWords scan_words(const Command& command, std::span<const std::string> words);
 
 }  // namespace heed::cli

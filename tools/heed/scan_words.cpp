@@ -1,4 +1,4 @@
-#include "split_words.hpp"
+#include "scan_words.hpp"
 
 #define CXXOPTS_NO_REGEX
 #include <cxxopts.hpp>
@@ -7,7 +7,7 @@
 
 namespace heed::cli {
 
-SplitWords split_words(const Command& command, std::span<const std::string> words) {
+ScannedWords scan_words(const Command& command, std::span<const std::string> words) {
   // Every value is taken as a string and no operand is declared, so cxxopts converts nothing and cuts nothing at
   // commas.
   cxxopts::Options parser(command.name);
@@ -22,9 +22,9 @@ SplitWords split_words(const Command& command, std::span<const std::string> word
   for (const std::string& word : words) argv.push_back(word.c_str());
   try {
     const cxxopts::ParseResult result = parser.parse(static_cast<int>(argv.size()), argv.data());
-    SplitWords split{.options = {}, .others = result.unmatched()};
-    for (const cxxopts::KeyValue& given : result.arguments()) split.options.emplace_back(given.key(), given.value());
-    return split;
+    ScannedWords scanned{.options = {}, .others = result.unmatched()};
+    for (const cxxopts::KeyValue& given : result.arguments()) scanned.options.emplace_back(given.key(), given.value());
+    return scanned;
   } catch (const cxxopts::exceptions::missing_argument&) {
     throw UsageError(words.back() + " needs a value");
   }

@@ -6,14 +6,8 @@
 using namespace heed::test;
 
 TEST_CASE("every listed command has help with examples, --threads, and options that fit the terminal") {
-  const Outcome overview = run_heed({"--help"});
-  REQUIRE(overview.status == 0);
-  const std::size_t list = overview.out.find("Commands:\n") + 10;
-  const std::vector<std::string> lines = lines_of(overview.out.substr(list, overview.out.find("\n\n", list) - list));
-  REQUIRE(lines.size() >= 2);
-  for (const std::string& line : lines) {
-    const std::string name = line.substr(2, line.find(' ', 2) - 2);
-    if (name.empty()) continue;
+  REQUIRE(run_heed({"--help"}).status == 0);
+  for (const std::string& name : command_names()) {
     const Outcome help = run_heed({name, "--help"});
     CHECK(help.status == 0);
     CHECK_THAT(help.out, ContainsSubstring("--threads N") && ContainsSubstring("Examples:"));

@@ -5,6 +5,7 @@ suites += {
     'eval_test.cpp',
     'frame_test.cpp',
     'inspect_test.cpp',
+    'manual_test.cpp',
     'models_test.cpp',
     'run_heed.cpp',
     'tiny_model.cpp',
@@ -16,3 +17,5 @@ suites += {
 if curl_dep.found()
   suites += {'cli': suites['cli'] + files('hub_server.cpp', 'pull_test.cpp')}
 endif
+
+test('shells', find_program('python3'), args: ['-B', files('shells.py'), heed_tool], timeout: 600)

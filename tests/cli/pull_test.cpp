@@ -178,3 +178,17 @@ TEST_CASE("pull works with a plain file server, and keeps its copy when that is 
   CHECK(second.out == first.out);
   CHECK_THAT(second.err, ContainsSubstring("keeping what the cache holds"));
 }
+
+TEST_CASE("--list names the cached models that heed can run, and asks no server") {
+  Hub hub;
+  const auto list = [&] { return run_heed({"pull", "--list"}, "", hub.launch()); };
+  CHECK(list().status == 0);
+  CHECK(list().out.empty());
+  const fs::path snapshot = lines_of(hub.pull("test/t5").out).at(0);
+  REQUIRE(hub.pull().status == 0);
+  hub.is_down = true;
+  CHECK(list().out == "test/marian\ntest/t5\n");
+  fs::copy_file(fixture("bart/config.json"), snapshot / "config.json", fs::copy_options::overwrite_existing);
+  CHECK(list().out == "test/marian\n");
+  CHECK(run_heed({"pull", "--list", "test/t5"}, "", hub.launch()).status == 2);
+}

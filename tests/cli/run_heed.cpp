@@ -154,4 +154,15 @@ std::vector<std::string> lines_of(const std::string& text) {
   return lines;
 }
 
+std::vector<std::string> command_names() {
+  const std::string overview = run_heed({"--help"}).out;
+  const std::size_t list = overview.find("Commands:\n") + 10;
+  std::vector<std::string> names;
+  for (const std::string& line : lines_of(overview.substr(list, overview.find("\n\n", list) - list))) {
+    if (line.at(2) != ' ') names.push_back(line.substr(2, line.find(' ', 2) - 2));
+  }
+  if (names.size() < 2) throw std::runtime_error("the help lists no commands");
+  return names;
+}
+
 }  // namespace heed::test

@@ -60,4 +60,7 @@ Outcome run_heed(const std::vector<std::string>& arguments, std::string_view inp
 
 std::vector<std::string> lines_of(const std::string& text);
 
+/// The subcommands that `heed --help` lists.
+std::vector<std::string> command_names();
+
 }  // namespace heed::test

@@ -132,6 +132,7 @@ Command align_command() {
               precision_option(),
               quiet_option("Show no progress, nor the layer and step"),
               text("layer", "N", "A layer or mean (default: the one whose links the text supports best)")
+                  .offering({"mean"})
                   .under("Method"),
               choice("step", {"input", "output"},
                      "Read a target word at the step that takes it in, or at the one that predicts it (default: chosen "

@@ -120,8 +120,9 @@ Command attend_command() {
               ablate_option(),
               precision_option(),
               kind_option("Which attention (default: cross for text and svg, otherwise all)").under("What to show"),
-              text("layer", "N", "A layer, all or mean (default: the most telling)"),
-              text("head", "N", "A head, all or mean (default: the most telling, or with --layer the mean)"),
+              text("layer", "N", "A layer, all or mean (default: the most telling)").offering({"all", "mean"}),
+              text("head", "N", "A head, all or mean (default: the most telling, or with --layer the mean)")
+                  .offering({"all", "mean"}),
               flag("overview", "Every layer and head, as small maps"),
               weights_option("raw"),
               flag("words", "Merge subwords into words"),

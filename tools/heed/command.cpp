@@ -28,6 +28,9 @@ Option Option::required() const { return with(*this, &Option::is_required, true)
 Option Option::repeatable() const { return with(*this, &Option::is_repeatable, true); }
 Option Option::or_letter(char letter) const { return with(*this, &Option::letter, letter); }
 Option Option::under(std::string heading) const { return with(*this, &Option::heading, std::move(heading)); }
+Option Option::offering(std::vector<std::string> words) const {
+  return with(*this, &Option::choices, std::move(words));
+}
 
 Option flag(std::string name, std::string help) { return make(std::move(name), std::move(help), Takes::nothing, ""); }
 
@@ -55,6 +58,11 @@ Option integer(std::string name, std::string help, std::int64_t lowest, std::int
 
 Option number(std::string name, std::string help, double lowest, double highest) {
   return bounded(make(std::move(name), std::move(help), Takes::number, "X"), lowest, highest);
+}
+
+std::vector<Option> general_options() {
+  return {integer("threads", "Threads to use (default: every processor available)", 1, 1024).under("General"),
+          flag("help", "Print the command's help").or_letter('h')};
 }
 
 }  // namespace heed::cli

@@ -21,7 +21,7 @@ struct Option {
   std::string help;
   Takes takes = Takes::nothing;
   std::string placeholder{};
-  std::vector<std::string> choices{};
+  std::vector<std::string> choices{};  ///< all that a `choice` takes; for `text`, words that a shell offers
   double lowest = 0;
   double highest = 0;
   std::optional<std::string> fallback{};
@@ -38,6 +38,8 @@ struct Option {
   Option or_letter(char letter) const;
   /// Help starts a new section, with this heading, at this option.
   Option under(std::string heading) const;
+  /// A shell completes the value to one of these, though others are allowed.
+  Option offering(std::vector<std::string> words) const;
 };
 
 Option flag(std::string name, std::string help);
@@ -59,14 +61,18 @@ class Arguments;
 
 struct Command {
   std::string name;
-  std::string summary;             ///< one line, for the list of subcommands
-  std::vector<std::string> usage;  ///< each way to call it, after "heed NAME ": "--model M [TEXT...]"
-  std::string description{};       ///< help wraps it; "\n" starts a new line
-  bool takes_operands = false;     ///< whether anything but options may follow
-  std::vector<Option> options{};   ///< `--threads` and `--help` are added to every command
+  std::string summary;                         ///< one line, for the list of subcommands
+  std::vector<std::string> usage;              ///< each way to call it, after "heed NAME ": "--model M [TEXT...]"
+  std::string description{};                   ///< help wraps it; "\n" starts a new paragraph
+  bool takes_operands = false;                 ///< whether anything but options may follow
+  std::vector<std::string> operand_choices{};  ///< operands that a shell offers
+  std::vector<Option> options{};               ///< `all_commands` adds the general options
   std::vector<Example> examples{};
   void (*run)(const Arguments&) = nullptr;  ///< fails by throwing UsageError (exit 2) or anything else (exit 1)
 };
+
+/// `--threads` and `--help`.
+std::vector<Option> general_options();
 
 /// Every subcommand, in the order of the help.
 std::vector<Command> all_commands();

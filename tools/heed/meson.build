@@ -19,6 +19,10 @@ commands = [
   'info',
   'pull',
   'export',
+
+  # Describing heed itself
+  'completion',
+  'manual',
 ]
 
 cli_sources = files(
@@ -33,6 +37,11 @@ cli_sources = files(
   'model_options.cpp',
   'output.cpp',
   'parallel_files.cpp',
+  'reference/bash_completion.cpp',
+  'reference/man_page.cpp',
+  'reference/markdown_page.cpp',
+  'reference/page.cpp',
+  'reference/zsh_completion.cpp',
   'scan_words.cpp',
   'suggest.cpp',
   'text_input.cpp',
@@ -58,3 +67,10 @@ heed_tool = executable(
   build_by_default: standalone,
   install: standalone,
 )
+
+if standalone
+  run_target(
+    'update-cli-docs',
+    command: ['sh', '-c', '"$0" manual --format markdown >"$1"', heed_tool, meson.project_source_root() / 'docs/cli.md'],
+  )
+endif

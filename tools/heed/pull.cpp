@@ -1,10 +1,13 @@
 #include <fmt/core.h>
 
+#include <set>
+
 #include "command.hpp"
 #include "output.hpp"
 #include "store/http.hpp"
 #include "store/hub_pull.hpp"
 #include "store/model_folder.hpp"
+#include "store/pretrained.hpp"
 #include "support/printable.hpp"
 #include "support/progress.hpp"
 #include "train/interrupts.hpp"
@@ -49,7 +52,36 @@ std::filesystem::path download(const std::string& name) {
   return pull_model(name, settings);
 }
 
+bool is_runnable(const std::string& name) {
+  try {
+    const auto snapshot = is_hub_name(name) ? CachedRepository(name).current_snapshot() : std::nullopt;
+    if (snapshot) family_of(JsonObject::read(*snapshot / "config.json"));
+    return snapshot.has_value();
+  } catch (const Error&) {
+    // Other programs share the cache, and keep other architectures there.
+    return false;
+  }
+}
+
+void print_cached_names() {
+  constexpr std::string_view lead = "models--";
+  std::set<std::string> names;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(hub_cache_folder(), absent)) {
+    std::string name = entry.path().filename();
+    if (!name.starts_with(lead)) continue;
+    name.erase(0, lead.size());
+    if (const std::size_t dashes = name.find("--"); dashes != std::string::npos) name.replace(dashes, 2, "/");
+    if (is_runnable(name)) names.insert(name);
+  }
+  for (const std::string& name : names) print(name + "\n");
+}
+
 void run_pull(const Arguments& arguments) {
+  if (arguments.has("list")) {
+    if (!arguments.operands().empty()) throw UsageError("--list takes no name");
+    return print_cached_names();
+  }
   if (arguments.operands().size() != 1) throw UsageError("name one model, as in: heed pull google-t5/t5-small");
   const std::string& name = arguments.operands().front();
   try {
@@ -67,13 +99,14 @@ void run_pull(const Arguments& arguments) {
 Command pull_command() {
   return {.name = "pull",
           .summary = "Download a MarianMT or T5 model from the Hugging Face hub",
-          .usage = {"NAME"},
+          .usage = {"NAME", "--list"},
           .description =
               "Fetches the files that heed needs into the cache that Hugging Face's own libraries use, and prints "
               "their folder. After that, --model NAME works without a network.\n"
               "HF_HOME or HF_HUB_CACHE moves the cache, HF_ENDPOINT names another server, and HF_TOKEN gives access to "
               "private and gated models.",
           .takes_operands = true,
+          .options = {flag("list", "Download nothing; print the names of the MarianMT and T5 models in the cache")},
           .examples = {{"Download a model", "heed pull google-t5/t5-small"}},
           .run = run_pull};
 }

@@ -1,5 +1,17 @@
-# The headers, and the files by which pkg-config and CMake find an installed heed.
+# What is installed beside the library and the tool: the headers, the man page, shell completion, and the files by
+# which pkg-config and CMake find heed.
 install_subdir(meson.project_source_root() / 'include/heed', install_dir: get_option('includedir'))
+
+# The tool writes its own man page and completion scripts, so a cross build that cannot run it has none.
+if with_tool and meson.can_run_host_binaries()
+  foreach name, made : {
+    'heed.1': [['manual'], get_option('mandir') / 'man1'],
+    'heed': [['completion', 'bash'], get_option('datadir') / 'bash-completion/completions'],
+    '_heed': [['completion', 'zsh'], get_option('datadir') / 'zsh/site-functions'],
+  }
+    custom_target(name.underscorify() + '-text', output: name, command: [heed_tool, made[0]], capture: true, install: true, install_dir: made[1])
+  endforeach
+endif
 
 pkgconfig = import('pkgconfig')
 pkgconfig.generate(

@@ -18,6 +18,7 @@ heed_sources += files(
   'setting_table.cpp',
   'settings.cpp',
   'shape.cpp',
+  'token_file.cpp',
   'tokenize.cpp',
   'trainer.cpp',
   'training_text.cpp',

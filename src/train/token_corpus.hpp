@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -15,10 +16,10 @@ class TokenCorpus {
  public:
   TokenCorpus() = default;
 
-  /// Sentence `i` is `tokens[offsets[i] .. offsets[i + 1])`, and sources alternate with their targets. `owner` keeps
-  /// both arrays alive.
-  TokenCorpus(std::span<const Token> tokens, std::span<const std::uint64_t> offsets, std::shared_ptr<const void> owner)
-      : tokens_(tokens), offsets_(offsets), owner_(std::move(owner)) {}
+  /// Sentence `i` is `tokens[offsets[i] .. offsets[i + 1])`, and sources alternate with their targets. `release` keeps
+  /// both arrays alive, and does the work of the member of that name.
+  TokenCorpus(std::span<const Token> tokens, std::span<const std::uint64_t> offsets, std::function<void()> release)
+      : tokens_(tokens), offsets_(offsets), release_(std::move(release)) {}
 
   std::size_t size() const { return offsets_.size() / 2; }
   TokenPair operator[](std::size_t pair) const { return {sentence(2 * pair), sentence(2 * pair + 1), pair}; }
@@ -29,6 +30,9 @@ class TokenCorpus {
     return static_cast<std::int64_t>(count);
   }
 
+  /// Takes what has been read of a mapped file out of the process's memory. Pairs stay valid.
+  void release() const { release_(); }
+
  private:
   std::span<const Token> sentence(std::size_t i) const {
     return tokens_.subspan(offsets_[i], offsets_[i + 1] - offsets_[i]);
@@ -36,7 +40,7 @@ class TokenCorpus {
 
   std::span<const Token> tokens_;
   std::span<const std::uint64_t> offsets_;
-  std::shared_ptr<const void> owner_;
+  std::function<void()> release_ = [] {};
 };
 
 /// Collects a corpus in memory.
@@ -51,7 +55,7 @@ class TokenCorpusBuilder {
 
   TokenCorpus finish() && {
     const auto owner = std::make_shared<const TokenCorpusBuilder>(std::move(*this));
-    return {owner->tokens_, owner->offsets_, owner};
+    return {owner->tokens_, owner->offsets_, [owner] {}};
   }
 
  private:

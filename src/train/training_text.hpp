@@ -1,13 +1,13 @@
 // The text of a run, read and split.
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <vector>
 
 #include "text/warn.hpp"
 #include "train/checkpoint.hpp"
 #include "train/settings.hpp"
+#include "train/skipped.hpp"
 
 namespace heed {
 
@@ -18,14 +18,6 @@ struct ParallelText {
 
   std::size_t size() const { return sources.size(); }
   void add(std::string source, std::string target, std::size_t line);
-};
-
-/// Pairs left out for one reason.
-struct Skipped {
-  std::size_t count = 0;
-  std::size_t first_line = 0;
-
-  void add(std::size_t line) { first_line = count++ == 0 ? line : std::min(first_line, line); }
 };
 
 struct TrainingText {

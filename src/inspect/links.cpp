@@ -3,22 +3,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include <heed/error.hpp>
 
 #include "support/printable.hpp"
+#include "support/whole_number.hpp"
 #include "text/words.hpp"
 
 namespace heed {
 namespace {
 
 std::optional<int> index_in(std::string_view digits) {
-  int index = 0;
-  const auto [end, fault] = std::from_chars(digits.data(), std::to_address(digits.end()), index);
-  return fault == std::errc{} && end == std::to_address(digits.end()) && index >= 0 ? std::optional(index)
-                                                                                    : std::nullopt;
+  const std::optional<int> index = whole_number<int>(digits);
+  return index >= 0 ? index : std::nullopt;
 }
 
 void tidy(Links& links) {

@@ -46,14 +46,14 @@ void AttentionTensors::add(const AttentionMaps& maps, std::span<const AttentionK
   metadata_[named("target")] = token_list(maps.target, maps.target_text, reading);
   for (const AttentionKind kind : kinds) {
     const Stack stack = read_stack(maps, kind, reading);
-    const auto values = std::make_shared<std::vector<float>>();
+    std::vector<float> values;
     for (const StackLayer& layer : stack.layers) {
-      for (const Matrix& head : layer.heads) values->insert(values->end(), head.values.begin(), head.values.end());
+      for (const Matrix& head : layer.heads) values.insert(values.end(), head.values.begin(), head.values.end());
     }
-    bytes_ += values->size() * sizeof(float);
-    tensors_[named(name_of(kind))] = {{std::ssize(stack.layers), std::ssize(stack.layers.front().heads),
-                                       std::ssize(stack.queries), std::ssize(stack.keys)},
-                                      [values] { return std::shared_ptr<const float>(values, values->data()); }};
+    bytes_ += values.size() * sizeof(float);
+    tensors_[named(name_of(kind))] = owned_tensor({std::ssize(stack.layers), std::ssize(stack.layers.front().heads),
+                                                   std::ssize(stack.queries), std::ssize(stack.keys)},
+                                                  std::move(values));
   }
   ++sentences_;
 }

@@ -1,4 +1,4 @@
-suites += {'inspect': files('analysis.cpp', 'synthetic_maps.cpp', 'views.cpp')}
+suites += {'inspect': files('analysis_test.cpp', 'synthetic_maps.cpp', 'views_test.cpp')}
 
 sample_page = executable(
   'sample-page',

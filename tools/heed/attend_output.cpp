@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include <heed/error.hpp>
 
+#include "store/hub_cache.hpp"
 #include "support/printable.hpp"
 #include "text/words.hpp"
 
@@ -16,16 +16,11 @@ namespace {
 /// Of the formats that are held in memory until the end.
 constexpr std::size_t most_mebibytes = 1024;
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 ColourDepth colours_for(const Arguments& arguments, bool is_seen) {
-  const ColourDepth depth = colour_depth_of(variable("TERM"), variable("COLORTERM"));
+  const ColourDepth depth = colour_depth_of(environment("TERM"), environment("COLORTERM"));
   const std::string& wish = arguments.text("color");
   if (wish == "always") return std::max(depth, ColourDepth::indexed);
-  return wish == "auto" && is_seen && variable("NO_COLOR").empty() ? depth : ColourDepth::none;
+  return wish == "auto" && is_seen && environment("NO_COLOR").empty() ? depth : ColourDepth::none;
 }
 
 }  // namespace

@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-#include <memory>
-
 #include <heed/error.hpp>
+
+#include "support/whole_number.hpp"
 
 namespace heed::cli {
 
@@ -33,9 +32,7 @@ Pick pick_from(const Arguments& arguments, std::string_view name, bool allows_al
   const std::string& value = arguments.text(name);
   if (value == "mean") return {Pick::How::mean};
   if (value == "all" && allows_all) return {Pick::How::each};
-  Pick pick{Pick::How::one};
-  const auto [end, fault] = std::from_chars(value.data(), std::to_address(value.end()), pick.index);
-  if (fault == std::errc{} && end == std::to_address(value.end())) return pick;
+  if (const auto index = whole_number<std::size_t>(value)) return {Pick::How::one, *index};
   throw UsageError(
       fmt::format("--{} takes a number from 0{} or mean, not '{}'", name, allows_all ? ", all" : "", value));
 }

@@ -8,6 +8,7 @@
 #include "decode/limits.hpp"
 #include "inspect/stack.hpp"
 #include "support/utf8.hpp"
+#include "support/whole_number.hpp"
 
 namespace heed::cli {
 namespace {
@@ -19,9 +20,7 @@ std::vector<std::string> split_at(char separator, const std::string& text) {
   return parts;
 }
 
-bool is_index(const std::string& text) {
-  return !text.empty() && text.size() < 7 && text.find_first_not_of("0123456789") == std::string::npos;
-}
+bool is_index(const std::string& text) { return whole_number<int>(text) >= 0; }
 
 /// The Translator checks that the layer and head exist.
 void add_heads(const std::string& name, const Translator& translator, std::vector<HeadId>& heads) {

@@ -42,6 +42,7 @@ COMPLETIONS = {
     "attend --target my": "attend --target my",
     "translate --beam my": "translate --beam my",
     "translate -- --prec": "translate -- --prec",
+    "translate --ablate cross:": "translate --ablate cross:",
     "eval --label": "eval --label",
 }
 

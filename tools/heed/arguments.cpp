@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <charconv>
+#include <cerrno>
 #include <cstdlib>
 #include <stdexcept>
 
@@ -10,6 +10,7 @@
 #include "command.hpp"
 #include "scan_words.hpp"
 #include "suggest.hpp"
+#include "support/whole_number.hpp"
 
 namespace heed::cli {
 namespace {
@@ -43,10 +44,9 @@ bool looks_like_option(std::string_view word) {
 bool is_number_in_range(const Option& option, const std::string& value) {
   double number = 0;
   if (option.takes == Takes::integer) {
-    std::int64_t whole = 0;
-    const auto [end, fault] = std::from_chars(value.data(), std::to_address(value.end()), whole);
-    if (fault != std::errc() || *end != '\0') return false;
-    number = static_cast<double>(whole);
+    const auto whole = whole_number<std::int64_t>(value);
+    if (!whole) return false;
+    number = static_cast<double>(*whole);
   } else {
     char* end = nullptr;
     errno = 0;
@@ -102,7 +102,9 @@ Arguments::Arguments(const Command& command, std::span<const std::string> words)
   for (const auto& [name, value] : scanned.options) add(declared(name), value);
 
   if (!command.takes_operands && !operands_.empty()) {
-    throw UsageError(fmt::format("'{0}' belongs to no option of {1}; see heed {1} --help", operands_[0], command.name));
+    const std::string advice = declares("model") && !has("model") ? "if it is the model, put --model before it"
+                                                                  : fmt::format("see heed {} --help", command.name);
+    throw UsageError(fmt::format("'{}' belongs to no option of {}; {}", operands_[0], command.name, advice));
   }
   for (const Option& option : command.options) {
     if (option.is_required && !has(option.name)) refuse_missing(command, option);

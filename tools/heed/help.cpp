@@ -40,7 +40,7 @@ std::vector<Example> general_examples() {
   return {
       {"Train a small model on synthetic sentences", "heed train --demo --out demo"},
       {"Train on your own parallel files", "heed train --source train.en --target train.de --out en-de"},
-      {"Translate a file", "heed translate --model en-de --input test.en > test.de"},
+      {"Translate a file", "heed translate --model en-de --input test.en > output.de"},
       {"See what the model looked at", "heed attend --model en-de \"A dog runs on the beach.\""},
   };
 }

@@ -185,7 +185,7 @@ Command translate_command() {
       .examples =
           {
               {"One sentence", "heed translate --model en-de \"A dog runs on the beach.\""},
-              {"A file, by greedy search", "heed translate --model en-de --beam 1 --input test.en > test.de"},
+              {"A file, by greedy search", "heed translate --model en-de --beam 1 --input test.en > output.de"},
               {"The three best, with scores", "heed translate --model en-de --n-best 3 \"A dog runs.\""},
               {"A pretrained T5",
                "heed translate --model google-t5/t5-small --prefix \"translate English to German:\""},

@@ -28,14 +28,17 @@ _heed() {
       FILE) compopt -o default ;;
       DIR) compopt -o dirnames ;;
       MODEL)
-        compopt -o plusdirs
-        offered=$("${1/#\~\//$HOME/}" pull --list 2>/dev/null)
+        # Beside a name from the cache, folders go in as words: readline would show owner/name as just name.
+        mapfile -t COMPREPLY < <(compgen -W "$("${1/#\~\//$HOME/}" pull --list 2>/dev/null)" -- "$word")
+        ((${#COMPREPLY[@]})) && mapfile -t -O ${#COMPREPLY[@]} COMPREPLY < <(compgen -d -S / -- "$word")
+        compopt -o dirnames
+        return
         ;;
       *) offered=${takes[$option]} ;;
     esac
   elif [[ $word != -* && $operands ]]; then
     ((at > 2)) || offered=$operands
-  else
+  elif [[ $word == "${COMP_WORDS[COMP_CWORD]}" ]]; then
     offered=$options
   fi
   mapfile -t COMPREPLY < <(compgen -W "$offered" -- "$word")

@@ -20,8 +20,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view partial_extension = ".heed-partial";
-
 [[noreturn]] void fail(const fs::path& path, std::string_view action, int code = errno) {
   const bool full = code == ENOSPC || code == EDQUOT;
   throw Error(fmt::format("{}: cannot {}: {}{}", path.string(), action, std::generic_category().message(code),

@@ -42,6 +42,9 @@ class MappedFile {
   std::string_view bytes_;
 };
 
+/// Ends the name of an AtomicFile until it is committed.
+inline constexpr std::string_view partial_extension = ".heed-partial";
+
 /// A file that appears under its name whole or not at all. Until `commit`, it is a hidden neighbour, which the
 /// destructor removes. A file that has the name already stays as it is until then.
 class AtomicFile {

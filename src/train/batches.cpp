@@ -1,7 +1,9 @@
 #include "train/batches.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <utility>
 
 #include "train/random.hpp"
 
@@ -19,11 +21,14 @@ std::vector<std::uint32_t> shuffled_indices(std::size_t count, Random random) {
   return indices;
 }
 
+/// A stable counting sort, which is quick for millions of pairs as their lengths are few.
 std::vector<std::uint32_t> by_length(const TokenCorpus& corpus, Random random) {
-  std::vector<std::uint32_t> order = shuffled_indices(corpus.size(), random);
-  std::vector<std::uint64_t> lengths(corpus.size());
-  for (std::size_t i = 0; i < corpus.size(); ++i) lengths[i] = corpus[i].target.size() << 32 | corpus[i].source.size();
-  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return lengths[a] < lengths[b]; });
+  const auto lengths = [&](std::size_t i) { return std::pair(corpus[i].target.size(), corpus[i].source.size()); };
+  std::map<std::pair<std::size_t, std::size_t>, std::uint32_t> places;
+  for (std::size_t i = 0; i < corpus.size(); ++i) ++places[lengths(i)];
+  for (std::uint32_t before = 0; auto& entry : places) before += std::exchange(entry.second, before);
+  std::vector<std::uint32_t> order(corpus.size());
+  for (const std::uint32_t i : shuffled_indices(corpus.size(), random)) order[places[lengths(i)]++] = i;
   return order;
 }
 
@@ -61,6 +66,8 @@ void Batches::arrange(std::int64_t epoch) {
 std::vector<TokenPair> Batches::update(std::int64_t step) {
   std::int64_t end = step * runs_per_update_;
   if (epochs_ > 0) end = std::min(end, epochs_ * runs());
+  // Reading a pair maps its neighbours too, so without this a mapped corpus would soon be resident as a whole.
+  corpus_.release();
   std::vector<TokenPair> pairs;
   for (std::int64_t at = (step - 1) * runs_per_update_; at < end; ++at) {
     arrange(at / runs());

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include <heed/error.hpp>
 
@@ -10,7 +11,7 @@
 #include "train/defaults.hpp"
 #include "train/memory.hpp"
 #include "train/shape.hpp"
-#include "train/tokenize.hpp"
+#include "train/token_cache.hpp"
 
 namespace heed {
 namespace {
@@ -62,7 +63,7 @@ StoredModel initial_model(const TrainSettings& settings, const std::string& name
 }
 
 StoredModel new_model(TrainSettings& settings, const TrainingText& text, const Warn& warn) {
-  suggest_tokenizers(settings, text.training.sources, text.training.targets);
+  suggest_tokenizers(settings, text.sample.sources, text.sample.targets);
   const Tokenizers tokenizers = learn_tokenizers(text, settings, warn);
   StoredModel model;
   model.config = model_config(settings, tokenizers.source->size(), tokenizers.target->size());
@@ -78,20 +79,22 @@ double words_per_line(const std::vector<std::string>& lines) {
   return lines.empty() ? 0 : words / static_cast<double>(lines.size());
 }
 
-Workload tokenize_text(Plan& plan, WorkerPool& pool) {
-  const Tokenizers tokenizers{plan.model.source_tokenizer, plan.model.target_tokenizer};
-  const auto limit = static_cast<std::size_t>(*plan.settings.max_length);
+Workload tokenize_text(Plan& plan, WorkerPool& pool, const Warn& warn) {
+  const Tokenizing how{{plan.model.source_tokenizer, plan.model.target_tokenizer},
+                       static_cast<std::size_t>(*plan.settings.max_length)};
   const bool held_out = !has_validation_files(plan.settings);
-  plan.corpus = tokenize(plan.text.training, tokenizers, limit, plan.long_training, pool);
-  plan.text.training = {};
-  const TokenCorpus validation =
-      tokenize(plan.text.validation, tokenizers, limit, held_out ? plan.long_training : plan.long_validation, pool);
-  if (plan.corpus.size() == 0 || (!held_out && validation.size() == 0)) {
+  const TrainingTokens tokens =
+      training_tokens(std::exchange(plan.text.training, {}), how, plan.settings.cache, pool, warn);
+  plan.corpus = tokens.corpus;
+  plan.corpus_origin = tokens.origin;
+  plan.long_training = tokens.too_long;
+  const std::int64_t validation_tokens =
+      drop_long_pairs(plan.text.validation, how, held_out ? plan.long_training : plan.long_validation, pool);
+  if (plan.corpus.size() == 0 || (!held_out && validation_tokens == 0)) {
     throw Error(fmt::format("no {} pair is left, as each has a side of more than {} tokens; raise --max-length",
-                            plan.corpus.size() == 0 ? "training" : "validation", limit));
+                            plan.corpus.size() == 0 ? "training" : "validation", how.max_length));
   }
-  return {plan.corpus.target_tokens(), validation.target_tokens(), words_per_line(plan.text.validation.targets),
-          pool.size()};
+  return {plan.corpus.target_tokens(), validation_tokens, words_per_line(plan.text.validation.targets), pool.size()};
 }
 
 /// A vocabulary that was learnt on other text may lack a whole script.
@@ -103,6 +106,7 @@ void warn_of_unknown_tokens(const Plan& plan, const Warn& warn) {
       const std::span<const Token> tokens = plan.corpus[i].*side;
       all += std::ssize(tokens) - 1;
       unknown += std::ranges::count(tokens, tokenizer.special().unknown);
+      if (i % 65'536 == 0) plan.corpus.release();
     }
     if (100 * unknown <= all) return;
     warn(fmt::format("{}% of the {} tokens are unknown to the vocabulary of {}, which --init keeps",
@@ -140,10 +144,12 @@ Plan make_plan(TrainSettings settings, const RunFolder& folder, WorkerPool& pool
   } else {
     plan.model.config = model_config(plan.settings, 1, 1);  // refuses wrong sizes before any slow work
   }
-  plan.text = read_training_text(plan.settings, warn);
+  plan.text = read_training_text(plan.settings, plan.model.source_tokenizer ? 0 : vocabulary_sample, warn);
   if (plan.checkpoint) refuse_resuming(folder, changed_data(plan.text.digests, plan.checkpoint->digests));
   if (!plan.model.source_tokenizer) plan.model = new_model(plan.settings, plan.text, warn);
-  suggest_recipe(plan.settings, plan.model.config, tokenize_text(plan, pool));
+  plan.text.sample = {};
+  release_buffers(pool);
+  suggest_recipe(plan.settings, plan.model.config, tokenize_text(plan, pool, warn));
   check_memory(plan.model.config, pool.size(), *plan.settings.average > 0);
   warn_of_snags(plan, warn);
   return plan;

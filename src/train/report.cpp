@@ -59,6 +59,7 @@ void Report::summarise_data() {
   note(fmt::format("training    {} {}pairs kept ({} target tokens), {}", plan_.corpus.size(), demo ? "synthetic " : "",
                    plan_.corpus.target_tokens(),
                    describe_skipped(plan_.text.blank_training, plan_.long_training, *settings.max_length)));
+  if (!plan_.corpus_origin.empty()) note("tokens      " + printable(plan_.corpus_origin));
   if (plan_.text.validation.size() == 0) return note("validation  none, so the last model is kept");
   const std::string origin =
       has_validation_files(settings)

@@ -22,6 +22,7 @@ std::vector<SettingInfo> data_settings() {
       {"holdout", &S::holdout, identity, "N",
        "Pairs to set aside if no validation files are given (default: 5%, at most 1000)"},
       {"max-length", &S::max_length, identity, "N", "Skip pairs with more tokens on a side (default: 256)", 2, 4096},
+      {"cache", &S::cache, call, "DIR", "Folder for the tokenized text (default: ~/.cache/heed, if the text is large)"},
       {"demo", &S::demo, identity, "", "Train on a synthetic English-German corpus; needs no files"},
   };
 }

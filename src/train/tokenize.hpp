@@ -1,6 +1,8 @@
 // From a run's text to its vocabularies and tokens.
 #pragma once
 
+#include <functional>
+
 #include "kernels/worker_pool.hpp"
 #include "text/tokenizer.hpp"
 #include "train/token_corpus.hpp"
@@ -8,12 +10,23 @@
 
 namespace heed {
 
-/// From at most 200,000 evenly spaced training pairs, and the validation text if the settings ask for that.
+/// How many pairs a vocabulary is learnt from.
+inline constexpr std::size_t vocabulary_sample = 200'000;
+
+/// From the sample, and the validation text if the settings ask for that.
 Tokenizers learn_tokenizers(const TrainingText& text, const TrainSettings& settings, const Warn& warn);
 
-/// A pair with more than `max_length` tokens on a side, end token included, is taken out of `text` as well and counted
-/// in `too_long`.
-TokenCorpus tokenize(ParallelText& text, const Tokenizers& tokenizers, std::size_t max_length, Skipped& too_long,
-                     WorkerPool& pool);
+struct Tokenizing {
+  Tokenizers tokenizers;
+  std::size_t max_length = 0;  ///< of a side, end token included; a pair with a longer one is skipped
+};
+
+using TakeTokens = std::function<void(std::span<const Token> source, std::span<const Token> target)>;
+
+/// Works on a block of pairs at a time, with all workers, and hands them over in order. Returns the skipped ones.
+Skipped tokenize(const TrainingPairs& pairs, const Tokenizing& how, WorkerPool& pool, const TakeTokens& take);
+
+/// Takes the pairs that are too long out of `text`, and counts them. Returns the target tokens of the rest.
+std::int64_t drop_long_pairs(ParallelText& text, const Tokenizing& how, Skipped& too_long, WorkerPool& pool);
 
 }  // namespace heed

@@ -1,11 +1,13 @@
 // The text of a run, read and split.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "text/warn.hpp"
 #include "train/checkpoint.hpp"
+#include "train/pair_source.hpp"
 #include "train/settings.hpp"
 #include "train/skipped.hpp"
 
@@ -17,11 +19,19 @@ struct ParallelText {
   std::vector<std::size_t> lines;  ///< where each pair stands in its file
 
   std::size_t size() const { return sources.size(); }
-  void add(std::string source, std::string target, std::size_t line);
+  void add(TextPair pair);
+};
+
+/// The pairs to train on, which stay in their files.
+struct TrainingPairs {
+  PairSource for_each;
+  std::size_t count = 0;
+  std::uint64_t fingerprint = 0;  ///< of their text and their line numbers
 };
 
 struct TrainingText {
-  ParallelText training;
+  TrainingPairs training;
+  ParallelText sample;  ///< evenly spaced training pairs
   ParallelText validation;
   ParallelText unseen;  ///< the demo's final test
   Skipped blank_training;
@@ -31,8 +41,8 @@ struct TrainingText {
 
 inline bool has_validation_files(const TrainSettings& settings) { return settings.valid_source || settings.valid_data; }
 
-/// Reads the files or makes the demo. Without validation files it holds out some pairs, the same whatever the seed.
-/// Throws Error if no pair has text on both sides.
-TrainingText read_training_text(const TrainSettings& settings, const Warn& warn);
+/// Reads the files or makes the demo, and samples at most `sample_size` pairs. Without validation files it holds out
+/// some pairs, the same whatever the seed. Throws Error if no pair has text on both sides.
+TrainingText read_training_text(const TrainSettings& settings, std::size_t sample_size, const Warn& warn);
 
 }  // namespace heed

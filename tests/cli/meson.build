@@ -9,6 +9,7 @@ suites += {
     'models_test.cpp',
     'run_heed.cpp',
     'tiny_model.cpp',
+    'train_cache_test.cpp',
     'train_resume_test.cpp',
     'train_test.cpp',
     'translate_test.cpp',

@@ -123,14 +123,18 @@ TEST_CASE("held-out pairs are not trained on, and stay with their translations")
   for (int i = 0; i < 200; ++i) table += "left " + std::to_string(i) + "\tright " + std::to_string(i) + "\n";
   TrainSettings settings;
   settings.data = scratch.write("pairs.tsv", table);
-  const TrainingText text = read_training_text(settings, {});
+  const TrainingText text = read_training_text(settings, 1000, {});
   REQUIRE(text.validation.size() == 10);
-  REQUIRE(text.training.size() == 190);
+  REQUIRE(text.training.count == 190);
+  std::vector<std::string> trained_on;
+  text.training.for_each([&](const TextPair& pair) { trained_on.push_back(pair.source); });
+  CHECK(trained_on == text.sample.sources);
+  CHECK(read_training_text(settings, 2, {}).sample.sources == std::vector{trained_on[0], trained_on[95]});
   for (std::size_t i = 0; i < text.validation.size(); ++i) {
-    CHECK(std::ranges::count(text.training.sources, text.validation.sources[i]) == 0);
+    CHECK(std::ranges::count(trained_on, text.validation.sources[i]) == 0);
     CHECK(text.validation.sources[i].substr(5) == text.validation.targets[i].substr(6));
   }
 
   settings.holdout = 200;
-  CHECK_THROWS_WITH(read_training_text(settings, {}), ContainsSubstring("leaves none"));
+  CHECK_THROWS_WITH(read_training_text(settings, 0, {}), ContainsSubstring("leaves none"));
 }

@@ -57,7 +57,9 @@ if with_tool
   curl_dep = dependency('libcurl', required: get_option('curl'), include_type: 'system')
   library_deps = [
     heed_tensor_dep,
-    curl_dep,
+    # src/store/libcurl.hpp loads it on demand.
+    curl_dep.partial_dependency(compile_args: true, includes: true),
+    cpp.find_library('dl', required: false),
     dependency('threads'),
     fmt_dep,
     json_dep,

@@ -1,4 +1,3 @@
-#include <curl/curl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 
 #include "store/http.hpp"
 #include "store/hub_cache.hpp"
+#include "store/libcurl.hpp"
 
 namespace heed {
 namespace {
@@ -18,13 +18,13 @@ constexpr long patience_seconds = 60;
 
 /// `scheme://host:port`. It is all of an address that messages show, as the rest may hold a password or a signature.
 std::string origin_of(const std::string& url) {
-  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
-  const bool valid = curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) == CURLUE_OK;
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(libcurl().url(), libcurl().url_cleanup);
+  const bool valid = libcurl().url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) == CURLUE_OK;
   const auto part = [&](CURLUPart which) {
     char* text = nullptr;
-    const bool found = valid && curl_url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT) == CURLUE_OK;
+    const bool found = valid && libcurl().url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT) == CURLUE_OK;
     std::string copy = found ? text : "";
-    curl_free(text);
+    libcurl().free(text);
     return copy;
   };
   const std::string scheme = part(CURLUPART_SCHEME);
@@ -64,15 +64,15 @@ class Transfer {
   std::string run(const std::string& origin) {
     std::array<char, CURL_ERROR_SIZE> detail{};
     set(CURLOPT_ERRORBUFFER, detail.data());
-    const CURLcode code = curl_easy_perform(curl_.get());
+    const CURLcode code = libcurl().easy_perform(curl_.get());
     set(CURLOPT_ERRORBUFFER, static_cast<char*>(nullptr));
     if (failure_) std::rethrow_exception(failure_);
     if (declined_) return {};
-    const char* cause = detail[0] != 0 ? detail.data() : curl_easy_strerror(code);
+    const char* cause = detail[0] != 0 ? detail.data() : libcurl().easy_strerror(code);
     if (code != CURLE_OK && head_.status == 0) throw Unreachable(fmt::format("cannot reach {}: {}", origin, cause));
     if (code != CURLE_OK) throw Error(fmt::format("the download from {} broke off: {}; try again", origin, cause));
     char* next = nullptr;
-    curl_easy_getinfo(curl_.get(), CURLINFO_REDIRECT_URL, &next);
+    libcurl().easy_getinfo(curl_.get(), CURLINFO_REDIRECT_URL, &next);
     return next == nullptr ? "" : next;
   }
 
@@ -81,13 +81,13 @@ class Transfer {
  private:
   template <class T>
   void set(CURLoption option, T value) {
-    curl_easy_setopt(curl_.get(), option, value);
+    libcurl().easy_setopt(curl_.get(), option, value);
   }
 
   void take_header(std::string_view line) {
     line = line.substr(0, line.find_last_not_of(" \t\r\n") + 1);
     if (line.empty()) {
-      curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &head_.status);
+      libcurl().easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &head_.status);
       declined_ = head_.status >= 200 && !request_.on_head(head_);
     } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
       std::string name(line.substr(0, colon));
@@ -126,7 +126,7 @@ class Transfer {
   HttpHead head_;
   bool declined_ = false;
   std::exception_ptr failure_;
-  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{curl_easy_init(), curl_easy_cleanup};
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{libcurl().easy_init(), libcurl().easy_cleanup};
 };
 
 }  // namespace

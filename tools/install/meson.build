@@ -27,7 +27,7 @@ linked_deps = []
 linked_names = []
 if with_tool
   foreach names, dep : {
-    'curl': curl_dep,
+    'dl': cpp.find_library('dl', required: false),
     'fmt': fmt_dep,
     'hwy': hwy_dep,
     'sentencepiece_train sentencepiece': sentencepiece_dep,

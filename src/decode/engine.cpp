@@ -45,8 +45,8 @@ LayerAttention summarise(const nn::AttentionRecord<float>& record) {
 
 class CachedStepper final : public Stepper {
  public:
-  CachedStepper(const Transformer& model, const SourceBatch& sources, Pass pass, WorkerPool* helpers)
-      : model_(model), helpers_(helpers), pass_(std::move(pass)), memory_(encode(sources)) {}
+  CachedStepper(const Transformer& model, const SourceBatch& sources, Pass pass)
+      : model_(model), pass_(std::move(pass)), memory_(encode(sources)) {}
 
   void start(std::span<const int> sentences) override {
     const auto rows = Tensor<int, Batch>::from(sentences, Batch(sentences.size()));
@@ -60,7 +60,7 @@ class CachedStepper final : public Stepper {
   }
 
   void best(int count, std::span<Candidate> out) override {
-    const TunedKernels kernels(helpers_);
+    const TunedKernels kernels;
     const auto likeliest = model_.output().likeliest(*states_, nn::Rank(count));
     const std::vector<Token> tokens = likeliest.classes.to_vector();
     const std::vector<float> scores = likeliest.log_probabilities.to_vector();
@@ -68,14 +68,14 @@ class CachedStepper final : public Stepper {
   }
 
   void distribution(std::span<float> out) override {
-    const TunedKernels kernels(helpers_);
+    const TunedKernels kernels;
     std::ranges::copy(model_.output().log_probabilities(*states_).to_vector(), out.begin());
   }
 
  private:
   /// A few hundred tokens at a time, so that the activations stay in cache.
   Memory encode(const SourceBatch& sources) {
-    const TunedKernels kernels(helpers_);
+    const TunedKernels kernels;
     const auto [rows, length] = sources.tokens.shape();
     const Index parts = (rows * length + 319) / 320;
     if (parts == 1) return model_.encode(sources.tokens, sources.mask, pass_);
@@ -90,12 +90,11 @@ class CachedStepper final : public Stepper {
   }
 
   void step(std::span<const Token> tokens, const Memory& memory) {
-    const TunedKernels kernels(helpers_);
+    const TunedKernels kernels;
     states_ = model_.decode(TokenIds<Target>::from(tokens, Batch(tokens.size()), Target(1)), memory, pass_, &cache_);
   }
 
   const Transformer& model_;
-  WorkerPool* helpers_;
   Pass pass_;
   Memory memory_;
   DecoderCache cache_;
@@ -111,10 +110,9 @@ Engine::Engine(const ModelConfig& config, const WeightMap& weights, Precision pr
 
 Engine::~Engine() = default;
 
-std::unique_ptr<Stepper> Engine::begin(std::span<const Tokens> sources, std::span<const HeadId> ablated,
-                                       WorkerPool* helpers) const {
+std::unique_ptr<Stepper> Engine::begin(std::span<const Tokens> sources, std::span<const HeadId> ablated) const {
   const std::vector<std::span<const Token>> sentences(sources.begin(), sources.end());
-  return std::make_unique<CachedStepper>(*model_, pad(sentences), pass_without(ablated, model_->config()), helpers);
+  return std::make_unique<CachedStepper>(*model_, pad(sentences), pass_without(ablated, model_->config()));
 }
 
 std::vector<double> Engine::score(std::span<const TokenPair> pairs, std::span<const HeadId> ablated) const {

@@ -28,10 +28,8 @@ class Engine {
   Engine(const ModelConfig& config, const WeightMap& weights, Precision precision, WorkerPool& pool);
   ~Engine();
 
-  /// Encodes `sources` and returns a decoder for them, which must be used on this thread. With `helpers`, an otherwise
-  /// idle pool, large products are shared among its workers: that is for a batch with no other to run beside it.
-  std::unique_ptr<Stepper> begin(std::span<const Tokens> sources, std::span<const HeadId> ablated = {},
-                                 WorkerPool* helpers = nullptr) const;
+  /// Encodes `sources` and returns a decoder for them, which must be used on this thread.
+  std::unique_ptr<Stepper> begin(std::span<const Tokens> sources, std::span<const HeadId> ablated = {}) const;
 
   /// For each pair, the natural-log probability of its target, end token included.
   std::vector<double> score(std::span<const TokenPair> pairs, std::span<const HeadId> ablated = {}) const;

@@ -16,8 +16,7 @@ PreparedWeights::PreparedWeights(const ModelConfig& config, const WeightMap& wei
     const bool multiplies = shape.size() == 2 && (!table || (config.tie_output && name == "embedding.weight"));
     Prepared& prepared = prepared_.at(name);
     if (multiplies && pack != nullptr) prepared.packed = pack(stored.read().get(), shape[0], shape[1], precision);
-    // Read anew, a mapped table takes memory for just the rows that are used.
-    if (table || !prepared.packed) prepared.values = stored.read();
+    if (!prepared.packed) prepared.values = stored.read();
   });
 }
 

@@ -13,8 +13,8 @@ namespace heed {
 namespace {
 
 /// Enough rows that a product is bound by arithmetic rather than by reading the weights, and few enough that the caches
-/// of keys and values stay small.
-constexpr std::size_t batch_rows = 64;
+/// of keys and values stay small. Smaller weights need fewer.
+constexpr std::size_t batch_rows(Precision precision) { return precision == Precision::int8 ? 32 : 64; }
 constexpr std::size_t batch_tokens = 1280;
 /// With fewer rows than this, workers do better sharing each product than each reading all the weights.
 constexpr std::size_t fewest_rows = 16;
@@ -83,8 +83,8 @@ Piece SearchJob::make_piece(std::string_view text, std::size_t sentence, std::si
 
 std::size_t SearchJob::batch_sentences(std::size_t pieces) const {
   const std::size_t rows_each = options_.sampling ? settings_.n_best : settings_.beam;
-  const std::size_t most =
-      options_.batch_size > 0 ? options_.batch_size : std::max<std::size_t>(1, batch_rows / rows_each);
+  const std::size_t most = options_.batch_size > 0 ? options_.batch_size
+                                                   : std::max<std::size_t>(1, batch_rows(state_.precision) / rows_each);
   if (pieces <= most && pieces * rows_each <= fewest_rows) return most;
   const std::size_t workers = state_.pool->size();
   return std::min(most, (pieces + workers - 1) / workers);
@@ -99,23 +99,22 @@ void SearchJob::run(std::span<Piece* const> pieces) const {
   const double total = std::accumulate(lengths.begin(), lengths.end(), 0.0);
   std::atomic<std::size_t> done = 0;
   const std::thread::id caller = std::this_thread::get_id();
-  state_.share_out(batches.size(), [&](std::size_t b, WorkerPool* helpers) {
-    run_batch(pieces, batches[b], helpers);
+  state_.share_out(batches.size(), [&](std::size_t b) {
+    run_batch(pieces, batches[b]);
     for (const std::size_t i : batches[b]) done += lengths[i];
     if (options_.on_progress && std::this_thread::get_id() == caller)
       options_.on_progress(static_cast<double>(done) / total);
   });
 }
 
-void SearchJob::run_batch(std::span<Piece* const> pieces, std::span<const std::size_t> batch,
-                          WorkerPool* helpers) const {
+void SearchJob::run_batch(std::span<Piece* const> pieces, std::span<const std::size_t> batch) const {
   std::vector<Tokens> sources;
   std::vector<SearchGoal> goals;
   for (const std::size_t i : batch) {
     sources.push_back(pieces[i]->source);
     goals.push_back(pieces[i]->goal);
   }
-  const std::unique_ptr<Stepper> stepper = state_.engine.begin(sources, conditions_.ablated, helpers);
+  const std::unique_ptr<Stepper> stepper = state_.engine.begin(sources, conditions_.ablated);
   auto found = options_.sampling ? sample(*stepper, goals, settings_, *options_.sampling)
                                  : beam_search(*stepper, goals, settings_);
   for (std::size_t i = 0; i < batch.size(); ++i) pieces[batch[i]]->found = std::move(found[i]);

@@ -32,7 +32,7 @@ class SearchJob {
 
  private:
   std::size_t batch_sentences(std::size_t pieces) const;
-  void run_batch(std::span<Piece* const> pieces, std::span<const std::size_t> batch, WorkerPool* helpers) const;
+  void run_batch(std::span<Piece* const> pieces, std::span<const std::size_t> batch) const;
 
   const detail::TranslatorState& state_;
   const SearchOptions& options_;

@@ -87,7 +87,7 @@ std::vector<PairScore> Translator::score(std::span<const std::string> sources, s
 
   const auto batches = form_batches(lengths, {scoring_batch_tokens, scoring_batch_tokens});
   std::vector<PairScore> scores(sides.size());
-  state_->share_out(batches.size(), [&](std::size_t b, WorkerPool*) {
+  state_->share_out(batches.size(), [&](std::size_t b) {
     std::vector<TokenPair> pairs;
     for (const std::size_t i : batches[b]) pairs.push_back({sides[i][0], sides[i][1], i});
     const std::vector<double> results = state_->engine.score(pairs, conditions.ablated);

@@ -10,10 +10,11 @@
 
 namespace heed::detail {
 
-TranslatorState::TranslatorState(const StoredModel& model, Precision precision, std::shared_ptr<WorkerPool> workers)
+TranslatorState::TranslatorState(const StoredModel& model, Precision chosen, std::shared_ptr<WorkerPool> workers)
     : config(model.config),
       generation(model.generation),
       tokenizers{model.source_tokenizer, model.target_tokenizer},
+      precision(chosen),
       pool(std::move(workers)),
       engine(model.config, model.weights, precision, *pool) {
   const SpecialTokens special = tokenizers.target->special();
@@ -42,22 +43,23 @@ std::string TranslatorState::prefix(const Conditions& conditions) const {
   return text.empty() ? text : text + ' ';
 }
 
-void TranslatorState::share_out(std::size_t count, const std::function<void(std::size_t, WorkerPool*)>& work) const {
+void TranslatorState::share_out(std::size_t count, const std::function<void(std::size_t)>& work) const {
   struct Visit {
     std::atomic<int>& callers;
     bool alone = callers++ == 0;
     ~Visit() { --callers; }
   } const visit{callers_};
 
-  if (count > 1 && pool->size() > 1) return pool->for_each(count, [&](std::size_t i) { work(i, nullptr); });
-  for (std::size_t i = 0; i < count; ++i) work(i, visit.alone && pool->size() > 1 ? pool.get() : nullptr);
+  if (pool->size() > 1 && (count > 1 || visit.alone)) return pool->for_each(count, work);
+  for (std::size_t i = 0; i < count; ++i) work(i);
 }
 
 void TranslatorState::share_out_small(std::size_t count, const std::function<void(std::size_t)>& work) const {
   constexpr std::size_t group = 32;
-  share_out((count + group - 1) / group, [&](std::size_t g, WorkerPool*) {
+  const auto do_group = [&](std::size_t g) {
     for (std::size_t i = g * group; i < std::min(count, (g + 1) * group); ++i) work(i);
-  });
+  };
+  count <= group ? do_group(0) : share_out((count + group - 1) / group, do_group);
 }
 
 }  // namespace heed::detail

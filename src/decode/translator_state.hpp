@@ -14,7 +14,7 @@
 namespace heed::detail {
 
 struct TranslatorState {
-  TranslatorState(const StoredModel& model, Precision precision, std::shared_ptr<WorkerPool> workers);
+  TranslatorState(const StoredModel& model, Precision chosen, std::shared_ptr<WorkerPool> workers);
 
   /// Throws UsageError for a head that the model does not have.
   void check(const Conditions& conditions) const;
@@ -22,15 +22,16 @@ struct TranslatorState {
   std::string prefix(const Conditions& conditions) const;
   int layers(AttentionKind kind) const;
 
-  /// Calls `work(i, helpers)` for each `i` below `count`. Several run side by side. A single one runs on this thread,
-  /// and gets the pool as its helpers unless another call has them.
-  void share_out(std::size_t count, const std::function<void(std::size_t, WorkerPool*)>& work) const;
+  /// Calls `work(i)` for each `i` below `count`. Several run side by side. A single one runs on this thread, with the
+  /// help of the pool unless another call has it.
+  void share_out(std::size_t count, const std::function<void(std::size_t)>& work) const;
   /// Calls `work(i)` for each `i` below `count`, for jobs as small as tokenizing a sentence.
   void share_out_small(std::size_t count, const std::function<void(std::size_t)>& work) const;
 
   ModelConfig config;
   GenerationDefaults generation;
   Tokenizers tokenizers;
+  Precision precision;
   std::shared_ptr<WorkerPool> pool;
   Engine engine;
 

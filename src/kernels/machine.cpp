@@ -23,8 +23,6 @@ KernelSet neon_kernels(bool vnni);
 
 namespace {
 
-thread_local constinit WorkerPool* thread_helpers = nullptr;
-
 std::vector<KernelSet> supported_sets() {
   std::vector<KernelSet> sets;
   const auto add = [&](const char* name, KernelSet set) {
@@ -82,18 +80,10 @@ void stop_blas_threads() {
   if (blas_thread_shutdown_) blas_thread_shutdown_();
 }
 
-TunedKernels::TunedKernels(WorkerPool* helpers)
-    : table_(&kernel_sets().front().table),
-      outer_helpers_(std::exchange(thread_helpers, helpers)),
-      outer_mode_(float_mode()) {
+TunedKernels::TunedKernels() : table_(&kernel_sets().front().table), outer_mode_(float_mode()) {
   set_float_mode(outer_mode_ | flush_denormals);
 }
 
-TunedKernels::~TunedKernels() {
-  set_float_mode(outer_mode_);
-  thread_helpers = outer_helpers_;
-}
-
-WorkerPool* TunedKernels::helpers() { return thread_helpers; }
+TunedKernels::~TunedKernels() { set_float_mode(outer_mode_); }
 
 }  // namespace heed

@@ -38,17 +38,13 @@ void stop_blas_threads();
 /// While one lives, this thread uses the fastest kernels and takes denormal numbers for zero.
 class TunedKernels {
  public:
-  /// With `helpers`, an otherwise idle pool, products with packed matrices are shared among its workers.
-  explicit TunedKernels(WorkerPool* helpers = nullptr);
+  TunedKernels();
   TunedKernels(const TunedKernels&) = delete;
   TunedKernels& operator=(const TunedKernels&) = delete;
   ~TunedKernels();
 
-  static WorkerPool* helpers();
-
  private:
   detail::KernelScope table_;
-  WorkerPool* outer_helpers_;
   std::uint64_t outer_mode_;
 };
 

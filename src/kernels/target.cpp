@@ -21,7 +21,7 @@ std::shared_ptr<const detail::PackedMatrix> pack(const float* weight, Index out,
 
 KernelSet HEED_KERNEL_SET(bool vnni) {
   KernelSet set;
-  set.table.set(+[](const detail::Gemm<float>& job) { simd::gemm(job); });
+  set.table.set(simd::shared_gemm);
   set.table.set(simd::sum_rows);
   set.table.set(simd::softmax);
   set.table.set(simd::norm);

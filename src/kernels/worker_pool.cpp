@@ -5,7 +5,6 @@
 #endif
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
@@ -14,14 +13,6 @@
 
 namespace heed {
 namespace {
-
-/// Waking a sleeping thread costs more than a decoding step's products, so spin briefly before sleeping.
-void await_change(const std::atomic<std::uint32_t>& value, std::uint32_t old) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
-  while (value.load(std::memory_order_acquire) == old) {
-    if (std::chrono::steady_clock::now() > deadline) value.wait(old, std::memory_order_acquire);
-  }
-}
 
 /// The tightest CPU quota of this process's control group and its ancestors, in processors.
 double cpu_quota() {
@@ -56,8 +47,7 @@ int available_threads() {
   return std::max(1, static_cast<int>(std::min(count, std::ceil(cpu_quota()))));
 }
 
-WorkerPool::WorkerPool(int threads) {
-  failures_.resize(threads > 0 ? threads : available_threads());
+WorkerPool::WorkerPool(int threads) : desks_(threads > 0 ? threads : available_threads()), failures_(desks_.size()) {
   try {
     for (int worker = 1; worker < size(); ++worker) threads_.emplace_back([this, worker] { serve(worker); });
   } catch (...) {
@@ -76,17 +66,30 @@ void WorkerPool::stop() {
 }
 
 void WorkerPool::attempt(int worker) {
+  HelpDesk* const outer = std::exchange(HelpDesk::own(), size() > 1 ? &desks_[worker] : nullptr);
   try {
     call_(closure_, worker);
   } catch (...) {
     failures_[worker] = std::current_exception();
   }
+  HelpDesk::own() = outer;
+  desks_[worker].close();
+  while (HelpDesk* const desk = neediest_desk()) desk->help();
+}
+
+HelpDesk* WorkerPool::neediest_desk() {
+  HelpDesk* neediest = nullptr;
+  for (HelpDesk& desk : desks_) {
+    if (desk.is_open() && (neediest == nullptr || desk.helpers() < neediest->helpers())) neediest = &desk;
+  }
+  return neediest;
 }
 
 void WorkerPool::serve(int worker) {
-  for (std::uint32_t round = 0;; ++round) {
+  for (int round = 0;;) {
     await_change(round_, round);
     if (call_ == nullptr) return;
+    round = round_;
     attempt(worker);
     ++finished_;
     finished_.notify_one();
@@ -98,10 +101,11 @@ void WorkerPool::dispatch(Call call, const void* closure) {
   call_ = call;
   closure_ = closure;
   finished_ = 0;
+  for (HelpDesk& desk : desks_) desk.open();
   ++round_;
   round_.notify_all();
   attempt(0);
-  for (std::uint32_t done = finished_; done != threads_.size(); done = finished_) await_change(finished_, done);
+  for (int done = finished_; done != size() - 1; done = finished_) await_change(finished_, done);
 
   std::exception_ptr first;
   for (std::exception_ptr& failure : failures_) {

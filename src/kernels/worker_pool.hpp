@@ -2,11 +2,12 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
 #include <exception>
 #include <mutex>
 #include <thread>
 #include <vector>
+
+#include "kernels/help_desk.hpp"
 
 namespace heed {
 
@@ -25,17 +26,18 @@ class WorkerPool {
 
   /// Calls `work(worker)` once for each worker, 0 being this thread, and waits for all. Rethrows the exception of the
   /// lowest worker that threw. Calls from several threads take turns; `work` must not call `run` on the same pool.
+  /// A worker that has finished goes to the `HelpDesk` of one that has not.
   template <class Work>
   void run(const Work& work) {
     dispatch([](const void* closure, int worker) { (*static_cast<const Work*>(closure))(worker); }, &work);
   }
 
-  /// Calls `work(i)` for each `i` below `count`; a free worker takes the next.
+  /// Calls `work(i)` for each `i` below `count`; a free worker takes the next. This thread takes 0.
   template <class Work>
   void for_each(std::size_t count, const Work& work) {
-    std::atomic<std::size_t> next = 0;
-    run([&](int) {
-      for (std::size_t i = next++; i < count; i = next++) work(i);
+    std::atomic<std::size_t> next = 1;
+    run([&](int worker) {
+      for (std::size_t i = worker == 0 ? 0 : next++; i < count; i = next++) work(i);
     });
   }
 
@@ -43,16 +45,18 @@ class WorkerPool {
   using Call = void (*)(const void*, int);
   void dispatch(Call call, const void* closure);
   void attempt(int worker);
+  HelpDesk* neediest_desk();
   void serve(int worker);
   void stop();
 
   std::mutex turn_;
+  std::vector<HelpDesk> desks_;
   std::vector<std::exception_ptr> failures_;
   std::vector<std::thread> threads_;
-  alignas(64) std::atomic<std::uint32_t> round_ = 0;
+  alignas(64) std::atomic<int> round_ = 0;
   Call call_ = nullptr;
   const void* closure_ = nullptr;
-  alignas(64) std::atomic<std::uint32_t> finished_ = 0;
+  alignas(64) std::atomic<int> finished_ = 0;
 };
 
 }  // namespace heed

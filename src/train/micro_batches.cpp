@@ -6,8 +6,8 @@
 namespace heed {
 namespace {
 
-/// On a side. A wide model's activations are in no cache anyway, and fewer of them save memory.
-std::size_t most_tokens(const ModelConfig& config) { return config.width < 512 ? 320 : 224; }
+/// On a side, padding included.
+constexpr std::size_t most_tokens = 320;
 
 /// A micro-batch reads and packs all the weights, which takes as long as this many tokens.
 constexpr double overhead_tokens = 20;
@@ -71,7 +71,7 @@ std::vector<std::span<const TokenPair>> micro_batches(std::span<const TokenPair>
     for (std::size_t count = 1; first + count <= pairs.size(); ++count) {
       source = std::max(source, pairs[first + count - 1].source.size());
       target = std::max(target, pairs[first + count - 1].target.size());
-      if (count > 1 && count * (source + target) > 2 * most_tokens(config)) break;
+      if (count > 1 && count * std::max(source, target) > most_tokens) break;
       const double cost =
           overhead + static_cast<double>(count) * costs.layers(source, target) + cheapest[first + count];
       if (cost < cheapest[first]) {

@@ -26,12 +26,24 @@ Floats joined(std::initializer_list<Floats> parts) {
   return all;
 }
 
-void compare_twins(double tolerance, const std::function<Floats()>& run) {
+/// `run` on a worker that has two helpers from the start.
+Floats helped(const std::function<Floats()>& run) {
+  Floats result;
+  WorkerPool(3).for_each(1, [&](std::size_t) {
+    while (HelpDesk::own()->helpers() < 2) std::this_thread::yield();
+    result = run();
+  });
+  return result;
+}
+
+void compare_twins(double tolerance, const std::function<Floats()>& run, bool shares_work = false) {
   const Floats expected = run();
   for (const KernelSet& set : tuned_sets()) {
     INFO(set.name);
     const KernelScope scope(&set.table);
-    CHECK(gap(run(), expected) < tolerance);
+    const Floats alone = run();
+    CHECK(gap(alone, expected) < tolerance);
+    if (shares_work) CHECK(helped(run) == alone);
   }
 }
 
@@ -41,8 +53,9 @@ double rounding(Index terms) { return 4e-7 * static_cast<double>(terms + 4); }
 }  // namespace
 
 TEST_CASE("a product equals the naive loop, whichever way its factors lie") {
-  const std::vector<std::array<Index, 3>> sizes{{1, 1, 1},     {5, 7, 0},     {0, 3, 2},      {7, 16, 9},  {13, 33, 31},
-                                                {11, 70, 300}, {350, 9, 257}, {40, 260, 511}, {6, 64, 128}};
+  const std::vector<std::array<Index, 3>> sizes{{1, 1, 1},    {5, 7, 0},     {0, 3, 2},      {7, 16, 9},
+                                                {13, 33, 31}, {11, 70, 300}, {350, 9, 257},  {40, 260, 511},
+                                                {6, 64, 128}, {13, 64, 0},   {19, 531, 267}, {331, 65, 250}};
   for (const auto& size : sizes) {
     for (int variant = 0; variant < 8; ++variant) {
       const auto [m, n, k] = size;
@@ -62,18 +75,22 @@ TEST_CASE("a product equals the naive loop, whichever way its factors lie") {
       for (const KernelSet& set : kernel_sets()) {
         INFO(set.name);
         const KernelScope scope(&set.table);
-        Floats c = noise(expected.size(), 4);
-        job.c = c.data();
-        launch(job);
+        const auto product = [&] {
+          Floats c = noise(expected.size(), 4);
+          job.c = c.data();
+          launch(job);
+          return c;
+        };
+        const Floats c = product();
         CHECK(gap(c, expected) < rounding(k));
+        CHECK(helped(product) == c);
       }
     }
   }
 }
 
 TEST_CASE("a packed matrix multiplies as the plain one does, alone or with helpers") {
-  WorkerPool pool(3);
-  for (const auto& size : std::vector<std::array<Index, 3>>{{1, 65, 1}, {3, 70, 5}, {9, 333, 130}, {23, 200, 601}}) {
+  for (const auto& size : std::vector<std::array<Index, 3>>{{1, 65, 1}, {3, 70, 5}, {9, 333, 130}, {23, 601, 601}}) {
     const auto [m, n, k] = size;
     constexpr Index first = PackedMatrix::column_step;
     const Floats x = noise(m * k, 1), weight = noise(n * k, 2), bias = noise(n - first, 3);
@@ -84,8 +101,7 @@ TEST_CASE("a packed matrix multiplies as the plain one does, alone or with helpe
       for (const Precision precision : {Precision::float32, Precision::int8}) {
         CAPTURE(set.name, m, n, k, precision);
         const auto packed = set.pack(weight.data(), n, k, precision);
-        const auto product = [&](WorkerPool* helpers, Index rows) {
-          const TunedKernels kernels(helpers);
+        const auto product = [&](Index rows) {
           Floats y(expected.size());
           Gemm<float> part = job;
           part.c = y.data();
@@ -93,11 +109,17 @@ TEST_CASE("a packed matrix multiplies as the plain one does, alone or with helpe
           packed->multiply(part, first);
           return y;
         };
-        const Floats y = product(nullptr, m);
+        const Floats y = product(m);
         // Each term's rounding error has a deviation of about 0.003, and theirs add up as the root of their number.
         CHECK(gap(y, expected) < (precision == Precision::int8 ? 0.015 * std::sqrt(k) : rounding(k)));
-        CHECK(product(&pool, m) == y);
-        CHECK(std::equal(y.begin(), y.begin() + n, product(nullptr, 1).begin()));
+        CHECK(helped([&] { return product(m); }) == y);
+        CHECK(std::equal(y.begin(), y.begin() + n, product(1).begin()));
+        for (const Index column : {Index{0}, n / 2, n - 1}) {
+          Floats copy(k);
+          packed->copy_column(column, copy.data());
+          const double error = gap(copy, Floats(weight.begin() + column * k, weight.begin() + (column + 1) * k));
+          CHECK(error <= (precision == Precision::int8 ? 0.501 / 64 : 0));
+        }
       }
     }
   }
@@ -217,8 +239,8 @@ TEST_CASE("attention equals its twin, forward and back") {
 }
 
 TEST_CASE("the fused loss equals its twin") {
-  for (const auto& size :
-       std::vector<std::array<Index, 3>>{{1, 1, 1}, {3, 5, 7}, {21, 33, 401}, {450, 8, 200}, {9, 300, 50}}) {
+  for (const auto& size : std::vector<std::array<Index, 3>>{
+           {1, 1, 1}, {3, 5, 7}, {21, 33, 401}, {450, 8, 200}, {9, 300, 50}, {40, 16, 3001}}) {
     for (const bool biased : {false, true}) {
       const Index rows = size[0], width = size[1], classes = size[2];
       CAPTURE(rows, width, classes, biased);
@@ -226,14 +248,17 @@ TEST_CASE("the fused loss equals its twin") {
       std::vector<std::int32_t> targets(rows);
       for (Index i = 0; i < rows; ++i)
         targets[i] = i % 5 == 0 ? -1 : static_cast<std::int32_t>(random_bits(4, i) % classes);
-      compare_twins(1e-4, [&] {
-        Floats dx = x, d_weight = weight, d_bias = bias;
-        double loss = 1;
-        launch(CrossEntropy<float>{rows, width, classes, x.data(), weight.data(), biased ? bias.data() : nullptr,
-                                   targets.data(), 0.1F, 0.5F, dx.data(), d_weight.data(),
-                                   biased ? d_bias.data() : nullptr, &loss});
-        return joined({dx, d_weight, d_bias, {static_cast<float>(loss)}});
-      });
+      compare_twins(
+          1e-4,
+          [&] {
+            Floats dx = x, d_weight = weight, d_bias = bias;
+            double loss = 1;
+            launch(CrossEntropy<float>{rows, width, classes, x.data(), weight.data(), biased ? bias.data() : nullptr,
+                                       targets.data(), 0.1F, 0.5F, dx.data(), d_weight.data(),
+                                       biased ? d_bias.data() : nullptr, &loss});
+            return joined({dx, d_weight, d_bias, {static_cast<float>(loss)}});
+          },
+          true);
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <latch>
 #include <set>
 
 #include "catch.hpp"
@@ -26,6 +27,39 @@ TEST_CASE("a worker's exception reaches the caller, and the pool goes on") {
     if (worker > 0) throw std::runtime_error(std::to_string(worker));
   };
   CHECK_THROWS_WITH(pool.run(failing), "1");
+  CHECK_NOTHROW(pool.run([](int) {}));
+}
+
+TEST_CASE("workers that have finished take tasks from one that has not") {
+  WorkerPool pool(3);
+  std::vector<std::thread::id> threads(3);
+  std::vector<int> done(50);
+  pool.run([&](int worker) {
+    if (worker != 1) return;
+    // No task ends until all have begun, so each needs a thread of its own.
+    std::latch all(3);
+    heed::HelpDesk::own()->share(3, [&](int i) {
+      threads[i] = std::this_thread::get_id();
+      all.arrive_and_wait();
+    });
+    for (int round = 0; round < 200; ++round) heed::HelpDesk::own()->share(50, [&](int i) { ++done[i]; });
+  });
+  CHECK(std::set(threads.begin(), threads.end()).size() == 3);
+  CHECK(done == std::vector<int>(50, 200));
+  CHECK(heed::HelpDesk::own() == nullptr);
+}
+
+TEST_CASE("a helper's exception reaches the worker that it helped") {
+  WorkerPool pool(2);
+  const auto failing = [](std::size_t) {
+    const std::thread::id owner = std::this_thread::get_id();
+    std::latch both(2);
+    heed::HelpDesk::own()->share(2, [&](int) {
+      both.arrive_and_wait();
+      if (std::this_thread::get_id() != owner) throw std::runtime_error("helper");
+    });
+  };
+  CHECK_THROWS_WITH(pool.for_each(1, failing), "helper");
   CHECK_NOTHROW(pool.run([](int) {}));
 }
 

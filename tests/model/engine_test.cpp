@@ -17,7 +17,7 @@ TEST_CASE("rows that are reordered, repeated and dropped keep the scores of thei
     double score = 0;
   };
   std::vector<Row> rows{{2}, {0}, {2}, {1}};
-  const auto stepper = engine.begin(sentences.sources, {}, &pool);
+  const auto stepper = engine.begin(sentences.sources);
   stepper->start(std::array{2, 0, 2, 1});
 
   for (const std::vector<int>& parents :

@@ -17,7 +17,7 @@
 
 namespace heed::detail {
 
-/// Free lists of blocks whose sizes are powers of two. A block may be given back on any thread.
+/// Free lists of blocks whose sizes double. A block may be given back on any thread.
 class BufferPool {
  public:
   static BufferPool& local() {
@@ -66,7 +66,8 @@ class BufferPool {
     Link* next;
   };
   static constexpr int ranks = 21;
-  static constexpr std::size_t smallest_block = 64;
+  /// Widths are mostly powers of two, and batches of about as many rows would straddle two sizes if blocks were too.
+  static constexpr std::size_t smallest_block = 80;
   static constexpr std::size_t largest_block = smallest_block << (ranks - 1);
   static constexpr std::size_t most_held = std::size_t{1} << 30;
   static constexpr std::align_val_t alignment{64};

@@ -40,6 +40,8 @@ class PackedMatrix {
   virtual ~PackedMatrix() = default;
   /// Does `job` with this matrix, from `first_column` on, in place of `job.b`. It never accumulates.
   virtual void multiply(const Gemm<float>& job, Index first_column) const = 0;
+  /// Writes the weights of one output, as they were packed.
+  virtual void copy_column(Index column, float* to) const = 0;
 };
 
 /// sums[columns] += the rows of x.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/simd/pack.hpp"
+#include "kernels/simd/share.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace heed::detail::HWY_NAMESPACE {
@@ -11,46 +12,45 @@ inline constexpr Index most_depth = 256;
 inline constexpr Index left_block_floats = 80 * 1024;
 
 /// Calls `panel(start, depth, column)`, which returns a packed panel and what to fetch meanwhile, and multiplies by it.
-/// `later` is memory that the caller will need next.
+/// `later` is memory that the caller will need next, and takes the place of a dense stretch.
 template <class PanelSource>
-HWY_INLINE void multiply_blocks(const Gemm<float>& job, const PanelSource& panel, Upcoming later) {
+HWY_INLINE void multiply_blocks(const Gemm<float>& job, const PanelSource& panel, Stretch later) {
   const Index step = even_part(job.k, most_depth);
   const Index height = round_up(even_part(job.m, left_block_floats / step), tile_rows);
-  // Rows or columns a multiple of 2 KiB apart would compete for the same cache sets, so they are copied apart.
-  const bool by_rows = job.a.column_stride == 1;
-  const bool crowded = (by_rows ? job.a.row_stride : job.a.column_stride) % 512 == 0 && job.m > 32 && job.n >= 256;
-  const Index stride = odd_lines(by_rows ? step : height);
-  const Scratch<float> copy(crowded ? (by_rows ? height : step) * stride : 0);
-  const Index later_share = parts_of(later.rows, parts_of(job.n, panel_width));
+  // Packing pays with enough columns to use the tiles on. Dense rows are nearly as good as they are.
+  const bool packs = job.m > 2 * tile_rows && job.n >= (job.a.column_stride == 1 ? 512 : 64);
+  const auto multiply = packs ? multiply_panel<Left::packed> : multiply_panel<Left::strided>;
+  const Scratch<float> tiles(packs ? height / tile_rows * packed_tile_floats(step) : 0);
+  const Index later_share = parts_of(later.floats, parts_of(job.n, panel_width));
 
   for (Index top = 0; top < job.m; top += height) {
     const Index rows = std::min(height, job.m - top);
     for (Index start = 0; start == 0 || start < job.k; start += step) {
       const Index depth = std::min(step, job.k - start);
       Matrix<float> a = job.a.from(top, start);
-      if (crowded) {
-        by_rows ? pack(a, rows, depth, copy.data(), stride) : pack(a.transposed(), depth, rows, copy.data(), stride);
-        a = by_rows ? Matrix<float>{copy.data(), stride} : Matrix<float>{copy.data(), 1, stride};
+      if (packs) {
+        pack_left(a, rows, depth, tiles.data());
+        a = {tiles.data()};
       }
       for (Index column = 0; column < job.n; column += panel_width) {
-        const auto [b, next] = panel(start, depth, column);
-        std::array<Upcoming, 2> upcoming{next, later.take(later_share)};
-        multiply_panel({rows,
-                        std::min(panel_width, job.n - column),
-                        depth,
-                        a,
-                        {b, panel_width},
-                        job.c + top * job.c_stride + column,
-                        job.c_stride,
-                        job.accumulate || start > 0,
-                        job.bias && start == 0 ? job.bias + column : nullptr},
-                       upcoming);
+        auto [b, ahead] = panel(start, depth, column);
+        if (later_share > 0) ahead.dense = later.take(later_share);
+        multiply({rows,
+                  std::min(panel_width, job.n - column),
+                  depth,
+                  a,
+                  {b, panel_width},
+                  job.c + top * job.c_stride + column,
+                  job.c_stride,
+                  job.accumulate || start > 0,
+                  job.bias && start == 0 ? job.bias + column : nullptr},
+                 ahead);
       }
     }
   }
 }
 
-inline void gemm(const Gemm<float>& job, Upcoming later = {}) {
+inline void gemm(const Gemm<float>& job, Stretch later = {}) {
   if (job.m == 0 || job.n == 0) return;
   const Scratch<float> packed(most_depth * panel_width);
   multiply_blocks(
@@ -62,11 +62,19 @@ inline void gemm(const Gemm<float>& job, Upcoming later = {}) {
         const Index next_column = last ? 0 : column + panel_width;
         const Index width = std::min(panel_width, job.n - next_column);
         const float* next = job.b.from(last ? start + depth : start, next_column).data;
-        return std::pair(packed.data(), job.b.column_stride == 1
-                                            ? Upcoming{next, next_depth, job.b.row_stride, width}
-                                            : Upcoming{next, width, job.b.column_stride, next_depth});
+        const Upcoming rows = job.b.column_stride == 1 ? Upcoming{next, next_depth, job.b.row_stride, width}
+                                                       : Upcoming{next, width, job.b.column_stride, next_depth};
+        return std::pair(packed.data(),
+                         rows.stride == rows.length ? Ahead{.dense{next, rows.rows * rows.length}} : Ahead{rows});
       },
       later);
+}
+
+inline void shared_gemm(const Gemm<float>& job) {
+  share_columns(job, [](Gemm<float> part, Index first) HWY_ATTR {
+    part.b = part.b.from(0, first);
+    gemm(part);
+  });
 }
 
 /// A right factor packed whole, for many products.
@@ -75,7 +83,7 @@ class Panels {
   static Index floats_for(Index depth, Index columns) { return depth * round_up(columns, panel_width); }
 
   Panels(Matrix<float> b, Index depth, Index columns, float* memory)
-      : data_(memory), columns_(round_up(columns, panel_width)) {
+      : data_(memory), depth_(depth), columns_(round_up(columns, panel_width)) {
     const Index step = even_part(depth, most_depth);
     for (Index column = 0; column < columns; column += panel_width) {
       for (Index start = 0; start < depth; start += step) {
@@ -87,22 +95,30 @@ class Panels {
   }
 
   /// Does `job` with these columns, from `first` on, in place of `job.b`.
-  void multiply(const Gemm<float>& job, Index first = 0, Upcoming later = {}) const {
+  void multiply(const Gemm<float>& job, Index first = 0, Stretch later = {}) const {
     multiply_blocks(
         job,
         [&](Index start, Index depth, Index column) HWY_ATTR {
           const float* b = panel(start, depth, first + column);
-          // One who looks further ahead has these panels in cache.
-          return std::pair(b, Upcoming::dense(b + depth * panel_width, later.rows > 0 ? 0 : depth * panel_width));
+          return std::pair(b, Ahead{.dense{b + depth * panel_width, depth * panel_width}});
         },
         later);
+  }
+
+  void copy_column(Index column, float* to) const {
+    const Index step = even_part(depth_, most_depth), within = column % panel_width;
+    for (Index start = 0; start < depth_; start += step) {
+      const Index part = std::min(step, depth_ - start);
+      const float* from = panel(start, part, column - within) + within;
+      for (Index p = 0; p < part; ++p) to[start + p] = from[p * panel_width];
+    }
   }
 
  private:
   float* panel(Index start, Index depth, Index column) const { return data_ + start * columns_ + column * depth; }
 
   float* data_;
-  Index columns_;
+  Index depth_, columns_;
 };
 
 /// For factors small enough to stay in cache as they are. `b` has dense rows.
@@ -110,7 +126,7 @@ HWY_INLINE void small_gemm(Gemm<float> job) {
   if (job.n % lanes != 0) return gemm(job);
   for (Index left = job.n; left > 0; left -= panel_width, job.b.data += panel_width, job.c += panel_width) {
     job.n = std::min(left, panel_width);
-    multiply_whole_panel(job);
+    multiply_whole_panel<Left::strided>(job);
   }
 }
 

@@ -57,7 +57,8 @@ template <bool Vnni>
 class PackedBytes final : public PackedMatrix {
  public:
   PackedBytes(const float* weight, Index out, Index in)
-      : depth_(round_up(in, line_floats)),
+      : inputs_(in),
+        depth_(round_up(in, line_floats)),
         columns_(round_up(out, panel_width)),
         memory_(columns_ * (depth_ + 2 * sizeof(float))) {
     // Four bytes of a row move as one float, so the panels are those of a float matrix a quarter as deep.
@@ -99,6 +100,12 @@ class PackedBytes final : public PackedMatrix {
         multiply_rounded(part, {bytes.data(), stride, grids.data()}, first_column + first);
       });
     }
+  }
+
+  void copy_column(Index column, float* to) const override {
+    const Index within = column % panel_width;
+    const auto* bytes = reinterpret_cast<const std::int8_t*>(panel(column - within) + within);
+    for (Index p = 0; p < inputs_; ++p) to[p] = steps()[column] * bytes[p / 4 * 4 * panel_width + p % 4];
   }
 
  private:
@@ -175,7 +182,7 @@ class PackedBytes final : public PackedMatrix {
     }
   }
 
-  Index depth_, columns_;
+  Index inputs_, depth_, columns_;
   Pages memory_;
 };
 

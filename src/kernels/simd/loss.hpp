@@ -21,6 +21,8 @@ class LossBlock {
         tokens_(std::ssize(rows)),
         padded_(round_up(tokens_, lanes)),
         stride_(odd_lines(padded_)),
+        group_size_(round_up(parts_of(job.classes, most_groups), chunk)),
+        groups_(parts_of(job.classes, group_size_)),
         x_(padded_ * job.width),
         odds_(job.classes * stride_),
         references_(padded_),
@@ -64,22 +66,29 @@ class LossBlock {
       each_vector(width, [&](auto part) HWY_ATTR { part.put(part.get(x(t)) * splat(factors[t]), x(t)); });
     }
 
-    const Scratch<float> memory(Panels::floats_for(tokens_, width)), dx(tokens_ * width);
+    const Scratch<float> memory(Panels::floats_for(tokens_, width)), dx(groups_ * tokens_ * width);
     const Panels scaled({x(0), width}, tokens_, width, memory.data());
-    for (Index first = 0; first < job_.classes; first += chunk) {
-      const Index count = std::min(chunk, job_.classes - first);
+    each_chunk([&](Index group, Index first, Index count) HWY_ATTR {
       const Matrix<float> odds{odds_.data() + first * stride_, stride_};
       const float* weight = job_.weight + first * width;
       scaled.multiply({count, width, tokens_, odds, {}, job_.d_weight + first * width, width, true, x_sum.data()}, 0,
-                      Upcoming::dense(weight, count * width));
-      gemm({tokens_, width, count, odds.transposed(), {weight, width}, dx.data(), width, first > 0},
-           Upcoming::dense(odds.from(count, 0).data, count * stride_));
+                      {weight, count * width});
+      gemm({tokens_,
+            width,
+            count,
+            odds.transposed(),
+            {weight, width},
+            dx.data() + group * tokens_ * width,
+            width,
+            first > group * group_size_},
+           {odds.from(count, 0).data, count * stride_});
       for (Index c = 0; job_.d_bias && c < count; ++c) {
         Floats total = splat(0);
         each_vector(tokens_, [&](auto part) HWY_ATTR { total += part.get(&odds(c, 0)) * part.get(factors.data()); });
         job_.d_bias[first + c] += sum_of(total) - constant * static_cast<float>(tokens_);
       }
-    }
+    });
+    sum_rows({groups_ - 1, tokens_ * width, dx.data() + tokens_ * width, tokens_ * width, dx.data()});
     for (Index t = 0; t < tokens_; ++t) {
       float* to = job_.dx + rows_[t] * width;
       each_vector(width, [&](auto part) HWY_ATTR {
@@ -91,10 +100,22 @@ class LossBlock {
 
  private:
   static constexpr Index chunk = 24 * tile_rows;
+  static constexpr Index most_groups = 10;
   static constexpr float most_exponent = 60;
   static constexpr float most_mass = 1e18F;
 
   float* x(Index t) const { return x_.data() + t * job_.width; }
+
+  /// Calls `work(group, first, count)` for each chunk of classes. Groups of chunks may run on different threads, so
+  /// each keeps sums of its own.
+  template <class Work>
+  void each_chunk(const Work& work) const {
+    share(groups_, [&](Index group) HWY_ATTR {
+      const Index end = std::min(job_.classes, (group + 1) * group_size_);
+      for (Index first = group * group_size_; first < end; first += chunk)
+        work(group, first, std::min(chunk, end - first));
+    });
+  }
 
   float dot(const float* a, const float* b) const {
     Floats total = splat(0);
@@ -112,15 +133,13 @@ class LossBlock {
     const Panels inputs(Matrix<float>{x(0), width}.transposed(), width, padded, memory.data());
     PoolVector<float> shifts(padded);
     std::transform(references_.begin(), references_.end(), shifts.begin(), std::negate());
-    std::fill(mass_.begin(), mass_.end(), 0.0F);
-    std::fill(weight_sum_.begin(), weight_sum_.end(), 0.0F);
-    for (Index first = 0; first < job_.classes; first += chunk) {
-      const Index count = std::min(chunk, job_.classes - first);
+    PoolVector<float> masses(groups_ * stride), weight_sums(groups_ * width);
+    each_chunk([&](Index group, Index first, Index count) HWY_ATTR {
       const float* weight = job_.weight + first * width;
       float* odds = odds_.data() + first * stride;
       inputs.multiply({count, padded, width, {weight, width}, {}, odds, stride, false, shifts.data()}, 0,
-                      Upcoming::dense(weight + count * width, count * width));
-      sum_rows({count, width, weight, width, weight_sum_.data()});
+                      {weight + count * width, count * width});
+      sum_rows({count, width, weight, width, &weight_sums[group * width]});
       // A chunk is summed apart, so that small terms are not lost beside a large total.
       PoolVector<float> sums(padded);
       float* sum = sums.data();
@@ -132,13 +151,17 @@ class LossBlock {
           store(load(sum + t) + value, sum + t);
         }
       }
-      sum_rows({1, padded, sum, padded, mass_.data()});
-    }
+      sum_rows({1, padded, sum, padded, &masses[group * stride]});
+    });
+    std::fill(mass_.begin(), mass_.end(), 0.0F);
+    std::fill(weight_sum_.begin(), weight_sum_.end(), 0.0F);
+    sum_rows({groups_, padded, masses.data(), stride, mass_.data()});
+    sum_rows({groups_, width, weight_sums.data(), width, weight_sum_.data()});
   }
 
   const CrossEntropy<float> job_;
   std::span<const Index> rows_;
-  Index tokens_, padded_, stride_;
+  Index tokens_, padded_, stride_, group_size_, groups_;
   Scratch<float> x_, odds_;
   PoolVector<float> references_, mass_, weight_sum_;
 };

@@ -1,4 +1,4 @@
-// Copying a factor of a product into dense rows, as tiles read them.
+// Copying a factor of a product into the order in which tiles read it.
 #pragma once
 
 #include "kernels/simd/tile.hpp"
@@ -18,20 +18,21 @@ HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, const float* const* rows, Index at) 
 }
 
 /// Writes `depth` vectors, `stride` apart; lane `j` of vector `p` is `rows[j][p]`.
-HWY_INLINE void transpose_rows(const float* const* rows, Index depth, float* to, Index stride) {
+template <class Tag>
+HWY_INLINE void transpose_rows(Tag tag, const float* const* rows, Index depth, float* to, Index stride) {
   Index p = 0;
   for (; p + 4 <= depth; p += 4) {
-    const Floats r0 = load_quads(floats, rows, p), r1 = load_quads(floats, rows + 1, p);
-    const Floats r2 = load_quads(floats, rows + 2, p), r3 = load_quads(floats, rows + 3, p);
-    const Floats low02 = hn::InterleaveLower(floats, r0, r2), low13 = hn::InterleaveLower(floats, r1, r3);
-    const Floats high02 = hn::InterleaveUpper(floats, r0, r2), high13 = hn::InterleaveUpper(floats, r1, r3);
-    store(hn::InterleaveLower(floats, low02, low13), to + p * stride);
-    store(hn::InterleaveUpper(floats, low02, low13), to + (p + 1) * stride);
-    store(hn::InterleaveLower(floats, high02, high13), to + (p + 2) * stride);
-    store(hn::InterleaveUpper(floats, high02, high13), to + (p + 3) * stride);
+    const auto r0 = load_quads(tag, rows, p), r1 = load_quads(tag, rows + 1, p);
+    const auto r2 = load_quads(tag, rows + 2, p), r3 = load_quads(tag, rows + 3, p);
+    const auto low02 = hn::InterleaveLower(tag, r0, r2), low13 = hn::InterleaveLower(tag, r1, r3);
+    const auto high02 = hn::InterleaveUpper(tag, r0, r2), high13 = hn::InterleaveUpper(tag, r1, r3);
+    hn::StoreU(hn::InterleaveLower(tag, low02, low13), tag, to + p * stride);
+    hn::StoreU(hn::InterleaveUpper(tag, low02, low13), tag, to + (p + 1) * stride);
+    hn::StoreU(hn::InterleaveLower(tag, high02, high13), tag, to + (p + 2) * stride);
+    hn::StoreU(hn::InterleaveUpper(tag, high02, high13), tag, to + (p + 3) * stride);
   }
   for (; p < depth; ++p) {
-    for (Index j = 0; j < lanes; ++j) to[p * stride + j] = rows[j][p];
+    for (std::size_t j = 0; j < hn::MaxLanes(Tag()); ++j) to[p * stride + j] = rows[j][p];
   }
 }
 
@@ -47,8 +48,53 @@ inline void pack(Matrix<float> b, Index depth, Index columns, float* to, Index s
   for (Index first = 0; first < columns; first += lanes) {
     const float* rows[lanes];
     for (Index j = 0; j < lanes; ++j) rows[j] = b.data + std::min(first + j, columns - 1) * b.column_stride;
-    transpose_rows(rows, depth, to + first, stride);
+    transpose_rows(floats, rows, depth, to + first, stride);
   }
+}
+
+/// Eight floats move at a time, of which the next step's overwrite the last two.
+inline constexpr Index moved_rows = 8;
+
+inline void pack_left_rows(Matrix<float> a, Index rows, Index depth, float* to) {
+  const hn::CappedTag<float, moved_rows> tag;
+  for (Index top = 0; top < rows; top += tile_rows, to += packed_tile_floats(depth)) {
+    const float* starts[moved_rows];
+    for (Index i = 0; i < moved_rows; ++i) starts[i] = &a(std::min({top + i, top + tile_rows - 1, rows - 1}), 0);
+    transpose_rows(tag, starts, depth, to, tile_rows);
+    if constexpr (lanes < tile_rows) transpose_rows(tag, starts + 2, depth, to + 2, tile_rows);
+  }
+}
+
+inline void pack_left_columns(Matrix<float> a, Index rows, Index depth, float* to) {
+  constexpr Index band = 8;
+  const hn::CappedTag<float, moved_rows> tag;
+  for (Index start = 0; start < depth; start += band) {
+    const Index count = std::min(band, depth - start);
+    Upcoming{a.from(0, start + count).data, depth - start - count, a.column_stride, rows}.fetch(band);
+    float* tile = to + start * tile_rows;
+    for (Index top = 0; top < rows; top += tile_rows, tile += packed_tile_floats(depth)) {
+      const float* from = &a(top, start);
+      if (count == band && top + moved_rows <= rows) {
+        HEED_UNROLL
+        for (Index p = 0; p < band; ++p, from += a.column_stride) {
+          HEED_UNROLL
+          for (Index i = 0; i < moved_rows; i += lanes)
+            hn::StoreU(hn::LoadU(tag, from + i), tag, tile + p * tile_rows + i);
+        }
+        continue;
+      }
+      for (Index p = 0; p < count; ++p) {
+        HEED_UNROLL
+        for (Index i = 0; i < tile_rows; ++i)
+          tile[p * tile_rows + i] = from[p * a.column_stride + std::min(i, rows - 1 - top)];
+      }
+    }
+  }
+}
+
+/// Copies `rows × depth` of `a` into tiles, each of `packed_tile_floats(depth)`.
+inline void pack_left(Matrix<float> a, Index rows, Index depth, float* to) {
+  (a.column_stride == 1 ? pack_left_rows : pack_left_columns)(a, rows, depth, to);
 }
 
 }  // namespace heed::detail::HWY_NAMESPACE

@@ -1,34 +1,11 @@
-// Float weights packed once for inference, and the sharing of a product among idle workers.
+// Float weights packed once for inference.
 #pragma once
 
-#include "kernels/machine.hpp"
 #include "kernels/pages.hpp"
 #include "kernels/simd/gemm.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace heed::detail::HWY_NAMESPACE {
-
-/// Calls `work(part, first)` on shares of the columns of `job`, where `first` is a share's first column in the job.
-template <class Work>
-void share_columns(const Gemm<float>& job, const Work& work) {
-  // Below this, waking a helper takes longer than its share would.
-  constexpr Index least_share = 16 * 1024;
-  WorkerPool* helpers = TunedKernels::helpers();
-  const Index workers =
-      helpers == nullptr ? 1 : std::min<Index>(helpers->size(), job.n * job.k * parts_of(job.m, 4) / least_share);
-  if (workers < 2) return work(job, 0);
-  const Index share = round_up(parts_of(job.n, workers), panel_width);
-  helpers->run([&](int worker) {
-    const Index first = worker * share;
-    if (first >= job.n) return;
-    const TunedKernels same_rounding;
-    Gemm<float> part = job;
-    part.n = std::min(share, job.n - first);
-    part.c += first;
-    if (part.bias) part.bias += first;
-    work(part, first);
-  });
-}
 
 class PackedFloats final : public PackedMatrix {
  public:
@@ -41,6 +18,8 @@ class PackedFloats final : public PackedMatrix {
     share_columns(job,
                   [&](const Gemm<float>& part, Index first) HWY_ATTR { panels_.multiply(part, first_column + first); });
   }
+
+  void copy_column(Index column, float* to) const override { panels_.copy_column(column, to); }
 
  private:
   Pages memory_;

@@ -1,45 +1,47 @@
 // The inner loops of every float product: a few rows of the result at a time, held in registers.
 #pragma once
 
-#include "kernels/simd/vectors.hpp"
+#include "kernels/simd/fetch.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace heed::detail::HWY_NAMESPACE {
 
 inline constexpr Index tile_rows = 6;
-inline constexpr Index unrolled = 8;
 inline constexpr Index panel_vectors = lanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;
 inline constexpr Index panel_width = panel_vectors * lanes;
 static_assert(PackedMatrix::column_step % panel_width == 0);
 
-HWY_INLINE void fetch(const float* data, Index length) {
-  __builtin_prefetch(data, 0, 2);
-  for (Index at = line_floats; at < length; at += line_floats) __builtin_prefetch(data + at, 0, 2);
+HWY_INLINE Floats add_product(Floats sum, Floats a, Floats b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  // Given the choice of the three forms, g++ moves an unrolled loop's sums between registers, and at times to the
+  // stack.
+  asm("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+#else
+  return hn::MulAdd(a, b, sum);
+#endif
 }
 
-/// Memory that will be needed soon, fetched a little before each tile so that the wait hides behind arithmetic.
-struct Upcoming {
-  const float* data = nullptr;
-  Index rows = 0, stride = 0, length = 0;
+/// How the left factor lies: as its strides say, or as `pack_left` leaves it.
+enum class Left { strided, packed };
 
-  static Upcoming dense(const float* data, Index count) { return {data, count / line_floats, line_floats, 1}; }
+/// A packed tile holds its rows' elements in the order in which they are used, and then some slack for packing it.
+constexpr Index packed_tile_floats(Index depth) { return depth * tile_rows + line_floats; }
 
-  Upcoming take(Index count) {
-    const Upcoming part{data, std::min(count, rows), stride, length};
-    data += part.rows * stride;
-    rows -= part.rows;
-    return part;
-  }
+/// Where row `top` of the left factor starts. If that is packed, `top` is the start of a tile.
+template <Left Layout>
+HWY_INLINE const float* left_rows(const Gemm<float>& job, Index top) {
+  return job.a.data + (Layout == Left::packed ? top / tile_rows * packed_tile_floats(job.k) : top * job.a.row_stride);
+}
 
-  HWY_INLINE void fetch(Index count) {
-    for (count = std::min(count, rows); count > 0; --count, --rows, data += stride) HWY_NAMESPACE::fetch(data, length);
-  }
-};
+/// Steps of a tile from one fetch to the next. A burst of fetches would stall until most had arrived.
+constexpr Index fetch_period(Index rows) { return rows == tile_rows ? 4 : 2; }
 
 /// `Rows` rows of `job`, from `a` to `c`, by `Vectors` vectors of columns. The rows of `b` are dense. Each element is
-/// summed in the order of `k`, so a row's result does not depend on how many rows there are.
-template <Index Rows, Index Vectors>
-HWY_INLINE void multiply_tile(const Gemm<float>& job, const float* a, float* c) {
+/// summed in the order of `k`, so a row's result does not depend on how many rows there are. Meanwhile it fetches
+/// from `ahead` on, in steps of `pace`.
+template <Left Layout, Index Rows, Index Vectors>
+HWY_INLINE void multiply_tile(const Gemm<float>& job, const float* a, float* c, const float* ahead, Index pace) {
   Floats sums[Rows][Vectors];
   const Index c_stride = job.c_stride;
   HEED_UNROLL
@@ -52,7 +54,9 @@ HWY_INLINE void multiply_tile(const Gemm<float>& job, const float* a, float* c) 
     }
   }
   const float* b = job.b.data;
-  const Index a_row = job.a.row_stride, a_step = job.a.column_stride, b_step = job.b.row_stride;
+  constexpr bool packed = Layout == Left::packed;
+  const Index a_row = packed ? 1 : job.a.row_stride, a_step = packed ? tile_rows : job.a.column_stride;
+  const Index b_step = packed ? panel_width : job.b.row_stride;
   const auto step = [&]() HWY_ATTR __attribute__((always_inline)) {
     Floats right[Vectors];
     HEED_UNROLL
@@ -61,19 +65,21 @@ HWY_INLINE void multiply_tile(const Gemm<float>& job, const float* a, float* c) 
     for (Index i = 0; i < Rows; ++i) {
       const Floats factor = splat(a[i * a_row]);
       HEED_UNROLL
-      for (Index j = 0; j < Vectors; ++j) sums[i][j] = hn::MulAdd(factor, right[j], sums[i][j]);
+      for (Index j = 0; j < Vectors; ++j) sums[i][j] = add_product(sums[i][j], factor, right[j]);
     }
     a += a_step;
     b += b_step;
     // Keeps the compiler from giving each unrolled step pointers of its own, for which there are no registers.
-    asm("" : "+r"(a), "+r"(b));
+    if constexpr (!packed) asm("" : "+r"(a), "+r"(b));
   };
   Index left = job.k;
-  if constexpr (Rows == tile_rows) {
-    // With fewer turns, the processor predicts the end of the loop.
-    for (; left >= unrolled; left -= unrolled) {
-      HEED_UNROLL
-      for (Index turn = 0; turn < unrolled; ++turn) step();
+  // With fewer turns, the processor predicts the end of the loop.
+  constexpr Index unrolled = 2 * fetch_period(Rows);
+  for (; left >= unrolled; left -= unrolled) {
+    HEED_UNROLL
+    for (Index turn = 0; turn < unrolled; ++turn) {
+      if (turn % fetch_period(Rows) == 0) fetch_line(std::exchange(ahead, ahead + pace));
+      step();
     }
   }
   for (; left > 0; --left) step();
@@ -86,50 +92,60 @@ HWY_INLINE void multiply_tile(const Gemm<float>& job, const float* a, float* c) 
   }
 }
 
-/// `tiles` tiles, one below the other.
-template <Index Rows, Index Vectors>
-void multiply_tiles(const Gemm<float>& job, const float* a, float* c, Index tiles, std::span<Upcoming> upcoming) {
-  std::array<Index, 2> shares{};
-  for (std::size_t i = 0; i < upcoming.size(); ++i) shares[i] = parts_of(upcoming[i].rows, tiles);
-  for (; tiles > 0; --tiles, a += Rows * job.a.row_stride, c += Rows * job.c_stride) {
-    for (std::size_t i = 0; i < upcoming.size(); ++i) upcoming[i].fetch(shares[i]);
-    multiply_tile<Rows, Vectors>(job, a, c);
+/// `tiles` tiles, one below the other, from row `top` on.
+template <Left Layout, Index Rows, Index Vectors>
+void multiply_tiles(const Gemm<float>& job, Index top, Index tiles, Ahead& ahead) {
+  const Index fetches = job.k / fetch_period(Rows);
+  const Index pace = ahead.dense.floats > 0 && fetches > 0
+                         ? std::min(line_floats, parts_of(ahead.dense.floats * Rows, (job.m - top) * fetches))
+                         : 0;
+  const Index share = ahead.rows.rows > 0 ? parts_of(ahead.rows.rows, tiles) : 0;
+  const float* a = left_rows<Layout>(job, top);
+  const Index a_step = left_rows<Layout>(job, Rows) - job.a.data;
+  for (float* c = job.c + top * job.c_stride; tiles > 0; --tiles, a += a_step, c += Rows * job.c_stride) {
+    ahead.rows.fetch(share);
+    const Stretch part = ahead.dense.take(pace * fetches);
+    multiply_tile<Layout, Rows, Vectors>(job, a, c, part.floats > 0 ? part.data : a, part.floats > 0 ? pace : 0);
   }
 }
 
-template <Index... I>
+template <Left Layout, Index... I>
 constexpr auto all_tiles(std::integer_sequence<Index, I...>) {
-  return std::array{multiply_tiles<I / panel_vectors + 1, I % panel_vectors + 1>...};
+  return std::array{multiply_tiles<Layout, I / panel_vectors + 1, I % panel_vectors + 1>...};
 }
-inline constexpr auto tile_kernels = all_tiles(std::make_integer_sequence<Index, tile_rows * panel_vectors>());
+template <Left Layout>
+inline constexpr auto tile_kernels = all_tiles<Layout>(std::make_integer_sequence<Index, tile_rows * panel_vectors>());
 
-/// `job` with at most `panel_width` columns, in whole vectors. Takes up to two stretches of memory to fetch.
-HWY_INLINE void multiply_whole_panel(const Gemm<float>& job, std::span<Upcoming> upcoming = {}) {
-  const auto tiles = [&](Index top, Index rows, Index count, std::span<Upcoming> fetch) HWY_ATTR {
+/// `job` with at most `panel_width` columns, in whole vectors.
+template <Left Layout>
+HWY_INLINE void multiply_whole_panel(const Gemm<float>& job, Ahead ahead = {}) {
+  const auto tiles = [&](Index top, Index rows, Index count) HWY_ATTR {
     if (rows == 0 || count == 0) return;
-    tile_kernels[(rows - 1) * panel_vectors + job.n / lanes - 1](job, job.a.data + top * job.a.row_stride,
-                                                                 job.c + top * job.c_stride, count, fetch);
+    tile_kernels<Layout>[(rows - 1) * panel_vectors + job.n / lanes - 1](job, top, count, ahead);
   };
+  // A single tile reads its panel as fast as memory delivers it.
+  if (job.m <= tile_rows) ahead = {};
   // Two middling tiles keep more multipliers busy than a full one and a thin one.
   const Index thin = job.m % tile_rows;
-  const Index rest = thin > 0 && thin < 4 && job.m > tile_rows ? thin + tile_rows : thin;
+  const Index rest = Layout == Left::strided && thin > 0 && thin < 4 && job.m > tile_rows ? thin + tile_rows : thin;
   const Index last = rest > tile_rows ? rest / 2 : 0;
-  tiles(0, tile_rows, (job.m - rest) / tile_rows, job.m > tile_rows ? upcoming : upcoming.first(0));
-  tiles(job.m - rest, rest - last, 1, {});
-  tiles(job.m - last, last, 1, {});
+  tiles(0, tile_rows, (job.m - rest) / tile_rows);
+  tiles(job.m - rest, rest - last, 1);
+  tiles(job.m - last, last, 1);
 }
 
 /// The same for any number of columns up to `panel_width`, where the rows of `b` can be read to a whole vector.
-inline void multiply_panel(const Gemm<float>& job, std::span<Upcoming> upcoming) {
-  if (job.n % lanes == 0) return multiply_whole_panel(job, upcoming);
+template <Left Layout>
+void multiply_panel(const Gemm<float>& job, const Ahead& ahead) {
+  if (job.n % lanes == 0) return multiply_whole_panel<Layout>(job, ahead);
   constexpr Index band = 4 * tile_rows;
   float bias[panel_width] = {};
   float result[band * panel_width];
   if (job.bias) std::copy_n(job.bias, job.n, bias);
   for (Index top = 0; top < job.m; top += band) {
     const Index rows = std::min(band, job.m - top);
-    multiply_whole_panel(
-        {rows, round_up(job.n, lanes), job.k, job.a.from(top, 0), job.b, result, panel_width, false, bias});
+    const Matrix<float> a{left_rows<Layout>(job, top), job.a.row_stride, job.a.column_stride};
+    multiply_whole_panel<Layout>({rows, round_up(job.n, lanes), job.k, a, job.b, result, panel_width, false, bias});
     for (Index i = 0; i < rows; ++i) {
       float* c = job.c + (top + i) * job.c_stride;
       for (Index j = 0; j < job.n; ++j)

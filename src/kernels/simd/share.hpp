@@ -1,0 +1,52 @@
+// Sharing a kernel's work with workers that would otherwise wait. The results are the same bytes with and without them.
+#pragma once
+
+#include "kernels/help_desk.hpp"
+#include "kernels/machine.hpp"
+#include "kernels/simd/tile.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace heed::detail::HWY_NAMESPACE {
+
+/// This thread and its helpers.
+inline Index hands() { return HelpDesk::own() ? HelpDesk::own()->helpers() + 1 : 1; }
+
+/// Calls `task(i)` for each `i` below `count`, in any order and on any thread.
+template <class Task>
+void share(Index count, const Task& task) {
+  if (count < 2 || HelpDesk::own() == nullptr) {
+    for (Index i = 0; i < count; ++i) task(i);
+    return;
+  }
+  HelpDesk::own()->share(static_cast<int>(count), [&](Index i) {
+    const TunedKernels same_rounding;
+    task(i);
+  });
+}
+
+/// Calls `work(first, count)` on shares of `total` items, in multiples of `step`. All take `cost` multiply-adds.
+template <class Work>
+void share_range(Index total, Index step, Index cost, const Work& work) {
+  // Below this, handing a share over takes longer than doing it.
+  constexpr Index least_cost = 64 * 1024;
+  const Index shares = std::min(hands(), cost / least_cost);
+  if (shares < 2) return work(0, total);
+  const Index size = round_up(parts_of(total, shares), step);
+  share(parts_of(total, size), [&](Index i) { work(i * size, std::min(size, total - i * size)); });
+}
+
+/// Calls `work(part, first)` on shares of the columns of `job`, where `first` is a share's first column in the job.
+template <class Work>
+void share_columns(const Gemm<float>& job, const Work& work) {
+  // With fewer than four rows, the time goes into reading the right factor.
+  share_range(job.n, panel_width, job.n * job.k * round_up(job.m, 4), [&](Index first, Index count) {
+    Gemm<float> part = job;
+    part.n = count;
+    part.c += first;
+    if (part.bias) part.bias += first;
+    work(part, first);
+  });
+}
+
+}  // namespace heed::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -55,12 +55,14 @@ endforeach
 
 if with_tool
   curl_dep = dependency('libcurl', required: get_option('curl'), include_type: 'system')
+  mpi_dep = dependency('mpi', language: 'cpp', required: get_option('mpi'), include_type: 'system')
   library_deps = [
     heed_tensor_dep,
     # src/store/libcurl.hpp loads it on demand.
     curl_dep.partial_dependency(compile_args: true, includes: true),
     cpp.find_library('dl', required: false),
     dependency('threads'),
+    cpp.find_library('dl', required: false),
     fmt_dep,
     json_dep,
     utf8proc_dep,
@@ -79,4 +81,7 @@ endif
 if standalone
   subdir('tools/install')
 endif
-summary({'Library and tool': with_tool, 'heed pull': with_tool and curl_dep.found()}, bool_yn: true)
+summary(
+  {'Library and tool': with_tool, 'heed pull': with_tool and curl_dep.found(), 'MPI': with_tool and mpi_dep.found()},
+  bool_yn: true,
+)

@@ -6,7 +6,7 @@
 
 namespace heed {
 
-/// While one lives, SIGINT, SIGTERM and SIGHUP are noted instead of ending the process.
+/// While one lives, SIGINT, SIGTERM, SIGHUP and SIGUSR1 are noted instead of ending the process.
 class Interrupts {
  public:
   Interrupts();
@@ -18,7 +18,7 @@ class Interrupts {
   int received() const;
 
  private:
-  static constexpr std::array<int, 3> signals = {SIGINT, SIGTERM, SIGHUP};
+  static constexpr std::array<int, 4> signals = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
   std::array<struct sigaction, signals.size()> earlier_{};
 };
 

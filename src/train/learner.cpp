@@ -6,6 +6,7 @@
 #include "kernels/pages.hpp"
 #include "model/batch.hpp"
 #include "train/micro_batches.hpp"
+#include "train/team.hpp"
 
 namespace heed {
 namespace {
@@ -61,6 +62,7 @@ struct Learner::State {
   ModelConfig config;
   LearnerSettings settings;
   WorkerPool& pool;
+  Team* team;  ///< null unless there are other ranks
   std::size_t bytes;
   Pages values, first_moment, second_moment;
   Extents extents;
@@ -68,10 +70,11 @@ struct Learner::State {
   std::vector<Extent> pieces;
   std::vector<std::unique_ptr<Replica>> replicas;
 
-  State(const ModelConfig& shape, const LearnerSettings& given, WorkerPool& workers)
+  State(const ModelConfig& shape, const LearnerSettings& given, WorkerPool& workers, Team* ranks)
       : config(shape),
         settings(given),
         pool(workers),
+        team(ranks != nullptr && ranks->size() > 1 ? ranks : nullptr),
         bytes(parameter_count(shape) * sizeof(float)),
         values(bytes),
         first_moment(bytes),
@@ -108,16 +111,27 @@ struct Learner::State {
     });
   }
 
-  /// Sums the gradients into those of the first replica, and returns their norm.
-  double merge() {
+  /// Sums the gradients of the first `count` replicas into those of the first, and returns their norm.
+  double merge(std::size_t count) {
     std::vector<double> squares(pieces.size());
     for_pieces([&](std::size_t i) {
       detail::PoolVector<float*> parts;
-      for (const auto& replica : replicas) parts.push_back(pieces[i].of(replica->gradients.as<float>()).data());
+      for (const auto& replica : std::span(replicas).first(count)) parts.push_back(pieces[i].of(replica->gradients.as<float>()).data());
       const auto others = std::span(parts).subspan(1);
       launch(detail::MergeGradients<float>{pieces[i].count, parts[0], others.data(), std::ssize(others), &squares[i]});
     });
     return std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0));
+  }
+
+  /// Leaves the sum of all workers' gradients in the first replica of every rank.
+  void add_up(UpdateResult& result) {
+    for (const auto& replica : replicas) result.loss += replica->loss;
+    if (team == nullptr || replicas.size() > 1) result.gradient_norm = merge(replicas.size());
+    if (team == nullptr) return;
+    const std::vector<double> losses = team->gather(result.loss);
+    result.loss = std::accumulate(losses.begin(), losses.end(), 0.0);
+    team->sum(replicas[0]->gradients.as<float>());
+    result.gradient_norm = merge(1);
   }
 
   void adam(std::int64_t step, float rate, float gradient_scale) {
@@ -130,8 +144,8 @@ struct Learner::State {
   }
 };
 
-Learner::Learner(const ModelConfig& config, const WeightMap& initial, const LearnerSettings& settings, WorkerPool& pool)
-    : state_(std::make_unique<State>(config, settings, pool)) {
+Learner::Learner(const ModelConfig& config, const WeightMap& initial, const LearnerSettings& settings, WorkerPool& pool, Team* team)
+    : state_(std::make_unique<State>(config, settings, pool, team)) {
   for (int worker = 0; worker < pool.size(); ++worker) {
     Replica& replica = *state_->replicas.emplace_back(std::make_unique<Replica>(state_->bytes));
     const auto seed = worker == 0 && initial.empty() ? std::optional(settings.seed) : std::nullopt;
@@ -151,16 +165,17 @@ UpdateResult Learner::update(std::span<const TokenPair> pairs, std::int64_t step
   State& state = *state_;
   UpdateResult result;
   for (const TokenPair& pair : pairs) result.target_tokens += std::ssize(pair.target);
+  const int first = state.team != nullptr ? state.team->first_worker() : 0;
+  const int workers = state.team != nullptr ? state.team->workers() : state.pool.size();
   state.pool.run([&](int worker) {
     const TunedKernels kernels;
     Replica& replica = *state.replicas[worker];
     replica.loss = 0;
-    for (const auto run : micro_batches(share_of(pairs, state.config, worker, state.pool.size()), state.config)) {
+    for (const auto run : micro_batches(share_of(pairs, state.config, first + worker, workers), state.config)) {
       state.add_gradients(replica, run, step, 1 / static_cast<float>(result.target_tokens));
     }
   });
-  for (const auto& replica : state.replicas) result.loss += replica->loss;
-  result.gradient_norm = state.merge();
+  state.add_up(result);
   result.applied = std::isfinite(result.loss) && std::isfinite(result.gradient_norm);
   if (result.applied) {
     const double clip = state.settings.clip_norm;

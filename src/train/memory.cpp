@@ -1,11 +1,9 @@
 #include "train/memory.hpp"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
+#include <map>
 #include <string>
 
 #ifdef __GLIBC__
@@ -18,15 +16,10 @@
 namespace heed {
 namespace {
 
-double memory_limit() {
-  double limit = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  for (const char* file : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (double bytes = 0; std::ifstream(file) >> bytes) limit = std::min(limit, bytes);
-  }
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    if (rlimit set{}; getrlimit(resource, &set) == 0) limit = std::min(limit, static_cast<double>(set.rlim_cur));
-  }
-  return limit;
+std::string in_binary_units(double bytes) {
+  constexpr double mebibyte = 1 << 20;
+  return bytes < 1024 * mebibyte ? fmt::format("{:.0f} MiB", bytes / mebibyte)
+                                 : fmt::format("{:.2f} GiB", bytes / 1024 / mebibyte);
 }
 
 }  // namespace
@@ -45,15 +38,31 @@ double training_memory(const ModelConfig& config, int threads, bool averages) {
   return program + state + std::max(updating, validating);
 }
 
-void check_memory(const ModelConfig& config, int threads, bool averages) {
-  constexpr double gibibyte = 1 << 30;
-  const double needed = training_memory(config, threads, averages);
-  const double limit = memory_limit();
-  if (needed <= limit) return;
-  throw Error(
-      fmt::format("training {:.1f} million parameters with --threads {} needs about {:.1f} GiB of memory, and "
-                  "there are {:.1f} GiB; choose a smaller model or vocabulary, or fewer threads",
-                  static_cast<double>(parameter_count(config)) / 1e6, threads, needed / gibibyte, limit / gibibyte));
+void check_memory(const ModelConfig& config, std::span<const TrainingProcess> processes, bool averages,
+                  std::size_t pairs) {
+  // Two lists of indices while an epoch is shuffled, the list before, and the offsets that are read meanwhile.
+  const double order = 28.0 * static_cast<double>(pairs);
+  const auto needed_by = [&](std::size_t rank) {
+    return training_memory(config, processes[rank].threads, averages && rank == 0) + (rank == 0 ? order : 0);
+  };
+  std::map<std::uint64_t, double> needed_in_group;
+  for (std::size_t rank = 0; rank < processes.size(); ++rank) {
+    needed_in_group[processes[rank].room.group] += needed_by(rank);
+  }
+  for (std::size_t rank = 0; const auto& process : processes) {
+    const auto check = [&](double needed, double room, std::string_view whose, std::string_view limit) {
+      if (needed <= room) return;
+      throw Error(fmt::format(
+          "training {:.1f} million parameters with --threads {} needs about {} of memory{}, and {} {}; choose a "
+          "smaller model or vocabulary, or fewer threads",
+          static_cast<double>(parameter_count(config)) / 1e6, process.threads, in_binary_units(needed),
+          processes.size() > 1 ? fmt::format(" for rank {}{}", rank, whose) : "", limit, in_binary_units(room)));
+    };
+    check(needed_by(rank), process.room.own, "", "ulimit leaves");
+    check(needed_in_group[process.room.group], process.room.shared, " and any ranks beside it",
+          "the machine or container has");
+    ++rank;
+  }
 }
 
 void release_buffers(WorkerPool& pool) {

@@ -1,16 +1,26 @@
 // How much memory a run takes, and whether this machine has it.
 #pragma once
 
+#include <span>
+
 #include "kernels/worker_pool.hpp"
 #include "model/config.hpp"
+#include "train/memory_room.hpp"
 
 namespace heed {
+
+struct TrainingProcess {
+  int threads = 1;
+  MemoryRoom room;
+};
 
 /// An estimate, in bytes, that leaves out the corpus.
 double training_memory(const ModelConfig& config, int threads, bool averages);
 
-/// Throws Error, with the estimate, if it is more than the machine, the container or the process's limits allow.
-void check_memory(const ModelConfig& config, int threads, bool averages);
+/// Throws Error, with the estimate, if it is more than a machine, a container or a process's limits allow. The first
+/// process is the one that holds the average and the order of the `pairs`.
+void check_memory(const ModelConfig& config, std::span<const TrainingProcess> processes, bool averages,
+                  std::size_t pairs);
 
 /// Hands freed memory back to the system. Learning a vocabulary, training and validating need blocks of different
 /// sizes, so what each leaves behind would otherwise add up.

@@ -6,11 +6,14 @@ heed_sources += files(
   'curves.cpp',
   'defaults.cpp',
   'demo.cpp',
+  'followers.cpp',
   'history.cpp',
   'interrupts.cpp',
+  'launcher.cpp',
   'learner.cpp',
   'line_encoder.cpp',
   'memory.cpp',
+  'memory_room.cpp',
   'micro_batches.cpp',
   'pair_source.cpp',
   'plan.cpp',
@@ -20,6 +23,7 @@ heed_sources += files(
   'setting_table.cpp',
   'settings.cpp',
   'shape.cpp',
+  'team.cpp',
   'token_cache.cpp',
   'token_file.cpp',
   'tokenize.cpp',
@@ -27,3 +31,5 @@ heed_sources += files(
   'training_text.cpp',
   'validation.cpp',
 )
+# A module of its own, which the tool's folder builds.
+mpi_module_sources = files('mpi_link.cpp')

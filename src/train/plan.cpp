@@ -79,7 +79,7 @@ double words_per_line(const std::vector<std::string>& lines) {
   return lines.empty() ? 0 : words / static_cast<double>(lines.size());
 }
 
-Workload tokenize_text(Plan& plan, WorkerPool& pool, const Warn& warn) {
+Workload tokenize_text(Plan& plan, const Team& team, WorkerPool& pool, const Warn& warn) {
   const Tokenizing how{{plan.model.source_tokenizer, plan.model.target_tokenizer},
                        static_cast<std::size_t>(*plan.settings.max_length)};
   const bool held_out = !has_validation_files(plan.settings);
@@ -94,7 +94,13 @@ Workload tokenize_text(Plan& plan, WorkerPool& pool, const Warn& warn) {
     throw Error(fmt::format("no {} pair is left, as each has a side of more than {} tokens; raise --max-length",
                             plan.corpus.size() == 0 ? "training" : "validation", how.max_length));
   }
-  return {plan.corpus.target_tokens(), validation_tokens, words_per_line(plan.text.validation.targets), pool.size()};
+  return {plan.corpus.target_tokens(), validation_tokens, words_per_line(plan.text.validation.targets), team.workers()};
+}
+
+void check_room(const Plan& plan, const Team& team, std::size_t pairs) {
+  std::vector<TrainingProcess> processes(team.processes().begin(), team.processes().end());
+  processes[0].room = memory_room();  // this one has read the text since
+  check_memory(plan.model.config, processes, plan.settings.average > 0, pairs);
 }
 
 /// A vocabulary that was learnt on other text may lack a whole script.
@@ -129,7 +135,7 @@ void warn_of_snags(const Plan& plan, const Warn& warn) {
 
 }  // namespace
 
-Plan make_plan(TrainSettings settings, const RunFolder& folder, WorkerPool& pool, const Warn& warn) {
+Plan make_plan(TrainSettings settings, const RunFolder& folder, const Team& team, WorkerPool& pool, const Warn& warn) {
   Plan plan;
   plan.settings = std::move(settings);
   if (folder.has_checkpoint()) take_up_checkpoint(plan, folder);
@@ -149,8 +155,10 @@ Plan make_plan(TrainSettings settings, const RunFolder& folder, WorkerPool& pool
   if (!plan.model.source_tokenizer) plan.model = new_model(plan.settings, plan.text, warn);
   plan.text.sample = {};
   release_buffers(pool);
-  suggest_recipe(plan.settings, plan.model.config, tokenize_text(plan, pool, warn));
-  check_memory(plan.model.config, pool.size(), *plan.settings.average > 0);
+  check_room(plan, team, plan.text.training.count);  // early, as tokenizing may take long
+  suggest_recipe(plan.settings, plan.model.config, tokenize_text(plan, team, pool, warn));
+  release_buffers(pool);
+  check_room(plan, team, plan.corpus.size());
   warn_of_snags(plan, warn);
   return plan;
 }

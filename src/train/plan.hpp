@@ -9,6 +9,7 @@
 #include "store/model_folder.hpp"
 #include "train/checkpoint.hpp"
 #include "train/run_folder.hpp"
+#include "train/team.hpp"
 #include "train/token_corpus.hpp"
 #include "train/training_text.hpp"
 
@@ -29,6 +30,6 @@ struct Plan {
 /// Reads and checks all that the run needs, and writes nothing but the cache of tokens. `settings` come from
 /// `with_config_file`. Throws Error or UsageError, also if the folder's checkpoint belongs to other data or another
 /// shape.
-Plan make_plan(TrainSettings settings, const RunFolder& folder, WorkerPool& pool, const Warn& warn);
+Plan make_plan(TrainSettings settings, const RunFolder& folder, const Team& team, WorkerPool& pool, const Warn& warn);
 
 }  // namespace heed

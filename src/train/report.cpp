@@ -41,13 +41,13 @@ std::string describe(const Scores& scores) {
   return fmt::format("loss {:.4f}, BLEU {:.2f}, exact {:.1f}%", scores.loss, scores.bleu, scores.exact_match);
 }
 
-void Report::begin(const RunState& state, int threads) {
+void Report::begin(const RunState& state, const Team& team) {
   start_ = state;
   summarise_data();
   summarise_model();
-  summarise_recipe(threads);
+  summarise_recipe(team);
   if (plan_.checkpoint) {
-    summarise_resumption(state, threads);
+    summarise_resumption(state, team.workers());
   } else if (plan_.settings.resume.value_or(false)) {
     note("There is no checkpoint to resume yet; starting afresh.");
   }
@@ -81,10 +81,10 @@ void Report::summarise_model() {
                    config.feed_forward, config.heads, config.norm == NormPlacement::pre ? "pre" : "post"));
 }
 
-void Report::summarise_recipe(int threads) {
+void Report::summarise_recipe(const Team& team) {
   const TrainSettings& settings = plan_.settings;
-  note(fmt::format("budget      {}, {} target tokens a step, on {}", describe_budget(settings, batches_),
-                   std::min(*settings.batch_tokens, plan_.corpus.target_tokens()), counted(threads, "thread")));
+  note(fmt::format("budget      {}, {} target tokens a step, on {}{}", describe_budget(settings, batches_),
+                   std::min(*settings.batch_tokens, plan_.corpus.target_tokens()), counted(team.workers(), "thread"), team.size() > 1 ? fmt::format(" in {} ranks", team.size()) : ""));
   note(fmt::format(
       "recipe      rate {:g} after {}, then {}; dropout {}; {}", *settings.learning_rate,
       counted(*settings.warmup, "step"), *settings.schedule, *settings.dropout,
@@ -105,7 +105,7 @@ void Report::summarise_resumption(const RunState& state, int threads) {
   }
   for (const std::string& change : plan_.changes) note(change + ".");
   if (threads != state.threads) {
-    note(fmt::format("--threads was {} and is now {}, so sums will round differently.", state.threads, threads));
+    note(fmt::format("The run had {} and now has {}, so sums will round differently.", counted(state.threads, "thread"), threads));
   }
 }
 

@@ -20,7 +20,7 @@ class Report {
       : plan_(plan), batches_(batches), budget_(budget) {}
 
   /// The summary, and how the run departs from the checkpoint that it resumes.
-  void begin(const RunState& state, int threads);
+  void begin(const RunState& state, const Team& team);
   /// Moves the bar. The summary's last line, the expected time, waits here until the pace has been measured.
   void step(const RunState& state, double loss, bool about_to_print);
   void validation(const Validation& result, bool is_best);
@@ -29,7 +29,7 @@ class Report {
  private:
   void summarise_data();
   void summarise_model();
-  void summarise_recipe(int threads);
+  void summarise_recipe(const Team& team);
   void summarise_resumption(const RunState& state, int threads);
 
   const Plan& plan_;

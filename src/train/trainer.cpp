@@ -9,6 +9,7 @@
 
 #include "train/average.hpp"
 #include "train/curves.hpp"
+#include "train/followers.hpp"
 #include "train/interrupts.hpp"
 #include "train/learner.hpp"
 #include "train/memory.hpp"
@@ -50,12 +51,13 @@ void write_inputs(const Plan& plan, const std::filesystem::path& folder) {
 
 class Trainer {
  public:
-  Trainer(const Plan& plan, const RunFolder& folder, WorkerPool& pool)
+  Trainer(const Plan& plan, const RunFolder& folder, Team& team, WorkerPool& pool)
       : plan_(plan),
         settings_(plan.settings),
         folder_(folder),
+        team_(team),
         pool_(pool),
-        learner_(plan.model.config, plan.model.weights, learner_settings(settings_), pool),
+        learner_(plan.model.config, plan.model.weights, learner_settings(settings_), pool, &team),
         batches_(plan.corpus, *settings_.batch_tokens, *settings_.seed, settings_.epochs.value_or(0)),
         budget_(settings_, batches_),
         report_(plan, batches_, budget_) {
@@ -67,13 +69,16 @@ class Trainer {
 
   TrainingOutcome run() {
     const Interrupts interrupts;
+    Followers followers(team_, learner_, plan_.model.config, learner_settings(settings_));
     begin();
+    int signal = 0;
     const auto start = Clock::now();
     const double earlier = state_.elapsed;
     for (bool paused = false; !paused && !is_over();) {
-      const double loss = update();
+      const double loss = update(followers);
       state_.elapsed = earlier + seconds_since(start);
-      paused = interrupts.received() != 0 || state_.step == settings_.pause_at;
+      signal = interrupts.received() != 0 ? interrupts.received() : followers.signal();
+      paused = signal != 0 || state_.step == settings_.pause_at;
       attend_to_step(loss, paused);
     }
     // The checkpoint does not count this line, so a resumed run's log reads like an unbroken one's.
@@ -82,7 +87,7 @@ class Trainer {
     if (!budget_.is_spent(state_) && is_over()) {
       report_.note(fmt::format("Stopping early: no better model in {} validations.", state_.validations_since_best));
     }
-    return outcome(interrupts.received());
+    return outcome(signal != 0 ? signal : interrupts.received());
   }
 
  private:
@@ -90,8 +95,8 @@ class Trainer {
     folder_.claim();
     history_.emplace(folder_.path() / run_files::history, state_.log_lines);
     write_inputs(plan_, folder_.path());
-    report_.begin(state_, pool_.size());
-    state_.threads = pool_.size();
+    report_.begin(state_, team_);
+    state_.threads = team_.workers();
     if (plan_.checkpoint) recover_model();
   }
 
@@ -115,11 +120,11 @@ class Trainer {
   }
 
   /// Returns the loss for each target token.
-  double update() {
+  double update(Followers& followers) {
     const auto start = Clock::now();
     const std::int64_t step = state_.step + 1;
     const double rate = budget_.next_rate(state_);
-    const UpdateResult result = learner_.update(batches_.update(step), step, static_cast<float>(rate));
+    const UpdateResult result = followers.update(batches_.update(step), step, static_cast<float>(rate));
     if (!result.applied) give_up(step);
     if (!average_.empty()) update_average(average_, learner_.parameters(), step, *settings_.average, pool_);
     state_.step = step;
@@ -233,6 +238,7 @@ class Trainer {
   const Plan& plan_;
   const TrainSettings& settings_;
   const RunFolder& folder_;
+  Team& team_;
   WorkerPool& pool_;
   Learner learner_;
   Batches batches_;
@@ -248,13 +254,13 @@ class Trainer {
 
 }  // namespace
 
-TrainingOutcome train(const TrainSettings& settings, int threads, const Warn& warn) {
+TrainingOutcome train(const TrainSettings& settings, Team& team, const Warn& warn) {
+  team.check_same_call();
   if (!settings.out) throw UsageError("train needs --out DIR, the folder for the model; see heed train --help");
   const RunFolder folder(*settings.out, settings.resume.value_or(false));
-  WorkerPool pool(threads);
-  const Plan plan = make_plan(settings, folder, pool, warn);
-  release_buffers(pool);
-  return Trainer(plan, folder, pool).run();
+  WorkerPool pool(team.threads());
+  const Plan plan = make_plan(settings, folder, team, pool, warn);
+  return Trainer(plan, folder, team, pool).run();
 }
 
 }  // namespace heed

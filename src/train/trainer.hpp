@@ -7,6 +7,7 @@
 #include "text/warn.hpp"
 #include "train/history.hpp"
 #include "train/settings.hpp"
+#include "train/team.hpp"
 
 namespace heed {
 
@@ -21,7 +22,8 @@ struct TrainingOutcome {
 };
 
 /// Trains into the folder `settings.out`, reporting on stderr. `settings` come from `with_config_file`. Throws
-/// UsageError or Error, leaving whatever was last saved as it was.
-TrainingOutcome train(const TrainSettings& settings, int threads, const Warn& warn);
+/// UsageError or Error, leaving whatever was last saved as it was. This is for the team's leader; the other ranks
+/// `follow`.
+TrainingOutcome train(const TrainSettings& settings, Team& team, const Warn& warn);
 
 }  // namespace heed

@@ -10,6 +10,7 @@ suites += {
     'run_heed.cpp',
     'tiny_model.cpp',
     'train_cache_test.cpp',
+    'train_limits_test.cpp',
     'train_resume_test.cpp',
     'train_test.cpp',
     'translate_test.cpp',
@@ -17,6 +18,10 @@ suites += {
 }
 if curl_dep.found()
   suites += {'cli': suites['cli'] + files('hub_server.cpp', 'pull_test.cpp')}
+endif
+mpirun = find_program('mpirun', required: get_option('mpi'))
+if mpi_dep.found() and mpirun.found()
+  suites += {'cli': suites['cli'] + files('train_ranks_test.cpp')}
 endif
 
 test('shells', find_program('python3'), args: ['-B', files('shells.py'), heed_tool], timeout: 600)

@@ -59,7 +59,8 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
 
 Process::Process(const std::vector<std::string>& arguments, const Launch& launch) {
   std::signal(SIGPIPE, SIG_IGN);
-  std::vector<std::string> words{heed_path};
+  std::vector<std::string> words = launch.through;
+  words.emplace_back(heed_path);
   words.insert(words.end(), arguments.begin(), arguments.end());
   std::vector<std::string> environment = environment_for(launch);
   const std::vector<char*> argv = pointers_to(words);

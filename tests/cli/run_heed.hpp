@@ -18,6 +18,8 @@ struct Launch {
   std::string stdout_file{};
   /// The size at which writes to a file fail, as on a full disk.
   std::optional<std::size_t> file_size_limit{};
+  /// A command that is given the tool and its arguments to run, such as mpirun. Its first word is a path.
+  std::vector<std::string> through{};
 };
 
 struct Outcome {

@@ -59,10 +59,33 @@ cli_sources += configure_file(
   configuration: {'declarations': ' '.join(declarations), 'calls': ', '.join(calls)},
 )
 
+# Loaded only under an MPI launcher, from beside the tool or from where it is installed.
+module_dir = get_option('libdir') / 'heed'
+mpi_module = []
+if mpi_dep.found()
+  mpi_module = shared_module(
+    'heed-mpi',
+    mpi_module_sources,
+    name_prefix: '',
+    name_suffix: 'so',
+    include_directories: private_include,
+    dependencies: mpi_dep,
+    build_by_default: false,
+    install: standalone,
+    install_dir: module_dir,
+  )
+endif
+
 heed_tool = executable(
   'heed',
   cli_sources,
-  cpp_args: ['-DHEED_VERSION="@0@"'.format(meson.project_version()), unity_args],
+  cpp_args: [
+    '-DHEED_VERSION="@0@"'.format(meson.project_version()),
+    '-DHEED_TOOL_DIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
+    '-DHEED_MODULE_DIR="@0@"'.format(get_option('prefix') / module_dir),
+    unity_args,
+  ],
+  link_depends: mpi_module,
   dependencies: [heed_private_dep, cxxopts_dep],
   build_by_default: standalone,
   install: standalone,

@@ -8,6 +8,9 @@
 #include "command.hpp"
 #include "output.hpp"
 #include "support/printable.hpp"
+#include "train/fingerprint.hpp"
+#include "train/followers.hpp"
+#include "train/launcher.hpp"
 #include "train/report.hpp"
 #include "train/trainer.hpp"
 
@@ -32,14 +35,14 @@ Option option_for(const SettingInfo& info) {
   return option;
 }
 
-TrainSettings settings_from(const Arguments& arguments) {
+TrainSettings flags_from(const Arguments& arguments) {
   TrainSettings flags;
   for (const SettingGroup& group : setting_table()) {
     for (const SettingInfo& info : group.settings) {
       if (arguments.has(info.name)) assign(flags, info, arguments.text(info.name));
     }
   }
-  return with_config_file(flags);
+  return flags;
 }
 
 std::string shell_word(std::string_view word) {
@@ -59,8 +62,8 @@ std::string program() {
 #endif
 }
 
-std::string resuming_command(const Arguments& arguments) {
-  std::string command = program() + " train";
+std::string resuming_command(const Arguments& arguments, int ranks) {
+  std::string command = (ranks > 1 ? fmt::format("mpirun -np {} ", ranks) : "") + program() + " train";
   for (const std::string& word : arguments.words()) command += " " + shell_word(word);
   return arguments.has("resume") ? command : command + " --resume";
 }
@@ -73,20 +76,37 @@ void print_demo_result(const TrainingOutcome& outcome, const std::string& folder
                     shell_word(folder), sentence));
 }
 
-void run_train(const Arguments& arguments) {
-  const TrainSettings settings = settings_from(arguments);
-  const TrainingOutcome outcome = train(settings, arguments.threads(), warn);
+Team team_for(const TrainSettings& flags, int threads) {
+  const auto installed = std::filesystem::path(HEED_MODULE_DIR).lexically_relative(HEED_TOOL_DIR);
+  return {join_ranks(installed), threads,
+          Fingerprint().add(HEED_VERSION, settings_json(flags), flags.out.value_or(""), flags.config.value_or("")).value()};
+}
+
+/// Returns the signal that interrupted it, or 0.
+int lead(const Arguments& arguments, const TrainSettings& settings, Team& team) {
+  const TrainingOutcome outcome = train(settings, team, warn);
   if (!outcome.finished) {
-    const std::string message =
-        fmt::format("Stopped and saved after step {}. To go on:\n  {}\n", outcome.step, resuming_command(arguments));
+    const std::string message = fmt::format("Stopped and saved after step {}. To go on:\n  {}\n", outcome.step,
+                                            resuming_command(arguments, team.size()));
     std::fputs(message.c_str(), stderr);
-    // The shell's convention, so that a script does not take the model for finished.
-    if (outcome.signal != 0) std::exit(128 + outcome.signal);
-    return;
+    return outcome.signal;
   }
   print(fmt::format("Saved the model of step {} in {}{}\n", outcome.step, printable(*settings.out),
                     outcome.validation ? ": validation " + describe(*outcome.validation) : ""));
   if (outcome.unseen) print_demo_result(outcome, *settings.out);
+  return 0;
+}
+
+void run_train(const Arguments& arguments) {
+  const TrainSettings flags = flags_from(arguments);
+  int signal = 0;
+  if (Team team = team_for(flags, arguments.threads()); team.rank() == 0) {
+    signal = lead(arguments, with_config_file(flags), team);
+  } else {
+    follow(team);
+  }
+  // The shell's convention, so that a script does not take the model for finished.
+  if (signal != 0) std::exit(128 + signal);
 }
 
 }  // namespace
@@ -100,7 +120,7 @@ Command train_command() {
       .description =
           "Learns a vocabulary and a Transformer, and saves the best model in DIR. Whatever is not given "
           "is chosen to suit the data and the budget, and recorded in DIR/settings.json. Ctrl-C saves "
-          "and stops; the same command with --resume goes on.",
+          "and stops; the same command with --resume goes on. Under mpirun, the ranks share each update.",
       .examples = {{"See it work, with no files", "heed train --demo --out demo"},
                    {"Train for ten minutes", "heed train --source train.en --target train.de --minutes 10 --out en-de"},
                    {"Take two columns of a table",

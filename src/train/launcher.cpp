@@ -1,0 +1,58 @@
+#include "train/launcher.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <optional>
+
+#include <heed/error.hpp>
+
+#include "support/whole_number.hpp"
+
+namespace heed {
+namespace {
+
+std::optional<int> number_in_environment(const char* name) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? std::nullopt : whole_number<int>(text);
+}
+
+/// Nothing if there is a launcher that does not tell.
+std::optional<int> launched_ranks() {
+  if (const auto open_mpi = number_in_environment("OMPI_COMM_WORLD_SIZE")) return open_mpi;
+  if (const auto pmi = number_in_environment("PMI_SIZE")) return pmi;
+  return number_in_environment("PMIX_RANK") ? number_in_environment("SLURM_STEP_NUM_TASKS") : 1;
+}
+
+std::filesystem::path find_module(const std::filesystem::path& installed) {
+  std::error_code unknown;
+  const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path();
+  const std::filesystem::path other = (folder / installed).lexically_normal();
+  for (const std::filesystem::path& place : {folder, other}) {
+    if (place.is_absolute() && exists(place / "heed-mpi.so", unknown)) return place / "heed-mpi.so";
+  }
+  throw Error(
+      fmt::format("this heed was started as one of several MPI ranks, but has no MPI support: heed-mpi.so is "
+                  "neither in {} nor in {}. Build it with -Dmpi=enabled, or run one process with --threads",
+                  folder.string(), other.string()));
+}
+
+}  // namespace
+
+std::unique_ptr<RankLink> join_ranks(const std::filesystem::path& installed) {
+  const std::optional<int> expected = launched_ranks();
+  if (expected && *expected <= 1) return nullptr;
+  // Global, as the MPI library's own plugins look its symbols up there. It stays loaded to the end.
+  void* library = dlopen(find_module(installed).c_str(), RTLD_NOW | RTLD_GLOBAL);
+  void* join = library == nullptr ? nullptr : dlsym(library, "heed_join_ranks_1");
+  if (join == nullptr) throw Error(fmt::format("cannot load heed's MPI support: {}", dlerror()));
+  std::unique_ptr<RankLink> link(reinterpret_cast<decltype(&heed_join_ranks_1)>(join)());
+  if (expected && link->size() != *expected) {
+    throw Error(fmt::format("{} ranks were started, but MPI finds {}; use the launcher of the MPI that heed was built with",
+                            *expected, link->size()));
+  }
+  return link;
+}
+
+}  // namespace heed

@@ -1,0 +1,152 @@
+// Training on real MPI ranks, all on this machine.
+#include <algorithm>
+#include <csignal>
+
+#include "train/checkpoint.hpp"
+#include "training_run.hpp"
+
+using namespace heed::test;
+namespace fs = std::filesystem;
+
+namespace {
+
+const Words twelve_steps = {"--steps=12", "--average=4", "--valid-every=5", "--keep=last"};
+const Words unending = {"--steps=1000000", "--warmup=10", "--valid-every=7", "--save-every=2", "--keep=last"};
+
+class RankedRun : public TrainingRun {
+ public:
+  /// Each rank notes its process id, runs `script` with `$rank` set, and becomes heed.
+  Launch mpirun(int ranks, const std::string& script = "") const {
+    const std::string wrapper =
+        "rank=$OMPI_COMM_WORLD_RANK; echo $$ >'" + *this / "pid" + "'$rank\n" + script + "\nexec \"$0\" \"$@\"";
+    return {.environment = {{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
+                            {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
+                            {"OMPI_MCA_btl", "self,vader"},
+                            {"OMPI_MCA_btl_vader_single_copy_mechanism", "none"},
+                            {"OMPI_MCA_oob_tcp_if_include", "lo"},
+                            {"OMPI_MCA_plm", "isolated"},
+                            {"OMPI_MCA_mpi_yield_when_idle", "1"},
+                            {"LSAN_OPTIONS", "detect_leaks=0"}},  // Open MPI's own
+            .through = {"/usr/bin/env", "mpirun", "--oversubscribe", "--bind-to", "none", "-np", std::to_string(ranks),
+                        "/bin/sh", "-c", wrapper}};
+  }
+
+  /// With one thread for each rank, which makes two ranks the twin of TrainingRun's one process.
+  Words ranked(std::string_view out, const Words& more) const { return command(out, Words{"--threads=1"} + more); }
+
+  Outcome train_on(int ranks, std::string_view out, const Words& more, const std::string& script = "") const {
+    Outcome outcome = run_heed(ranked(out, more), "", mpirun(ranks, script));
+    INFO(outcome.err);
+    REQUIRE(outcome.status == 0);
+    return outcome;
+  }
+
+  void signal_rank(int rank, int number) const {
+    REQUIRE(kill(std::stoi(slurp(*this / ("pid" + std::to_string(rank)))), number) == 0);
+  }
+
+  void check_close_losses(std::string_view out, std::string_view other) const {
+    const std::vector<double> losses = logged(out, "loss");
+    const std::vector<double> expected = logged(other, "loss");
+    REQUIRE(losses.size() == expected.size());
+    for (std::size_t i = 0; i < losses.size(); ++i) CHECK(losses[i] == Approx(expected[i]).epsilon(1e-4));
+    CHECK(logged(out, "target_tokens") == logged(other, "target_tokens"));
+  }
+
+  /// Takes the unending run in `broken` a little further in one process, beside one that was never stopped.
+  void check_goes_on() const {
+    CHECK(translates("broken"));
+    const auto step = heed::Checkpoint(path() / "broken/checkpoint/state.safetensors").state.step;
+    const Words pause = {"--pause-at", std::to_string(step + 3), "--save-every=1000000"};
+    train("broken", unending + pause + Words{"--resume"});
+    train("whole", unending + pause);
+    CHECK(same_weights("broken", "whole"));
+  }
+};
+
+std::size_t occurrences(const std::string& text, std::string_view part) {
+  return std::ranges::count_if(lines_of(text), [&](const auto& line) { return line.find(part) != std::string::npos; });
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(RankedRun, "two ranks give the bytes of two threads, and only rank 0 has files or a voice", "[mpi]") {
+  train("threads", twelve_steps);
+  fs::create_directory(path() / "elsewhere");
+  const Words relative = {"--source=train.en", "--target=train.de", "--out=ranks"};
+  const Outcome outcome = train_on(2, "ranks", twelve_steps + relative,
+                                   "cd '" + *this / "" + "'; [ $rank = 0 ] || { cd elsewhere; exec >../said 2>&1; }");
+  CHECK(same_weights("ranks", "threads"));
+  CHECK(logged("ranks", "loss") == logged("threads", "loss"));
+  CHECK_THAT(outcome.err, ContainsSubstring("on 2 threads in 2 ranks"));
+  CHECK(lines_of(outcome.out).size() == 1);
+  CHECK(fs::file_size(path() / "said") == 0);
+  CHECK(fs::is_empty(path() / "elsewhere"));
+}
+
+TEST_CASE_METHOD(RankedRun, "a run resumes on any number of ranks and threads, with one process's losses", "[mpi]") {
+  const Words flags = twelve_steps + Words{"--resume"};
+  train("alone", flags + Words{"--threads=1"});
+  train("moved", flags + Words{"--pause-at=3"});
+  CHECK_THAT(train_on(2, "moved", flags + Words{"--pause-at=6"}).err, ContainsSubstring("\n  mpirun -np 2 "));
+  CHECK_THAT(train_on(3, "moved", flags + Words{"--pause-at=9"}, R"(set -- "$@" --threads=$((rank + 1)))").err,
+             ContainsSubstring("on 6 threads in 3 ranks") && ContainsSubstring("had 2 threads and now has 6"));
+  train("moved", flags);
+  check_close_losses("moved", "alone");
+}
+
+TEST_CASE_METHOD(RankedRun, "a rank may have no pair to work on", "[mpi]") {
+  const Words flags = {"--steps=4", "--batch-tokens=1"};
+  train("alone", flags);
+  train_on(2, "ranks", flags);
+  check_close_losses("ranks", "alone");
+}
+
+TEST_CASE_METHOD(RankedRun, "a lost rank ends the job with its checkpoint whole", "[mpi]") {
+  Process job(ranked("broken", unending), mpirun(2));
+  job.await_error_text("step 14 ");
+  signal_rank(GENERATE(0, 1), SIGKILL);
+  CHECK(job.finish().status != 0);
+  check_goes_on();
+}
+
+TEST_CASE_METHOD(RankedRun, "a signal to any rank, or through mpirun, saves the run", "[mpi]") {
+  Process job(ranked("broken", unending + Words{"--save-every=1000000"}), mpirun(2));
+  job.await_error_text("step 7 ");
+  int number = SIGTERM;
+  SECTION("rank 0") { signal_rank(0, number); }
+  SECTION("rank 1") { signal_rank(1, number); }
+  SECTION("mpirun") { job.signal(number = SIGUSR1); }
+  const Outcome outcome = job.finish();
+  CHECK(outcome.status == 128 + number);
+  CHECK(occurrences(outcome.err, "Stopped and saved") == 1);
+  check_goes_on();
+}
+
+TEST_CASE_METHOD(RankedRun, "all ranks stop when rank 0 finds that the run is over", "[mpi]") {
+  SECTION("early") {
+    // The better it learns German, the worse it does on English references.
+    const Words flags = {"--steps=2000",   "--warmup=10",      "--valid-every=10", "--keep=loss",     "--patience=2",
+                         "--valid-source", *this / "train.en", "--valid-target",   *this / "train.en"};
+    train("alone", flags);
+    CHECK_THAT(train_on(2, "ranks", flags).err, ContainsSubstring("Stopping early"));
+    CHECK(logged("ranks", "valid_loss") == logged("alone", "valid_loss"));
+  }
+  SECTION("by the clock") {
+    CHECK_THAT(train_on(2, "ranks", {"--minutes=0.01"}).out, ContainsSubstring("Saved the model"));
+    CHECK(translates("ranks"));
+  }
+}
+
+TEST_CASE_METHOD(RankedRun, "a fault ends all ranks, and is told once", "[mpi]") {
+  const auto [flag, script, status, message] = GENERATE(table<std::string, std::string, int, std::string>({
+      {"--heads=3", "", 2, "3 heads do not divide"},
+      {"--learning-rate=1e9", "", 1, "training diverged"},
+      {"--seed=1", R"(set -- "$@" --seed=$rank)", 2, "rank 1 has other flags"},
+  }));
+  const Outcome outcome = run_heed(ranked("model", {"--steps=50", flag}), "", mpirun(2, script));
+  INFO(outcome.err);
+  CHECK(outcome.status == status);
+  CHECK(occurrences(outcome.err, message) == 1);
+  CHECK_FALSE(fs::exists(path() / "model/model.safetensors"));
+}

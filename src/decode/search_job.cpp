@@ -12,10 +12,16 @@
 namespace heed {
 namespace {
 
-/// Enough rows that a product is bound by arithmetic rather than by reading the weights, and few enough that the caches
-/// of keys and values stay small. Smaller weights need fewer.
-constexpr std::size_t batch_rows(Precision precision) { return precision == Precision::int8 ? 32 : 64; }
-constexpr std::size_t batch_tokens = 1280;
+/// Enough rows that few steps are bound by reading the weights, even as sentences end, and few enough that the caches
+/// of keys and values stay small. So larger weights take more.
+std::size_t batch_rows(const detail::TranslatorState& state) {
+  if (state.precision == Precision::int8) return 32;
+  return state.config.width < 512 ? 64 : 96;
+}
+std::size_t batch_tokens(const detail::TranslatorState& state) {
+  return 20 * std::max<std::size_t>(64, batch_rows(state));
+}
+
 /// With fewer rows than this, workers do better sharing each product than each reading all the weights.
 constexpr std::size_t fewest_rows = 16;
 
@@ -83,8 +89,8 @@ Piece SearchJob::make_piece(std::string_view text, std::size_t sentence, std::si
 
 std::size_t SearchJob::batch_sentences(std::size_t pieces) const {
   const std::size_t rows_each = options_.sampling ? settings_.n_best : settings_.beam;
-  const std::size_t most = options_.batch_size > 0 ? options_.batch_size
-                                                   : std::max<std::size_t>(1, batch_rows(state_.precision) / rows_each);
+  const std::size_t most =
+      options_.batch_size > 0 ? options_.batch_size : std::max<std::size_t>(1, batch_rows(state_) / rows_each);
   if (pieces <= most && pieces * rows_each <= fewest_rows) return most;
   const std::size_t workers = state_.pool->size();
   return std::min(most, (pieces + workers - 1) / workers);
@@ -94,7 +100,7 @@ void SearchJob::run(std::span<Piece* const> pieces) const {
   std::vector<std::size_t> lengths(pieces.size());
   std::transform(pieces.begin(), pieces.end(), lengths.begin(),
                  [](const Piece* piece) { return piece->source.size(); });
-  const auto batches = form_batches(lengths, {batch_sentences(pieces.size()), batch_tokens});
+  const auto batches = form_batches(lengths, {batch_sentences(pieces.size()), batch_tokens(state_)});
 
   const double total = std::accumulate(lengths.begin(), lengths.end(), 0.0);
   std::atomic<std::size_t> done = 0;

@@ -19,6 +19,7 @@ from measure import KEEP_FREED_MEMORY, print_header, print_row, run
 
 Job = dict[str, Any]
 PEER = Path(__file__).with_name("peer_translation.py")
+CTRANSLATE2: list[object] = [sys.executable, PEER, "ctranslate2"]
 
 
 def read_lines(file: Path) -> list[str]:
@@ -29,6 +30,7 @@ class Benchmark:
     def __init__(self, arguments: argparse.Namespace, folder: Path) -> None:
         self.arguments, self.folder = arguments, folder
         self.tool = arguments.build / "tools/heed/heed"
+        self.layouts: dict[tuple[int, str], Job] = {}
         exported = arguments.model
         if Path(arguments.model, "log.jsonl").exists():
             exported = str(folder / "exported")
@@ -54,20 +56,27 @@ class Benchmark:
         return self.launch([self.arguments.build / "tools/benchmark/translate"], settings) | {"name": "heed"}
 
     def ctranslate2(self, settings: Job) -> Job:
-        """At its best: a trial on the sentences of middling length picks its threads and batch size."""
-        command: list[object] = [sys.executable, PEER, "ctranslate2"]
-        threads, beam = self.arguments.threads, settings["beam"]
-        layouts = [{"workers": threads, "batch": rows // beam} for rows in (32, 64, 128)]
-        layouts.append({"workers": 1, "batch": 128 // beam})
-        by_length = sorted(self.job["pieces"], key=len)
-        count = self.arguments.trial_rows // beam
-        sample = {"pieces": by_length[max(0, len(by_length) - count) // 2 :][:count], "singles": 0}
-        best = min(layouts, key=lambda layout: self.launch(command, settings | layout | sample)["seconds"])
-        print(f"CTranslate2 runs with {best}", file=sys.stderr)
+        """At its best, for the file and for single sentences."""
         singles = {"pieces": self.job["pieces"][: self.job["singles"]], "workers": 1, "batch": 128}
-        latency = self.launch(command, settings | singles)["latency"]
-        result = self.launch(command, settings | best)
+        latency = self.launch(CTRANSLATE2, settings | singles)["latency"]
+        result = self.launch(CTRANSLATE2, settings | self.best_layout(settings))
         return result | {"latency": min(latency, result["latency"])}
+
+    def best_layout(self, settings: Job) -> Job:
+        """A trial on the sentences of middling length picks CTranslate2's threads and batch size."""
+        threads, beam = self.arguments.threads, settings["beam"]
+        key = beam, settings["precision"]
+        if key not in self.layouts:
+            layouts = [{"workers": threads, "batch": rows // beam} for rows in (32, 64, 128)]
+            layouts.append({"workers": 1, "batch": 128 // beam})
+            by_length = sorted(self.job["pieces"], key=len)
+            count = self.arguments.trial_rows // beam
+            sample = {"pieces": by_length[max(0, len(by_length) - count) // 2 :][:count], "singles": 0}
+            self.layouts[key] = min(
+                layouts, key=lambda one: self.launch(CTRANSLATE2, settings | one | sample)["seconds"]
+            )
+            print(f"CTranslate2 runs with {self.layouts[key]}", file=sys.stderr)
+        return self.layouts[key]
 
     def transformers(self, settings: Job) -> Job:
         batch = {"batch": 128 // settings["beam"]}
@@ -78,6 +87,24 @@ class Benchmark:
         options = "--tokenize", self.arguments.tokenize, "--score-only", "--width=2", "--force"
         files = self.folder / "reference", "--input", self.folder / "output"
         return run(sys.executable, "-m", "sacrebleu", *files, *options).output.strip()
+
+    def compare(self, beam: int, precision: str) -> None:
+        """Prints medians over rounds in which the programs take turns. transformers is slow, and runs once."""
+        runs: dict[str, list[Job]] = {}
+        for turn in range(self.arguments.rounds):
+            for program in "heed", *self.arguments.peers:
+                if program != "transformers" or (turn, precision) == (0, "float32"):
+                    result = getattr(self, program)({"beam": beam, "precision": precision})
+                    runs.setdefault(program, []).append(result | {"speed": result["tokens"] / result["seconds"]})
+        for results in runs.values():
+            speed, latency, load = (
+                statistics.median(one[key] for one in results) for key in ("speed", "latency", "load")
+            )
+            ratios = [ours["speed"] / one["speed"] for ours, one in zip(runs["heed"], results, strict=False)]
+            name, megabytes = f"{results[0]['name']}, {precision}", max(one["megabytes"] for one in results)
+            print(name, "ratios:", *(f"{ratio:.2f}" for ratio in ratios), file=sys.stderr)
+            times = f"{speed:,.0f}", f"{statistics.median(ratios):.2f}", f"{1e3 * latency:.1f}", f"{1e3 * load:.0f}"
+            print_row(name, beam, *times, f"{megabytes:.0f}", self.bleu(results[0]["texts"]))
 
     def first_translation(self, precision: str) -> float:
         options = f"--model={self.arguments.model}", f"--precision={precision}", f"--threads={self.arguments.threads}"
@@ -98,6 +125,7 @@ def main() -> None:
     parser.add_argument("--lines", type=int, help="use just so many")
     parser.add_argument("--singles", type=int, default=10, help="sentences to translate one at a time")
     parser.add_argument("--trial-rows", type=int, default=256, help="sentences × beam in CTranslate2's trials")
+    parser.add_argument("--rounds", type=int, default=3, help="times to run the programs in turn")
     parser.add_argument("--beams", type=int, nargs="+", default=[1, 4])
     parser.add_argument("--peers", nargs="*", default=["ctranslate2", "transformers"])
     arguments = parser.parse_args()
@@ -110,18 +138,7 @@ def main() -> None:
         )
         for beam in arguments.beams:
             for precision in "float32", "int8":
-                ours = 0.0
-                for program in "heed", *arguments.peers:
-                    if (program, precision) == ("transformers", "int8"):
-                        continue
-                    result = getattr(benchmark, program)({"beam": beam, "precision": precision})
-                    speed = result["tokens"] / result["seconds"]
-                    ours = ours or speed
-                    times = f"{1e3 * result['latency']:.1f}", f"{1e3 * result['load']:.0f}"
-                    rest = f"{result['megabytes']:.0f}", benchmark.bleu(result["texts"])
-                    print_row(
-                        f"{result['name']}, {precision}", beam, f"{speed:,.0f}", f"{ours / speed:.2f}", *times, *rest
-                    )
+                benchmark.compare(beam, precision)
         for precision in "float32", "int8":
             seconds = benchmark.first_translation(precision)
             print(f"\nProcess start to first translation, {precision}: {1e3 * seconds:.0f} ms")

@@ -12,6 +12,7 @@
 
 #include "store/blame.hpp"
 #include "support/files.hpp"
+#include "support/json_limits.hpp"
 
 namespace heed {
 
@@ -73,30 +74,13 @@ const char* expectation() {
   return std::is_same_v<T, JsonObject> ? "an object" : "a list of the right kind of values";
 }
 
-/// The parser would spend some 70 bytes of memory on each opening bracket.
-void check_depth(std::string_view text) {
-  constexpr int depth_limit = 32;
-  int depth = 0;
-  bool quoted = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '\\') ++i;
-    if (c == '"') quoted = !quoted;
-    if (quoted) continue;
-    if (c == ']' || c == '}') --depth;
-    if ((c == '[' || c == '{') && ++depth > depth_limit) {
-      throw Error(fmt::format("the JSON is nested more than {} levels deep", depth_limit));
-    }
-  }
-}
-
 }  // namespace
 
 JsonObject::JsonObject() : node_(std::make_shared<Json>(Json::value_t::object)) {}
 
 JsonObject JsonObject::parse(std::string_view text) {
   if (text.size() > size_limit) throw Error(fmt::format("the JSON is longer than the limit of {} bytes", size_limit));
-  check_depth(text);
+  check_json_limits(text);
   try {
     auto node = std::make_shared<Json>(Json::parse(text));
     if (!node->is_object()) throw Error("the JSON is not an object");

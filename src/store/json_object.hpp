@@ -19,7 +19,7 @@ class JsonObject {
 
   JsonObject();
 
-  /// Throws Error unless `text` is an object, within the size limit and at most 32 levels deep.
+  /// Throws Error unless `text` is an object, within the size limit and those of `check_json_limits`.
   static JsonObject parse(std::string_view text);
 
   /// Parses a file; these errors do name it.

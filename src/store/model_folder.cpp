@@ -73,7 +73,7 @@ void check_tokenizer_files(const fs::path& folder, const JsonObject& json) {
       check_plain_name(name);
       return sums.get<std::string>(name);
     });
-    if (checksum(MappedFile(folder / name).bytes()) != sum) {
+    if (checksum(read_file(folder / name, max_tokenizer_file_bytes)) != sum) {
       throw Error(fmt::format("{}: the file is cut off or changed, as its checksum is not the one in config.json",
                               (folder / name).string()));
     }

@@ -120,12 +120,28 @@ RawTensor tensor_of(const View& view, const Storages& storages, const Mapping& f
           }};
 }
 
+/// Tied embeddings share a storage four times. Without a limit, a small file could describe a model of any size.
+void check_sharing(const RawTensors& tensors, std::size_t file_size) {
+  constexpr std::size_t most_uses = 8;
+  const std::size_t limit = std::max(std::size_t{256} << 20, most_uses * file_size);
+  std::size_t total = 0;
+  for (const auto& [name, tensor] : tensors) {
+    total += tensor.byte_count();
+    if (total <= limit) continue;
+    throw Error(
+        fmt::format("the tensors share storage and come to over {} times the file's size; save them as "
+                    "safetensors, each with its own values",
+                    most_uses));
+  }
+}
+
 RawTensors tensors_of(const std::map<std::string, View>& views, const Storages& storages, const Mapping& file) {
   RawTensors tensors;
   for (const auto& entry : views) {
     tensors[entry.first] =
         blame(fmt::format("tensor '{}'", entry.first), [&] { return tensor_of(entry.second, storages, file); });
   }
+  check_sharing(tensors, file->bytes().size());
   return tensors;
 }
 

@@ -60,12 +60,10 @@ Descriptor create(const fs::path& partial, const fs::path& file) {
 Descriptor::~Descriptor() { close(number_); }
 
 std::string read_file(const fs::path& file, std::size_t limit) {
-  const MappedFile mapped(file);
-  if (mapped.bytes().size() > limit) {
-    throw Error(
-        fmt::format("{}: the file has {} bytes, and the limit is {}", file.string(), mapped.bytes().size(), limit));
-  }
-  return std::string(mapped.bytes());
+  const std::size_t size = regular_size(open_for_reading(file, 0, "read"), file);
+  if (size > limit)
+    throw Error(fmt::format("{}: the file has {} bytes, and the limit is {}", file.string(), size, limit));
+  return std::string(MappedFile(file).bytes());
 }
 
 MappedFile::MappedFile(const fs::path& file) {

@@ -1,5 +1,1 @@
-heed_sources += files()
-heed_sources += files('markup.cpp')
-heed_sources += files('progress.cpp')
-heed_sources += files('files.cpp')
-heed_sources += files('printable.cpp', 'utf8.cpp')
+heed_sources += files('files.cpp', 'json_limits.cpp', 'markup.cpp', 'printable.cpp', 'progress.cpp', 'utf8.cpp')

@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include <heed/error.hpp>
 
@@ -23,6 +24,7 @@ constexpr std::string_view gzip_magic = "\x1f\x8b";
 
 // Text packs to about a third. Past this size, data that packs far better is not a corpus.
 constexpr std::uint64_t always_unpacked_bytes = std::uint64_t{128} << 20;
+constexpr std::uint64_t suspicious_bytes = std::uint64_t{1} << 20;
 constexpr std::uint64_t max_packing_ratio = 250;
 
 int open_for_reading(const std::string& path) {
@@ -81,11 +83,12 @@ class ByteStream::Inflater {
   std::uint64_t unpacked_ = 0;
 };
 
-ByteStream::ByteStream(const std::string& path) : file_(open_for_reading(path)) {
+ByteStream::ByteStream(const std::string& path) : path_(path), file_(open_for_reading(path)) {
   struct stat status {};
   if (fstat(file_.number(), &status) != 0) return;
   if (S_ISDIR(status.st_mode)) throw Error(fmt::format("{}: this is a folder; name a file in it", path));
   if (S_ISREG(status.st_mode)) size_ = status.st_size;
+  may_look_ahead_ = size_ && path != "-";
 }
 
 ByteStream::~ByteStream() = default;
@@ -102,18 +105,38 @@ bool ByteStream::fetch() {
   return count > 0;
 }
 
-bool ByteStream::read(std::string& bytes) {
-  if (inflater_) {
-    if (pending_.empty() && !inflater_->holds_more() && !fetch()) {
-      if (inflater_->complete()) return false;
-      throw Error("the gzip data is cut off; fetch the file again");
-    }
-    inflater_->unpack(pending_, bytes);
-    if (inflater_->unpacked() > std::max(always_unpacked_bytes, max_packing_ratio * fetched_))
-      throw Error(
-          fmt::format("it unpacks to over {} times its size; if it is text, gunzip it first", max_packing_ratio));
-    return true;
+bool ByteStream::unpacks_beyond(std::uint64_t size) const {
+  return inflater_ && inflater_->unpacked() > std::max(size, max_packing_ratio * (fetched_ - pending_.size()));
+}
+
+/// Unpacks the file's start without keeping it. Short lines take many times their size once a reader holds them, so
+/// memory could run out before the limit is reached.
+bool ByteStream::will_pass_limit() const {
+  ByteStream ahead(path_);
+  ahead.may_look_ahead_ = false;
+  try {
+    std::uint64_t total = 0;
+    for (std::string bytes; total <= always_unpacked_bytes && ahead.read(bytes); bytes.clear()) total += bytes.size();
+    return false;
+  } catch (const Error&) {  // other faults wait for their line
+    return ahead.unpacks_beyond(always_unpacked_bytes);
   }
+}
+
+bool ByteStream::read_packed(std::string& bytes) {
+  if (pending_.empty() && !inflater_->holds_more() && !fetch()) {
+    if (inflater_->complete()) return false;
+    throw Error("the gzip data is cut off; fetch the file again");
+  }
+  inflater_->unpack(pending_, bytes);
+  const bool look_ahead = unpacks_beyond(suspicious_bytes) && std::exchange(may_look_ahead_, false);
+  if (unpacks_beyond(always_unpacked_bytes) || (look_ahead && will_pass_limit()))
+    throw Error(fmt::format("it unpacks to over {} times its size; if it is text, gunzip it first", max_packing_ratio));
+  return true;
+}
+
+bool ByteStream::read(std::string& bytes) {
+  if (inflater_) return read_packed(bytes);
   const bool more = fetch();
   if (!recognised_) {
     if (more && pending_ == gzip_magic.substr(0, 1)) return true;

@@ -28,12 +28,17 @@ class ByteStream {
   class Inflater;
 
   bool fetch();
+  bool read_packed(std::string& bytes);
+  bool unpacks_beyond(std::uint64_t size) const;
+  bool will_pass_limit() const;
 
+  std::string path_;
   Descriptor file_;
   std::optional<std::uint64_t> size_;
   std::uint64_t fetched_ = 0;
   std::string pending_;
   bool recognised_ = false;
+  bool may_look_ahead_ = false;
   std::unique_ptr<Inflater> inflater_;
 };
 

@@ -48,24 +48,26 @@ class RowParser {
   Row parse(std::size_t ahead) {
     Row row{{}, lines_.number() + ahead};
     rest_ = *lines_.peek(ahead);
+    row_bytes_ = rest_.size();
     while (true) {
       const std::size_t first = rest_.find_first_not_of(' ');
       const bool opens = quoted_ && first != none && rest_[first] == '"';
       row.cells.emplace_back(trim(opens ? take_quoted(ahead, row) : take_bare()));
       if (row.cells.size() > max_columns) row.fault = "the row has more than 20,000 cells; put one pair on each line";
-      if (row.fault != nullptr) row.line_count = 1;
+      if (row.fault != nullptr && row.line_count > 1) cut_to_first_line(row);
       if (row.fault != nullptr || rest_.empty()) return row;
       rest_.remove_prefix(separator_.size());
     }
   }
 
   /// The rows that start in the next `count` lines and are not blank.
-  std::vector<Row> parse_all(std::size_t count) {
+  std::vector<Row> parse_all(std::size_t count, bool up_to_a_fault = false) {
     std::vector<Row> rows;
     for (std::size_t ahead = 0; ahead < count;) {
       Row row = parse(ahead);
       ahead += row.line_count;
       if (row.filled() > 0 || row.fault != nullptr) rows.push_back(std::move(row));
+      if (up_to_a_fault && !rows.empty() && rows.back().fault != nullptr) break;
     }
     return rows;
   }
@@ -73,6 +75,14 @@ class RowParser {
   const QuoteSigns& signs() const { return signs_; }
 
  private:
+  /// The lines after the first are read again as rows of their own, so a faulty row keeps no copy of them.
+  void cut_to_first_line(Row& row) {
+    row.line_count = 1;
+    row.cells.resize(first_line_cells_);
+    row.cells.emplace_back(trim(open_cell_));
+    row.cells.shrink_to_fit();
+  }
+
   std::string take_bare() {
     const std::string_view cell = rest_.substr(0, rest_.find(separator_));
     rest_.remove_prefix(cell.size());
@@ -87,10 +97,17 @@ class RowParser {
       const std::size_t quote = rest_.find('"');
       cell += rest_.substr(0, quote);
       if (quote == none) {
+        if (row.line_count == 1) {
+          first_line_cells_ = row.cells.size();
+          open_cell_ = cell;
+        }
         const std::string* following = lines_.peek(ahead + row.line_count++);
-        if (following == nullptr || row.line_count > max_row_lines || cell.size() > max_line_bytes) {
-          row.fault = "a quote opens here and does not close within 1,000 lines; close it, or double it if it is text";
-          return cell;
+        if (following == nullptr || row.line_count > max_row_lines ||
+            (row_bytes_ += following->size()) > max_line_bytes) {
+          row.fault =
+              "a quote opens here and does not close within 1,000 lines or 16 MiB; close it, or double it if it is "
+              "text";
+          return {};
         }
         rest_ = *following;
         cell += ' ';
@@ -113,6 +130,9 @@ class RowParser {
   std::string_view separator_;
   bool quoted_;
   std::string_view rest_;
+  std::size_t row_bytes_ = 0;
+  std::size_t first_line_cells_ = 0;  ///< those that end on the row's first line
+  std::string open_cell_;             ///< what that line has of the next
   QuoteSigns signs_;
 };
 
@@ -160,7 +180,7 @@ std::string find_separator(Lookahead& lines) {
 bool quotes_are_markup(Lookahead& lines, std::string_view separator) {
   const std::size_t count = lines.sample(lines_to_judge_quotes);
   RowParser parser(lines, separator, true);
-  const std::vector<Row> quoted = parser.parse_all(count);
+  const std::vector<Row> quoted = parser.parse_all(count, true);
   const QuoteSigns& signs = parser.signs();
   if (signs.bare_quote || std::ranges::any_of(quoted, [](const Row& row) { return row.fault != nullptr; }))
     return false;

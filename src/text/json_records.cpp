@@ -85,7 +85,10 @@ class ObjectScanner {
       }
       object.append(rest_).append("\n");
       if (in_string) break;
-    } while (object.size() <= max_line_bytes && advance());
+      if (object.size() > max_line_bytes)
+        refuse(fmt::format("the JSON object does not end within {} MiB; write one pair as one object",
+                           max_line_bytes >> 20));
+    } while (advance());
     refuse("the JSON object that starts here does not end; mend or delete the line");
   }
 

@@ -15,8 +15,6 @@ namespace {
 
 using Loaded = std::shared_ptr<const Tokenizer>;
 
-constexpr std::size_t max_file_bytes = std::size_t{256} << 20;
-
 /// Reads the files of one tokenizer and remembers them.
 class Folder {
  public:
@@ -40,7 +38,7 @@ class Folder {
 
   template <class Make>
   auto parse(const std::string& name, const Make& make) {
-    const std::string& bytes = files_[name] = read_file(path_ / name, max_file_bytes);
+    const std::string& bytes = files_[name] = read_file(path_ / name, max_tokenizer_file_bytes);
     return blame(name, [&] { return make(bytes); });
   }
 

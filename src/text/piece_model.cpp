@@ -6,6 +6,7 @@
 
 #include <heed/error.hpp>
 
+#include "text/piece_check.hpp"
 #include "text/words.hpp"
 
 namespace heed {
@@ -19,6 +20,7 @@ void check(const Status& status) {
 }  // namespace
 
 PieceModel::PieceModel(std::string bytes) : bytes_(std::move(bytes)) {
+  check_piece_model(bytes_);
   auto processor = std::make_shared<sentencepiece::SentencePieceProcessor>();
   if (!processor->LoadFromSerializedProto(bytes_).ok()) throw Error("not a whole SentencePiece model");
   processor_ = std::move(processor);

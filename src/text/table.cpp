@@ -22,8 +22,9 @@ std::string_view cell_at(const Row& row, std::size_t column) {
 bool is_numeric(std::string_view cell) { return cell.find_first_not_of("0123456789.,-") == std::string_view::npos; }
 bool is_one_word(std::string_view cell) { return cell.find_first_of(" .!?") == std::string_view::npos; }
 
-bool overflows(const Row& row, std::size_t width) {
-  return row.cells.size() > width && !std::all_of(row.cells.begin() + width, row.cells.end(), is_blank);
+/// The number of cells up to the last that holds text.
+std::size_t used_width(const Row& row) {
+  return row.cells.rend() - std::find_if_not(row.cells.rbegin(), row.cells.rend(), is_blank);
 }
 
 /// Whether nine in ten of a column's cells pass the test.
@@ -70,6 +71,7 @@ class Table {
       rows_.push_back(std::move(*row));
     }
     width_ = usual_width(rows_);
+    if (width_ == 0 && !rows_.empty() && rows_[0].fault != nullptr) lines.refuse(rows_[0].line, rows_[0].fault);
     if (width_ == 0) lines.refuse(1, "no row has two cells; give files of plain sentences as --source and --target");
     take_title_and_header(request);
     allow_optional_columns();
@@ -127,11 +129,13 @@ class Table {
 
   /// Between tabs, a longer row now and then is a tab in the text, while many are a column that not all rows have.
   void allow_optional_columns() {
-    const auto longer = [&] {
-      return std::ranges::count_if(rows_, [&](const Row& row) { return overflows(row, width_); });
-    };
     if (reader_.is_csv() || !header_.empty()) return;
-    while (longer() > std::max<std::ptrdiff_t>(1, std::ssize(rows_) / 20)) ++width_;
+    std::vector<std::size_t> widths;
+    widths.reserve(rows_.size());
+    for (const Row& row : rows_) widths.push_back(used_width(row));
+    std::ranges::sort(widths, std::greater());
+    const std::size_t tolerated = std::max<std::size_t>(1, rows_.size() / 20);
+    if (tolerated < widths.size()) width_ = std::max(width_, widths[tolerated]);
   }
 
   ColumnPair choose_columns(const ColumnRequest& request) const {
@@ -155,7 +159,7 @@ class Table {
     if (row.fault != nullptr) lines_.refuse(row.line, row.fault);
     if (row.cells == header_) return;  // files that were joined
     if (row.cells.size() == 1 && is_code_fence(row.cells[0])) return;
-    if (overflows(row, width_)) {
+    if (used_width(row) > width_) {
       const std::string cause = fmt::format("this row has {} cells where the table has {}", row.cells.size(), width_);
       if (reader_.is_csv()) lines_.refuse(row.line, cause + "; put quotes around cells that hold the separator");
       if (++overflowing_ <= most_row_warnings) lines_.warn(row.line, cause + ", so it is left out");

@@ -35,6 +35,8 @@ struct WordTokens {
   std::vector<int> words;
 };
 
+inline constexpr std::size_t max_tokenizer_file_bytes = std::size_t{256} << 20;
+
 /// File names, without a folder, and their bytes.
 using TokenizerFiles = std::map<std::string, std::string>;
 

@@ -6,6 +6,7 @@
 
 #include <heed/error.hpp>
 
+#include "support/json_limits.hpp"
 #include "text/vocabulary.hpp"
 
 namespace heed {
@@ -52,8 +53,8 @@ auto read_json(std::string_view text, const Read& read) {
 }
 
 std::vector<std::string> spellings_by_id(const Json& vocabulary) {
-  if (!vocabulary.is_object() || vocabulary.size() > max_vocabulary_size)
-    throw Error(fmt::format("a vocabulary must map at most {} tokens to their ids", max_vocabulary_size));
+  if (!vocabulary.is_object()) throw Error("a vocabulary must map tokens to their ids");
+  check_vocabulary_size(vocabulary.size());
   std::vector<std::string> spellings;
   for (const auto& [spelling, value] : vocabulary.get_ref<const Json::object_t&>()) {
     // A few published vocabularies skip some ids.
@@ -117,6 +118,8 @@ std::string write_tokenizer_json(TokenizerKind kind, const std::vector<std::stri
 }
 
 TokenizerJson read_tokenizer_json(std::string_view text) {
+  // A unigram token is three values: a list, its spelling and its score.
+  check_json_limits(text, 4 * std::size_t{max_vocabulary_size});
   return read_json(text, [](const Json& root) {
     const Json& model = root.at("model");
     if (model.at("vocab").is_array()) return read_unigram(root);
@@ -128,9 +131,13 @@ TokenizerJson read_tokenizer_json(std::string_view text) {
   });
 }
 
-std::vector<std::string> read_vocabulary_json(std::string_view text) { return read_json(text, spellings_by_id); }
+std::vector<std::string> read_vocabulary_json(std::string_view text) {
+  check_json_limits(text, max_vocabulary_size);
+  return read_json(text, spellings_by_id);
+}
 
 PretrainedSettings read_tokenizer_config(std::string_view text) {
+  check_json_limits(text);
   return read_json(text, [](const Json& root) {
     const auto is_on = [&](const char* key) { return root.contains(key) && root[key] == true; };
     constexpr int most_extra_ids = 100'000;

@@ -8,6 +8,11 @@
 
 namespace heed {
 
+void check_vocabulary_size(std::size_t size) {
+  if (size > max_vocabulary_size)
+    throw Error(fmt::format("the vocabulary has more than {} tokens", max_vocabulary_size));
+}
+
 VocabularyTokenizer::VocabularyTokenizer(TokenizerKind kind, std::vector<std::string> spellings)
     : kind_(kind), spellings_(std::move(spellings)) {
   ids_.reserve(spellings_.size());

@@ -13,7 +13,9 @@
 
 namespace heed {
 
-inline constexpr int max_vocabulary_size = 1 << 22;
+inline constexpr int max_vocabulary_size = 4'000'000;
+/// Throws Error if `size` is more.
+void check_vocabulary_size(std::size_t size);
 
 inline constexpr std::string_view end_spelling = "</s>";
 inline constexpr std::string_view unknown_spelling = "<unk>";

@@ -12,7 +12,7 @@
 namespace heed {
 namespace {
 
-std::string mapped(std::string_view text, int options) {
+std::string mapped_whole(std::string_view text, int options) {
   utf8proc_uint8_t* bytes = nullptr;
   const auto length =
       utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), static_cast<utf8proc_ssize_t>(text.size()),
@@ -20,6 +20,22 @@ std::string mapped(std::string_view text, int options) {
   const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(bytes, std::free);
   if (length < 0) throw Error(std::string("cannot normalise text: ") + utf8proc_errmsg(length));
   return {reinterpret_cast<const char*>(bytes), static_cast<std::size_t>(length)};
+}
+
+/// utf8proc sorts a run of combining marks in quadratic time, so a run longer than any script has is mapped in parts.
+std::string mapped(std::string_view text, int options) {
+  constexpr int longest_run = 64;
+  std::string result;
+  int run = 0;
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto category = utf8proc_category(static_cast<utf8proc_int32_t>(take_character(rest).code));
+    run = category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_MC ? run + 1 : 0;
+    if (run < longest_run) continue;
+    result += mapped_whole(text.substr(0, text.size() - rest.size()), options);
+    text = rest;
+    run = 0;
+  }
+  return result + mapped_whole(text, options);
 }
 
 /// Removes the first word, and the white space before it, from `text`. The result is empty if there is none.

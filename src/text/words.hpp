@@ -18,7 +18,7 @@ std::vector<std::string_view> split_words(std::string_view text);
 /// Composed (NFC), with one plain space between words and none at the ends. Bytes that are not UTF-8 become U+FFFD.
 std::string clean_text(std::string_view text);
 
-/// Unicode's normal forms C and D, and its case folding, of valid UTF-8.
+/// Unicode's normal forms C and D, and its case folding, of valid UTF-8. Marks are put in order 64 at a time.
 std::string composed(std::string_view text);
 std::string decomposed(std::string_view text);
 std::string case_folded(std::string_view text);

@@ -131,6 +131,14 @@ TEST_CASE_METHOD(LineFile, "a line may be as long as the limit and no longer") {
   CHECK_THROWS_WITH(read("b\n" + longest + "a\n"), ContainsSubstring("text.txt:2: the line is longer than 16 MiB"));
 }
 
+TEST_CASE_METHOD(LineFile, "densely packed text is read while it stays below the limit") {
+  const std::string packed = gzipped(joined(Lines(3000, std::string(1000, 'a'))), 9);
+  REQUIRE(packed.size() * 250 < 3'000'000);
+  CHECK(read(packed).size() == 3000);
+  CHECK_THROWS_WITH(read(packed.substr(0, packed.size() - 4)),
+                    ContainsSubstring("text.txt:3001: the gzip data is cut"));
+}
+
 TEST_CASE("a line from a pipe is handed over before more arrives") {
   std::array<int, 2> ends{};
   REQUIRE(pipe(ends.data()) == 0);

@@ -28,9 +28,9 @@ inline std::string encoded(std::string text, const char* encoding) {
   return bytes;
 }
 
-inline std::string gzipped(const std::string& bytes) {
+inline std::string gzipped(const std::string& bytes, int level = 1) {
   const Scratch scratch;
-  gzFile file = gzopen((scratch / "packed").c_str(), "wb1");
+  gzFile file = gzopen((scratch / "packed").c_str(), ("wb" + std::to_string(level)).c_str());
   gzwrite(file, bytes.data(), static_cast<unsigned>(bytes.size()));
   gzclose(file);
   return slurp(scratch / "packed");

@@ -1,5 +1,6 @@
 private_include = include_directories('.')
 heed_objects = []
+floor_sources = {}
 # g++ takes the files of a unity build for headers, where private types would be a fault.
 unity_args = get_option('unity') == 'off' ? [] : cpp.get_supported_arguments('-Wno-subobject-linkage')
 # Each folder is a target, so that a unity build joins the files of one folder and no others. The
@@ -7,6 +8,7 @@ unity_args = get_option('unity') == 'off' ? [] : cpp.get_supported_arguments('-W
 foreach floor : ['support', 'kernels', 'text', 'model', 'store', 'decode', 'train', 'inspect']
   heed_sources = []
   subdir(floor)
+  floor_sources += {floor: heed_sources}
   heed_objects += static_library(
     floor,
     heed_sources,

@@ -4,3 +4,6 @@ subdir('peers')
 subdir('reference')
 subdir('benchmark')
 subdir('tensor_cost')
+if get_option('fuzzers')
+  subdir('fuzzers')
+endif

@@ -6,6 +6,7 @@ suites += {
     'frame_test.cpp',
     'inspect_test.cpp',
     'manual_test.cpp',
+    'limits_test.cpp',
     'models_test.cpp',
     'run_heed.cpp',
     'tiny_model.cpp',

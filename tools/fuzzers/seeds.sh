@@ -1,0 +1,73 @@
+# Makes the first inputs and the dictionary of each fuzz target from the tests' fixtures, for tools/fuzz.
+# A function runs in a copy of the fixtures, and writes into the folder $seeds and the file $dictionary.
+# shellcheck shell=bash disable=SC2154
+
+# Saves standard input after a prefix, in which escapes count.
+seed() { { printf '%b' "${1:-}" && cat; } >"$(mktemp "$seeds/XXXXXX")"; }
+seed_fixtures() { for file; do seed "$file\n" <"$file"; done; }
+
+words() { printf '"%s"\n' "$@" >>"$dictionary"; }
+json_words() {
+  words null true false '[]' '{}' '\\u0000' '\\ud800' 1e999 0.5 -1 2147483647 4294967296 9223372036854775807
+  LC_ALL=C grep -ohE '"[[:alnum:]_<>/-]{2,40}"' "$@" | sort -u | sed 's/"/\\"/g; s/.*/"&"/' >>"$dictionary"
+}
+
+seed_corpus() {
+  rows() { head -n 6 store/data/format-1/pairs.tsv | sed -E "s/(.*)\t(.*)/$1/"; }
+  rows '\1\t\2' | seed 0
+  rows '\1\t\2' | seed '\x80'
+  rows '\1\t\2\r' | gzip | seed 0
+  rows '7\t"\1"\t"\2 ""ü"""' | tr '\n' '\r' | seed 2
+  rows '"\1, ja","\2\nnein"' | seed '1A title\n\nen,de\n'
+  rows '1;\1;für \2' | iconv -f utf-8 -t windows-1252 | seed '0sep=;\nid;source;target\n'
+  rows '\1 ||| \2' | iconv -f utf-8 -t utf-16 | seed 0
+  rows '\1|\2' | iconv -f utf-8 -t utf-16le | seed 8
+  rows '\1\t犬\2' | iconv -f utf-8 -t gb18030 | seed '<'
+  rows '{"source": "\1", "target": "\2\\n", "id": 3}' | seed '0```json\n# remark\n'
+  rows '{"id": [1],\n "translation": {"en": "\1", "de": "\2"}},' | seed '1[\n'
+  words 'sep=' ' ||| ' '\"\"' '```' '\x0d\x0a' '\xef\xbb\xbf' '\xff\xfe\x00\x00' '\xfe\xff' '\xe2\x80\xa8' '\xcc\x88' \
+    '\xc2\xa0' '\x1f\x8b\x08' '\\u0000' '\\ud800' '\"translation\":{' null source target english german id_ note
+}
+
+seed_safetensors() {
+  local file length
+  for file in store/data/{types,t5/model-00002-of-00002}.safetensors; do
+    seed <"$file"
+    length=$(($(od -An -tu8 -N8 "$file")))
+    { head -c $((8 + length)) "$file" | tail -c +9 && printf '\0' && tail -c +$((9 + length)) "$file"; } | seed
+  done
+  seed '{"a":{"dtype":"F16","shape":[2,1],"data_offsets":[0,4]},"__metadata__":{"b":"c"}}\0abcd' </dev/null
+  json_words --text store/data/types.safetensors
+}
+
+seed_torch() {
+  cp store/data/*.bin "$seeds"
+  words 'PK\x01\x02' 'PK\x03\x04' 'PK\x05\x06' 'PK\x06\x06' 'PK\x06\x07' '\xff\xff\xff\xff' 'J\xff\xff\xff\x7f' \
+    '\x8a\x08\xff\xff\xff\xff\xff\xff\xff\x7f' '\x8a\x07\x00\x00\x00\x00\x00\x00\x40' _rebuild_tensor _rebuild_parameter \
+    {Double,Half,BFloat16,Long,Short,Char,Bool}Storage byteorder
+}
+
+seed_config() {
+  local files=(store/data/{format-1/model,marian,t5,t5-gated}/config.json store/data/{marian,t5}/generation_config.json
+    store/data/t5/model.safetensors.index.json store/data/format-1/model/settings.json)
+  seed_fixtures "${files[@]}"
+  json_words "${files[@]}"
+}
+
+seed_tokenizer() {
+  rm text/expected/t5/spiece.model # It would be read in place of tokenizer.json.
+  seed_fixtures store/data/format-1/model/bpe.spm store/data/t5/spiece.model text/expected/word/spacing.tsv \
+    store/data/marian/{source.spm,vocab.json,tokenizer_config.json} text/expected/*/tokenizer*.json
+  json_words text/expected/*/tokenizer*.json store/data/marian/tokenizer_config.json
+  words '\"normalizer\":{\"precompiled_charsmap\":\"AAQAAA==\"},' '\x18\x04' '\x18\x05' '\x18\x06' '\x98\x02\x01' '<0x41>'
+}
+
+seed_cache() {
+  tokens() { printf '%b' "$(printf '\\x%02x\\0\\0\\0' "$@")"; }
+  counts() { for count; do tokens "$count" 0; done; }
+  counts 0 0 0 0 0 | seed +
+  { tokens 99 0 49 0 && counts 0 2 4 1 4 0 0; } | seed +
+  { tokens 5 6 0 7 0 8 0 9 0 0 && counts 0 3 5 7 9 2 9 1 3; } | seed +
+  counts 7 0 0 0 0 0 0 | seed heedtok1
+  words '\xff\xff\xff\xff\xff\xff\xff\xff' '\x00\x00\x00\x00\x00\x00\x00\x80' '\x01\x00\x00\x00\x00\x00\x00\x10'
+}

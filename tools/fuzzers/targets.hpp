@@ -1,0 +1,27 @@
+// The fuzz targets. Each hands one input to a parser, which may read it or throw Error; anything else is a finding.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace heed::fuzz {
+
+/// The first byte chooses the options, and the rest is the file.
+void corpus(std::string_view input);
+
+void safetensors(std::string_view input);
+void torch(std::string_view input);
+
+// The first line names a fixture, from tests/, and the rest takes its place in its folder.
+void config(std::string_view input);
+void tokenizer(std::string_view input);
+
+void cache(std::string_view input);
+
+/// Aborts unless what a parser accepted keeps the parser's promise.
+void require(bool kept, const char* promise);
+
+/// Writes a file in the working folder, without the syncing of `write_file`.
+void put(const std::filesystem::path& file, std::string_view bytes);
+
+}  // namespace heed::fuzz

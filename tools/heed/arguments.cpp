@@ -125,12 +125,6 @@ void Arguments::add(const Option& option, const std::string& value) {
   values_[option.name].push_back(value);
 }
 
-void Arguments::supply(std::string_view name, const std::string& value) {
-  const Option* option = find_option(*command_, name);
-  if (option == nullptr) refuse_unknown(*command_, fmt::format("--{}", name));
-  if (!values_.contains(name)) add(*option, value);
-}
-
 bool Arguments::declares(std::string_view name) const { return find_option(*command_, name) != nullptr; }
 
 bool Arguments::has(std::string_view name) const {

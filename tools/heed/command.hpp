@@ -119,11 +119,6 @@ class Arguments {
   /// Throws UsageError if more than one of these options was given.
   void at_most_one_of(const std::vector<std::string_view>& names) const;
 
-  /// Gives an option a value from elsewhere, such as a settings file, unless it has one already. A flag takes "true" or
-  /// "false". Throws UsageError for an unknown name or a wrong value.
-  void supply(std::string_view name, const std::string& value);
-
-  const Command& command() const { return *command_; }
   /// The words as they were given.
   const std::vector<std::string>& words() const { return words_; }
 

@@ -44,14 +44,16 @@ Definitions exit_statuses() {
 }
 
 Definitions variables() {
-  return {"",
-          {{"COLUMNS", "", "The width that help and text views fit (default: the terminal's, or 80)"},
-           {"TERM, COLORTERM", "", "Which colours heed attend uses"},
-           {"NO_COLOR", "", "If not empty, no colours unless --color always is given"},
-           {"HF_HUB_CACHE, HF_HOME, XDG_CACHE_HOME", "",
-            "Where pulled models lie; the first that is set decides (default: ~/.cache/huggingface/hub)"},
-           {"HF_ENDPOINT", "", "The server of heed pull"},
-           {"HF_TOKEN", "", "Gives heed pull access to private and gated models"}}};
+  return {
+      "",
+      {{"COLUMNS", "", "The width that help and text views fit (default: the terminal's, or 80)"},
+       {"TERM, COLORTERM", "", "Which colours heed attend uses"},
+       {"NO_COLOR", "", "If not empty, no colours unless --color always is given"},
+       {"HF_HUB_CACHE, HF_HOME, XDG_CACHE_HOME", "",
+        "Where pulled models lie; the first that is set decides (default: ~/.cache/huggingface/hub)"},
+       {"XDG_CACHE_HOME", "", "heed train keeps the tokens of a large corpus in its folder heed (default: ~/.cache)"},
+       {"HF_ENDPOINT", "", "The server of heed pull"},
+       {"HF_TOKEN", "", "Gives heed pull access to private and gated models"}}};
 }
 
 }  // namespace

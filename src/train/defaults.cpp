@@ -136,6 +136,14 @@ void suggest_tokenizers(TrainSettings& settings, std::span<const std::string> so
   suggest(settings.target_tokenizer, kind(targets));
 }
 
+void suggest_vocabulary_sample(TrainSettings& settings, std::size_t pairs) {
+  // Learning subwords takes time in proportion to the different words times the pieces: minutes, for 200,000 pairs.
+  const auto has_subwords = [](const TrainSettings::Text& kind) { return kind == "bpe" || kind == "unigram"; };
+  if (pairs > 100'000 && (has_subwords(settings.source_tokenizer) || has_subwords(settings.target_tokenizer))) {
+    suggest(settings.vocab_sample, 50'000);
+  }
+}
+
 std::int64_t default_holdout(std::size_t pairs) { return std::min<std::int64_t>(pairs / 20, 1000); }
 
 void suggest_recipe(TrainSettings& settings, const ModelConfig& config, const Workload& workload) {

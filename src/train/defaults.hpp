@@ -18,6 +18,9 @@ void suggest_setup(TrainSettings& settings);
 void suggest_tokenizers(TrainSettings& settings, std::span<const std::string> sources,
                         std::span<const std::string> targets);
 
+/// A smaller sample of a large corpus, if a side has subwords.
+void suggest_vocabulary_sample(TrainSettings& settings, std::size_t pairs);
+
 /// How many of a corpus's pairs to validate on.
 std::int64_t default_holdout(std::size_t pairs);
 

@@ -58,7 +58,8 @@ void check_memory(const ModelConfig& config, std::span<const TrainingProcess> pr
           static_cast<double>(parameter_count(config)) / 1e6, process.threads, in_binary_units(needed),
           processes.size() > 1 ? fmt::format(" for rank {}{}", rank, whose) : "", limit, in_binary_units(room)));
     };
-    check(needed_by(rank), process.room.own, "", "ulimit leaves");
+    // ulimit also counts the blocks that a thread has reserved and hardly touched. This is fitted, too.
+    check(needed_by(rank) + 128e6 * process.threads, process.room.own, "", "ulimit leaves");
     check(needed_in_group[process.room.group], process.room.shared, " and any ranks beside it",
           "the machine or container has");
     ++rank;

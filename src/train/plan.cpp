@@ -62,8 +62,12 @@ StoredModel initial_model(const TrainSettings& settings, const std::string& name
   return model;
 }
 
-StoredModel new_model(TrainSettings& settings, const TrainingText& text, const Warn& warn) {
+StoredModel new_model(Plan& plan, const Warn& warn) {
+  TrainSettings& settings = plan.settings;
+  const TrainingText& text = plan.text;
   suggest_tokenizers(settings, text.sample.sources, text.sample.targets);
+  // A checkpoint needs the vocabulary that it was trained with, even if its settings name no sample.
+  if (!plan.checkpoint) suggest_vocabulary_sample(settings, text.training.count);
   const Tokenizers tokenizers = learn_tokenizers(text, settings, warn);
   StoredModel model;
   model.config = model_config(settings, tokenizers.source->size(), tokenizers.target->size());
@@ -150,9 +154,10 @@ Plan make_plan(TrainSettings settings, const RunFolder& folder, const Team& team
   } else {
     plan.model.config = model_config(plan.settings, 1, 1);  // refuses wrong sizes before any slow work
   }
-  plan.text = read_training_text(plan.settings, plan.model.source_tokenizer ? 0 : vocabulary_sample, warn);
+  plan.text =
+      read_training_text(plan.settings, plan.model.source_tokenizer ? 0 : vocabulary_sample(plan.settings), warn);
   if (plan.checkpoint) refuse_resuming(folder, changed_data(plan.text.digests, plan.checkpoint->digests));
-  if (!plan.model.source_tokenizer) plan.model = new_model(plan.settings, plan.text, warn);
+  if (!plan.model.source_tokenizer) plan.model = new_model(plan, warn);
   plan.text.sample = {};
   release_buffers(pool);
   check_room(plan, team, plan.text.training.count);  // early, as tokenizing may take long

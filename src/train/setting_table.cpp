@@ -35,6 +35,8 @@ std::vector<SettingInfo> vocabulary_settings() {
       {"target-tokenizer", &S::target_tokenizer, shape, tokenizers, "The same for the target alone"},
       {"vocab-size", &S::vocab_size, shape, "N", "Most tokens in a vocabulary (default: by the amount of text)", 1,
        4e6},
+      {"vocab-sample", &S::vocab_sample, shape, "N",
+       "Most pairs to learn it from (default: by the tokenizer and the text)", 1},
       {"min-frequency", &S::min_frequency, shape, "N", "Rarer words become the unknown token (default: 2)", 1},
       {"vocab-from-valid", &S::vocab_from_valid, shape, "", "Count the vocabulary on the validation text too"},
       {"separate-vocab", &S::separate_vocab, shape, "", "One vocabulary for each side, in place of a joint one"},

@@ -24,7 +24,7 @@ struct TrainSettings {
   Count holdout, max_length;
 
   Text tokenizer, source_tokenizer, target_tokenizer;
-  Count vocab_size, min_frequency;
+  Count vocab_size, vocab_sample, min_frequency;
   Switch vocab_from_valid, separate_vocab;
 
   Text init, preset, norm, activation;

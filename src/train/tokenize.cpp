@@ -16,7 +16,7 @@ namespace {
 class BlockEncoder {
  public:
   BlockEncoder(const Tokenizing& how, WorkerPool& pool) : max_length_(how.max_length), pool_(pool) {
-    const std::size_t words = std::max(200'000 / pool.size(), 20'000);
+    const std::size_t words = std::max(100'000 / pool.size(), 20'000);
     for (int worker = 0; worker < pool.size(); ++worker) {
       encoders_.push_back({LineEncoder(*how.tokenizers.source, words), LineEncoder(*how.tokenizers.target, words)});
     }
@@ -57,9 +57,10 @@ class BlockEncoder {
 Tokenizers learn_tokenizers(const TrainingText& text, const TrainSettings& settings, const Warn& warn) {
   using Side = std::vector<std::string> ParallelText::*;
   const auto learn = [&](const std::string& kind, std::initializer_list<Side> sides) {
+    const std::size_t count = std::min(text.sample.size(), vocabulary_sample(settings));
     std::vector<std::string> lines;
     for (const Side side : sides) {
-      lines.insert(lines.end(), (text.sample.*side).begin(), (text.sample.*side).end());
+      for (std::size_t i = 0; i < count; ++i) lines.push_back((text.sample.*side)[i * text.sample.size() / count]);
       if (settings.vocab_from_valid.value_or(false)) {
         lines.insert(lines.end(), (text.validation.*side).begin(), (text.validation.*side).end());
       }

@@ -10,8 +10,8 @@
 
 namespace heed {
 
-/// How many pairs a vocabulary is learnt from.
-inline constexpr std::size_t vocabulary_sample = 200'000;
+/// The most pairs that a vocabulary is learnt from.
+inline std::size_t vocabulary_sample(const TrainSettings& settings) { return settings.vocab_sample.value_or(200'000); }
 
 /// From the sample, and the validation text if the settings ask for that.
 Tokenizers learn_tokenizers(const TrainingText& text, const TrainSettings& settings, const Warn& warn);

@@ -44,7 +44,8 @@ TEST_CASE("remembering words changes no token") {
   for (const std::string& line : lines(parts.size())) {
     if (encoder.encode(line) != tokenizer->encode(line)) different.push_back(line);
   }
-  CHECK(different == std::vector<std::string>{});
+  CAPTURE(different);
+  CHECK(different.empty());
 }
 
 TEST_CASE("blocks and workers keep the pairs in order") {

@@ -9,10 +9,6 @@ namespace {
 
 using namespace model;
 
-int layers_of(const ModelConfig& config, AttentionKind kind) {
-  return kind == AttentionKind::encoder ? config.encoder_layers : config.decoder_layers;
-}
-
 Pass pass_without(std::span<const HeadId> ablated, const ModelConfig& config) {
   Pass pass;
   for (const HeadId& id : ablated) {

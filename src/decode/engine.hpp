@@ -20,6 +20,10 @@ namespace model {
 class Transformer;
 }
 
+inline int layers_of(const ModelConfig& config, AttentionKind kind) {
+  return kind == AttentionKind::encoder ? config.encoder_layers : config.decoder_layers;
+}
+
 /// Each call runs on the calling thread, and any number of threads may call at once. Sentences are padded to the
 /// longest of a call, so the caller forms batches of like lengths.
 class Engine {

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <heed/backend/hash.hpp>
+
 #include "decode/frontier.hpp"
 #include "decode/search.hpp"
 
@@ -41,14 +43,6 @@ Candidate draw(std::span<Candidate> candidates, const Sampling& sampling, double
 
 }  // namespace
 
-/// One round of SplitMix64.
-std::uint64_t derive_key(std::uint64_t key, std::uint64_t number) {
-  key += (number + 1) * 0x9E3779B97F4A7C15U;
-  key = (key ^ (key >> 30U)) * 0xBF58476D1CE4E5B9U;
-  key = (key ^ (key >> 27U)) * 0x94D049BB133111EBU;
-  return key ^ (key >> 31U);
-}
-
 std::vector<std::vector<Found>> sample(Stepper& stepper, std::span<const SearchGoal> goals,
                                        const SearchSettings& settings, const Sampling& sampling) {
   std::vector found(goals.size(), std::vector<Found>(settings.n_best));
@@ -67,8 +61,8 @@ std::vector<std::vector<Found>> sample(Stepper& stepper, std::span<const SearchG
         found[sentence][copy] = frontier.cut(row);
         continue;
       }
-      const std::uint64_t bits = derive_key(derive_key(goals[sentence].key, copy), frontier.length());
-      const Candidate next = draw(candidates, sampling, static_cast<double>(bits >> 11U) * 0x1p-53);
+      const std::uint64_t key = detail::random_bits(goals[sentence].key, copy);
+      const Candidate next = draw(candidates, sampling, detail::random_fraction(key, frontier.length()));
       if (next.token == settings.end || frontier.length() + 1 >= goals[sentence].max_length) {
         found[sentence][copy] = frontier.finish(row, next);
       } else {

@@ -51,7 +51,4 @@ std::vector<std::vector<Found>> beam_search(Stepper& stepper, std::span<const Se
 std::vector<std::vector<Found>> sample(Stepper& stepper, std::span<const SearchGoal> goals,
                                        const SearchSettings& settings, const Sampling& sampling);
 
-/// A key that depends on both numbers and looks unrelated to any other.
-std::uint64_t derive_key(std::uint64_t key, std::uint64_t number);
-
 }  // namespace heed

@@ -6,8 +6,11 @@
 
 #include <fmt/core.h>
 
+#include <heed/backend/hash.hpp>
+
 #include "decode/batches.hpp"
-#include "decode/limits.hpp"
+#include "support/limits.hpp"
+#include "support/range.hpp"
 
 namespace heed {
 namespace {
@@ -24,11 +27,6 @@ std::size_t batch_tokens(const detail::TranslatorState& state) {
 
 /// With fewer rows than this, workers do better sharing each product than each reading all the weights.
 constexpr std::size_t fewest_rows = 16;
-
-void require_range(std::string_view name, double value, double lowest, double highest) {
-  if (value >= lowest && value <= highest) return;
-  throw UsageError(fmt::format("{} must be from {} to {}, not {:g}", name, lowest, highest, value));
-}
 
 void check(const SearchOptions& options) {
   require_range("the beam", options.beam.value_or(1), 1, limits::beam);
@@ -82,7 +80,9 @@ Piece SearchJob::make_piece(std::string_view text, std::size_t sentence, std::si
   const int usual = static_cast<int>(std::min<std::size_t>(3 * size + 20, stated));
   piece.goal.max_length = options_.max_length.value_or(usual + options_.min_length);
   if (const auto& sampling = options_.sampling) {
-    piece.goal.key = derive_key(derive_key(derive_key(sampling->seed, 0), sampling->first_sentence + sentence), part);
+    using detail::random_bits;
+    piece.goal.key =
+        random_bits(random_bits(random_bits(sampling->seed, 0), sampling->first_sentence + sentence), part);
   }
   return piece;
 }

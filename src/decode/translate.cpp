@@ -3,9 +3,9 @@
 
 #include <fmt/core.h>
 
-#include "decode/limits.hpp"
 #include "decode/pieces.hpp"
 #include "decode/search_job.hpp"
+#include "support/limits.hpp"
 #include "text/words.hpp"
 
 namespace heed {

@@ -7,9 +7,9 @@
 #include <fmt/core.h>
 
 #include "decode/batches.hpp"
-#include "decode/limits.hpp"
 #include "decode/make_translator.hpp"
 #include "decode/search_job.hpp"
+#include "support/limits.hpp"
 #include "text/words.hpp"
 
 namespace heed {
@@ -64,7 +64,7 @@ Translator make_translator(const StoredModel& model, WorkerPool& pool, Precision
 Translator::Translator(const std::string& model, const LoadOptions& options) : state_(load(model, options)) {}
 Translator::Translator(std::shared_ptr<const detail::TranslatorState> state) : state_(std::move(state)) {}
 
-int Translator::layers(AttentionKind kind) const { return state_->layers(kind); }
+int Translator::layers(AttentionKind kind) const { return layers_of(state_->config, kind); }
 int Translator::heads() const { return state_->config.heads; }
 
 std::vector<PairScore> Translator::score(std::span<const std::string> sources, std::span<const std::string> targets,

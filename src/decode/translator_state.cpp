@@ -24,17 +24,13 @@ TranslatorState::TranslatorState(const StoredModel& model, Precision chosen, std
   std::sort(generation.suppressed.begin(), generation.suppressed.end());
 }
 
-int TranslatorState::layers(AttentionKind kind) const {
-  return kind == AttentionKind::encoder ? config.encoder_layers : config.decoder_layers;
-}
-
 void TranslatorState::check(const Conditions& conditions) const {
   constexpr std::array kinds{"encoder", "decoder", "cross"};
   for (const auto& [kind, layer, head] : conditions.ablated) {
-    if (layer >= 0 && layer < layers(kind) && head >= 0 && head < config.heads) continue;
-    throw UsageError(
-        fmt::format("cannot switch off {0}:{1}:{2}: this model's {0} attention has layers 0 to {3} and heads 0 to {4}",
-                    kinds.at(static_cast<std::size_t>(kind)), layer, head, layers(kind) - 1, config.heads - 1));
+    if (layer >= 0 && layer < layers_of(config, kind) && head >= 0 && head < config.heads) continue;
+    throw UsageError(fmt::format(
+        "cannot switch off {0}:{1}:{2}: this model's {0} attention has layers 0 to {3} and heads 0 to {4}",
+        kinds.at(static_cast<std::size_t>(kind)), layer, head, layers_of(config, kind) - 1, config.heads - 1));
   }
 }
 

@@ -20,7 +20,6 @@ struct TranslatorState {
   void check(const Conditions& conditions) const;
   /// Empty, or ending in a space.
   std::string prefix(const Conditions& conditions) const;
-  int layers(AttentionKind kind) const;
 
   /// Calls `work(i)` for each `i` below `count`. Several run side by side. A single one runs on this thread, with the
   /// help of the pool unless another call has it.

@@ -11,28 +11,21 @@
 #include <string>
 #include <utility>
 
+#include "support/control_groups.hpp"
+
 namespace heed {
 namespace {
 
 /// The tightest CPU quota of this process's control group and its ancestors, in processors.
 double cpu_quota() {
   double tightest = HUGE_VAL;
-  const auto consider = [&](std::istream&& quota_file, std::istream&& period_file, bool same_file) {
+  for (const std::filesystem::path& group : control_groups("cpu")) {
     double quota = 0;
     double period = 0;
-    if (quota_file >> quota && (same_file ? quota_file : period_file) >> period && quota > 0 && period > 0) {
-      tightest = std::min(tightest, quota / period);
-    }
-  };
-  const std::filesystem::path root = "/sys/fs/cgroup";
-  consider(std::ifstream(root / "cpu/cpu.cfs_quota_us"), std::ifstream(root / "cpu/cpu.cfs_period_us"), false);
-  consider(std::ifstream(root / "cpu.max"), std::ifstream(), true);
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::/")) continue;
-    for (std::filesystem::path group = line.substr(4); group.has_filename(); group = group.parent_path()) {
-      consider(std::ifstream(root / group / "cpu.max"), std::ifstream(), true);
-    }
+    const bool stated =
+        std::ifstream(group / "cpu.max") >> quota >> period ||
+        (std::ifstream(group / "cpu.cfs_quota_us") >> quota && std::ifstream(group / "cpu.cfs_period_us") >> period);
+    if (stated && quota > 0 && period > 0) tightest = std::min(tightest, quota / period);
   }
   return tightest;
 }

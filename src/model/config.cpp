@@ -7,6 +7,8 @@
 
 #include <heed/error.hpp>
 
+#include "support/range.hpp"
+
 namespace heed {
 
 ModelConfig preset(std::string_view name) {
@@ -26,22 +28,18 @@ ModelConfig preset(std::string_view name) {
 }
 
 void validate(const ModelConfig& config) {
-  const auto within = [](std::string_view what, int value, int least, int most) {
-    if (value < least || value > most) {
-      throw UsageError(fmt::format("the {} is {}, and must be from {} to {}", what, value, least, most));
-    }
-  };
-  within("size of the source vocabulary", config.source_vocabulary, 1, 4'000'000);
-  within("size of the target vocabulary", config.target_vocabulary, 1, 4'000'000);
-  within("number of encoder layers", config.encoder_layers, 1, 256);
-  within("number of decoder layers", config.decoder_layers, 1, 256);
-  within("width", config.width, 2, 32'768);
-  within("feed-forward width", config.feed_forward, 1, 262'144);
-  within("number of heads", config.heads, 1, 1024);
-  within("size of a head", config.head_dim, 0, 4096);
-  within("number of position buckets", config.relative_buckets, 4, 4096);
-  within("greatest relative distance", config.relative_max_distance, config.relative_buckets / 2 + 1, 1'000'000);
-  if (config.start_token) within("start token", *config.start_token, 0, config.target_vocabulary - 1);
+  require_range("the size of the source vocabulary", config.source_vocabulary, 1, 4'000'000);
+  require_range("the size of the target vocabulary", config.target_vocabulary, 1, 4'000'000);
+  require_range("the number of encoder layers", config.encoder_layers, 1, 256);
+  require_range("the number of decoder layers", config.decoder_layers, 1, 256);
+  require_range("the width", config.width, 2, 32'768);
+  require_range("the feed-forward width", config.feed_forward, 1, 262'144);
+  require_range("the number of heads", config.heads, 1, 1024);
+  require_range("the size of a head", config.head_dim, 0, 4096);
+  require_range("the number of position buckets", config.relative_buckets, 4, 4096);
+  require_range("the greatest relative distance", config.relative_max_distance, config.relative_buckets / 2 + 1,
+                1'000'000);
+  if (config.start_token) require_range("the start token", *config.start_token, 0, config.target_vocabulary - 1);
   if (config.head_dim == 0 && config.width % config.heads != 0) {
     throw UsageError(fmt::format("{} heads do not divide a width of {}; choose a width that is a multiple of the heads",
                                  config.heads, config.width));

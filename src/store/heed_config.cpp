@@ -7,6 +7,9 @@
 
 #include <heed/error.hpp>
 
+#include "support/limits.hpp"
+#include "support/range.hpp"
+
 namespace heed {
 namespace {
 
@@ -123,15 +126,12 @@ ModelConfig model_config_from(const JsonObject& section) { return read_fields<Mo
 GenerationDefaults generation_from(const JsonObject& section) { return read_fields<GenerationDefaults>(section); }
 
 void validate(const GenerationDefaults& generation, const ModelConfig& config) {
-  const auto check = [](std::string_view what, double value, int least, int most) {
-    if (value >= least && value <= most) return;
-    throw Error(fmt::format("{} is {}, outside the range from {} to {}", what, value, least, most));
-  };
-  check("the beam", generation.beam, 1, 1000);
-  check("the length penalty", generation.length_penalty, -10, 10);
-  check("the longest output", generation.max_length, 0, 1'000'000);
-  check("the longest input", generation.max_source_length, 2, 1'000'000);
-  for (const Token token : generation.suppressed) check("a suppressed token", token, 0, config.target_vocabulary - 1);
+  require_range("the beam", generation.beam, 1, limits::beam);
+  require_range("the length penalty", generation.length_penalty, -limits::length_penalty, limits::length_penalty);
+  require_range("the longest output", generation.max_length, 0, 1'000'000);
+  require_range("the longest input", generation.max_source_length, 2, 1'000'000);
+  for (const Token token : generation.suppressed)
+    require_range("a suppressed token", token, 0, config.target_vocabulary - 1);
 }
 
 }  // namespace heed

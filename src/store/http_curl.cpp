@@ -7,8 +7,8 @@
 #include <memory>
 
 #include "store/http.hpp"
-#include "store/hub_cache.hpp"
 #include "store/libcurl.hpp"
+#include "support/environment.hpp"
 
 namespace heed {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "support/environment.hpp"
 #include "support/files.hpp"
 
 namespace heed {
@@ -24,11 +25,6 @@ fs::path expand_home(const std::string& path) {
 }
 
 }  // namespace
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 bool is_hub_name(std::string_view name) {
   const std::size_t slash = name.find('/');

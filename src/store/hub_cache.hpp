@@ -8,9 +8,6 @@
 
 namespace heed {
 
-/// The value of an environment variable, or nothing if it is unset.
-std::string environment(const char* name);
-
 /// Whether this is `OWNER/NAME` or `NAME`, spelled as the hub allows.
 bool is_hub_name(std::string_view name);
 

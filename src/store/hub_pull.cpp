@@ -7,10 +7,10 @@
 #include <optional>
 #include <utility>
 
-#include "store/blame.hpp"
-#include "store/checkpoint.hpp"
 #include "store/http.hpp"
 #include "store/pretrained.hpp"
+#include "store/weight_files.hpp"
+#include "support/blame.hpp"
 
 namespace heed {
 namespace {

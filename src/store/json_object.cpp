@@ -10,7 +10,7 @@
 
 #include <heed/error.hpp>
 
-#include "store/blame.hpp"
+#include "support/blame.hpp"
 #include "support/files.hpp"
 #include "support/json_limits.hpp"
 

@@ -1,5 +1,4 @@
 heed_sources += files(
-  'checkpoint.cpp',
   'export_marian.cpp',
   'foreign_names.cpp',
   'fused.cpp',
@@ -16,6 +15,7 @@ heed_sources += files(
   'safetensors.cpp',
   'tensor_file.cpp',
   'torch_file.cpp',
+  'weight_files.cpp',
   'zip_archive.cpp',
 )
 heed_sources += files(curl_dep.found() ? 'http_curl.cpp' : 'http_absent.cpp')

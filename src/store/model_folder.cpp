@@ -5,11 +5,11 @@
 
 #include <heed/error.hpp>
 
-#include "store/blame.hpp"
 #include "store/checks.hpp"
 #include "store/heed_config.hpp"
 #include "store/hub_cache.hpp"
 #include "store/pretrained.hpp"
+#include "support/blame.hpp"
 #include "support/files.hpp"
 #include "text/tokenizer.hpp"
 

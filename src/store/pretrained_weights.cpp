@@ -6,12 +6,12 @@
 
 #include <heed/error.hpp>
 
-#include "store/blame.hpp"
-#include "store/checkpoint.hpp"
 #include "store/checks.hpp"
 #include "store/fused.hpp"
 #include "store/heed_config.hpp"
 #include "store/pretrained.hpp"
+#include "store/weight_files.hpp"
+#include "support/blame.hpp"
 
 namespace heed {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "store/blame.hpp"
 #include "store/byte_reader.hpp"
 #include "store/json_object.hpp"
+#include "support/blame.hpp"
 
 namespace heed {
 namespace {

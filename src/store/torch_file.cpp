@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "store/blame.hpp"
 #include "store/pickle.hpp"
 #include "store/zip_archive.hpp"
+#include "support/blame.hpp"
 
 namespace heed {
 namespace {

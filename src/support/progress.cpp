@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "support/environment.hpp"
 #include "support/printable.hpp"
 
 namespace heed {
@@ -35,8 +36,7 @@ std::string format_duration(double seconds) {
 }
 
 Progress::Style Progress::natural_style() {
-  const char* terminal = std::getenv("TERM");
-  const bool dumb = terminal != nullptr && std::string_view(terminal) == "dumb";
+  const bool dumb = environment("TERM") == "dumb";
   return isatty(STDERR_FILENO) != 0 && !dumb ? Style::bar : Style::lines;
 }
 

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include <heed/error.hpp>
 
 #include "support/printable.hpp"
+#include "support/whole_number.hpp"
 #include "text/words.hpp"
 
 namespace heed {
@@ -41,12 +41,6 @@ bool listed(std::string_view list, std::string_view word) {
 }
 
 std::string comparable(std::string_view name) { return case_folded(clean_text(name)); }
-
-std::optional<std::size_t> as_number(std::string_view text) {
-  std::size_t number = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return failure == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
 
 std::string shown(std::string_view text) {
   constexpr int width = 30;
@@ -110,7 +104,7 @@ ColumnRequest::ColumnRequest(std::string_view option) {
 bool ColumnRequest::is_named_by(std::span<const std::string> cells) const {
   bool any = false;
   for (const std::string& part : parts_) {
-    if (as_number(part)) continue;
+    if (whole_number<std::size_t>(part)) continue;
     if (std::ranges::find(cells, part, comparable) == cells.end()) return false;
     any = true;
   }
@@ -135,7 +129,8 @@ ColumnPair ColumnRequest::choose(std::span<const Column> columns, const std::str
                     file, listing(columns)));
   }
   const auto find = [&](const std::string& part) {
-    if (const auto number = as_number(part); number && *number >= 1 && *number <= columns.size()) return *number - 1;
+    if (const auto number = whole_number<std::size_t>(part); number && *number >= 1 && *number <= columns.size())
+      return *number - 1;
     const auto found = columns_where(
         columns, [&](const std::string&, const Column& column) { return comparable(column.name) == part; });
     if (found.size() == 1) return found[0];

@@ -29,14 +29,6 @@ WordTokens Tokenizer::encode_words(std::string_view line) const {
   return result;
 }
 
-bool Tokenizers::share_vocabulary() const {
-  if (source == target) return true;
-  if (source->size() != target->size()) return false;
-  for (Token token = 0; token < source->size(); ++token)
-    if (source->spelling(token) != target->spelling(token)) return false;
-  return true;
-}
-
 TokenizerFiles tokenizer_files(const Tokenizers& tokenizers) {
   if (tokenizers.source == tokenizers.target) return tokenizers.source->files("");
   TokenizerFiles files = tokenizers.source->files("source.");

@@ -74,9 +74,6 @@ class Tokenizer {
 struct Tokenizers {
   std::shared_ptr<const Tokenizer> source;
   std::shared_ptr<const Tokenizer> target;
-
-  /// Whether an id means the same on both sides, so that they can share an embedding table.
-  bool share_vocabulary() const;
 };
 
 /// What a model folder must hold for `load_tokenizers`. Equal tokenizers give equal bytes, so this also serves as a

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "train/batches.hpp"
 #include "train/checkpoint.hpp"
+#include "train/corpus/batches.hpp"
 #include "train/schedule.hpp"
 #include "train/settings.hpp"
 

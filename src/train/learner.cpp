@@ -5,8 +5,9 @@
 #include "kernels/machine.hpp"
 #include "kernels/pages.hpp"
 #include "model/batch.hpp"
+#include "store/raw_tensor.hpp"
 #include "train/micro_batches.hpp"
-#include "train/team.hpp"
+#include "train/ranks/team.hpp"
 
 namespace heed {
 namespace {
@@ -116,7 +117,8 @@ struct Learner::State {
     std::vector<double> squares(pieces.size());
     for_pieces([&](std::size_t i) {
       detail::PoolVector<float*> parts;
-      for (const auto& replica : std::span(replicas).first(count)) parts.push_back(pieces[i].of(replica->gradients.as<float>()).data());
+      for (const auto& replica : std::span(replicas).first(count))
+        parts.push_back(pieces[i].of(replica->gradients.as<float>()).data());
       const auto others = std::span(parts).subspan(1);
       launch(detail::MergeGradients<float>{pieces[i].count, parts[0], others.data(), std::ssize(others), &squares[i]});
     });
@@ -144,7 +146,8 @@ struct Learner::State {
   }
 };
 
-Learner::Learner(const ModelConfig& config, const WeightMap& initial, const LearnerSettings& settings, WorkerPool& pool, Team* team)
+Learner::Learner(const ModelConfig& config, const WeightMap& initial, const LearnerSettings& settings, WorkerPool& pool,
+                 Team* team)
     : state_(std::make_unique<State>(config, settings, pool, team)) {
   for (int worker = 0; worker < pool.size(); ++worker) {
     Replica& replica = *state_->replicas.emplace_back(std::make_unique<Replica>(state_->bytes));
@@ -194,8 +197,7 @@ std::span<float> Learner::second_moment() { return state_->second_moment.as<floa
 WeightMap Learner::named(std::span<const float> values) const {
   WeightMap weights;
   for (const auto& [name, shape] : parameter_shapes(state_->config)) {
-    const float* start = state_->extents.at(name).of(values).data();
-    weights[name] = {shape, [start] { return std::shared_ptr<const float>(std::shared_ptr<void>(), start); }};
+    weights[name] = borrowed_tensor(shape, state_->extents.at(name).of(values));
   }
   return weights;
 }

@@ -38,7 +38,8 @@ class Learner {
  public:
   /// Starts from `initial`, or from random weights if that is empty. With a `team`, whose `threads` the pool must
   /// have, every rank has a learner in the same state and makes the same updates, which their workers share.
-  Learner(const ModelConfig& config, const WeightMap& initial, const LearnerSettings& settings, WorkerPool& pool, Team* team = nullptr);
+  Learner(const ModelConfig& config, const WeightMap& initial, const LearnerSettings& settings, WorkerPool& pool,
+          Team* team = nullptr);
   ~Learner();
 
   /// One update on the mean loss per target token; `step` counts from 1. The pairs are shared out evenly among the

@@ -9,8 +9,9 @@
 #include <string>
 #include <string_view>
 
+#include "support/control_groups.hpp"
 #include "train/fingerprint.hpp"
-#include "train/host_name.hpp"
+#include "train/ranks/host_name.hpp"
 
 namespace heed {
 namespace {
@@ -34,20 +35,9 @@ double left_under(decltype(RLIMIT_AS) resource, std::string_view label) {
 
 double control_group_limit(const std::filesystem::path& membership, const std::filesystem::path& root) {
   double limit = HUGE_VAL;
-  // In a container the root of the hierarchy may be the group itself, whatever the membership says.
-  const auto climb = [&](const std::filesystem::path& top, std::filesystem::path group, const char* file) {
-    for (;; group = group.parent_path()) {
-      if (double bytes = 0; std::ifstream(top / group / file) >> bytes) limit = std::min(limit, bytes);
-      if (!group.has_relative_path()) break;
-    }
-  };
-  std::ifstream groups(membership);
-  for (std::string line; std::getline(groups, line);) {
-    constexpr std::string_view version_1 = ":memory:/";
-    constexpr std::string_view version_2 = "0::/";
-    if (line.starts_with(version_2)) climb(root, line.substr(version_2.size()), "memory.max");
-    if (const auto at = line.find(version_1); at != std::string::npos) {
-      climb(root / "memory", line.substr(at + version_1.size()), "memory.limit_in_bytes");
+  for (const std::filesystem::path& group : control_groups("memory", membership, root)) {
+    for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
+      if (double bytes = 0; std::ifstream(group / file) >> bytes) limit = std::min(limit, bytes);
     }
   }
   return limit;

@@ -8,10 +8,10 @@
 #include <heed/error.hpp>
 
 #include "text/words.hpp"
+#include "train/corpus/token_cache.hpp"
 #include "train/defaults.hpp"
 #include "train/memory.hpp"
 #include "train/shape.hpp"
-#include "train/token_cache.hpp"
 
 namespace heed {
 namespace {

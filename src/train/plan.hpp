@@ -8,10 +8,10 @@
 #include "kernels/worker_pool.hpp"
 #include "store/model_folder.hpp"
 #include "train/checkpoint.hpp"
+#include "train/corpus/token_corpus.hpp"
+#include "train/corpus/training_text.hpp"
+#include "train/ranks/team.hpp"
 #include "train/run_folder.hpp"
-#include "train/team.hpp"
-#include "train/token_corpus.hpp"
-#include "train/training_text.hpp"
 
 namespace heed {
 

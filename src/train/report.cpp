@@ -84,7 +84,8 @@ void Report::summarise_model() {
 void Report::summarise_recipe(const Team& team) {
   const TrainSettings& settings = plan_.settings;
   note(fmt::format("budget      {}, {} target tokens a step, on {}{}", describe_budget(settings, batches_),
-                   std::min(*settings.batch_tokens, plan_.corpus.target_tokens()), counted(team.workers(), "thread"), team.size() > 1 ? fmt::format(" in {} ranks", team.size()) : ""));
+                   std::min(*settings.batch_tokens, plan_.corpus.target_tokens()), counted(team.workers(), "thread"),
+                   team.size() > 1 ? fmt::format(" in {} ranks", team.size()) : ""));
   note(fmt::format(
       "recipe      rate {:g} after {}, then {}; dropout {}; {}", *settings.learning_rate,
       counted(*settings.warmup, "step"), *settings.schedule, *settings.dropout,
@@ -105,7 +106,8 @@ void Report::summarise_resumption(const RunState& state, int threads) {
   }
   for (const std::string& change : plan_.changes) note(change + ".");
   if (threads != state.threads) {
-    note(fmt::format("The run had {} and now has {}, so sums will round differently.", counted(state.threads, "thread"), threads));
+    note(fmt::format("The run had {} and now has {}, so sums will round differently.", counted(state.threads, "thread"),
+                     threads));
   }
 }
 

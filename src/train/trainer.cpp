@@ -7,12 +7,12 @@
 
 #include <heed/error.hpp>
 
+#include "support/interrupts.hpp"
 #include "train/average.hpp"
 #include "train/curves.hpp"
-#include "train/followers.hpp"
-#include "train/interrupts.hpp"
 #include "train/learner.hpp"
 #include "train/memory.hpp"
+#include "train/ranks/followers.hpp"
 #include "train/report.hpp"
 
 namespace heed {

@@ -6,8 +6,8 @@
 
 #include "text/warn.hpp"
 #include "train/history.hpp"
+#include "train/ranks/team.hpp"
 #include "train/settings.hpp"
-#include "train/team.hpp"
 
 namespace heed {
 

@@ -7,8 +7,8 @@
 
 #include "kernels/worker_pool.hpp"
 #include "store/model_folder.hpp"
+#include "train/corpus/training_text.hpp"
 #include "train/history.hpp"
-#include "train/training_text.hpp"
 
 namespace heed {
 

@@ -93,7 +93,7 @@ TEST_CASE("tokenizers are learned, saved and loaded reproducibly") {
   CHECK((tokenizer_files(loaded) == tokenizer_files(learned)));
   CHECK(tokenizer_name(loaded.source->kind()) == kind);
   CHECK(loaded.source->encode(prose[1]) == learned.source->encode(prose[1]));
-  CHECK_FALSE(loaded.share_vocabulary());
+  CHECK(loaded.source != loaded.target);
 
   for (const auto& [name, bytes] : learned.source->files("source.")) {
     scratch.write(name, bytes.substr(0, 7));

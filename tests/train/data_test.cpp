@@ -3,10 +3,10 @@
 
 #include "catch.hpp"
 #include "scratch.hpp"
-#include "train/batches.hpp"
-#include "train/demo.hpp"
-#include "train/random.hpp"
-#include "train/training_text.hpp"
+#include "train/corpus/batches.hpp"
+#include "train/corpus/demo.hpp"
+#include "train/corpus/random.hpp"
+#include "train/corpus/training_text.hpp"
 
 using namespace heed;
 

@@ -4,9 +4,9 @@
 #include "catch.hpp"
 #include "scratch.hpp"
 #include "text/learn.hpp"
-#include "train/line_encoder.hpp"
-#include "train/random.hpp"
-#include "train/tokenize.hpp"
+#include "train/corpus/line_encoder.hpp"
+#include "train/corpus/random.hpp"
+#include "train/corpus/tokenize.hpp"
 
 using namespace heed;
 

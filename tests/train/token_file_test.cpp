@@ -1,4 +1,4 @@
-#include "train/token_file.hpp"
+#include "train/corpus/token_file.hpp"
 
 #include <algorithm>
 

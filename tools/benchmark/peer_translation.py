@@ -19,7 +19,7 @@ def prepare(job: Job) -> Job:
     for precision in "float32", "int8":
         converter = ctranslate2.converters.TransformersConverter(job["exported"])
         converter.convert(f"{job['converted']}-{precision}", quantization=precision)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(job["exported"])
+    tokenizer: Any = transformers.AutoTokenizer.from_pretrained(job["exported"])
     return {"pieces": [tokenizer.convert_ids_to_tokens(tokenizer.encode(line)) for line in job["sources"]]}
 
 
@@ -57,7 +57,7 @@ def with_transformers(job: Job) -> Job:
     import transformers
 
     torch.set_num_threads(job["threads"])
-    tokenizer = transformers.AutoTokenizer.from_pretrained(job["exported"])
+    tokenizer: Any = transformers.AutoTokenizer.from_pretrained(job["exported"])
     options = {"num_beams": job["beam"], "max_new_tokens": job["max_length"], "early_stopping": job["beam"] > 1}
 
     def load() -> Translate:

@@ -12,6 +12,7 @@ import shutil
 import statistics
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ import sentencepiece
 from measure import KEEP_FREED_MEMORY, print_header, print_row, run
 
 PEERS = {"eager": "eager", "compile": "`torch.compile`", "ddp": "a process for each core (DDP)"}
+ROWS = ["one-thread", "apart", *PEERS]
 
 
 class Result(NamedTuple):
@@ -56,6 +58,11 @@ def measure(row: str, arguments: argparse.Namespace, folder: Path) -> Result:
         return Result("heed", *heed(arguments, folder, arguments.threads))
     if row == "one-thread":
         return Result("heed, one thread", *heed(arguments, folder, 1))
+    if row == "apart":
+        # Nothing is shared or summed, so this is what the cores can give together.
+        with ThreadPoolExecutor(arguments.threads) as pool:
+            runs = list(pool.map(lambda i: heed(arguments, folder.with_name(str(i)), 1), range(arguments.threads)))
+        return Result("heed, a separate run on each core", sum(one[0] for one in runs), sum(one[1] for one in runs))
     names = "threads", "steps", "warm-up", "batch-tokens"
     flags = [f"--{name}={getattr(arguments, name.replace('-', '_'))}" for name in names]
     script = Path(__file__).with_name("torch_training.py")
@@ -85,7 +92,7 @@ def main() -> None:
     parser.add_argument("target", type=Path)
     parser.add_argument("--preset", default="tiny")
     parser.add_argument("--build", type=Path, default=Path("build"), help="heed's build folder")
-    parser.add_argument("--rows", nargs="*", choices=[*PEERS, "one-thread"], default=[*PEERS, "one-thread"])
+    parser.add_argument("--rows", nargs="*", choices=ROWS, default=ROWS)
     for name, default in {"threads": 2, "steps": 40, "warm-up": 4, "vocab-size": 10_000, "batch-tokens": 2048}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--rounds", type=int, default=3, help="times to run all rows in turn; medians are printed")

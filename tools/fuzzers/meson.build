@@ -2,7 +2,7 @@
 fuzzed = floor_sources['support'] + floor_sources['text']
 foreach name : [
   'model/config',
-  'store/checkpoint',
+  'store/weight_files',
   'store/foreign_names',
   'store/fused',
   'store/heed_config',
@@ -19,7 +19,7 @@ foreach name : [
   'train/setting_table',
   'train/settings',
   'train/shape',
-  'train/token_file',
+  'train/corpus/token_file',
 ]
   fuzzed += files('../../src' / name + '.cpp')
 endforeach

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "attend_output.hpp"
-#include "decode/limits.hpp"
 #include "inspect_options.hpp"
 #include "model_options.hpp"
 #include "output.hpp"
+#include "support/limits.hpp"
 #include "support/progress.hpp"
 #include "support/utf8.hpp"
 #include "text_input.hpp"

@@ -6,7 +6,7 @@
 
 #include <heed/error.hpp>
 
-#include "store/hub_cache.hpp"
+#include "support/environment.hpp"
 #include "support/printable.hpp"
 #include "text/words.hpp"
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "decode/limits.hpp"
 #include "kernels/worker_pool.hpp"
 #include "model_options.hpp"
 #include "output.hpp"
+#include "support/limits.hpp"
 #include "support/progress.hpp"
 #include "text/words.hpp"
 

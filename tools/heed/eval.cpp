@@ -4,10 +4,10 @@
 #include <cmath>
 #include <optional>
 
-#include "decode/limits.hpp"
 #include "model_options.hpp"
 #include "output.hpp"
 #include "parallel_files.hpp"
+#include "support/limits.hpp"
 #include "support/progress.hpp"
 #include "text/metrics.hpp"
 #include "text/words.hpp"

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "decode/limits.hpp"
 #include "inspect/stack.hpp"
+#include "support/limits.hpp"
 #include "support/utf8.hpp"
 #include "support/whole_number.hpp"
 

@@ -8,9 +8,10 @@
 #include "store/hub_pull.hpp"
 #include "store/model_folder.hpp"
 #include "store/pretrained.hpp"
+#include "support/environment.hpp"
+#include "support/interrupts.hpp"
 #include "support/printable.hpp"
 #include "support/progress.hpp"
-#include "train/interrupts.hpp"
 
 namespace heed::cli {
 namespace {

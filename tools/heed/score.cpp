@@ -3,10 +3,10 @@
 
 #include <fmt/core.h>
 
-#include "decode/limits.hpp"
 #include "model_options.hpp"
 #include "output.hpp"
 #include "parallel_files.hpp"
+#include "support/limits.hpp"
 #include "support/progress.hpp"
 #include "text_input.hpp"
 

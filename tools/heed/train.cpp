@@ -9,8 +9,8 @@
 #include "output.hpp"
 #include "support/printable.hpp"
 #include "train/fingerprint.hpp"
-#include "train/followers.hpp"
-#include "train/launcher.hpp"
+#include "train/ranks/followers.hpp"
+#include "train/ranks/launcher.hpp"
 #include "train/report.hpp"
 #include "train/trainer.hpp"
 
@@ -78,8 +78,9 @@ void print_demo_result(const TrainingOutcome& outcome, const std::string& folder
 
 Team team_for(const TrainSettings& flags, int threads) {
   const auto installed = std::filesystem::path(HEED_MODULE_DIR).lexically_relative(HEED_TOOL_DIR);
-  return {join_ranks(installed), threads,
-          Fingerprint().add(HEED_VERSION, settings_json(flags), flags.out.value_or(""), flags.config.value_or("")).value()};
+  return {
+      join_ranks(installed), threads,
+      Fingerprint().add(HEED_VERSION, settings_json(flags), flags.out.value_or(""), flags.config.value_or("")).value()};
 }
 
 /// Returns the signal that interrupted it, or 0.

@@ -5,10 +5,10 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "decode/limits.hpp"
 #include "destination.hpp"
 #include "model_options.hpp"
 #include "output.hpp"
+#include "support/limits.hpp"
 #include "support/printable.hpp"
 #include "support/progress.hpp"
 #include "text_input.hpp"

@@ -1,4 +1,4 @@
-#include "train/team.hpp"
+#include "train/ranks/team.hpp"
 
 #include <fmt/core.h>
 
@@ -15,7 +15,7 @@
 
 #include "support/printable.hpp"
 #include "train/fingerprint.hpp"
-#include "train/host_name.hpp"
+#include "train/ranks/host_name.hpp"
 
 namespace heed {
 namespace {

@@ -1,4 +1,4 @@
-#include "train/token_file.hpp"
+#include "train/corpus/token_file.hpp"
 
 #include <fmt/core.h>
 #include <zlib.h>
@@ -10,6 +10,8 @@
 #include <memory>
 
 #include <heed/error.hpp>
+
+#include "support/blame.hpp"
 
 namespace heed {
 namespace {
@@ -106,11 +108,8 @@ TokenFile parse_token_file(std::string_view bytes, const TokenFileKey& key) {
 
 TokenFile open_token_file(const std::filesystem::path& file, const TokenFileKey& key) {
   const auto mapped = std::make_shared<const MappedFile>(file);
-  try {
-    return checked_tokens(mapped->bytes(), key, [mapped] { mapped->release(mapped->bytes()); });
-  } catch (const Error& fault) {
-    throw Error(fmt::format("{}: {}", file.string(), fault.what()));
-  }
+  return blame(file,
+               [&] { return checked_tokens(mapped->bytes(), key, [mapped] { mapped->release(mapped->bytes()); }); });
 }
 
 template <class T>

@@ -1,11 +1,11 @@
-#include "train/batches.hpp"
+#include "train/corpus/batches.hpp"
 
 #include <algorithm>
 #include <map>
 #include <numeric>
 #include <utility>
 
-#include "train/random.hpp"
+#include "train/corpus/random.hpp"
 
 namespace heed {
 namespace {

@@ -1,4 +1,4 @@
-#include "train/line_encoder.hpp"
+#include "train/corpus/line_encoder.hpp"
 
 #include <utility>
 

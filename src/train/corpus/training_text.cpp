@@ -1,4 +1,4 @@
-#include "train/training_text.hpp"
+#include "train/corpus/training_text.hpp"
 
 #include <fmt/core.h>
 #include <zlib.h>
@@ -11,10 +11,10 @@
 
 #include "text/tables.hpp"
 #include "text/words.hpp"
+#include "train/corpus/demo.hpp"
+#include "train/corpus/random.hpp"
 #include "train/defaults.hpp"
-#include "train/demo.hpp"
 #include "train/fingerprint.hpp"
-#include "train/random.hpp"
 
 namespace heed {
 namespace {

@@ -1,4 +1,4 @@
-#include "train/tokenize.hpp"
+#include "train/corpus/tokenize.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 
 #include "support/progress.hpp"
 #include "text/learn.hpp"
-#include "train/line_encoder.hpp"
+#include "train/corpus/line_encoder.hpp"
 #include "train/shape.hpp"
 
 namespace heed {

@@ -7,9 +7,9 @@
 
 #include "text/warn.hpp"
 #include "train/checkpoint.hpp"
-#include "train/pair_source.hpp"
+#include "train/corpus/pair_source.hpp"
+#include "train/corpus/skipped.hpp"
 #include "train/settings.hpp"
-#include "train/skipped.hpp"
 
 namespace heed {
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "train/token_file.hpp"
-#include "train/tokenize.hpp"
+#include "train/corpus/token_file.hpp"
+#include "train/corpus/tokenize.hpp"
 
 namespace heed {
 

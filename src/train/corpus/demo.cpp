@@ -1,11 +1,11 @@
-#include "train/demo.hpp"
+#include "train/corpus/demo.hpp"
 
 #include <fmt/core.h>
 
 #include <array>
 #include <unordered_set>
 
-#include "train/random.hpp"
+#include "train/corpus/random.hpp"
 
 namespace heed {
 namespace {

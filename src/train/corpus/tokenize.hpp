@@ -5,8 +5,8 @@
 
 #include "kernels/worker_pool.hpp"
 #include "text/tokenizer.hpp"
-#include "train/token_corpus.hpp"
-#include "train/training_text.hpp"
+#include "train/corpus/token_corpus.hpp"
+#include "train/corpus/training_text.hpp"
 
 namespace heed {
 

@@ -1,4 +1,4 @@
-#include "train/interrupts.hpp"
+#include "support/interrupts.hpp"
 
 #include <atomic>
 

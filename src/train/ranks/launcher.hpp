@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "train/rank_link.hpp"
+#include "train/ranks/rank_link.hpp"
 
 namespace heed {
 

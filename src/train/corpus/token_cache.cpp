@@ -1,4 +1,4 @@
-#include "train/token_cache.hpp"
+#include "train/corpus/token_cache.hpp"
 
 #include <fmt/core.h>
 
@@ -8,6 +8,7 @@
 
 #include <heed/error.hpp>
 
+#include "support/environment.hpp"
 #include "train/fingerprint.hpp"
 
 namespace heed {
@@ -20,11 +21,9 @@ constexpr std::size_t fewest_cached_pairs = 100'000;
 constexpr std::string_view token_extension = ".heed-tokens";
 
 fs::path user_cache() {
-  if (const char* caches = std::getenv("XDG_CACHE_HOME"); caches != nullptr && *caches != 0) {
-    return fs::path(caches) / "heed";
-  }
-  const char* home = std::getenv("HOME");
-  if (home == nullptr || *home == 0) throw Error("HOME is not set");
+  if (const fs::path caches = environment("XDG_CACHE_HOME"); !caches.empty()) return caches / "heed";
+  const std::string home = environment("HOME");
+  if (home.empty()) throw Error("HOME is not set");
   return fs::path(home) / ".cache/heed";
 }
 

@@ -1,10 +1,10 @@
-#include "store/checkpoint.hpp"
+#include "store/weight_files.hpp"
 
-#include "store/blame.hpp"
 #include "store/checks.hpp"
 #include "store/json_object.hpp"
 #include "store/safetensors.hpp"
 #include "store/torch_file.hpp"
+#include "support/blame.hpp"
 
 namespace heed {
 

@@ -1,4 +1,4 @@
-#include "train/pair_source.hpp"
+#include "train/corpus/pair_source.hpp"
 
 #include <fmt/core.h>
 

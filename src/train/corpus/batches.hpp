@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "train/token_corpus.hpp"
+#include "train/corpus/token_corpus.hpp"
 
 namespace heed {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "train/memory.hpp"
-#include "train/rank_link.hpp"
+#include "train/ranks/rank_link.hpp"
 
 namespace heed {
 

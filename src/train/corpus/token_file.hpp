@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "support/files.hpp"
-#include "train/skipped.hpp"
-#include "train/token_corpus.hpp"
+#include "train/corpus/skipped.hpp"
+#include "train/corpus/token_corpus.hpp"
 
 namespace heed {
 

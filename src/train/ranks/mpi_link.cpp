@@ -7,7 +7,7 @@
 #include <chrono>
 #include <thread>
 
-#include "train/rank_link.hpp"
+#include "train/ranks/rank_link.hpp"
 
 namespace heed {
 namespace {

@@ -1,9 +1,9 @@
-#include "train/followers.hpp"
+#include "train/ranks/followers.hpp"
 
 #include <algorithm>
 #include <vector>
 
-#include "train/interrupts.hpp"
+#include "support/interrupts.hpp"
 
 namespace heed {
 namespace {

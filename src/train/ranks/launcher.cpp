@@ -1,4 +1,4 @@
-#include "train/launcher.hpp"
+#include "train/ranks/launcher.hpp"
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -8,15 +8,13 @@
 
 #include <heed/error.hpp>
 
+#include "support/environment.hpp"
 #include "support/whole_number.hpp"
 
 namespace heed {
 namespace {
 
-std::optional<int> number_in_environment(const char* name) {
-  const char* text = std::getenv(name);
-  return text == nullptr ? std::nullopt : whole_number<int>(text);
-}
+std::optional<int> number_in_environment(const char* name) { return whole_number<int>(environment(name)); }
 
 /// Nothing if there is a launcher that does not tell.
 std::optional<int> launched_ranks() {
@@ -49,8 +47,9 @@ std::unique_ptr<RankLink> join_ranks(const std::filesystem::path& installed) {
   if (join == nullptr) throw Error(fmt::format("cannot load heed's MPI support: {}", dlerror()));
   std::unique_ptr<RankLink> link(reinterpret_cast<decltype(&heed_join_ranks_1)>(join)());
   if (expected && link->size() != *expected) {
-    throw Error(fmt::format("{} ranks were started, but MPI finds {}; use the launcher of the MPI that heed was built with",
-                            *expected, link->size()));
+    throw Error(
+        fmt::format("{} ranks were started, but MPI finds {}; use the launcher of the MPI that heed was built with",
+                    *expected, link->size()));
   }
   return link;
 }

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "train/learner.hpp"
-#include "train/team.hpp"
+#include "train/ranks/team.hpp"
 
 namespace heed {
 

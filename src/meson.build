@@ -3,6 +3,13 @@ heed_objects = []
 floor_sources = {}
 # g++ takes the files of a unity build for headers, where private types would be a fault.
 unity_args = get_option('unity') == 'off' ? [] : cpp.get_supported_arguments('-Wno-subobject-linkage')
+# Under the sanitizers, the kernels' vectors must still live in registers, or a product is 30 times slower again. These
+# checks would keep them in memory. Loads and stores of the operands are checked all the same.
+sanitized_kernel_args = get_option('b_sanitize') == 'none' ? [] : cpp.get_supported_arguments(
+  '-O2',
+  '-fno-sanitize-address-use-after-scope',
+  '-fno-sanitize=null,alignment,pointer-overflow,object-size,vptr',
+)
 # Each folder is a target, so that a unity build joins the files of one folder and no others. The
 # kernels and the model stay apart: their speed must not depend on what else the inliner sees.
 foreach floor : ['support', 'kernels', 'text', 'model', 'store', 'decode', 'train', 'inspect']

@@ -6,7 +6,7 @@ foreach target : kernel_targets.get(host_machine.cpu_family(), [])
   kernels = static_library(
     'kernels-' + target.to_lower(),
     'target.cpp',
-    cpp_args: [
+    cpp_args: sanitized_kernel_args + [
       '-DHEED_KERNEL_SET=@0@_kernels'.format(target.to_lower()),
       '-DHWY_BASELINE_TARGETS=HWY_' + target,
       '-DHWY_COMPILE_ONLY_STATIC',

@@ -1,4 +1,5 @@
-// The limits of docs/limits.md, met by the real binary with little memory and little CPU time.
+// The limits of docs/limits.md, met by the real binary with little memory and little CPU time. The sanitizers
+// cannot start under `ulimit -v`, so tools/sanitize leaves out the tag [capped].
 #include <cstdint>
 
 #include "store/fixtures.hpp"
@@ -18,7 +19,8 @@ const std::string small_model = fixture("format-1/model");
 /// The CPU time is no measurement: it ends a run that would take minutes. Each thread of OpenBLAS reserves memory.
 Outcome run_capped(const Words& words) {
   return run_heed(words + Words{"--threads=1"}, "",
-                  {.environment = {{"OPENBLAS_NUM_THREADS", "1"}}, .memory_limit = 256 * mebibyte, .cpu_seconds = 10});
+                  {.environment = {{"OPENBLAS_NUM_THREADS", "1"}},
+                   .through = {"/bin/sh", "-c", R"(ulimit -v 262144 && ulimit -t 10 && exec "$0" "$@")"}});
 }
 
 void check_refused(const Words& words, const std::string& message, int status = 1) {

@@ -77,13 +77,10 @@ Process::Process(const std::vector<std::string>& arguments, const Launch& launch
     dup2(launch.stdout_file.empty() ? out[1] : open(launch.stdout_file.c_str(), O_WRONLY | O_CREAT, 0600),
          STDOUT_FILENO);
     dup2(err[1], STDERR_FILENO);
-    const auto cap = [](auto resource, std::optional<std::size_t> most) {
-      const rlimit limit{most.value_or(0), most.value_or(0)};
-      if (most) setrlimit(resource, &limit);
-    };
-    cap(RLIMIT_FSIZE, launch.file_size_limit);
-    cap(RLIMIT_AS, launch.memory_limit);
-    cap(RLIMIT_CPU, launch.cpu_seconds);
+    if (launch.file_size_limit) {
+      const rlimit limit{*launch.file_size_limit, *launch.file_size_limit};
+      setrlimit(RLIMIT_FSIZE, &limit);
+    }
     execve(argv[0], argv.data(), envp.data());
     _exit(127);
   }

@@ -20,10 +20,6 @@ struct Launch {
   std::optional<std::size_t> file_size_limit{};
   /// A command that is given the tool and its arguments to run, such as mpirun. Its first word is a path.
   std::vector<std::string> through{};
-  /// As `ulimit -v`, in bytes. The sanitizers cannot start under it, so a test that sets it has the tag [capped].
-  std::optional<std::size_t> memory_limit{};
-  /// As `ulimit -t`.
-  std::optional<std::size_t> cpu_seconds{};
 };
 
 struct Outcome {

@@ -9,7 +9,7 @@
 using namespace heed::test;
 namespace fs = std::filesystem;
 
-TEST_CASE("the demo translates unseen sentences", "[train][demo]") {
+TEST_CASE("the demo translates unseen sentences", "[train][demo][long]") {
   const Scratch scratch;
   const Outcome outcome = run_heed({"train", "--demo", "--out", scratch / "demo"});
   INFO(outcome.err << outcome.out);

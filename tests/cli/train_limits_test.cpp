@@ -22,7 +22,8 @@ TEST_CASE_METHOD(TrainingRun, "without its MPI module heed refuses to be one of 
   fs::create_directory(path() / "bin");
   fs::copy_file(heed_path, path() / "bin/heed");
   const auto copy_with = [&](const std::map<std::string, std::string>& environment) {
-    return Launch{.environment = environment, .through = {"/bin/sh", "-c", R"(shift; exec "$0" "$@")", *this / "bin/heed"}};
+    return Launch{.environment = environment,
+                  .through = {"/bin/sh", "-c", R"(shift; exec "$0" "$@")", *this / "bin/heed"}};
   };
   for (const Launch& launch : {copy_with({{"OMPI_COMM_WORLD_SIZE", "2"}}), copy_with({{"PMI_SIZE", "2"}}),
                                copy_with({{"PMIX_RANK", "0"}, {"SLURM_STEP_NUM_TASKS", "2"}})}) {

@@ -9,7 +9,9 @@ using namespace heed;
 
 TEST_CASE("the tightest control group above a process limits it") {
   const test::Scratch root;
-  const auto limit = [&](std::string_view groups) { return control_group_limit(root.write("self", groups), root.path()); };
+  const auto limit = [&](std::string_view groups) {
+    return control_group_limit(root.write("self", groups), root.path());
+  };
   std::filesystem::create_directories(root.path() / "job/step");
   std::filesystem::create_directories(root.path() / "memory/job/step");
   root.write("job/step/memory.max", "max\n");

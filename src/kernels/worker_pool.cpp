@@ -40,7 +40,8 @@ int available_threads() {
   return std::max(1, static_cast<int>(std::min(count, std::ceil(cpu_quota()))));
 }
 
-WorkerPool::WorkerPool(int threads) : desks_(threads > 0 ? threads : available_threads()), failures_(desks_.size()) {
+WorkerPool::WorkerPool(int threads) : desks_(threads > 0 ? threads : available_threads()) {
+  failures_.resize(desks_.size());
   try {
     for (int worker = 1; worker < size(); ++worker) threads_.emplace_back([this, worker] { serve(worker); });
   } catch (...) {

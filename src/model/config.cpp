@@ -37,8 +37,8 @@ void validate(const ModelConfig& config) {
   require_range("the number of heads", config.heads, 1, 1024);
   require_range("the size of a head", config.head_dim, 0, 4096);
   require_range("the number of position buckets", config.relative_buckets, 4, 4096);
-  require_range("the greatest relative distance", config.relative_max_distance, config.relative_buckets / 2 + 1,
-                1'000'000);
+  const int exact_distances = config.relative_buckets / 2;
+  require_range("the greatest relative distance", config.relative_max_distance, exact_distances + 1, 1'000'000);
   if (config.start_token) require_range("the start token", *config.start_token, 0, config.target_vocabulary - 1);
   if (config.head_dim == 0 && config.width % config.heads != 0) {
     throw UsageError(fmt::format("{} heads do not divide a width of {}; choose a width that is a multiple of the heads",

@@ -28,6 +28,7 @@ class Libcurl {
   void* library_ = load();
 
  public:
+  // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define HEED_CURL(name) decltype(curl_##name)* name = find<decltype(curl_##name)>("curl_" #name)
   HEED_CURL(easy_cleanup);
   HEED_CURL(easy_getinfo);

@@ -102,8 +102,8 @@ class RowParser {
           open_cell_ = cell;
         }
         const std::string* following = lines_.peek(ahead + row.line_count++);
-        if (following == nullptr || row.line_count > max_row_lines ||
-            (row_bytes_ += following->size()) > max_line_bytes) {
+        if (following != nullptr) row_bytes_ += following->size();
+        if (following == nullptr || row.line_count > max_row_lines || row_bytes_ > max_line_bytes) {
           row.fault =
               "a quote opens here and does not close within 1,000 lines or 16 MiB; close it, or double it if it is "
               "text";

@@ -105,7 +105,8 @@ class PackedBytes final : public PackedMatrix {
   void copy_column(Index column, float* to) const override {
     const Index within = column % panel_width;
     const auto* bytes = reinterpret_cast<const std::int8_t*>(panel(column - within) + within);
-    for (Index p = 0; p < inputs_; ++p) to[p] = steps()[column] * bytes[p / 4 * 4 * panel_width + p % 4];
+    for (Index p = 0; p < inputs_; ++p)
+      to[p] = steps()[column] * static_cast<float>(bytes[(p - p % 4) * panel_width + p % 4]);
   }
 
  private:

@@ -63,18 +63,21 @@ class Benchmark:
         return result | {"latency": min(latency, result["latency"])}
 
     def best_layout(self, settings: Job) -> Job:
-        """A trial on the sentences of middling length picks CTranslate2's threads and batch size."""
+        """A trial on sentences of middling length picks the workers' batch size. It is too short to tell them from one
+        worker with all the threads, so those two layouts then meet on the whole file."""
         threads, beam = self.arguments.threads, settings["beam"]
         key = beam, settings["precision"]
+
+        def fastest(layouts: list[Job], pieces: list[list[str]]) -> Job:
+            trial = settings | {"pieces": pieces, "singles": 0}
+            return min(layouts, key=lambda layout: self.launch(CTRANSLATE2, trial | layout)["seconds"])
+
         if key not in self.layouts:
-            layouts = [{"workers": threads, "batch": rows // beam} for rows in (32, 64, 128)]
-            layouts.append({"workers": 1, "batch": 128 // beam})
             by_length = sorted(self.job["pieces"], key=len)
             count = self.arguments.trial_rows // beam
-            sample = {"pieces": by_length[max(0, len(by_length) - count) // 2 :][:count], "singles": 0}
-            self.layouts[key] = min(
-                layouts, key=lambda one: self.launch(CTRANSLATE2, settings | one | sample)["seconds"]
-            )
+            sample = by_length[max(0, len(by_length) - count) // 2 :][:count]
+            workers = fastest([{"workers": threads, "batch": rows // beam} for rows in (32, 64, 128)], sample)
+            self.layouts[key] = fastest([workers, {"workers": 1, "batch": 128 // beam}], self.job["pieces"])
             print(f"CTranslate2 runs with {self.layouts[key]}", file=sys.stderr)
         return self.layouts[key]
 

@@ -1,7 +1,9 @@
 // Random bits as a function of a key and a counter, so that no generator's state has to be shared or saved.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <numbers>
 
 namespace heed::detail {
 
@@ -16,6 +18,12 @@ constexpr std::uint64_t random_bits(std::uint64_t key, std::uint64_t counter) {
 /// Uniform on [0, 1).
 constexpr double random_fraction(std::uint64_t key, std::uint64_t counter) {
   return static_cast<double>(random_bits(key, counter) >> 11) * 0x1p-53;
+}
+
+/// Normal with mean 0 and variance 1, by the Box-Muller transform.
+inline double random_normal(std::uint64_t key, std::uint64_t counter) {
+  const double radius = std::sqrt(-2 * std::log(1 - random_fraction(key, 2 * counter)));
+  return radius * std::cos(2 * std::numbers::pi * random_fraction(key, 2 * counter + 1));
 }
 
 }  // namespace heed::detail

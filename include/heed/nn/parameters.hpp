@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <map>
-#include <numbers>
 #include <string>
 
 #include <heed/autograd.hpp>
@@ -33,9 +32,8 @@ void initialise(const Array<T>& values, Initial initial, std::uint64_t seed, std
   const auto columns = static_cast<double>(values.layout[values.layout.rank() - 1].size);
   const auto draw = [&](Index i) -> double {
     if (initial == Initial::xavier) return (2 * random_fraction(seed, i) - 1) * std::sqrt(6 / (rows + columns));
-    if (initial != Initial::rows) return initial == Initial::ones;
-    const double radius = std::sqrt(-2 * std::log(1 - random_fraction(seed, 2 * i)) / columns);
-    return radius * std::cos(2 * std::numbers::pi * random_fraction(seed, 2 * i + 1));
+    if (initial == Initial::rows) return random_normal(seed, i) / std::sqrt(columns);
+    return initial == Initial::ones;
   };
   const Index count = values.layout.elements();
   for (Index i = 0; i < count; ++i) values.data()[i] = static_cast<T>(draw(i));

@@ -127,6 +127,7 @@ template <template <class...> class... Rules>
 struct RuleBook {
   template <template <class...> class Rule>
   static consteval int number() {
+    static_assert((std::is_same_v<RuleTag<Rule>, RuleTag<Rules>> || ...), "list this rule in `Rules`");
     int found = 0;
     (void)((++found, std::is_same_v<RuleTag<Rule>, RuleTag<Rules>>) || ...);
     return found;

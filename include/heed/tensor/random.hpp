@@ -1,9 +1,7 @@
 // Tensors of random numbers.
 #pragma once
 
-#include <cmath>
 #include <limits>
-#include <numbers>
 
 #include <heed/backend/hash.hpp>
 #include <heed/tensor/tensor.hpp>
@@ -30,7 +28,7 @@ class Generator {
   /// Normal, with mean 0 and variance 1.
   template <std::floating_point T = float, AnyAxis... Axes>
   Tensor<T, Axes...> normal(Axes... axes) {
-    return {detail::Trusted(), filled<T>(detail::sizes_of(axes...), box_muller)};
+    return {detail::Trusted(), filled<T>(detail::sizes_of(axes...), detail::random_normal)};
   }
 
   /// Uniform from `low` up to but not including `high`.
@@ -51,11 +49,6 @@ class Generator {
   }
 
  private:
-  static double box_muller(std::uint64_t key, Index i) {
-    const double radius = std::sqrt(-2 * std::log(1 - detail::random_fraction(key, 2 * i)));
-    return radius * std::cos(2 * std::numbers::pi * detail::random_fraction(key, 2 * i + 1));
-  }
-
   template <class T, class Draw>
   detail::Array<T> filled(const detail::Sizes& sizes, const Draw& draw) {
     const std::uint64_t key = detail::random_bits(seed_, calls_++);

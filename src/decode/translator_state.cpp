@@ -1,11 +1,11 @@
 #include "decode/translator_state.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include "support/attention_names.hpp"
 #include "text/words.hpp"
 
 namespace heed::detail {
@@ -25,12 +25,11 @@ TranslatorState::TranslatorState(const StoredModel& model, Precision chosen, std
 }
 
 void TranslatorState::check(const Conditions& conditions) const {
-  constexpr std::array kinds{"encoder", "decoder", "cross"};
-  for (const auto& [kind, layer, head] : conditions.ablated) {
-    if (layer >= 0 && layer < layers_of(config, kind) && head >= 0 && head < config.heads) continue;
-    throw UsageError(fmt::format(
-        "cannot switch off {0}:{1}:{2}: this model's {0} attention has layers 0 to {3} and heads 0 to {4}",
-        kinds.at(static_cast<std::size_t>(kind)), layer, head, layers_of(config, kind) - 1, config.heads - 1));
+  for (const HeadId& id : conditions.ablated) {
+    const int layers = layers_of(config, id.kind);
+    if (id.layer >= 0 && id.layer < layers && id.head >= 0 && id.head < config.heads) continue;
+    throw UsageError(fmt::format("cannot switch off {}: this model's {} attention has layers 0 to {} and heads 0 to {}",
+                                 name_of(id), name_of(id.kind), layers - 1, config.heads - 1));
   }
 }
 

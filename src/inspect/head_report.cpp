@@ -61,8 +61,6 @@ std::string profile_json(const HeadProfile& head) {
 
 }  // namespace
 
-std::string name_of(const HeadId& head) { return fmt::format("{}:{}:{}", name_of(head.kind), head.layer, head.head); }
-
 std::string head_tables(const HeadReport& report, int width) {
   const bool has_losses = report.heads.front().loss_rise.has_value();
   std::string text = paragraph(fmt::format("Pairs: {}. Target tokens: {}. Loss: {:.3f} nats a token.", report.pairs,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "inspect/head_survey.hpp"
+#include "support/attention_names.hpp"
 
 namespace heed {
 
@@ -17,9 +18,6 @@ struct HeadReport {
   /// Those of one kind stand together.
   std::vector<HeadProfile> heads;
 };
-
-/// As `--ablate` takes it: "cross:2:1".
-std::string name_of(const HeadId& head);
 
 /// A table for each kind, at most 80 columns wide; the notes are wrapped to `width`.
 std::string head_tables(const HeadReport& report, int width);

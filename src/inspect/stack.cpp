@@ -116,10 +116,6 @@ Matrix mean_of_layers(const Stack& stack) {
   return mean_of(maps);
 }
 
-std::string_view name_of(AttentionKind kind) {
-  return kind == AttentionKind::encoder ? "encoder" : kind == AttentionKind::decoder ? "decoder" : "cross";
-}
-
 std::string_view name_of(Weighting weighting) {
   return weighting == Weighting::raw ? "raw" : weighting == Weighting::norm ? "norm" : "rollout";
 }

@@ -1,7 +1,6 @@
 // All the maps of one kind of attention for one sentence, read the way the user asked. Every view starts here.
 #pragma once
 
-#include <array>
 #include <string_view>
 #include <vector>
 
@@ -9,10 +8,9 @@
 
 #include "inspect/labels.hpp"
 #include "inspect/matrix.hpp"
+#include "support/attention_names.hpp"
 
 namespace heed {
-
-inline constexpr std::array attention_kinds{AttentionKind::encoder, AttentionKind::decoder, AttentionKind::cross};
 
 enum class Weighting {
   raw,      ///< the weights that the model used
@@ -50,8 +48,7 @@ Stack read_stack(const AttentionMaps& maps, AttentionKind kind, const Reading& r
 /// The mean of every layer's `together`.
 Matrix mean_of_layers(const Stack& stack);
 
-/// As flags and JSON spell them.
-std::string_view name_of(AttentionKind kind);
+/// As flags and JSON spell it.
 std::string_view name_of(Weighting weighting);
 
 }  // namespace heed

@@ -4,7 +4,9 @@ heed_sources += files(
   'interrupts.cpp',
   'json_limits.cpp',
   'markup.cpp',
+  'option_values.cpp',
   'printable.cpp',
   'progress.cpp',
+  'suggest.cpp',
   'utf8.cpp',
 )

@@ -1,9 +1,9 @@
-#include "suggest.hpp"
+#include "support/suggest.hpp"
 
 #include <algorithm>
 #include <vector>
 
-namespace heed::cli {
+namespace heed {
 namespace {
 
 /// Insertions, deletions, replacements and swaps of neighbours.
@@ -49,4 +49,4 @@ std::string suggestion(std::string_view typed, std::span<const std::string> name
   return best == nullptr ? "" : "; did you mean " + *best + "?";
 }
 
-}  // namespace heed::cli
+}  // namespace heed

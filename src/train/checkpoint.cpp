@@ -8,6 +8,7 @@
 #include <heed/error.hpp>
 
 #include "store/safetensors.hpp"
+#include "support/json_limits.hpp"
 
 namespace heed {
 
@@ -67,8 +68,12 @@ Checkpoint::Checkpoint(std::filesystem::path file) : file_(std::move(file)) {
       throw Error(fmt::format("it has version {}, and this heed reads version {}", found, version));
     }
     settings = parse_settings(entry(content.metadata, "settings"), "its settings");
-    digests = json::parse(entry(content.metadata, "digests")).get<Digests>();
-    state = state_from(json::parse(entry(content.metadata, "state")));
+    const auto parsed = [&](const char* key) {
+      check_json_limits(entry(content.metadata, key));
+      return json::parse(entry(content.metadata, key));
+    };
+    digests = parsed("digests").get<Digests>();
+    state = state_from(parsed("state"));
   } catch (const std::exception& fault) {
     refuse(file_, fault.what());
   }

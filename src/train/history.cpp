@@ -28,6 +28,8 @@ std::string to_text(const LogLine& line) {
 
 /// Empty for a line that was cut off or edited.
 std::optional<LogLine> from_text(const std::string& text) try {
+  constexpr std::size_t longest_line = 4096;
+  if (text.size() > longest_line) return std::nullopt;
   const auto json = nlohmann::json::parse(text);
   LogLine line{json.at("step"),          json.at("epoch"),   json.at("loss"),         json.at("learning_rate"),
                json.at("gradient_norm"), json.at("seconds"), json.at("target_tokens")};

@@ -3,14 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include <heed/error.hpp>
 
 #include "support/files.hpp"
+#include "support/option_values.hpp"
 #include "support/printable.hpp"
+#include "support/suggest.hpp"
 #include "train/shape.hpp"
 
 namespace heed {
@@ -26,44 +27,38 @@ void for_each_setting(const Visit& visit) {
   }
 }
 
-[[noreturn]] void reject(const SettingInfo& info, std::string_view wanted, std::string_view text) {
-  throw UsageError(fmt::format("--{} takes {}, not '{}'", info.name, wanted, truncate_to_width(printable(text), 60)));
-}
-
 void read_value(std::string& value, const SettingInfo& info, std::string_view text) {
-  if (text.empty()) reject(info, info.value, text);
-  const bool has_choices = info.value.find('|') != std::string_view::npos;
-  const bool is_choice = text.find('|') == std::string_view::npos &&
-                         fmt::format("|{}|", info.value).find(fmt::format("|{}|", text)) != std::string::npos;
-  if (has_choices && !is_choice) reject(info, fmt::format("one of {}", info.value), text);
+  if (info.has_choices()) check_choice(info.name, text, info.value);
+  if (text.empty()) refuse_value(info.name, info.value, text);
   value = text;
 }
 
 void read_value(bool& value, const SettingInfo& info, std::string_view text) {
-  if (text != "true" && text != "false") reject(info, "true or false", text);
+  if (text != "true" && text != "false") refuse_value(info.name, "true or false", text);
   value = text == "true";
 }
 
-template <class Number>
-void read_value(Number& value, const SettingInfo& info, std::string_view text) {
-  const char* end = std::to_address(text.end());
-  const auto [stop, fault] = std::from_chars(text.data(), end, value);
-  const auto size = static_cast<double>(value);
-  if (fault != std::errc{} || stop != end || !(size >= info.least && size <= info.most)) {
-    const std::string_view kind = std::is_integral_v<Number> ? "whole number" : "number";
-    reject(info, fmt::format("a {} from {} to {}", kind, info.least, info.most), text);
-  }
+void read_value(std::int64_t& value, const SettingInfo& info, std::string_view text) {
+  value = checked_integer(info.name, text, info.least, info.most);
+}
+
+void read_value(double& value, const SettingInfo& info, std::string_view text) {
+  value = checked_number(info.name, text, info.least, info.most);
 }
 
 void assign_key(TrainSettings& settings, std::string key, const Json& value) {
   std::replace(key.begin(), key.end(), '_', '-');
-  bool known = false;
+  std::vector<std::string> names;
   for_each_setting([&](const SettingInfo& info, auto) {
-    if (info.name != key || key == "config") return;
-    known = true;
-    if (!value.is_null()) assign(settings, info, value.is_string() ? value.get<std::string>() : value.dump());
+    if (info.name == "config") return;
+    names.emplace_back(info.name);
+    if (info.name != key || value.is_null()) return;
+    assign(settings, info, value.is_string() ? value.get<std::string>() : value.dump());
   });
-  if (!known) throw UsageError(fmt::format("'{}' is not a setting; see heed train --help", printable(key)));
+  if (std::ranges::find(names, key) != names.end()) return;
+  const std::string hint = suggestion(key, names);
+  throw UsageError(
+      fmt::format("'{}' is not a setting{}", printable(key), hint.empty() ? "; see heed train --help" : hint));
 }
 
 /// Makes a layer of choices stand alone, so that it means the same in any folder and over any other layer.

@@ -71,6 +71,8 @@ struct SettingInfo {
   std::string_view help;
   double least = 0;
   double most = 1e9;
+
+  bool has_choices() const { return value.find('|') != std::string_view::npos; }
 };
 
 struct SettingGroup {

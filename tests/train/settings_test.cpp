@@ -29,7 +29,10 @@ TEST_CASE("a faulty settings file is refused with its name and the cause") {
   const auto [json, cause] = GENERATE(table<std::string, std::string>({
       {R"({"epochs": 3)", "parse error"},
       {"[]", "one JSON object"},
-      {R"({"epocs": 3})", "'epocs' is not a setting"},
+      {R"({"epocs": 3})", "'epocs' is not a setting; did you mean epochs?"},
+      {R"({"config": "other.json"})", "'config' is not a setting; see heed train --help"},
+      {R"({"schedule": "cosin"})", "not 'cosin'; did you mean cosine?"},
+      {R"({"dropout": "0.1\u00002"})", "--dropout takes a number"},
       {R"({"epochs": 2.5})", "--epochs takes a whole number"},
       {R"({"dropout": 1})", "from 0 to 0.99"},
       {R"({"norm": "pre|post"})", "one of pre|post"},

@@ -55,13 +55,14 @@ TEST_CASE("a token file that is not committed leaves nothing") {
 TEST_CASE("a token file is refused if any bit is changed, or if it is cut off anywhere") {
   const test::Scratch scratch;
   const std::string bytes = test::slurp(two_pairs(scratch));
-  REQUIRE(parse_token_file(bytes, key).corpus.size() == 2);
+  const auto open = [&](std::string_view content) { return open_token_file(scratch.write("copy", content), key); };
+  REQUIRE(open(bytes).corpus.size() == 2);
   for (std::size_t at = 0; at < bytes.size(); ++at) {
-    CHECK_THROWS_AS(parse_token_file(std::string_view(bytes).substr(0, at), key), Error);
+    CHECK_THROWS_AS(open(bytes.substr(0, at)), Error);
     for (int bit = 0; bit < 8; ++bit) {
       std::string changed = bytes;
       changed[at] = static_cast<char>(changed[at] ^ (1 << bit));
-      CHECK_THROWS_AS(parse_token_file(changed, key), Error);
+      CHECK_THROWS_AS(open(changed), Error);
     }
   }
 }

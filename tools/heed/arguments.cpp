@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <cerrno>
-#include <cstdlib>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -9,8 +7,8 @@
 
 #include "command.hpp"
 #include "scan_words.hpp"
-#include "suggest.hpp"
-#include "support/whole_number.hpp"
+#include "support/option_values.hpp"
+#include "support/suggest.hpp"
 
 namespace heed::cli {
 namespace {
@@ -41,41 +39,24 @@ bool looks_like_option(std::string_view word) {
   return name.size() > 1 && name[0] == '-' && (name[1] < '0' || name[1] > '9') && name.find(' ') == name.npos;
 }
 
-bool is_number_in_range(const Option& option, const std::string& value) {
-  double number = 0;
-  if (option.takes == Takes::integer) {
-    const auto whole = whole_number<std::int64_t>(value);
-    if (!whole) return false;
-    number = static_cast<double>(*whole);
-  } else {
-    char* end = nullptr;
-    errno = 0;
-    number = std::strtod(value.c_str(), &end);
-    if (value.empty() || *end != '\0' || errno != 0) return false;
-  }
-  return number >= option.lowest && number <= option.highest;
-}
-
-/// What the option takes, if `value` is not that.
-std::optional<std::string> unmet_expectation(const Option& option, const std::string& value) {
+void check_value(const Option& option, const std::string& value) {
   switch (option.takes) {
     case Takes::nothing:
-      if (value == "true" || value == "false") return std::nullopt;
-      return "no value";
+      if (value != "true" && value != "false") refuse_value(option.name, "no value", value);
+      break;
     case Takes::text:
-      return std::nullopt;
+      break;
     case Takes::choice:
-      if (std::find(option.choices.begin(), option.choices.end(), value) != option.choices.end()) return std::nullopt;
-      return "one of " + option.placeholder;
+      check_choice(option.name, value, option.placeholder);
+      break;
     case Takes::integer:
-      if (is_number_in_range(option, value)) return std::nullopt;
-      return fmt::format("a whole number from {} to {}", option.lowest, option.highest);
+      checked_integer(option.name, value, option.lowest, option.highest);
+      break;
     case Takes::number:
-      if (is_number_in_range(option, value)) return std::nullopt;
-      return fmt::format("a number from {} to {}", option.lowest, option.highest);
+      checked_number(option.name, value, option.lowest, option.highest);
+      break;
     default:
-      if (!value.empty()) return std::nullopt;
-      return "a name";
+      if (value.empty()) refuse_value(option.name, "a name", value);
   }
 }
 
@@ -118,10 +99,7 @@ const Option& Arguments::declared(std::string_view name) const {
 }
 
 void Arguments::add(const Option& option, const std::string& value) {
-  if (const auto expected = unmet_expectation(option, value)) {
-    throw UsageError(
-        fmt::format("--{} takes {}, not '{}'{}", option.name, *expected, value, suggestion(value, option.choices)));
-  }
+  check_value(option, value);
   values_[option.name].push_back(value);
 }
 

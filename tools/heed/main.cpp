@@ -10,8 +10,8 @@
 #include "help.hpp"
 #include "kernels/machine.hpp"
 #include "output.hpp"
-#include "suggest.hpp"
 #include "support/printable.hpp"
+#include "support/suggest.hpp"
 
 namespace heed::cli {
 namespace {

@@ -43,7 +43,6 @@ cli_sources = files(
   'reference/page.cpp',
   'reference/zsh_completion.cpp',
   'scan_words.cpp',
-  'suggest.cpp',
   'text_input.cpp',
 )
 declarations = []

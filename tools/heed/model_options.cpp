@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "inspect/stack.hpp"
+#include "support/attention_names.hpp"
 #include "support/limits.hpp"
 #include "support/utf8.hpp"
 #include "support/whole_number.hpp"

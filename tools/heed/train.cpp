@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
-#include <sstream>
 
 #include "command.hpp"
+#include "escape.hpp"
 #include "output.hpp"
+#include "support/option_values.hpp"
 #include "support/printable.hpp"
 #include "train/fingerprint.hpp"
 #include "train/ranks/followers.hpp"
@@ -27,10 +28,9 @@ Option option_for(const SettingInfo& info) {
   if (info.value == "MODEL") option.takes = Takes::model;
   if (std::holds_alternative<SettingInfo::Member<std::int64_t>>(info.member)) option.takes = Takes::integer;
   if (std::holds_alternative<SettingInfo::Member<double>>(info.member)) option.takes = Takes::number;
-  if (info.value.find('|') != std::string_view::npos) {
+  if (info.has_choices()) {
     option.takes = Takes::choice;
-    std::istringstream names(option.placeholder);
-    for (std::string name; std::getline(names, name, '|');) option.choices.push_back(name);
+    option.choices = choices_in(info.value);
   }
   return option;
 }
@@ -48,9 +48,7 @@ TrainSettings flags_from(const Arguments& arguments) {
 std::string shell_word(std::string_view word) {
   constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
   if (!word.empty() && word.find_first_not_of(plain) == std::string_view::npos) return std::string(word);
-  std::string quoted = "'";
-  for (const char byte : printable(word)) quoted += byte == '\'' ? std::string("'\\''") : std::string(1, byte);
-  return quoted + "'";
+  return single_quoted(printable(word));
 }
 
 /// As it was typed, so that a command can be pasted even when heed is not on the PATH.

@@ -5,7 +5,7 @@ const embedded = (role) => [...document.querySelectorAll(`script.${role}`)];
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const palette = JSON.parse(embedded("palette")[0].textContent);
 
-// Users' text enters the page only here, and only as text.
+// A string among the children becomes a text node, so users' text is never read as markup.
 function element(tag, className = "", ...children) {
   const made = document.createElement(tag);
   made.className = className;

@@ -76,12 +76,11 @@ void check_checksum(std::string_view bytes, std::uint64_t expected, const std::f
   if (checksum != expected) throw Error("its checksum is wrong");
 }
 
-/// `release` owns the bytes, if anything here does.
+/// `release` owns the bytes, which start at a page.
 TokenFile checked_tokens(std::string_view bytes, const TokenFileKey& key, const std::function<void()>& release) {
   constexpr std::size_t word = sizeof(std::uint64_t);
   constexpr std::size_t frame = sizeof(TokenFileHead) + sizeof(TokenFileTail) + word;
   if (bytes.size() < frame + word) throw Error("it is cut off");
-  if (reinterpret_cast<std::uintptr_t>(bytes.data()) % word != 0) throw Error("it is not aligned in memory");
   const auto head = value_at<TokenFileHead>(bytes, 0);
   if (head.signature != token_file_signature) throw Error("it is not a token file of this version of heed");
   if (head.fingerprint != key.fingerprint) throw Error("it was made from other text or with another vocabulary");
@@ -101,10 +100,6 @@ TokenFile checked_tokens(std::string_view bytes, const TokenFileKey& key, const 
 }
 
 }  // namespace
-
-TokenFile parse_token_file(std::string_view bytes, const TokenFileKey& key) {
-  return checked_tokens(bytes, key, [] {});
-}
 
 TokenFile open_token_file(const std::filesystem::path& file, const TokenFileKey& key) {
   const auto mapped = std::make_shared<const MappedFile>(file);

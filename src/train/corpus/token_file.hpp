@@ -7,8 +7,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "support/files.hpp"
@@ -30,11 +28,8 @@ struct TokenFile {
   Skipped too_long;
 };
 
-/// Checks every offset and token, and last the checksum. Throws Error with the cause alone. `bytes` must start at a
-/// multiple of eight, and outlive the result.
-TokenFile parse_token_file(std::string_view bytes, const TokenFileKey& key);
-
-/// The same for a file, which is mapped and never in memory as a whole. An Error names it.
+/// Maps the file, which is never in memory as a whole. Checks every offset and token, and last the checksum; an Error
+/// names the file and the cause.
 TokenFile open_token_file(const std::filesystem::path& file, const TokenFileKey& key);
 
 /// The file appears at `commit`, whole, or not at all.

@@ -1,0 +1,24 @@
+// Checking the value of an option, whether it follows a flag or stands in a settings file.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace heed {
+
+/// The words of "pre|post".
+std::vector<std::string> choices_in(std::string_view choices);
+
+// These throw UsageError, as in "--NAME takes WANTED, not 'TEXT'". Bounds are inclusive.
+
+[[noreturn]] void refuse_value(std::string_view name, std::string_view wanted, std::string_view text,
+                               std::string_view hint = "");
+
+/// `choices` are parted by bars.
+void check_choice(std::string_view name, std::string_view text, std::string_view choices);
+std::int64_t checked_integer(std::string_view name, std::string_view text, double least, double most);
+double checked_number(std::string_view name, std::string_view text, double least, double most);
+
+}  // namespace heed

@@ -6,7 +6,7 @@
 
 #include <heed/backend/hash.hpp>
 
-namespace heed::testing {
+namespace heed::test {
 
 /// The largest difference, relative where the expected value exceeds 1. Infinite if the sizes differ or for a NaN.
 template <class A, class B>
@@ -29,4 +29,4 @@ std::vector<T> noise(std::size_t count, std::uint64_t seed, double size = 1) {
   return values;
 }
 
-}  // namespace heed::testing
+}  // namespace heed::test

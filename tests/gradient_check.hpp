@@ -10,7 +10,7 @@
 
 #include "catch.hpp"
 
-namespace heed::testing {
+namespace heed::test {
 
 /// The largest gap between what backward gives each of `leaves` and central differences of a random weighted sum of
 /// `function()`, as a multiple of what the arithmetic allows. A right gradient gives less than 1.
@@ -68,4 +68,4 @@ void check_gradients(const Function& function, const Inputs&... inputs) {
   CHECK(gradient_error(function, Var(inputs)...) < 1);
 }
 
-}  // namespace heed::testing
+}  // namespace heed::test

@@ -5,7 +5,7 @@
 #include "gradient_check.hpp"
 #include "tensor/common.hpp"
 
-namespace heed::testing {
+namespace heed::test {
 namespace {
 
 /// Distinct values between 0.3 and 1.5 in no order, far enough apart that no nudge crosses a tie.
@@ -191,4 +191,4 @@ TEST_CASE("a long chain is walked and freed without recursion") {
 }
 
 }  // namespace
-}  // namespace heed::testing
+}  // namespace heed::test

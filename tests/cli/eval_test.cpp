@@ -10,8 +10,6 @@ using namespace heed::test;
 
 namespace {
 
-using Words = std::vector<std::string>;
-
 Outcome eval(const std::string& hypotheses, const std::string& references, Words arguments = {}) {
   const Scratch scratch;
   arguments.insert(arguments.begin(),

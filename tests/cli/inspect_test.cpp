@@ -7,6 +7,7 @@
 #include "catch.hpp"
 #include "run_heed.hpp"
 #include "scratch.hpp"
+#include "strings.hpp"
 #include "support/printable.hpp"
 #include "tiny_model.hpp"
 
@@ -14,7 +15,6 @@ using namespace heed::test;
 
 namespace {
 
-using Words = std::vector<std::string>;
 using Json = nlohmann::json;
 
 Outcome attend(Words arguments, std::string_view input = "", const Launch& launch = {}) {
@@ -122,9 +122,8 @@ TEST_CASE("attend refuses what it cannot show") {
   CHECK(attend({"one", "--layer=-1"}).status == 2);
   CHECK(attend({"one", "two", "--target=eins"}).status == 2);
   CHECK(attend({}, "\n").status == 1);
-  std::string endless = "one\n";
-  for (int i = 0; i < 2000; ++i) endless += "two ";
-  CHECK_THAT(attend({}, endless).err, ContainsSubstring("standard input:2: the source has 2001 tokens"));
+  CHECK_THAT(attend({}, "one\n" + repeated("two ", 2000)).err,
+             ContainsSubstring("standard input:2: the source has 2001 tokens"));
 }
 
 TEST_CASE("align finds the links of a word-for-word translation, and scores them") {

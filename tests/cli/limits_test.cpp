@@ -1,7 +1,4 @@
-// The limits of docs/limits.md, met by the real binary with little memory and little CPU time. The sanitizers
-// cannot start under `ulimit -v`, so tools/sanitize leaves out the tag [capped].
-#include <cstdint>
-
+// The limits of docs/limits.md, met by the real binary with little memory and little CPU time.
 #include "store/fixtures.hpp"
 #include "text/piece_bytes.hpp"
 #include "text/saved.hpp"
@@ -16,23 +13,15 @@ namespace {
 constexpr std::size_t mebibyte = 1 << 20;
 const std::string small_model = fixture("format-1/model");
 
-/// The CPU time is no measurement: it ends a run that would take minutes. Each thread of OpenBLAS reserves memory.
+/// The CPU time is no measurement: it ends a run that would take minutes.
 Outcome run_capped(const Words& words) {
-  return run_heed(words + Words{"--threads=1"}, "",
-                  {.environment = {{"OPENBLAS_NUM_THREADS", "1"}},
-                   .through = {"/bin/sh", "-c", R"(ulimit -v 262144 && ulimit -t 10 && exec "$0" "$@")"}});
+  return run_heed(words + Words{"--threads=1"}, "", under_limits("ulimit -v 262144 && ulimit -t 10"));
 }
 
 void check_refused(const Words& words, const std::string& message, int status = 1) {
   const Outcome outcome = run_capped(words);
   CHECK(outcome.status == status);
   CHECK_THAT(outcome.err, ContainsSubstring(message));
-}
-
-std::string repeated(std::string_view text, std::size_t count) {
-  std::string all;
-  for (std::size_t i = 0; i < count; ++i) all += text;
-  return all;
 }
 
 struct Corpus : Scratch {
@@ -55,8 +44,6 @@ struct Folder : FixtureCopy {
   }
 };
 
-std::string eight_bytes(std::uint64_t number) { return {reinterpret_cast<const char*>(&number), sizeof number}; }
-
 }  // namespace
 
 TEST_CASE("the caps leave room for ordinary work", "[capped]") {
@@ -64,9 +51,9 @@ TEST_CASE("the caps leave room for ordinary work", "[capped]") {
 }
 
 TEST_CASE_METHOD(Corpus, "a line or a row past its limit is refused", "[capped]") {
-  const std::string endless = write("endless", "one\n" + std::string(mebibyte, 'a'));
-  fs::resize_file(endless, 1024 * mebibyte);
-  check_refused({"translate", "--model", small_model, "--input", endless}, "endless:2: the line is longer than 16 MiB");
+  const std::string file = write("endless", "one\n" + std::string(mebibyte, 'a'));
+  fs::resize_file(file, 1024 * mebibyte);
+  check_refused({"translate", "--model", small_model, "--input", file}, "endless:2: the line is longer than 16 MiB");
 
   const std::string rows = repeated("a b,c d\n", 300);
   check_refused(train(rows + repeated("a,", 20'000)), "data:301: the row has more than 20,000 cells");
@@ -144,12 +131,12 @@ TEST_CASE("a tokenizer past its limits is refused", "[capped]") {
 }
 
 TEST_CASE("a file of weights past its limits is refused", "[capped]") {
-  const auto safetensors = [](const std::string& header) { return eight_bytes(header.size()) + header; };
-  check_refused(Folder().with("model.safetensors", safetensors('{' + std::string(16 * mebibyte, ' '))),
+  check_refused(Folder().with("model.safetensors", safetensors_bytes('{' + std::string(16 * mebibyte, ' '))),
                 "longer than the limit");
-  check_refused(Folder().with("model.safetensors", safetensors(R"({"a":{"dtype":"F32","data_offsets":[0,0],"shape":[)" +
-                                                               repeated("0,", 32) + "0]}}")),
-                "more than 32 axes");
+  check_refused(
+      Folder().with("model.safetensors", safetensors_bytes(R"({"a":{"dtype":"F32","data_offsets":[0,0],"shape":[)" +
+                                                           repeated("0,", 32) + "0]}}")),
+      "more than 32 axes");
 
   const Folder legacy("marian-legacy");
   check_refused(legacy.with("pytorch_model.bin", "\x80\x02" + std::string(8 * mebibyte, '}')),
@@ -161,4 +148,19 @@ TEST_CASE("a file of weights past its limits is refused", "[capped]") {
   for (int name = 1000; name < 2000; ++name) file += "U\4" + std::to_string(name) + "h\1";
   file += "u.(U\1kt." + eight_bytes(mebibyte) + std::string(mebibyte, '\0');
   check_refused(legacy.with("pytorch_model.bin", file), "the tensors share storage");
+}
+
+TEST_CASE_METHOD(Corpus, "a settings file past its limits is refused", "[capped]") {
+  const Words call = train("a\tb\n") + Words{"--config", write("run.json", std::string(mebibyte, '['))};
+  check_refused(call, "run.json: a setting is a string", 2);
+  fs::resize_file(path() / "run.json", 1024 * mebibyte);
+  check_refused(call, "run.json: the file has 1073741824 bytes, and the limit is 1048576");
+}
+
+TEST_CASE("a checkpoint's JSON past its limits is refused", "[capped]") {
+  const Folder run("format-1/model");
+  const std::string header = R"({"__metadata__": {"checkpoint_version": "1", "settings": "{}", "digests": ")" +
+                             std::string(8 * mebibyte, '[') + R"("}})";
+  run.write("checkpoint/state.safetensors", safetensors_bytes(header));
+  check_refused({"train", "--out", run.folder(), "--resume"}, "state.safetensors: the JSON is nested more than 32");
 }

@@ -24,7 +24,8 @@ struct Hub {
     const fs::path path = request.path;  // /test/NAME/resolve/REVISION/FILE
     const std::string file = path.parent_path().parent_path().parent_path().filename() / path.filename();
     if (!fs::exists(fixture(file))) return {404};
-    const std::string bytes = slurp(fixture(file));
+    std::string bytes = slurp(fixture(file));
+    if (file.ends_with("vocab.json")) bytes.append(padding, ' ');
     if (is_plain) return {200, "", bytes};
     const std::string hash = fmt::format("{:040x}", std::hash<std::string>()(bytes));
     const std::string commit_header = fmt::format("X-Repo-Commit: {:040}\r\n", commit.load());
@@ -33,7 +34,7 @@ struct Hub {
       return {200, fmt::format("{}ETag: \"{}\"\r\n", commit_header, hash), bytes};
     }
     return {302, fmt::format("{}X-Linked-Etag: \"{}\"\r\nX-Linked-Size: {}\r\nLocation: {}/{}\r\n", commit_header, hash,
-                             bytes.size(), storage.url(), file)};
+                             stated_size > 0 ? stated_size.load() : bytes.size(), storage.url(), file)};
   }
 
   Launch launch(const std::string& token = "") const {
@@ -59,6 +60,8 @@ struct Hub {
 
   std::atomic<int> status = 200;
   std::atomic<int> commit = 1;
+  std::atomic<std::size_t> stated_size = 0;  ///< of weights; 0 for the true one
+  std::atomic<std::size_t> padding = 0;      ///< spaces after the vocabulary
   std::atomic<bool> is_down = false;
   std::atomic<bool> is_plain = false;
   std::atomic<Delivery> delivery = Delivery::whole;
@@ -151,6 +154,20 @@ TEST_CASE("a download that ends early leaves no half file, and the next one comp
   hub.delivery = Delivery::whole;
   CHECK(hub.pull().status == 0);
   CHECK(hub.info().status == 0);
+}
+
+TEST_CASE("a download past its limit is refused", "[capped]") {
+  Hub hub;
+  Launch capped = under_limits("ulimit -v 262144 && ulimit -t 10");
+  capped.environment.merge(hub.launch().environment);
+  const auto pull = [&] { return run_heed({"pull", "test/marian"}, "", capped); };
+  hub.padding = 64 << 20;
+  check_fails(pull(), "vocab.json: the file is larger than the limit of 67108864 bytes");
+  hub.padding = 0;
+  hub.stated_size = std::size_t{257} << 30;
+  check_fails(pull(), "model.safetensors: the file is larger than the limit");
+  hub.stated_size = 0;
+  CHECK(pull().status == 0);
 }
 
 TEST_CASE("pull says why it gets no model, and then writes nothing") {

@@ -57,7 +57,13 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
 
 }  // namespace
 
-Process::Process(const std::vector<std::string>& arguments, const Launch& launch) {
+Launch under_limits(const std::string& commands) {
+  // Each thread of OpenBLAS reserves memory.
+  return {.environment = {{"OPENBLAS_NUM_THREADS", "1"}},
+          .through = {"/bin/sh", "-c", commands + R"( && exec "$0" "$@")"}};
+}
+
+Process::Process(const Words& arguments, const Launch& launch) {
   std::signal(SIGPIPE, SIG_IGN);
   std::vector<std::string> words = launch.through;
   words.emplace_back(heed_path);
@@ -142,7 +148,7 @@ Outcome Process::finish() {
   return outcome_;
 }
 
-Outcome run_heed(const std::vector<std::string>& arguments, std::string_view input, const Launch& launch) {
+Outcome run_heed(const Words& arguments, std::string_view input, const Launch& launch) {
   Process process(arguments, launch);
   process.write(input);
   return process.finish();

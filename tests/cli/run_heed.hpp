@@ -11,6 +11,13 @@
 
 namespace heed::test {
 
+using Words = std::vector<std::string>;
+
+inline Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
 struct Launch {
   /// Added to this process's environment, from which `COLUMNS` and `NO_COLOR` are taken out first.
   std::map<std::string, std::string> environment{};
@@ -22,6 +29,10 @@ struct Launch {
   std::vector<std::string> through{};
 };
 
+/// Under the limits that these `ulimit` commands set. The sanitizers cannot start under a limit on memory, so a test
+/// that sets one has the tag [capped], which tools/sanitize leaves out.
+Launch under_limits(const std::string& commands);
+
 struct Outcome {
   int status = 0;  ///< the exit code, or 128 + the signal that ended it
   std::string out;
@@ -32,7 +43,7 @@ struct Outcome {
 /// this is destroyed.
 class Process {
  public:
-  explicit Process(const std::vector<std::string>& arguments, const Launch& launch = {});
+  explicit Process(const Words& arguments, const Launch& launch = {});
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
@@ -58,7 +69,7 @@ class Process {
   Outcome outcome_;
 };
 
-Outcome run_heed(const std::vector<std::string>& arguments, std::string_view input = "", const Launch& launch = {});
+Outcome run_heed(const Words& arguments, std::string_view input = "", const Launch& launch = {});
 
 std::vector<std::string> lines_of(const std::string& text);
 

@@ -5,18 +5,14 @@
 using namespace heed::test;
 namespace fs = std::filesystem;
 
-// The sanitizers reserve more address space than any such limit.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-TEST_CASE_METHOD(TrainingRun, "under ulimit, a model that does not fit is refused with the estimate", "[train]") {
-  const std::string limit = GENERATE("ulimit -v 1000000", "ulimit -d 1000000");
-  const Launch capped{.environment = {{"OPENBLAS_NUM_THREADS", "1"}},
-                      .through = {"/bin/sh", "-c", limit + R"( && exec "$0" "$@")"}};
+TEST_CASE_METHOD(TrainingRun, "under ulimit, a model that does not fit is refused with the estimate",
+                 "[train][capped]") {
+  const Launch capped = under_limits(GENERATE("ulimit -v 1000000", "ulimit -d 1000000"));
   CHECK_THAT(refusal("model", {"--steps=1", "--width=1024", "--layers=6"}, 1, capped),
              ContainsSubstring("GiB of memory, and ulimit leaves"));
   CHECK_FALSE(fs::exists(path() / "model"));
   CHECK(run_heed(command("model", {"--steps=1"}), "", capped).status == 0);
 }
-#endif
 
 TEST_CASE_METHOD(TrainingRun, "without its MPI module heed refuses to be one of several ranks", "[train]") {
   fs::create_directory(path() / "bin");

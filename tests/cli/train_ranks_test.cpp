@@ -11,7 +11,6 @@ namespace fs = std::filesystem;
 namespace {
 
 const Words twelve_steps = {"--steps=12", "--average=4", "--valid-every=5", "--keep=last"};
-const Words unending = {"--steps=1000000", "--warmup=10", "--valid-every=7", "--save-every=2", "--keep=last"};
 
 class RankedRun : public TrainingRun {
  public:
@@ -53,13 +52,13 @@ class RankedRun : public TrainingRun {
     CHECK(logged(out, "target_tokens") == logged(other, "target_tokens"));
   }
 
-  /// Takes the unending run in `broken` a little further in one process, beside one that was never stopped.
+  /// Takes the endless run in `broken` a little further in one process, beside one that was never stopped.
   void check_goes_on() const {
     CHECK(translates("broken"));
-    const auto step = heed::Checkpoint(path() / "broken/checkpoint/state.safetensors").state.step;
+    const auto step = heed::Checkpoint(checkpoint("broken")).state.step;
     const Words pause = {"--pause-at", std::to_string(step + 3), "--save-every=1000000"};
-    train("broken", unending + pause + Words{"--resume"});
-    train("whole", unending + pause);
+    train("broken", endless + pause + Words{"--resume"});
+    train("whole", endless + pause);
     CHECK(same_weights("broken", "whole"));
   }
 };
@@ -103,7 +102,7 @@ TEST_CASE_METHOD(RankedRun, "a rank may have no pair to work on", "[mpi]") {
 }
 
 TEST_CASE_METHOD(RankedRun, "a lost rank ends the job with its checkpoint whole", "[mpi]") {
-  Process job(ranked("broken", unending), mpirun(2));
+  Process job(ranked("broken", endless), mpirun(2));
   job.await_error_text("step 14 ");
   signal_rank(GENERATE(0, 1), SIGKILL);
   CHECK(job.finish().status != 0);
@@ -111,7 +110,7 @@ TEST_CASE_METHOD(RankedRun, "a lost rank ends the job with its checkpoint whole"
 }
 
 TEST_CASE_METHOD(RankedRun, "a signal to any rank, or through mpirun, saves the run", "[mpi]") {
-  Process job(ranked("broken", unending + Words{"--save-every=1000000"}), mpirun(2));
+  Process job(ranked("broken", endless + Words{"--save-every=1000000"}), mpirun(2));
   job.await_error_text("step 7 ");
   int number = SIGTERM;
   SECTION("rank 0") { signal_rank(0, number); }
@@ -125,9 +124,7 @@ TEST_CASE_METHOD(RankedRun, "a signal to any rank, or through mpirun, saves the 
 
 TEST_CASE_METHOD(RankedRun, "all ranks stop when rank 0 finds that the run is over", "[mpi]") {
   SECTION("early") {
-    // The better it learns German, the worse it does on English references.
-    const Words flags = {"--steps=2000",   "--warmup=10",      "--valid-every=10", "--keep=loss",     "--patience=2",
-                         "--valid-source", *this / "train.en", "--valid-target",   *this / "train.en"};
+    const Words flags = worsening() + Words{"--steps=2000", "--warmup=10", "--patience=2"};
     train("alone", flags);
     CHECK_THAT(train_on(2, "ranks", flags).err, ContainsSubstring("Stopping early"));
     CHECK(logged("ranks", "valid_loss") == logged("alone", "valid_loss"));

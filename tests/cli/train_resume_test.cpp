@@ -3,6 +3,7 @@
 #include <csignal>
 #include <thread>
 
+#include "strings.hpp"
 #include "train/checkpoint.hpp"
 #include "training_run.hpp"
 
@@ -12,15 +13,10 @@ namespace fs = std::filesystem;
 namespace {
 
 const Words eight_steps = {"--steps=8", "--average=4", "--valid-every=3", "--log-every=5"};
-const Words endless = {"--steps=1000000", "--warmup=10", "--valid-every=7", "--save-every=2", "--keep=last"};
-
-fs::path checkpoint(const TrainingRun& run, std::string_view out) {
-  return run.path() / out / "checkpoint/state.safetensors";
-}
 
 /// Takes the endless run in `broken` a little past its checkpoint, and compares it with one that was never stopped.
 void check_resumes_exactly(const TrainingRun& run) {
-  const Words pause = {"--pause-at", std::to_string(heed::Checkpoint(checkpoint(run, "broken")).state.step + 9)};
+  const Words pause = {"--pause-at", std::to_string(heed::Checkpoint(run.checkpoint("broken")).state.step + 9)};
   run.train("broken", endless + pause + Words{"--resume"});
   run.train("whole", endless + pause + Words{"--save-every=1000000"});
   CHECK(run.same_weights("broken", "whole"));
@@ -52,9 +48,7 @@ TEST_CASE_METHOD(TrainingRun, "a run stopped at step 4 of 8 resumes to the same 
 }
 
 TEST_CASE_METHOD(TrainingRun, "the best model outlasts a pause, unless it is deleted", "[train]") {
-  // The better it learns German, the worse it does on English references.
-  const Words flags = {"--steps=60",     "--valid-every=10", "--save-every=1000", "--keep=loss",
-                       "--valid-source", *this / "train.en", "--valid-target",    *this / "train.en"};
+  const Words flags = worsening() + Words{"--steps=60", "--save-every=1000"};
   CHECK_THAT(train("whole", flags).out, ContainsSubstring("model of step 10 "));
   train("broken", flags + Words{"--pause-at=25"});
   SECTION("kept") {
@@ -107,11 +101,11 @@ TEST_CASE_METHOD(TrainingRun, "kill -9 leaves a model that loads and a run that 
 
 TEST_CASE_METHOD(TrainingRun, "a failed write leaves the last checkpoint", "[train]") {
   train("broken", endless + Words{"--pause-at=4"});
-  const std::string saved = slurp(checkpoint(*this, "broken"));
+  const std::string saved = slurp(checkpoint("broken"));
   const std::size_t limit = (GENERATE(true, false) ? saved.size() : weights("broken").size()) - 100;
   CHECK_THAT(refusal("broken", endless + Words{"--resume"}, 1, {.file_size_limit = limit}),
              ContainsSubstring(".safetensors") && ContainsSubstring("File too large"));
-  CHECK((slurp(checkpoint(*this, "broken")) == saved));
+  CHECK((slurp(checkpoint("broken")) == saved));
   CHECK(translates("broken"));
   check_resumes_exactly(*this);
 }
@@ -187,8 +181,7 @@ TEST_CASE_METHOD(TrainingRun, "an edited or newer checkpoint is refused", "[trai
       {"first_moment", "other_moment", "no 'first_moment'"},
       {"log_lines", "log_lanes", "log_lines"},
   }));
-  std::string bytes = slurp(checkpoint(*this, "model"));
-  write("model/checkpoint/state.safetensors", bytes.replace(bytes.find(from), from.size(), to));
+  write("model/checkpoint/state.safetensors", replaced(slurp(checkpoint("model")), from, to));
   CHECK_THAT(refusal("model", {"--steps=4", "--resume"}),
              ContainsSubstring("state.safetensors") && ContainsSubstring(cause));
 }

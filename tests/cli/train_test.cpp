@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "store/model_folder.hpp"
+#include "strings.hpp"
 #include "training_run.hpp"
 
 using namespace heed::test;
@@ -88,9 +89,7 @@ TEST_CASE_METHOD(TrainingRun, "the saved average gives the score that was printe
 }
 
 TEST_CASE_METHOD(TrainingRun, "a run that stops improving ends early with its best model", "[train]") {
-  // The better it learns German, the worse it does on English references.
-  const Words flags = {"--steps=2000",   "--warmup=10",      "--valid-every=10", "--keep=loss",
-                       "--valid-source", *this / "train.en", "--valid-target",   *this / "train.en"};
+  const Words flags = worsening() + Words{"--steps=2000", "--warmup=10"};
   const Outcome outcome = train("model", flags + Words{"--patience=2"});
   CHECK_THAT(outcome.err, ContainsSubstring("Stopping early"));
   const std::vector<double> losses = logged("model", "valid_loss");
@@ -149,9 +148,7 @@ TEST_CASE_METHOD(TrainingRun, "--init starts from a model and keeps its shape", 
   REQUIRE(tune("tuned", tiny_model(), {"--resume"}).status == 0);
   CHECK(logged("tuned", "valid_exact_match").back() > 80);
 
-  std::string lines_of_greek;
-  for (int line = 0; line < 400; ++line) lines_of_greek += "ένα δύο\n";
-  const Outcome greek = tune("greek", tiny_model(), {"--target", write("train.el", lines_of_greek)});
+  const Outcome greek = tune("greek", tiny_model(), {"--target", write("train.el", repeated("ένα δύο\n", 400))});
   CHECK_THAT(greek.err, ContainsSubstring("of the target tokens are unknown") && !ContainsSubstring("source tokens"));
 
   const Outcome wider = tune("wider", tiny_model(), {"--width=64"});

@@ -11,12 +11,8 @@
 
 namespace heed::test {
 
-using Words = std::vector<std::string>;
-
-inline Words operator+(Words words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-  return words;
-}
+/// A run that goes on until it is stopped, and saves often.
+inline const Words endless = {"--steps=1000000", "--warmup=10", "--valid-every=7", "--save-every=2", "--keep=last"};
 
 /// 400 pairs of numerals in `train.en` and `train.de`, and a model so small that a step takes no time.
 class TrainingRun : public Scratch {
@@ -35,6 +31,13 @@ class TrainingRun : public Scratch {
            more;
   }
 
+  /// Flags under which the first validation is soon the best: the better it learns German, the worse it does on English
+  /// references.
+  Words worsening() const {
+    return {"--valid-every=10", "--keep=loss",    "--valid-source",
+            *this / "train.en", "--valid-target", *this / "train.en"};
+  }
+
   /// Requires success.
   Outcome train(std::string_view out, const Words& more) const {
     Outcome outcome = run_heed(command(out, more));
@@ -50,6 +53,8 @@ class TrainingRun : public Scratch {
     REQUIRE(outcome.status == status);
     return outcome.err;
   }
+
+  std::filesystem::path checkpoint(std::string_view out) const { return path() / out / "checkpoint/state.safetensors"; }
 
   std::string weights(std::string_view out) const {
     std::string bytes = slurp(path() / out / "model.safetensors");

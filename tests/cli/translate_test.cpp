@@ -7,13 +7,12 @@
 #include "catch.hpp"
 #include "run_heed.hpp"
 #include "scratch.hpp"
+#include "strings.hpp"
 #include "tiny_model.hpp"
 
 using namespace heed::test;
 
 namespace {
-
-using Words = std::vector<std::string>;
 
 Outcome translate(Words arguments, std::string_view input = "") {
   arguments.insert(arguments.begin(), {"translate", "--model", tiny_model()});
@@ -25,12 +24,6 @@ Outcome score(const std::string& source, const std::string& target, Words argume
   arguments.insert(arguments.begin(), {"score", "--model", tiny_model(), "--source", scratch.write("a.en", source),
                                        "--target", scratch.write("a.de", target)});
   return run_heed(arguments);
-}
-
-std::string repeated(std::string_view text, int times) {
-  std::string all;
-  while (times-- > 0) all += text;
-  return all;
 }
 
 }  // namespace

@@ -2,13 +2,14 @@
 
 #include <cmath>
 #include <future>
-#include <random>
 #include <set>
 
 #include "catch.hpp"
 #include "decode/batches.hpp"
 #include "decode/make_translator.hpp"
 #include "decode/pieces.hpp"
+#include "model/models.hpp"
+#include "strings.hpp"
 #include "support/utf8.hpp"
 #include "text/learn.hpp"
 
@@ -31,14 +32,7 @@ StoredModel random_model() {
                   .heads = 2,
                   .tie_output = false,
                   .start_token = {}};
-  std::mt19937 random(5);
-  for (const auto& [name, shape] : parameter_shapes(model.config)) {
-    std::size_t count = 1;
-    for (const std::int64_t extent : shape) count *= extent;
-    const auto values = std::make_shared<std::vector<float>>(count);
-    for (float& value : *values) value = static_cast<float>(random() % 2001) / 1000 - 1;
-    model.weights[name] = {shape, [values] { return std::shared_ptr<const float>(values, values->data()); }};
-  }
+  model.weights = test::noisy_weights(model.config);
   return model;
 }
 
@@ -166,7 +160,5 @@ TEST_CASE_METHOD(Loaded, "calls that do not fit the model are refused") {
   CHECK_THROWS_AS(translator.translate("a", {}, {.ablated = {{AttentionKind::encoder, 1, 0}}}), UsageError);
   CHECK_THROWS_AS(translator.translate("a", {.max_source_length = 3}, {.prefix = "a b c"}), UsageError);
   CHECK_THROWS_AS(translator.score(std::vector<std::string>(2), std::vector<std::string>(1)), UsageError);
-  std::string endless;
-  for (int i = 0; i < 1100; ++i) endless += "a ";
-  CHECK_THROWS_WITH(translator.attention(endless), ContainsSubstring("1101 tokens"));
+  CHECK_THROWS_WITH(translator.attention(test::repeated("a ", 1100)), ContainsSubstring("1101 tokens"));
 }

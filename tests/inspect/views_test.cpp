@@ -9,7 +9,6 @@
 #include "inspect/svg.hpp"
 #include "inspect/terminal.hpp"
 #include "scratch.hpp"
-#include "support/markup.hpp"
 #include "support/printable.hpp"
 #include "synthetic_maps.hpp"
 
@@ -163,12 +162,6 @@ TEST_CASE("colours fall back with the terminal") {
   CHECK(colour_depth_of("vt100", "") == ColourDepth::none);
   CHECK(colour_depth_of("dumb", "truecolor") == ColourDepth::none);
   CHECK(Ink(ColourDepth::indexed).cell(1, 2) == "\x1b[48;5;230m  ");
-}
-
-TEST_CASE("any bytes become well-formed markup") {
-  CHECK(escape_markup("<a b=\"c\" d='e'>&") == "&lt;a b=&quot;c&quot; d=&#39;e&#39;&gt;&amp;");
-  CHECK(escape_markup(std::string("\0\x1b\xff", 3) + "\xed\xa0\x80") == "\\x00\\x1b\\xff\\xed\\xa0\\x80");
-  CHECK(escape_markup("\uFFFE\uFFFF ä我🙂") == "\uFFFD\uFFFD ä我🙂");
 }
 
 TEST_CASE("SVG puts each weight in its cell and keeps text as text") {

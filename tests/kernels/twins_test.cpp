@@ -12,8 +12,8 @@ namespace {
 
 using namespace heed;
 using namespace heed::detail;
-using heed::testing::gap;
-using heed::testing::noise;
+using heed::test::gap;
+using heed::test::noise;
 using Floats = std::vector<float>;
 
 const std::vector<Index> awkward{1, 3, 8, 17, 64, 131};

@@ -2,9 +2,10 @@
 
 #include "catch.hpp"
 #include "model/models.hpp"
+#include "store/fixtures.hpp"
 
 using namespace heed;
-using namespace heed::testing;
+using namespace heed::test;
 
 TEST_CASE("rows that are reordered, repeated and dropped keep the scores of their own histories") {
   const ModelConfig config = GENERATE(from_range(varied_configs()));
@@ -48,7 +49,7 @@ TEST_CASE("switching a head off is zeroing its part of the output projection") {
   WeightMap weights = noisy_weights(config);
   const Engine whole(config, weights, Precision::float32, pool);
   StoredTensor& out = weights.at("decoder.1.cross_attention.out.weight");
-  std::vector<float> values(out.read().get(), out.read().get() + 144);
+  std::vector<float> values = values_of(out);
   for (std::size_t i = 0; i < values.size(); ++i) values[i] *= i % 12 / 4 == 2 ? 0 : 1;
   out = owned_tensor(out.shape, values);
 

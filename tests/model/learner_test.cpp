@@ -7,7 +7,7 @@
 #include "train/micro_batches.hpp"
 
 using namespace heed;
-using namespace heed::testing;
+using namespace heed::test;
 
 namespace {
 

@@ -9,7 +9,7 @@
 #include "model/weights.hpp"
 #include "store/raw_tensor.hpp"
 
-namespace heed::testing {
+namespace heed::test {
 
 /// The shape of the model in data/.
 inline ModelConfig small_config(NormPlacement norm = NormPlacement::pre) {
@@ -67,4 +67,4 @@ struct Sentences {
   Sentences(const Sentences&) = delete;
 };
 
-}  // namespace heed::testing
+}  // namespace heed::test

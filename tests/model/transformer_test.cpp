@@ -5,7 +5,7 @@
 #include "kernels/machine.hpp"
 #include "model/batch.hpp"
 #include "model/models.hpp"
-#include "scratch.hpp"
+#include "store/fixtures.hpp"
 #include "store/safetensors.hpp"
 #include "train/learner.hpp"
 
@@ -13,12 +13,7 @@ namespace {
 
 using namespace heed;
 using namespace heed::model;
-using namespace heed::testing;
-
-std::vector<float> values_of(const StoredTensor& tensor) {
-  const auto values = tensor.read();
-  return {values.get(), values.get() + element_count(tensor.shape)};
-}
+using namespace heed::test;
 
 struct Trainable {
   nn::Parameters<float> parameters;
@@ -149,7 +144,7 @@ TEST_CASE("the Transformer keeps the properties that hand-written ones lose") {
   }
 
   SECTION("a saved and reloaded model gives the same logits") {
-    const test::Scratch scratch;
+    const Scratch scratch;
     write_safetensors(scratch / "model.safetensors", noisy_weights(config));
     WorkerPool pool(2);
     PreparedWeights loaded(config, as_weights(read_safetensors(scratch / "model.safetensors").tensors),

@@ -10,7 +10,7 @@ namespace {
 
 using namespace heed;
 using namespace heed::axes;
-using testing::gap;
+using test::gap;
 
 const char* const reference = "nn/data/attention-layer.safetensors";
 
@@ -23,7 +23,7 @@ std::vector<float> stored(const TensorFile& file, const std::string& name) {
 
 template <class T, class... Axes>
 Tensor<T, Axes...> noisy(std::uint64_t seed, Axes... axes) {
-  return Tensor<T, Axes...>::from(testing::noise<T>((axes.size() * ...), seed), axes...);
+  return Tensor<T, Axes...>::from(test::noise<T>((axes.size() * ...), seed), axes...);
 }
 
 }  // namespace
@@ -101,7 +101,7 @@ TEMPLATE_TEST_CASE("attention's gradients match finite differences", "", float, 
   const auto both = [&](const auto& x, const auto& memory, const auto& bias, const auto&...) {
     return cross(self(x, {.causal = true, .bias = bias}), memory, {.mask = mask, .head_scale = scale});
   };
-  CHECK(testing::gradient_error(
+  CHECK(test::gradient_error(
             both, Var(noisy<T>(1, Batch(2), Target(3), Model(4))), Var(noisy<T>(2, Batch(2), Source(4), Model(4))),
             Var(noisy<T>(3, Heads(2), Query(3), Key(3))), parameters.at("self.qkv.weight"),
             parameters.at("cross.q.weight"), parameters.at("cross.kv.weight"), parameters.at("cross.out.bias")) < 1);

@@ -7,19 +7,19 @@ namespace {
 
 using namespace heed;
 using namespace heed::axes;
-using testing::gap;
-using testing::gradient_error;
+using test::gap;
+using test::gradient_error;
 
 template <class T>
 Tensor<T, Batch, Seq, Model> input(std::uint64_t seed = 1) {
-  return Tensor<T, Batch, Seq, Model>::from(testing::noise<T>(30, seed), Batch(2), Seq(3), Model(5));
+  return Tensor<T, Batch, Seq, Model>::from(test::noise<T>(30, seed), Batch(2), Seq(3), Model(5));
 }
 
 template <class T>
 void disturb(const nn::Parameters<T>& parameters) {
   for (const auto& [name, parameter] : parameters) {
     const nn::Element count(parameter.size());
-    parameter.value().assign(Tensor<T, nn::Element>::from(testing::noise<T>(count.size(), name.size()), count));
+    parameter.value().assign(Tensor<T, nn::Element>::from(test::noise<T>(count.size(), name.size()), count));
   }
 }
 

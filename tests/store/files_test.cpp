@@ -24,12 +24,6 @@ Values twelve_from(float first) {
   return values;
 }
 
-std::string safetensors_bytes(const std::string& header, std::size_t data_size) {
-  std::string bytes;
-  for (int byte = 0; byte < 8; ++byte) bytes += static_cast<char>(header.size() >> (8 * byte));
-  return bytes + header + std::string(data_size, '\0');
-}
-
 RawTensors read_any(const std::string& file) {
   return file.ends_with(".bin") ? read_torch_file(file) : read_safetensors(file).tensors;
 }

@@ -6,6 +6,7 @@
 
 #include "scratch.hpp"
 #include "store/raw_tensor.hpp"
+#include "strings.hpp"
 
 namespace heed::test {
 
@@ -18,10 +19,9 @@ inline std::vector<float> values_of(const StoredTensor& tensor) {
 }
 inline std::vector<float> values_of(const RawTensor& tensor) { return values_of(as_floats(tensor)); }
 
-inline std::string replaced(std::string text, const std::string& old, const std::string& fresh) {
-  const std::size_t at = text.find(old);
-  if (at == std::string::npos) throw std::logic_error("the test means to replace '" + old + "', which is not there");
-  return text.replace(at, old.size(), fresh);
+/// `header` and so many bytes of zeros.
+inline std::string safetensors_bytes(const std::string& header, std::size_t data_size = 0) {
+  return eight_bytes(header.size()) + header + std::string(data_size, '\0');
 }
 
 class FixtureCopy : public Scratch {

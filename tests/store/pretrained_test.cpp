@@ -1,14 +1,12 @@
 // Hugging Face folders, in and out.
-#include <algorithm>
 #include <array>
-#include <cmath>
-#include <random>
 
 #include <heed/error.hpp>
 
 #include "catch.hpp"
 #include "decode/engine.hpp"
 #include "fixtures.hpp"
+#include "model/models.hpp"
 #include "store/export_marian.hpp"
 #include "store/json_object.hpp"
 #include "text/learn.hpp"
@@ -26,10 +24,6 @@ const std::string target_text = "zwei kinder lesen ein buch";
 Tokens tokens_of(const RawTensor& tensor) {
   const std::vector<float> values = values_of(tensor);
   return {values.begin(), values.end()};
-}
-
-bool close_to(std::span<const float> ours, std::span<const float> theirs, float tolerance) {
-  return std::ranges::equal(ours, theirs, [&](float a, float b) { return std::abs(a - b) <= tolerance; });
 }
 
 double score_of(const StoredModel& model) {
@@ -57,13 +51,7 @@ StoredModel native_model(bool shared, bool tied, TokenizerKind kind = TokenizerK
   config.norm = NormPlacement::post;
   config.share_embeddings = shared;
   config.tie_output = tied;
-  std::mt19937 random(1);
-  std::uniform_real_distribution<float> uniform(-1, 1);
-  for (const auto& [name, shape] : parameter_shapes(config)) {
-    std::vector<float> values(element_count(shape));
-    for (float& value : values) value = uniform(random);
-    model.weights[name] = owned_tensor(shape, values);
-  }
+  model.weights = noisy_weights(config);
   return model;
 }
 
@@ -91,12 +79,12 @@ TEST_CASE("pretrained models give the tokens, probabilities and attention that t
     if (step > 0) stepper->advance(only_row, {&target[step - 1], 1});
     stepper->distribution(ours);
     const auto theirs = std::span(all_steps).subspan(step * ours.size(), ours.size());
-    CHECK(close_to(ours, theirs, 1e-4F));
+    CHECK(gap(ours, theirs) < 1e-5);
     score += theirs[target[step]];
   }
   CHECK(score_of(model) == Approx(score).epsilon(1e-5));
-  CHECK(close_to(engine.attend({source, target}, false).cross.back().weights,
-                 values_of(expected.at("last_cross_attention")), 1e-4F));
+  CHECK(gap(engine.attend({source, target}, false).cross.back().weights,
+            values_of(expected.at("last_cross_attention"))) < 1e-4);
 }
 
 TEST_CASE("generation defaults come from generation_config.json, or else config.json") {

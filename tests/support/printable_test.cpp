@@ -34,5 +34,6 @@ TEST_CASE("width counts a terminal's columns") {
 
 TEST_CASE("text stays text in markup") {
   CHECK(escape_markup(R"(<a b="c">&'ä)") == "&lt;a b=&quot;c&quot;&gt;&amp;&#39;ä");
-  CHECK(escape_markup("\x01\xEF\xBF\xBF") == "\\x01\uFFFD");
+  CHECK(escape_markup(std::string("\0\x1b\xff", 3) + "\xed\xa0\x80") == "\\x00\\x1b\\xff\\xed\\xa0\\x80");
+  CHECK(escape_markup("\uFFFE\uFFFF ä我🙂") == "\uFFFD\uFFFD ä我🙂");
 }

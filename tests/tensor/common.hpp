@@ -8,7 +8,7 @@
 
 #include "catch.hpp"
 
-namespace heed::testing {
+namespace heed::test {
 
 using namespace heed::axes;
 using Floats = std::vector<float>;
@@ -44,4 +44,4 @@ std::string fault(const Function& function) {
   return "nothing was thrown";
 }
 
-}  // namespace heed::testing
+}  // namespace heed::test

@@ -18,7 +18,7 @@ void __wrap_cblas_sgemm(int order, int turn_a, int turn_b, int m, int n, int k, 
 }
 }
 
-namespace heed::testing {
+namespace heed::test {
 namespace {
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
@@ -225,4 +225,4 @@ TEST_CASE("select takes the same positions from every row, and gather takes each
 }
 
 }  // namespace
-}  // namespace heed::testing
+}  // namespace heed::test

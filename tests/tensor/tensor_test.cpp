@@ -4,7 +4,7 @@
 
 #include "common.hpp"
 
-namespace heed::testing {
+namespace heed::test {
 namespace {
 
 using Four = Axis<"head_dim", 4>;
@@ -258,4 +258,4 @@ TEST_CASE("random tensors follow their seed and their distribution") {
 }
 
 }  // namespace
-}  // namespace heed::testing
+}  // namespace heed::test

@@ -12,11 +12,11 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from measure import print_header, print_row, run
+from measure import print_header, print_row, read_lines, run
 
 
 def words_of(file: Path) -> list[list[str]]:
-    return [line.split() for line in file.read_text(encoding="utf-8").removesuffix("\n").split("\n")]
+    return [line.split() for line in read_lines(file)]
 
 
 def spliced(start: list[str], end: list[str], cut: float, vocabulary: list[str], chance: random.Random) -> str:

@@ -6,12 +6,11 @@ From the bytes of a gradient and the one thread's speed, it then estimates where
 """
 
 import argparse
-import json
 import statistics
 import tempfile
 from pathlib import Path
 
-from measure import print_header, print_row, run
+from measure import print_header, print_row, run, training_speed
 
 WAYS = {"one thread": (1, 1), "two ranks": (2, 1), "two threads": (1, 2)}  # ranks, and threads for each
 
@@ -24,9 +23,7 @@ def train(arguments: argparse.Namespace, ranks: int, threads: int) -> tuple[floa
         command += ["--source", arguments.source, "--target", arguments.target, "--preset", arguments.preset]
         command += ["--vocab-size", arguments.vocab_size, "--batch-tokens", arguments.batch_tokens]
         run(*command, "--steps", 1 + arguments.steps, "--dropout=0.1", "--holdout=0", "--log-every=1")
-        first, *_, last = (json.loads(line) for line in Path(folder, "log.jsonl").read_text().splitlines())
-        speed = (last["target_tokens"] - first["target_tokens"]) / (last["seconds"] - first["seconds"])
-        return speed, Path(folder, "model.safetensors").stat().st_size
+        return training_speed(Path(folder), 1), Path(folder, "model.safetensors").stat().st_size
 
 
 def print_estimate(speed: float, gradient_bytes: int) -> None:

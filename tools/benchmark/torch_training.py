@@ -14,6 +14,7 @@ from typing import Any
 import sentencepiece
 import torch
 import torch.distributed
+from measure import read_lines
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -86,9 +87,7 @@ class Transformer(nn.Module):
 
 def sorted_batches(arguments: argparse.Namespace, tokens: int) -> list[list[tuple[list[int], list[int]]]]:
     pieces = sentencepiece.SentencePieceProcessor(str(arguments.model / "bpe.spm"))
-    sides = (
-        pieces.encode(file.read_text().splitlines(), add_eos=True) for file in (arguments.source, arguments.target)
-    )
+    sides = (pieces.encode(read_lines(file), add_eos=True) for file in (arguments.source, arguments.target))
     batches: list[list[tuple[list[int], list[int]]]] = []
     filled = tokens
     for pair in sorted(zip(*sides, strict=True), key=lambda pair: (len(pair[1]), len(pair[0]))):

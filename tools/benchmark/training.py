@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import sentencepiece
-from measure import KEEP_FREED_MEMORY, print_header, print_row, run
+from measure import KEEP_FREED_MEMORY, print_header, print_row, read_lines, run, training_speed
 
 PEERS = {"eager": "eager", "compile": "`torch.compile`", "ddp": "a process for each core (DDP)"}
 ROWS = ["one-thread", "apart", *PEERS]
@@ -47,10 +47,7 @@ def heed(arguments: argparse.Namespace, folder: Path, threads: int) -> tuple[flo
     }
     flags = [f"--{name}={value}" for name, value in settings.items()]
     megabytes = run(arguments.build / "tools/heed/heed", "train", *flags).megabytes
-    lines = [json.loads(line) for line in (folder / "log.jsonl").read_text().splitlines()]
-    steps = {line["step"]: line for line in lines if "loss" in line}
-    first, last = steps[arguments.warm_up], steps[max(steps)]
-    return (last["target_tokens"] - first["target_tokens"]) / (last["seconds"] - first["seconds"]), megabytes
+    return training_speed(folder, arguments.warm_up), megabytes
 
 
 def measure(row: str, arguments: argparse.Namespace, folder: Path) -> Result:
@@ -75,7 +72,7 @@ def flops_per_token(arguments: argparse.Namespace, folder: Path) -> float:
     """Of the matrix products, forward and back, for each real target token."""
     pieces = sentencepiece.SentencePieceProcessor(str(folder / "bpe.spm"))
     files = arguments.source, arguments.target
-    lengths = [[len(pieces.encode(line)) + 1 for line in file.read_text().splitlines()] for file in files]
+    lengths = [[len(pieces.encode(line)) + 1 for line in read_lines(file)] for file in files]
     shape = json.loads((folder / "config.json").read_text())["model"]
     width, encoders, decoders = shape["width"], shape["encoder_layers"], shape["decoder_layers"]
     block = 4 * width * width + 2 * width * shape["feed_forward"]
@@ -97,6 +94,8 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--rounds", type=int, default=3, help="times to run all rows in turn; medians are printed")
     arguments = parser.parse_args()
+    if arguments.warm_up < 1:
+        parser.error("--warm-up must be at least 1")
 
     run("ninja", "-C", arguments.build, "tools/heed/heed", "tools/benchmark/products")
     rows = ["heed", *arguments.rows]

@@ -7,7 +7,6 @@ A heed model must be exportable. Needs ctranslate2, transformers, torch, sentenc
 """
 
 import argparse
-import gzip
 import json
 import statistics
 import sys
@@ -15,15 +14,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from measure import KEEP_FREED_MEMORY, print_header, print_row, run
+from measure import KEEP_FREED_MEMORY, print_header, print_row, read_lines, run
 
 Job = dict[str, Any]
 PEER = Path(__file__).with_name("peer_translation.py")
 CTRANSLATE2: list[object] = [sys.executable, PEER, "ctranslate2"]
-
-
-def read_lines(file: Path) -> list[str]:
-    return (gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()).decode().splitlines()
 
 
 class Benchmark:
@@ -32,7 +27,8 @@ class Benchmark:
         self.tool = arguments.build / "tools/heed/heed"
         self.layouts: dict[tuple[int, str], Job] = {}
         exported = arguments.model
-        if Path(arguments.model, "log.jsonl").exists():
+        config = Path(arguments.model, "config.json")
+        if config.exists() and "format_version" in json.loads(config.read_text()):
             exported = str(folder / "exported")
             run(self.tool, "export", "--model", arguments.model, "--format=huggingface", "--output", exported)
         (folder / "reference").write_text("\n".join(read_lines(arguments.reference)[: arguments.lines]) + "\n")

@@ -199,6 +199,8 @@ def main() -> None:
     parser.add_argument("--source", type=Path)
     parser.add_argument("--target", type=Path)
     arguments = parser.parse_args()
+    if arguments.what == "marian" and not (arguments.source and arguments.target):
+        parser.error("marian needs --source and --target")
     torch.manual_seed(1)
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as scratch:

@@ -58,7 +58,7 @@ if with_tool
   mpi_dep = dependency('mpi', language: 'cpp', required: get_option('mpi'), include_type: 'system')
   library_deps = [
     heed_tensor_dep,
-    # src/store/libcurl.hpp loads it on demand.
+    # src/store/hub/libcurl.hpp loads it on demand.
     curl_dep.partial_dependency(compile_args: true, includes: true),
     cpp.find_library('dl', required: false),
     dependency('threads'),

@@ -35,7 +35,7 @@ def part_of(path: str) -> str | None:
 
 def resolve(root: Path, file: str, name: str) -> str:
     """The included file's path in the checkout, or just its name when it is another library's."""
-    for folder in [os.path.dirname(file), "include", "src", "tests", "tools"]:
+    for folder in [os.path.dirname(file), "include", "src", "tests", "tools", "tools/heed"]:
         if (root / folder / name).is_file():
             return os.path.normpath(os.path.join(folder, name))
     return name

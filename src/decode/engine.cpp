@@ -99,7 +99,7 @@ class CachedStepper final : public Stepper {
 
 }  // namespace
 
-Engine::Engine(const ModelConfig& config, const WeightMap& weights, Precision precision, WorkerPool& pool) {
+Engine::Engine(const ModelConfig& config, const WeightMap& weights, Precision precision, ThreadPool& pool) {
   PreparedWeights prepared(config, weights, precision, pool);
   model_ = std::make_unique<const Transformer>(prepared, config);
 }

@@ -9,7 +9,7 @@
 #include <heed/precision.hpp>
 
 #include "decode/stepper.hpp"
-#include "kernels/worker_pool.hpp"
+#include "kernels/thread_pool.hpp"
 #include "model/config.hpp"
 #include "model/weights.hpp"
 #include "support/token.hpp"
@@ -29,7 +29,7 @@ inline int layers_of(const ModelConfig& config, AttentionKind kind) {
 class Engine {
  public:
   /// Repacks the weights, using `pool` for that alone.
-  Engine(const ModelConfig& config, const WeightMap& weights, Precision precision, WorkerPool& pool);
+  Engine(const ModelConfig& config, const WeightMap& weights, Precision precision, ThreadPool& pool);
   ~Engine();
 
   /// Encodes `sources` and returns a decoder for them, which must be used on this thread.

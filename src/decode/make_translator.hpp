@@ -3,13 +3,13 @@
 
 #include <heed/translator.hpp>
 
-#include "kernels/worker_pool.hpp"
+#include "kernels/thread_pool.hpp"
 #include "store/model_folder.hpp"
 
 namespace heed {
 
 /// The result works on `pool`, which must outlive it, and must not be called from that pool's workers. It may go on
 /// reading `model`'s weights, so leave them unchanged while it lives.
-Translator make_translator(const StoredModel& model, WorkerPool& pool, Precision precision = Precision::float32);
+Translator make_translator(const StoredModel& model, ThreadPool& pool, Precision precision = Precision::float32);
 
 }  // namespace heed

@@ -5,7 +5,7 @@
 namespace heed {
 
 PreparedWeights::PreparedWeights(const ModelConfig& config, const WeightMap& weights, Precision precision,
-                                 WorkerPool& pool) {
+                                 ThreadPool& pool) {
   const std::vector<ParameterShape> shapes = parameter_shapes(config);
   for (const ParameterShape& parameter : shapes) prepared_[parameter.name] = {};
   const auto pack = kernel_sets().front().pack;

@@ -4,7 +4,7 @@
 #include <heed/nn/parameters.hpp>
 #include <heed/precision.hpp>
 
-#include "kernels/worker_pool.hpp"
+#include "kernels/thread_pool.hpp"
 #include "model/config.hpp"
 #include "model/weights.hpp"
 
@@ -14,7 +14,7 @@ namespace heed {
 /// Nothing keeps a gradient.
 class PreparedWeights final : public detail::WeightSource<float> {
  public:
-  PreparedWeights(const ModelConfig& config, const WeightMap& weights, Precision precision, WorkerPool& pool);
+  PreparedWeights(const ModelConfig& config, const WeightMap& weights, Precision precision, ThreadPool& pool);
 
   detail::Weight<float> make(const std::string& name, const detail::Sizes& sizes, detail::Initial) override;
 

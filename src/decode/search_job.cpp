@@ -9,8 +9,8 @@
 #include <heed/backend/hash.hpp>
 
 #include "decode/batches.hpp"
+#include "support/errors.hpp"
 #include "support/limits.hpp"
-#include "support/range.hpp"
 
 namespace heed {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <fmt/core.h>
 
-#include "decode/pieces.hpp"
 #include "decode/search_job.hpp"
+#include "decode/segments.hpp"
 #include "support/limits.hpp"
 #include "text/words.hpp"
 
@@ -55,7 +55,7 @@ class LineCutter {
   }
 
  private:
-  const Tokenizer& tokenizer_;
+  const TokenizerBase& tokenizer_;
   const SearchJob& job_;
   std::string prefix_;
   std::size_t limit_;
@@ -71,7 +71,7 @@ void append_piece(std::string& text, std::string piece) {
 }
 
 /// Hypothesis `i` of a line joins hypothesis `i` of each piece.
-Translation join(const std::vector<Piece>& pieces, const Tokenizer& tokenizer, double length_penalty) {
+Translation join(const std::vector<Piece>& pieces, const TokenizerBase& tokenizer, double length_penalty) {
   std::size_t count = 1;
   for (const Piece& piece : pieces) count = std::max(count, piece.found.size());
   Translation translation{.hypotheses = std::vector<Hypothesis>(count), .warnings = {}};

@@ -21,7 +21,7 @@ constexpr std::size_t scoring_batch_tokens = 1024;
 std::shared_ptr<const detail::TranslatorState> load(const std::string& model, const LoadOptions& options) {
   if (options.threads < 0) throw UsageError("the number of threads cannot be negative");
   return std::make_shared<detail::TranslatorState>(open_model(model), options.precision,
-                                                   std::make_shared<WorkerPool>(options.threads));
+                                                   std::make_shared<ThreadPool>(options.threads));
 }
 
 void require_short(const Tokens& tokens, std::string_view side, std::size_t limit, std::size_t pair = 0) {
@@ -32,7 +32,7 @@ void require_short(const Tokens& tokens, std::string_view side, std::size_t limi
 }
 
 /// The model's own tokens, which need not be those that the tokenizer would choose for the same text.
-WordTokens with_words(Tokens tokens, std::string_view text, const Tokenizer& tokenizer) {
+WordTokens with_words(Tokens tokens, std::string_view text, const TokenizerBase& tokenizer) {
   tokens.push_back(tokenizer.special().end);
   WordTokens result = tokenizer.encode_words(text);
   if (result.tokens == tokens) return result;
@@ -46,7 +46,7 @@ WordTokens with_words(Tokens tokens, std::string_view text, const Tokenizer& tok
   return result;
 }
 
-std::vector<AttendedToken> describe(const WordTokens& text, const Tokenizer& tokenizer, int prefix_words) {
+std::vector<AttendedToken> describe(const WordTokens& text, const TokenizerBase& tokenizer, int prefix_words) {
   std::vector<AttendedToken> tokens(text.tokens.size());
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     tokens[i] = {tokenizer.spelling(text.tokens[i]), std::max(text.words[i] - prefix_words, -1)};
@@ -56,8 +56,8 @@ std::vector<AttendedToken> describe(const WordTokens& text, const Tokenizer& tok
 
 }  // namespace
 
-Translator make_translator(const StoredModel& model, WorkerPool& pool, Precision precision) {
-  const std::shared_ptr<WorkerPool> borrowed(&pool, [](WorkerPool*) {});
+Translator make_translator(const StoredModel& model, ThreadPool& pool, Precision precision) {
+  const std::shared_ptr<ThreadPool> borrowed(&pool, [](ThreadPool*) {});
   return Translator(std::make_shared<detail::TranslatorState>(model, precision, borrowed));
 }
 
@@ -100,8 +100,8 @@ std::vector<PairScore> Translator::score(std::span<const std::string> sources, s
 AttentionMaps Translator::attention(std::string_view source, const AttentionOptions& options,
                                     const Conditions& conditions) const {
   const SearchJob job(*state_, options.search, conditions);
-  const Tokenizer& reader = *state_->tokenizers.source;
-  const Tokenizer& writer = *state_->tokenizers.target;
+  const TokenizerBase& reader = *state_->tokenizers.source;
+  const TokenizerBase& writer = *state_->tokenizers.target;
   const std::string prefix = state_->prefix(conditions);
   const std::string prefixed = prefix + std::string(source);
   const WordTokens input = reader.encode_words(prefixed);

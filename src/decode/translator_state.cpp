@@ -10,7 +10,7 @@
 
 namespace heed::detail {
 
-TranslatorState::TranslatorState(const StoredModel& model, Precision chosen, std::shared_ptr<WorkerPool> workers)
+TranslatorState::TranslatorState(const StoredModel& model, Precision chosen, std::shared_ptr<ThreadPool> workers)
     : config(model.config),
       generation(model.generation),
       tokenizers{model.source_tokenizer, model.target_tokenizer},

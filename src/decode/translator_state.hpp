@@ -9,12 +9,12 @@
 
 #include "decode/engine.hpp"
 #include "store/model_folder.hpp"
-#include "text/tokenizer.hpp"
+#include "text/tokenize/tokenizer.hpp"
 
 namespace heed::detail {
 
 struct TranslatorState {
-  TranslatorState(const StoredModel& model, Precision chosen, std::shared_ptr<WorkerPool> workers);
+  TranslatorState(const StoredModel& model, Precision chosen, std::shared_ptr<ThreadPool> workers);
 
   /// Throws UsageError for a head that the model does not have.
   void check(const Conditions& conditions) const;
@@ -31,7 +31,7 @@ struct TranslatorState {
   GenerationDefaults generation;
   Tokenizers tokenizers;
   Precision precision;
-  std::shared_ptr<WorkerPool> pool;
+  std::shared_ptr<ThreadPool> pool;
   Engine engine;
 
  private:

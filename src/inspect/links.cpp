@@ -7,8 +7,8 @@
 
 #include <heed/error.hpp>
 
+#include "support/option_values.hpp"
 #include "support/printable.hpp"
-#include "support/whole_number.hpp"
 #include "text/words.hpp"
 
 namespace heed {

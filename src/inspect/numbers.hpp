@@ -7,7 +7,7 @@
 #include <string>
 
 #include "inspect/stack.hpp"
-#include "store/safetensors.hpp"
+#include "store/formats/safetensors.hpp"
 
 namespace heed {
 

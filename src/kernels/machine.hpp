@@ -8,7 +8,7 @@
 #include <heed/backend/kernel_table.hpp>
 #include <heed/precision.hpp>
 
-#include "kernels/worker_pool.hpp"
+#include "kernels/thread_pool.hpp"
 
 namespace heed {
 

@@ -7,7 +7,7 @@
 
 #include <heed/error.hpp>
 
-#include "support/range.hpp"
+#include "support/errors.hpp"
 
 namespace heed {
 

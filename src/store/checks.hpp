@@ -7,12 +7,12 @@
 
 #include <heed/error.hpp>
 
-#include "store/raw_tensor.hpp"
+#include "store/formats/raw_tensor.hpp"
 
 namespace heed {
 
 /// `found` is null if there is no such tensor.
-inline void check_tensor(const std::string& name, const Shape* found, const Shape& wanted) {
+inline void check_tensor(const std::string& name, const Dimensions* found, const Dimensions& wanted) {
   if (found == nullptr) throw Error(fmt::format("tensor '{}' is missing, though config.json calls for it", name));
   if (*found != wanted) {
     throw Error(fmt::format("tensor '{}' has shape {}, but config.json calls for {}", name, shape_text(*found),

@@ -7,10 +7,10 @@
 
 #include <heed/error.hpp>
 
-#include "store/json_object.hpp"
 #include "store/marian_layout.hpp"
 #include "support/files.hpp"
-#include "text/tokenizer.hpp"
+#include "support/json.hpp"
+#include "text/tokenize/tokenizer.hpp"
 
 namespace heed {
 namespace {
@@ -95,7 +95,7 @@ JsonObject generation_settings(const StoredModel& model, const MarianVocabulary&
 TokenizerFiles marian_tokenizer(const StoredModel& model, const MarianVocabulary& vocabulary) {
   JsonObject ids;
   for (Token id = 0; id <= vocabulary.padding(); ++id) ids.set(vocabulary.pieces[id], id);
-  const Tokenizer& target = *model.target_tokenizer;
+  const TokenizerBase& target = *model.target_tokenizer;
   const JsonObject settings = JsonObject()
                                   .set("tokenizer_class", "MarianTokenizer")
                                   .set("eos_token", target.spelling(target.special().end))

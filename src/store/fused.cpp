@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "store/raw_tensor.hpp"
+#include "store/formats/raw_tensor.hpp"
 
 namespace heed {
 
 StoredTensor fuse(std::vector<StoredTensor> parts, int heads) {
   if (parts.size() == 1) return parts.front();
-  Shape shape = parts.front().shape;
+  Dimensions shape = parts.front().shape;
   const std::size_t block = element_count(shape) / heads;
   shape.front() *= std::ssize(parts);
   return {shape, [parts = std::move(parts), heads, block] {
@@ -26,7 +26,7 @@ StoredTensor fuse(std::vector<StoredTensor> parts, int heads) {
 
 StoredTensor unfuse(StoredTensor fused, std::size_t index, std::size_t count, int heads) {
   if (count == 1) return fused;
-  Shape shape = fused.shape;
+  Dimensions shape = fused.shape;
   shape.front() /= static_cast<std::int64_t>(count);
   const std::size_t block = element_count(shape) / heads;
   return {shape, [fused = std::move(fused), index, count, heads, block] {

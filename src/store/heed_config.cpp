@@ -7,8 +7,8 @@
 
 #include <heed/error.hpp>
 
+#include "support/errors.hpp"
 #include "support/limits.hpp"
-#include "support/range.hpp"
 
 namespace heed {
 namespace {

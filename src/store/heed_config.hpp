@@ -2,8 +2,8 @@
 #pragma once
 
 #include "model/config.hpp"
-#include "store/json_object.hpp"
 #include "store/model_folder.hpp"
+#include "support/json.hpp"
 
 namespace heed {
 

@@ -10,7 +10,7 @@
 
 #include "store/foreign_names.hpp"
 #include "store/fused.hpp"
-#include "text/tokenizer.hpp"
+#include "text/tokenize/tokenizer.hpp"
 
 namespace heed {
 namespace {
@@ -22,7 +22,7 @@ constexpr float muted = -1e4F;
 
 /// Row `i` of the result is row `rows[i]` of `table`, or all `blank` where that is absent.
 StoredTensor pick_rows(StoredTensor table, Tokens rows, float blank) {
-  Shape shape = table.shape;
+  Dimensions shape = table.shape;
   const std::size_t width = element_count(shape) / shape.front();
   shape.front() = std::ssize(rows);
   return {shape, [table = std::move(table), rows = std::move(rows), width, blank] {
@@ -87,7 +87,7 @@ MarianVocabulary::MarianVocabulary(const StoredModel& model) {
     if (side[place->second] != absent) throw Error(fmt::format("two tokens are both spelled '{}'", piece));
     side[place->second] = token;
   };
-  const auto add_side = [&](const Tokenizer& tokenizer, int size, Tokens& side) {
+  const auto add_side = [&](const TokenizerBase& tokenizer, int size, Tokens& side) {
     for (Token token = 0; token < size; ++token) {
       if (token != tokenizer.special().padding) add(tokenizer.spelling(token), side, token);
     }

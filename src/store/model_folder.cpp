@@ -7,11 +7,11 @@
 
 #include "store/checks.hpp"
 #include "store/heed_config.hpp"
-#include "store/hub_cache.hpp"
+#include "store/hub/cache.hpp"
 #include "store/pretrained.hpp"
-#include "support/blame.hpp"
+#include "support/errors.hpp"
 #include "support/files.hpp"
-#include "text/tokenizer.hpp"
+#include "text/tokenize/tokenizer.hpp"
 
 namespace heed {
 namespace {
@@ -54,7 +54,7 @@ StoredModel parse_config(const JsonObject& json) {
 WeightMap read_weights(const fs::path& folder, const ModelConfig& config) {
   const Safetensors file = read_safetensors(folder / weights_name);
   WeightMap weights = as_weights(file.tensors);
-  blame(folder / weights_name, [&] {
+  with_context(folder / weights_name, [&] {
     check_weights(weights, config);
     const auto copy = file.metadata.find(shape_key);
     if (copy != file.metadata.end() && model_config_from(JsonObject::parse(copy->second)) != config) {
@@ -67,9 +67,9 @@ WeightMap read_weights(const fs::path& folder, const ModelConfig& config) {
 
 void check_tokenizer_files(const fs::path& folder, const JsonObject& json) {
   const fs::path config_file = folder / "config.json";
-  const auto sums = blame(config_file, [&] { return json.get<JsonObject>("tokenizer_files"); });
+  const auto sums = with_context(config_file, [&] { return json.get<JsonObject>("tokenizer_files"); });
   for (const std::string& name : sums.keys()) {
-    const auto sum = blame(config_file, [&] {
+    const auto sum = with_context(config_file, [&] {
       check_plain_name(name);
       return sums.get<std::string>(name);
     });
@@ -83,7 +83,7 @@ void check_tokenizer_files(const fs::path& folder, const JsonObject& json) {
 /// Loads the tokenizers that lie in the model's folder.
 void add_tokenizers(StoredModel& model) {
   const auto [source, target] = load_tokenizers(model.folder);
-  const auto check = [&](std::string_view side, const Tokenizer& tokenizer, int rows) {
+  const auto check = [&](std::string_view side, const TokenizerBase& tokenizer, int rows) {
     if (tokenizer.size() <= rows) return;
     throw Error(fmt::format("{}: the {} tokenizer has {} tokens, but config.json gives the model only {}",
                             model.folder.string(), side, tokenizer.size(), rows));
@@ -95,7 +95,7 @@ void add_tokenizers(StoredModel& model) {
 }
 
 StoredModel open_heed(const fs::path& folder, const JsonObject& json) {
-  StoredModel model = blame(folder / "config.json", [&] { return parse_config(json); });
+  StoredModel model = with_context(folder / "config.json", [&] { return parse_config(json); });
   model.folder = folder;
   model.weights = read_weights(folder, model.config);
   check_tokenizer_files(folder, json);
@@ -126,7 +126,7 @@ StoredModel open_model(std::string_view folder_or_name) {
   const JsonObject json = JsonObject::read(config_file);
   if (json.has("format_version")) return open_heed(folder, json);
 
-  const Family family = blame(config_file, [&] { return family_of(json); });
+  const Family family = with_context(config_file, [&] { return family_of(json); });
   try {
     StoredModel model = import_pretrained(folder, family, json);
     add_tokenizers(model);
@@ -140,7 +140,7 @@ StoredModel open_model(std::string_view folder_or_name) {
 }
 
 void save_model(const fs::path& folder, const StoredModel& model, const Metadata& metadata) {
-  blame(folder / weights_name, [&] { check_weights(model.weights, model.config); });
+  with_context(folder / weights_name, [&] { check_weights(model.weights, model.config); });
   make_folder(folder);
   JsonObject sums;
   for (const auto& [name, bytes] : tokenizer_files({model.source_tokenizer, model.target_tokenizer})) {

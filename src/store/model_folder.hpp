@@ -8,12 +8,12 @@
 
 #include "model/config.hpp"
 #include "model/weights.hpp"
-#include "store/safetensors.hpp"
+#include "store/formats/safetensors.hpp"
 #include "support/token.hpp"
 
 namespace heed {
 
-class Tokenizer;
+class TokenizerBase;
 
 /// How a model asks to be run, unless the user says otherwise.
 struct GenerationDefaults {
@@ -32,8 +32,8 @@ struct StoredModel {
   WeightMap weights;  ///< exactly `parameter_shapes(config)`
   /// The same object when both sides share one. A tokenizer may have fewer tokens than the model has rows, as T5's
   /// does; the spare rows are among `generation.suppressed`.
-  std::shared_ptr<const Tokenizer> source_tokenizer;
-  std::shared_ptr<const Tokenizer> target_tokenizer;
+  std::shared_ptr<const TokenizerBase> source_tokenizer;
+  std::shared_ptr<const TokenizerBase> target_tokenizer;
   GenerationDefaults generation;
 
   // Filled by `open_model` and ignored by `save_model`:

@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "store/foreign_names.hpp"
-#include "store/json_object.hpp"
 #include "store/model_folder.hpp"
+#include "support/json.hpp"
 
 namespace heed {
 

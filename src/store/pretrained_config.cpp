@@ -6,7 +6,7 @@
 #include <heed/error.hpp>
 
 #include "store/pretrained.hpp"
-#include "text/tokenizer.hpp"
+#include "text/tokenize/tokenizer.hpp"
 
 namespace heed {
 namespace {

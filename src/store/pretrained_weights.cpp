@@ -7,11 +7,11 @@
 #include <heed/error.hpp>
 
 #include "store/checks.hpp"
+#include "store/formats/weight_files.hpp"
 #include "store/fused.hpp"
 #include "store/heed_config.hpp"
 #include "store/pretrained.hpp"
-#include "store/weight_files.hpp"
-#include "support/blame.hpp"
+#include "support/errors.hpp"
 
 namespace heed {
 namespace {
@@ -31,7 +31,7 @@ class Stock {
   bool has(const std::string& name) const { return tensors_.contains(name); }
 
   /// The first of `names` that is there. The others count as used: they are the same table saved again.
-  const RawTensor& take(const std::vector<std::string>& names, const Shape& shape) {
+  const RawTensor& take(const std::vector<std::string>& names, const Dimensions& shape) {
     used_.insert(names.begin(), names.end());
     const auto name = std::find_if(names.begin(), names.end(), [&](const std::string& each) { return has(each); });
     if (name == names.end()) check_tensor(names.front(), nullptr, shape);
@@ -119,12 +119,12 @@ GenerationDefaults read_generation(const fs::path& folder, const JsonObject& jso
   const bool apart = fs::exists(folder / "generation_config.json", error);
   const fs::path file = folder / (apart ? "generation_config.json" : "config.json");
   const JsonObject settings = apart ? JsonObject::read(file) : json;
-  GenerationDefaults generation = blame(file, [&] {
+  GenerationDefaults generation = with_context(file, [&] {
     GenerationDefaults stated = pretrained_generation(settings);
     validate(stated, config);
     return stated;
   });
-  blame(folder / "config.json", [&] {
+  with_context(folder / "config.json", [&] {
     generation.prefix = json.get<std::string>("prefix", "");
     generation.max_source_length = json.get("max_position_embeddings", json.get("n_positions", 512));
     validate(generation, config);
@@ -138,7 +138,7 @@ StoredModel import_pretrained(const fs::path& folder, Family family, const JsonO
   StoredModel model;
   model.folder = folder;
   model.format = family == Family::marian ? "marian" : "t5";
-  model.config = blame(folder / "config.json", [&] { return pretrained_config(family, json); });
+  model.config = with_context(folder / "config.json", [&] { return pretrained_config(family, json); });
   model.generation = read_generation(folder, json, model.config);
 
   const fs::path checkpoint = find_checkpoint(folder);
@@ -147,7 +147,7 @@ StoredModel import_pretrained(const fs::path& folder, Family family, const JsonO
                             folder.string()));
   }
   Stock stock(read_checkpoint(checkpoint));
-  blame(checkpoint, [&] {
+  with_context(checkpoint, [&] {
     take_tables(stock, model);
     take_layers(stock, family, model);
     stock.check_all_used();

@@ -1,12 +1,12 @@
 heed_sources += files(
-  'control_groups.cpp',
   'files.cpp',
   'interrupts.cpp',
-  'json_limits.cpp',
+  'json.cpp',
   'markup.cpp',
   'option_values.cpp',
   'printable.cpp',
   'progress.cpp',
   'suggest.cpp',
+  'system.cpp',
   'utf8.cpp',
 )

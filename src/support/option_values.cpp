@@ -11,7 +11,6 @@
 
 #include "support/printable.hpp"
 #include "support/suggest.hpp"
-#include "support/whole_number.hpp"
 
 namespace heed {
 

@@ -8,8 +8,8 @@
 
 #include <fmt/core.h>
 
-#include "support/environment.hpp"
 #include "support/printable.hpp"
+#include "support/system.hpp"
 
 namespace heed {
 namespace {

@@ -6,7 +6,7 @@
 namespace heed {
 
 void update_average(std::span<float> average, std::span<const float> weights, std::int64_t step, std::int64_t horizon,
-                    WorkerPool& pool) {
+                    ThreadPool& pool) {
   const double reach = std::min(static_cast<double>(horizon), static_cast<double>(step) / 8);
   const auto stride = std::clamp<std::int64_t>(static_cast<std::int64_t>(reach / 8), 1, 16);
   if (step % stride != 0) return;

@@ -7,8 +7,8 @@
 
 #include <heed/error.hpp>
 
-#include "store/safetensors.hpp"
-#include "support/json_limits.hpp"
+#include "store/formats/safetensors.hpp"
+#include "support/json.hpp"
 
 namespace heed {
 
@@ -84,7 +84,7 @@ void Checkpoint::restore(const StateVectors& vectors) const {
   const WeightMap stored = as_weights(read_safetensors(file_).tensors);
   for (const auto& [name, values] : vectors) {
     const auto found = stored.find(name);
-    if (found == stored.end() || found->second.shape != Shape{std::ssize(values)}) {
+    if (found == stored.end() || found->second.shape != Dimensions{std::ssize(values)}) {
       refuse(file_, fmt::format("it has no '{}' for a model of {} parameters", name, values.size()));
     }
     std::copy_n(found->second.read().get(), values.size(), values.begin());

@@ -5,7 +5,7 @@
 #include "kernels/machine.hpp"
 #include "kernels/pages.hpp"
 #include "model/batch.hpp"
-#include "store/raw_tensor.hpp"
+#include "store/formats/raw_tensor.hpp"
 #include "train/micro_batches.hpp"
 #include "train/ranks/team.hpp"
 
@@ -62,7 +62,7 @@ struct Replica {
 struct Learner::State {
   ModelConfig config;
   LearnerSettings settings;
-  WorkerPool& pool;
+  ThreadPool& pool;
   Team* team;  ///< null unless there are other ranks
   std::size_t bytes;
   Pages values, first_moment, second_moment;
@@ -71,7 +71,7 @@ struct Learner::State {
   std::vector<Extent> pieces;
   std::vector<std::unique_ptr<Replica>> replicas;
 
-  State(const ModelConfig& shape, const LearnerSettings& given, WorkerPool& workers, Team* ranks)
+  State(const ModelConfig& shape, const LearnerSettings& given, ThreadPool& workers, Team* ranks)
       : config(shape),
         settings(given),
         pool(workers),
@@ -146,7 +146,7 @@ struct Learner::State {
   }
 };
 
-Learner::Learner(const ModelConfig& config, const WeightMap& initial, const LearnerSettings& settings, WorkerPool& pool,
+Learner::Learner(const ModelConfig& config, const WeightMap& initial, const LearnerSettings& settings, ThreadPool& pool,
                  Team* team)
     : state_(std::make_unique<State>(config, settings, pool, team)) {
   for (int worker = 0; worker < pool.size(); ++worker) {

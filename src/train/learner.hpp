@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/worker_pool.hpp"
+#include "kernels/thread_pool.hpp"
 #include "model/config.hpp"
 #include "model/weights.hpp"
 #include "support/token.hpp"
@@ -38,7 +38,7 @@ class Learner {
  public:
   /// Starts from `initial`, or from random weights if that is empty. With a `team`, whose `threads` the pool must
   /// have, every rank has a learner in the same state and makes the same updates, which their workers share.
-  Learner(const ModelConfig& config, const WeightMap& initial, const LearnerSettings& settings, WorkerPool& pool,
+  Learner(const ModelConfig& config, const WeightMap& initial, const LearnerSettings& settings, ThreadPool& pool,
           Team* team = nullptr);
   ~Learner();
 

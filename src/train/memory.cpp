@@ -66,7 +66,7 @@ void check_memory(const ModelConfig& config, std::span<const TrainingProcess> pr
   }
 }
 
-void release_buffers(WorkerPool& pool) {
+void release_buffers(ThreadPool& pool) {
   pool.run([](int) { release_unused_memory(); });
 #ifdef __GLIBC__
   malloc_trim(0);

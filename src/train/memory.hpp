@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "kernels/worker_pool.hpp"
+#include "kernels/thread_pool.hpp"
 #include "model/config.hpp"
 #include "train/memory_room.hpp"
 
@@ -24,6 +24,6 @@ void check_memory(const ModelConfig& config, std::span<const TrainingProcess> pr
 
 /// Hands freed memory back to the system. Learning a vocabulary, training and validating need blocks of different
 /// sizes, so what each leaves behind would otherwise add up.
-void release_buffers(WorkerPool& pool);
+void release_buffers(ThreadPool& pool);
 
 }  // namespace heed

@@ -9,9 +9,8 @@
 #include <string>
 #include <string_view>
 
-#include "support/control_groups.hpp"
+#include "support/system.hpp"
 #include "train/fingerprint.hpp"
-#include "train/ranks/host_name.hpp"
 
 namespace heed {
 namespace {

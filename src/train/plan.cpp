@@ -83,7 +83,7 @@ double words_per_line(const std::vector<std::string>& lines) {
   return lines.empty() ? 0 : words / static_cast<double>(lines.size());
 }
 
-Workload tokenize_text(Plan& plan, const Team& team, WorkerPool& pool, const Warn& warn) {
+Workload tokenize_text(Plan& plan, const Team& team, ThreadPool& pool, const Warn& warn) {
   const Tokenizing how{{plan.model.source_tokenizer, plan.model.target_tokenizer},
                        static_cast<std::size_t>(*plan.settings.max_length)};
   const bool held_out = !has_validation_files(plan.settings);
@@ -109,7 +109,7 @@ void check_room(const Plan& plan, const Team& team, std::size_t pairs) {
 
 /// A vocabulary that was learnt on other text may lack a whole script.
 void warn_of_unknown_tokens(const Plan& plan, const Warn& warn) {
-  const auto check = [&](std::string_view name, auto side, const Tokenizer& tokenizer) {
+  const auto check = [&](std::string_view name, auto side, const TokenizerBase& tokenizer) {
     std::int64_t all = 0;
     std::int64_t unknown = 0;
     for (std::size_t i = 0; i < plan.corpus.size(); ++i) {
@@ -139,7 +139,7 @@ void warn_of_snags(const Plan& plan, const Warn& warn) {
 
 }  // namespace
 
-Plan make_plan(TrainSettings settings, const RunFolder& folder, const Team& team, WorkerPool& pool, const Warn& warn) {
+Plan make_plan(TrainSettings settings, const RunFolder& folder, const Team& team, ThreadPool& pool, const Warn& warn) {
   Plan plan;
   plan.settings = std::move(settings);
   if (folder.has_checkpoint()) take_up_checkpoint(plan, folder);

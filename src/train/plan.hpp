@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/worker_pool.hpp"
+#include "kernels/thread_pool.hpp"
 #include "store/model_folder.hpp"
 #include "train/checkpoint.hpp"
 #include "train/corpus/token_corpus.hpp"
@@ -30,6 +30,6 @@ struct Plan {
 /// Reads and checks all that the run needs, and writes nothing but the cache of tokens. `settings` come from
 /// `with_config_file`. Throws Error or UsageError, also if the folder's checkpoint belongs to other data or another
 /// shape.
-Plan make_plan(TrainSettings settings, const RunFolder& folder, const Team& team, WorkerPool& pool, const Warn& warn);
+Plan make_plan(TrainSettings settings, const RunFolder& folder, const Team& team, ThreadPool& pool, const Warn& warn);
 
 }  // namespace heed

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "support/printable.hpp"
-#include "text/tokenizer.hpp"
+#include "text/tokenize/tokenizer.hpp"
 
 namespace heed {
 namespace {
@@ -24,7 +24,7 @@ std::string describe_skipped(const Skipped& blank, const Skipped& too_long, std:
   return fmt::format("{} skipped{}", blank.count + too_long.count, reasons);
 }
 
-std::string describe(const Tokenizer& tokenizer) {
+std::string describe(const TokenizerBase& tokenizer) {
   return fmt::format("{} {} tokens", tokenizer.size(), tokenizer_name(tokenizer.kind()));
 }
 

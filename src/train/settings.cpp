@@ -9,6 +9,7 @@
 #include <heed/error.hpp>
 
 #include "support/files.hpp"
+#include "support/json.hpp"
 #include "support/option_values.hpp"
 #include "support/printable.hpp"
 #include "support/suggest.hpp"
@@ -16,8 +17,6 @@
 
 namespace heed {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 /// Calls `visit(info, member)` for each setting.
 template <class Visit>

@@ -51,7 +51,7 @@ void write_inputs(const Plan& plan, const std::filesystem::path& folder) {
 
 class Trainer {
  public:
-  Trainer(const Plan& plan, const RunFolder& folder, Team& team, WorkerPool& pool)
+  Trainer(const Plan& plan, const RunFolder& folder, Team& team, ThreadPool& pool)
       : plan_(plan),
         settings_(plan.settings),
         folder_(folder),
@@ -239,7 +239,7 @@ class Trainer {
   const TrainSettings& settings_;
   const RunFolder& folder_;
   Team& team_;
-  WorkerPool& pool_;
+  ThreadPool& pool_;
   Learner learner_;
   Batches batches_;
   Budget budget_;
@@ -258,7 +258,7 @@ TrainingOutcome train(const TrainSettings& settings, Team& team, const Warn& war
   team.check_same_call();
   if (!settings.out) throw UsageError("train needs --out DIR, the folder for the model; see heed train --help");
   const RunFolder folder(*settings.out, settings.resume.value_or(false));
-  WorkerPool pool(team.threads());
+  ThreadPool pool(team.threads());
   const Plan plan = make_plan(settings, folder, team, pool, warn);
   return Trainer(plan, folder, team, pool).run();
 }

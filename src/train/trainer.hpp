@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "text/warn.hpp"
+#include "support/errors.hpp"
 #include "train/history.hpp"
 #include "train/ranks/team.hpp"
 #include "train/settings.hpp"

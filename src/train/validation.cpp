@@ -5,12 +5,12 @@
 
 #include "decode/engine.hpp"
 #include "decode/make_translator.hpp"
-#include "text/metrics.hpp"
+#include "text/metrics/metrics.hpp"
 
 namespace heed {
 
 Validation validate_model(const StoredModel& model, const ParallelText& text, std::string_view bleu_tokenizer,
-                          WorkerPool& pool) {
+                          ThreadPool& pool) {
   const Translator translator = make_translator(model, pool);
   Validation result;
   double tokens = 0;
@@ -30,7 +30,7 @@ Validation validate_model(const StoredModel& model, const ParallelText& text, st
   return result;
 }
 
-bool is_sound(const StoredModel& model, std::span<const TokenPair> pairs, WorkerPool& pool) {
+bool is_sound(const StoredModel& model, std::span<const TokenPair> pairs, ThreadPool& pool) {
   const std::vector<double> scores = Engine(model.config, model.weights, Precision::float32, pool).score(pairs);
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     if (!std::isfinite(std::exp(-scores[i] / static_cast<double>(pairs[i].target.size())))) return false;

@@ -15,16 +15,14 @@ using namespace heed::test;
 
 namespace {
 
-using Json = nlohmann::json;
-
 Outcome attend(Words arguments, std::string_view input = "", const Launch& launch = {}) {
   arguments.insert(arguments.begin(), {"attend", "--model", tiny_model()});
   return run_heed(arguments, input, launch);
 }
 
-Json attend_json(Words arguments) {
+nlohmann::json attend_json(Words arguments) {
   arguments.emplace_back("--format=json");
-  return Json::parse(attend(arguments).out);
+  return nlohmann::json::parse(attend(arguments).out);
 }
 
 Outcome on_pairs(const std::string& command, const NumeralText& text, Words arguments = {}) {
@@ -71,14 +69,14 @@ TEST_CASE("attend fits COLUMNS") {
 
 TEST_CASE("attend's JSON is indexed by layer, head, query and key, and its rows sum to 1") {
   const std::string weights = GENERATE("raw", "norm", "rollout");
-  const Json maps = attend_json({"one two three", "--target", "zehn neun", "--weights", weights});
+  const nlohmann::json maps = attend_json({"one two three", "--target", "zehn neun", "--weights", weights});
   REQUIRE(maps.at("source").size() == 4);
   REQUIRE(maps.at("target").size() == 3);
   for (const auto& [kind, queries, keys] : {std::tuple{"encoder", 4U, 4U}, {"decoder", 3U, 3U}, {"cross", 3U, 4U}}) {
     REQUIRE(maps.at(kind).size() == 2);
     REQUIRE(maps[kind][1].size() == 2);
     REQUIRE(maps[kind][1][1].size() == queries);
-    for (const Json& row : maps[kind][1][1]) {
+    for (const nlohmann::json& row : maps[kind][1][1]) {
       const std::vector<double> values = row;
       CHECK(values.size() == keys);
       CHECK(std::accumulate(values.begin(), values.end(), 0.0) == Approx(1));
@@ -88,14 +86,14 @@ TEST_CASE("attend's JSON is indexed by layer, head, query and key, and its rows 
 }
 
 TEST_CASE("attend's options reach the maps") {
-  const Json plain = attend_json({"one two", "--target=eins zwei"});
+  const nlohmann::json plain = attend_json({"one two", "--target=eins zwei"});
   CHECK(attend_json({"one two"}) == plain);
   CHECK(attend_json({"one two", "--weights=norm"}).at("cross") != plain.at("cross"));
   CHECK_FALSE(attend_json({"one two", "--kind=encoder"}).contains("cross"));
   CHECK(attend_json({"one two", "--prefix=ten"}).at("source").size() == 4);
   CHECK(attend_json({"one two", "--prefix=ten", "--hide-special"}).at("source").size() == 2);
 
-  const Json ablated = attend_json({"one two", "--target=eins zwei", "--ablate=encoder:0:1"});
+  const nlohmann::json ablated = attend_json({"one two", "--target=eins zwei", "--ablate=encoder:0:1"});
   CHECK(ablated.at("encoder")[0] == plain.at("encoder")[0]);
   CHECK(ablated.at("encoder")[1] != plain.at("encoder")[1]);
 }
@@ -149,18 +147,18 @@ TEST_CASE("align keeps a line for a blank pair, and does not count the prefix") 
 
 TEST_CASE("the losses of heads are those of score with and without --ablate") {
   const NumeralText text = numeral_text(30, 4);
-  const Json report = Json::parse(on_pairs("heads", text, {"--format=json"}).out);
+  const nlohmann::json report = nlohmann::json::parse(on_pairs("heads", text, {"--format=json"}).out);
   const auto loss = [&](const Words& arguments) {
     double total = 0;
     for (const std::string& line : lines_of(on_pairs("score", text, arguments).out)) total -= std::stod(line);
     return total / report.at("target_tokens").get<double>();
   };
   REQUIRE(report.at("heads").size() == 12);
-  const Json& last = report["heads"].back();
+  const nlohmann::json& last = report["heads"].back();
   CHECK(report.at("loss").get<double>() == Approx(loss({})).margin(1e-4));
   CHECK(last.at("loss_rise").get<double>() == Approx(loss({"--ablate=cross:1:1"}) - loss({})).margin(1e-4));
   CHECK(last.at("loss_rise") != 0);
-  CHECK(std::ranges::any_of(report["heads"], [](const Json& head) { return head.at("role") == "aligned"; }));
+  CHECK(std::ranges::any_of(report["heads"], [](const nlohmann::json& head) { return head.at("role") == "aligned"; }));
 }
 
 TEST_CASE("heads prints tables, and says what it skipped") {

@@ -7,11 +7,11 @@
 #include "catch.hpp"
 #include "decode/batches.hpp"
 #include "decode/make_translator.hpp"
-#include "decode/pieces.hpp"
+#include "decode/segments.hpp"
 #include "model/models.hpp"
 #include "strings.hpp"
 #include "support/utf8.hpp"
-#include "text/learn.hpp"
+#include "text/tokenize/learn.hpp"
 
 using namespace heed;
 
@@ -43,7 +43,7 @@ std::vector<std::string> texts_of(const std::vector<Translation>& translations) 
 }
 
 struct Loaded {
-  WorkerPool pool{2};
+  ThreadPool pool{2};
   StoredModel model = random_model();
   Translator translator = make_translator(model, pool);
 };
@@ -94,7 +94,7 @@ TEST_CASE_METHOD(Loaded, "the search's log probability is what score gives for i
 }
 
 TEST_CASE_METHOD(Loaded, "padding, start and the model's suppressed tokens are never output") {
-  const Tokenizer& tokenizer = *model.target_tokenizer;
+  const TokenizerBase& tokenizer = *model.target_tokenizer;
   model.generation.suppressed = {tokenizer.encode("a").front()};
   const SearchOptions options{.min_length = 200, .max_length = 200, .sampling = Sampling{.temperature = 100}};
   const AttentionMaps maps = make_translator(model, pool).attention("b", {.search = options});

@@ -1,1 +1,1 @@
-suites += {'kernels': files('twins_test.cpp', 'worker_pool_test.cpp')}
+suites += {'kernels': files('twins_test.cpp', 'thread_pool_test.cpp')}

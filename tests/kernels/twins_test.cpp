@@ -29,8 +29,8 @@ Floats joined(std::initializer_list<Floats> parts) {
 /// `run` on a worker that has two helpers from the start.
 Floats helped(const std::function<Floats()>& run) {
   Floats result;
-  WorkerPool(3).for_each(1, [&](std::size_t) {
-    while (HelpDesk::own()->helpers() < 2) std::this_thread::yield();
+  ThreadPool(3).for_each(1, [&](std::size_t) {
+    while (TaskQueue::own()->helpers() < 2) std::this_thread::yield();
     result = run();
   });
   return result;

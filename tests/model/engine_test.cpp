@@ -9,7 +9,7 @@ using namespace heed::test;
 
 TEST_CASE("rows that are reordered, repeated and dropped keep the scores of their own histories") {
   const ModelConfig config = GENERATE(from_range(varied_configs()));
-  WorkerPool pool(2);
+  ThreadPool pool(2);
   const Engine engine(config, noisy_weights(config), Precision::float32, pool);
   const Sentences sentences(3);
   struct Row {
@@ -45,7 +45,7 @@ TEST_CASE("rows that are reordered, repeated and dropped keep the scores of thei
 
 TEST_CASE("switching a head off is zeroing its part of the output projection") {
   const ModelConfig config = small_config();
-  WorkerPool pool(1);
+  ThreadPool pool(1);
   WeightMap weights = noisy_weights(config);
   const Engine whole(config, weights, Precision::float32, pool);
   StoredTensor& out = weights.at("decoder.1.cross_attention.out.weight");
@@ -62,7 +62,7 @@ TEST_CASE("switching a head off is zeroing its part of the output projection") {
 TEST_CASE("with one head, what a key contributes is its weight times its value's norm") {
   ModelConfig config = small_config();
   config.heads = 1;
-  WorkerPool pool(1);
+  ThreadPool pool(1);
   const Tokens source{1, 2, 3}, target{4, 5};
   const AttentionMaps maps =
       Engine(config, noisy_weights(config), Precision::float32, pool).attend({source, target}, true);

@@ -18,7 +18,7 @@ struct Outcome {
 
 Outcome train_briefly(int threads, std::uint64_t seed = 1) {
   const Sentences sentences(150);
-  WorkerPool pool(threads);
+  ThreadPool pool(threads);
   Learner learner(small_config(), {}, {.seed = seed, .dropout = 0.3F}, pool);
   Outcome outcome;
   for (int step = 1; step <= 4; ++step) outcome.losses.push_back(learner.update(sentences.pairs, step, 0.01F).loss);
@@ -37,7 +37,7 @@ TEST_CASE("the same seed and threads give the same bytes, and other threads the 
 
 TEST_CASE("a steady step takes no new tensor memory") {
   const Sentences sentences(150);
-  WorkerPool pool(1);
+  ThreadPool pool(1);
   Learner learner(small_config(), {}, {}, pool);
   learner.update(sentences.pairs, 1, 0.01F);
   const std::size_t blocks = detail::BufferPool::local().fresh_blocks();
@@ -47,7 +47,7 @@ TEST_CASE("a steady step takes no new tensor memory") {
 
 TEST_CASE("an update that is not finite changes nothing, and leaves nothing behind") {
   const Sentences sentences(3);
-  WorkerPool pool(5);
+  ThreadPool pool(5);
   Learner learner(small_config(), {}, {}, pool);
   const std::vector<float> before(learner.parameters().begin(), learner.parameters().end());
   learner.parameters().back() = NAN;

@@ -7,7 +7,7 @@
 
 #include "close.hpp"
 #include "model/weights.hpp"
-#include "store/raw_tensor.hpp"
+#include "store/formats/raw_tensor.hpp"
 
 namespace heed::test {
 

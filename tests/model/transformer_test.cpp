@@ -6,7 +6,7 @@
 #include "model/batch.hpp"
 #include "model/models.hpp"
 #include "store/fixtures.hpp"
-#include "store/safetensors.hpp"
+#include "store/formats/safetensors.hpp"
 #include "train/learner.hpp"
 
 namespace {
@@ -83,7 +83,7 @@ TEST_CASE("the model matches PyTorch in logits, gradients and ten Adam steps") {
     }
   }
 
-  WorkerPool pool(2);
+  ThreadPool pool(2);
   Learner learner(small_config(norm), stored, {.dropout = 0, .weight_decay = 0.1F}, pool);
   std::vector<double> losses;
   for (int step = 1; step <= 10; ++step) losses.push_back(learner.update(pairs, step, 0.01F).loss / tokens);
@@ -146,7 +146,7 @@ TEST_CASE("the Transformer keeps the properties that hand-written ones lose") {
   SECTION("a saved and reloaded model gives the same logits") {
     const Scratch scratch;
     write_safetensors(scratch / "model.safetensors", noisy_weights(config));
-    WorkerPool pool(2);
+    ThreadPool pool(2);
     PreparedWeights loaded(config, as_weights(read_safetensors(scratch / "model.safetensors").tensors),
                            Precision::float32, pool);
     CHECK(logits_of(Transformer(loaded, config), sentences.pairs).to_vector() == together.to_vector());

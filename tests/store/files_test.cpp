@@ -8,8 +8,8 @@
 
 #include "catch.hpp"
 #include "fixtures.hpp"
-#include "store/safetensors.hpp"
-#include "store/torch_file.hpp"
+#include "store/formats/safetensors.hpp"
+#include "store/formats/torch_file.hpp"
 
 using namespace heed;
 using namespace heed::test;
@@ -36,7 +36,7 @@ TEST_CASE("safetensors from Python give their values in every type") {
     CAPTURE(type);
     const RawTensor& tensor = file.tensors.at(type);
     CHECK(dtype_name(tensor.type) == type);
-    CHECK(tensor.shape == Shape{3, 4});
+    CHECK(tensor.shape == Dimensions{3, 4});
     CHECK(values_of(tensor) == twelve_from(-2));
   }
   CHECK(values_of(file.tensors.at("BOOL")) == Values{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1});
@@ -90,7 +90,7 @@ TEST_CASE("each form of torch.save gives its tensors, views among them") {
   const std::string name = GENERATE("zip.bin", "protocol4.bin", "legacy.bin");
   CAPTURE(name);
   const RawTensors tensors = read_torch_file(fixture(name));
-  const auto check = [&](const char* key, const Shape& shape, const Values& values) {
+  const auto check = [&](const char* key, const Dimensions& shape, const Values& values) {
     CAPTURE(key);
     CHECK(tensors.at(key).shape == shape);
     CHECK(values_of(tensors.at(key)) == values);

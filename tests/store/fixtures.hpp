@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "scratch.hpp"
-#include "store/raw_tensor.hpp"
+#include "store/formats/raw_tensor.hpp"
 #include "strings.hpp"
 
 namespace heed::test {

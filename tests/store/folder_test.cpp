@@ -4,7 +4,7 @@
 #include "catch.hpp"
 #include "fixtures.hpp"
 #include "store/model_folder.hpp"
-#include "text/tokenizer.hpp"
+#include "text/tokenize/tokenizer.hpp"
 
 using namespace heed;
 using namespace heed::test;

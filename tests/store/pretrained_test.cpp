@@ -8,8 +8,8 @@
 #include "fixtures.hpp"
 #include "model/models.hpp"
 #include "store/export_marian.hpp"
-#include "store/json_object.hpp"
-#include "text/learn.hpp"
+#include "support/json.hpp"
+#include "text/tokenize/learn.hpp"
 
 using namespace heed;
 using namespace heed::test;
@@ -27,7 +27,7 @@ Tokens tokens_of(const RawTensor& tensor) {
 }
 
 double score_of(const StoredModel& model) {
-  WorkerPool pool(1);
+  ThreadPool pool(1);
   const Tokens source = model.source_tokenizer->encode(source_text);
   const Tokens target = model.target_tokenizer->encode(target_text);
   const std::array pairs{TokenPair{source, target}};
@@ -67,7 +67,7 @@ TEST_CASE("pretrained models give the tokens, probabilities and attention that t
   REQUIRE(source == tokens_of(expected.at("source")));
   REQUIRE(target == tokens_of(expected.at("target")));
 
-  WorkerPool pool(1);
+  ThreadPool pool(1);
   const Engine engine(model.config, model.weights, Precision::float32, pool);
   const std::vector<float> all_steps = values_of(expected.at("log_probabilities"));
   std::vector<float> ours(model.config.target_vocabulary);

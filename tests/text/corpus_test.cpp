@@ -1,4 +1,4 @@
-#include "text/corpus.hpp"
+#include "text/read/corpus.hpp"
 
 #include <random>
 

@@ -1,4 +1,4 @@
-#include "text/lines.hpp"
+#include "text/read/lines.hpp"
 
 #include <unistd.h>
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "scratch.hpp"
-#include "text/lines.hpp"
+#include "text/read/lines.hpp"
 
 namespace heed::test {
 

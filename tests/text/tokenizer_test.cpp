@@ -1,4 +1,4 @@
-#include "text/tokenizer.hpp"
+#include "text/tokenize/tokenizer.hpp"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -7,7 +7,7 @@
 
 #include "catch.hpp"
 #include "saved.hpp"
-#include "text/learn.hpp"
+#include "text/tokenize/learn.hpp"
 
 using namespace heed;
 using namespace heed::test;
@@ -29,8 +29,8 @@ Lines corpus() {
   return lines;
 }
 
-std::shared_ptr<const Tokenizer> learn(const std::string& kind, const Lines& lines = corpus(), int size = 0,
-                                       const Warn& warn = {}) {
+std::shared_ptr<const TokenizerBase> learn(const std::string& kind, const Lines& lines = corpus(), int size = 0,
+                                           const Warn& warn = {}) {
   return learn_tokenizer(lines, {parse_tokenizer_kind(kind), size, 2, warn});
 }
 

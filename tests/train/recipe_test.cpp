@@ -92,7 +92,7 @@ TEST_CASE("under a time budget the rate decays with the clock") {
 }
 
 TEST_CASE("the average trails steadily moving weights by its horizon") {
-  WorkerPool pool(2);
+  ThreadPool pool(2);
   const std::int64_t horizon = GENERATE(20, 200);
   std::vector<float> average(5, 1e6F);
   for (std::int64_t step = 1; step <= 4000; ++step) {

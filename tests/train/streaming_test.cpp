@@ -3,7 +3,7 @@
 
 #include "catch.hpp"
 #include "scratch.hpp"
-#include "text/learn.hpp"
+#include "text/tokenize/learn.hpp"
 #include "train/corpus/line_encoder.hpp"
 #include "train/corpus/random.hpp"
 #include "train/corpus/tokenize.hpp"
@@ -52,7 +52,7 @@ TEST_CASE("blocks and workers keep the pairs in order") {
   std::vector<TextPair> pairs(40'000);
   for (std::size_t i = 0; i < pairs.size(); ++i) pairs[i] = {std::to_string(i), i % 1000 == 7 ? "0123456789" : "0"};
   const auto digits = learn_tokenizer(std::vector<std::string>{"0123456789"}, {TokenizerKind::character, 0, 1, {}});
-  WorkerPool pool(3);
+  ThreadPool pool(3);
   std::vector<int> numbers;
   const Skipped too_long = tokenize({pairs_in_memory(pairs), pairs.size()}, {{digits, digits}, 6}, pool,
                                     [&](auto source, auto) { numbers.push_back(std::stoi(digits->decode(source))); });

@@ -4,7 +4,7 @@
 #include "store/model_folder.hpp"
 #include "support/files.hpp"
 #include "targets.hpp"
-#include "text/tokenizer.hpp"
+#include "text/tokenize/tokenizer.hpp"
 #include "train/settings.hpp"
 
 namespace heed::fuzz {
@@ -37,7 +37,7 @@ void with_replaced_fixture(std::string_view input, void (*open)(const fs::path&)
   open(fixture->first);
 }
 
-void use(const Tokenizer& tokenizer) {
+void use(const TokenizerBase& tokenizer) {
   const auto exists = [&](Token token) { return token >= 0 && token < tokenizer.size(); };
   require(exists(tokenizer.special().end) && exists(tokenizer.special().unknown), "the special tokens exist");
   const Tokens tokens = tokenizer.encode(">>de<< The dog's \"Gru\u0308ße\", 3.5 mmm <extra_id_1> </s>\u00A0犬 🐕");

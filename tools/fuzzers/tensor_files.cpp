@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "store/safetensors.hpp"
-#include "store/torch_file.hpp"
+#include "store/formats/safetensors.hpp"
+#include "store/formats/torch_file.hpp"
 #include "targets.hpp"
 
 namespace heed::fuzz {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "command.hpp"
+#include "options/command.hpp"
 #include "support/files.hpp"
 
 namespace heed::cli {

@@ -6,9 +6,9 @@
 
 #include <heed/error.hpp>
 
-#include "command.hpp"
-#include "help.hpp"
 #include "kernels/machine.hpp"
+#include "options/command.hpp"
+#include "options/help.hpp"
 #include "output.hpp"
 #include "support/printable.hpp"
 #include "support/suggest.hpp"

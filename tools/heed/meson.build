@@ -1,4 +1,4 @@
-# Each name has a file NAME.cpp that defines `Command NAME_command()`. The help lists them in this order.
+# Each name has a file commands/NAME.cpp that defines `Command NAME_command()`. The help lists them in this order.
 commands = [
   # Making a model
   'train',
@@ -26,15 +26,16 @@ commands = [
 ]
 
 cli_sources = files(
-  'arguments.cpp',
-  'attend_output.cpp',
-  'command.cpp',
-  'corpus_attention.cpp',
+  'commands/attend_output.cpp',
+  'commands/corpus_attention.cpp',
   'destination.cpp',
-  'help.cpp',
-  'inspect_options.cpp',
   'main.cpp',
-  'model_options.cpp',
+  'options/arguments.cpp',
+  'options/command.cpp',
+  'options/help.cpp',
+  'options/inspect_options.cpp',
+  'options/model_options.cpp',
+  'options/scan_words.cpp',
   'output.cpp',
   'parallel_files.cpp',
   'reference/bash_completion.cpp',
@@ -42,13 +43,12 @@ cli_sources = files(
   'reference/markdown_page.cpp',
   'reference/page.cpp',
   'reference/zsh_completion.cpp',
-  'scan_words.cpp',
   'text_input.cpp',
 )
 declarations = []
 calls = []
 foreach name : commands
-  cli_sources += files(name + '.cpp')
+  cli_sources += files('commands' / name + '.cpp')
   declarations += 'Command @0@_command();'.format(name)
   calls += name + '_command()'
 endforeach

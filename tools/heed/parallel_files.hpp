@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "command.hpp"
-#include "text/corpus.hpp"
+#include "options/command.hpp"
+#include "text/read/corpus.hpp"
 
 namespace heed::cli {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "command.hpp"
-#include "text/lines.hpp"
+#include "options/command.hpp"
+#include "text/read/lines.hpp"
 
 namespace heed::cli {
 

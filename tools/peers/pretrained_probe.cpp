@@ -8,8 +8,8 @@
 
 #include "decode/engine.hpp"
 #include "store/model_folder.hpp"
-#include "text/lines.hpp"
-#include "text/tokenizer.hpp"
+#include "text/read/lines.hpp"
+#include "text/tokenize/tokenizer.hpp"
 
 namespace heed {
 namespace {
@@ -37,7 +37,7 @@ void probe(const std::vector<std::string>& words) {
   const StoredModel model = open_model(words[1]);
   const std::vector<std::string> sources = read_lines(words[2]);
   const std::vector<std::string> targets = read_lines(words[3]);
-  WorkerPool pool(1);
+  ThreadPool pool(1);
   const Engine engine(model.config, model.weights, Precision::float32, pool);
   WeightMap out;
   for (std::size_t i = 0; i < sources.size(); ++i) {

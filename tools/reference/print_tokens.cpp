@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "support/files.hpp"
-#include "text/learn.hpp"
-#include "text/lines.hpp"
+#include "text/read/lines.hpp"
+#include "text/tokenize/learn.hpp"
 
 namespace {
 

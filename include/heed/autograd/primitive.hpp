@@ -10,7 +10,7 @@ namespace detail {
 
 /// The read-only tensor with the axes of `X`.
 template <class X>
-using ReadOnly = typename WithAxesOf<typename X::Check, Family<Array<typename X::value_type>, true>>::type;
+using ReadOnly = typename WithAxesOf<typename X::Check, Wrapper<Array<typename X::value_type>, true>>::type;
 
 template <AnyTensor X>
 std::tuple<X> as_tuple(const X& gradient) {

@@ -50,8 +50,8 @@ auto reduced(const Reduction& reduction, const Traced<T>& x, int kept) {
 }
 
 template <class T>
-Traced<T> contracted(const Traced<T>& a, const Labels& in_a, const Traced<T>& b, const Labels& in_b,
-                     const Labels& out) {
+Traced<T> contracted(const Traced<T>& a, const Subscripts& in_a, const Traced<T>& b, const Subscripts& in_b,
+                     const Subscripts& out) {
   return record(contracted(a.value, in_a, b.value, in_b, out), {&a, &b}, [&] {
     return [=, da = a.sink(), db = b.sink(), left = Saved(a.value), right = Saved(b.value)](const Array<T>& dy) {
       if (da) da.add(contracted(dy, out, *right, in_b, in_a));
@@ -91,18 +91,18 @@ Traced<T> gathered(const Traced<T>& x, const Array<Index>& positions, const Gath
 }
 
 template <class T>
-Traced<T> pieced_together(const Sizes& sizes, const std::vector<Traced<T>>& pieces, const std::vector<Layout>& places) {
+Traced<T> assembled(const Sizes& sizes, const std::vector<Traced<T>>& parts, const std::vector<Layout>& regions) {
   std::vector<Array<T>> values;
   std::vector<const Traced<T>*> inputs;
   std::vector<Sink<T>> sinks;
-  for (const Traced<T>& piece : pieces) {
-    values.push_back(piece.value);
-    inputs.push_back(&piece);
-    sinks.push_back(piece.sink());
+  for (const Traced<T>& part : parts) {
+    values.push_back(part.value);
+    inputs.push_back(&part);
+    sinks.push_back(part.sink());
   }
-  return record(pieced_together(sizes, values, places), std::span<const Traced<T>* const>(inputs), [&] {
-    return [sinks, places](const Array<T>& dy) {
-      for (std::size_t i = 0; i < sinks.size(); ++i) sinks[i].add({dy.storage, places[i]});
+  return record(assembled(sizes, values, regions), std::span<const Traced<T>* const>(inputs), [&] {
+    return [sinks, regions](const Array<T>& dy) {
+      for (std::size_t i = 0; i < sinks.size(); ++i) sinks[i].add({dy.storage, regions[i]});
     };
   });
 }

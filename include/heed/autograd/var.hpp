@@ -12,7 +12,7 @@ class Var;
 namespace detail {
 
 template <class T, bool ReadOnly>
-struct Family<Traced<T>, ReadOnly> {
+struct Wrapper<Traced<T>, ReadOnly> {
   template <class... Axes>
   using type = Var<T, Axes...>;
 };

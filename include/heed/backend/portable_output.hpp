@@ -28,10 +28,11 @@ double cross_entropy_row(const CrossEntropy<T>& job, T* row, Index target) {
   T highest = row[0];
   T mass = 0;
   portable(ScanLogits<T>{.columns = n, .logits = row, .highest = &highest, .mass = &mass});
-  const T log_mass = highest + std::log(mass);
+  const T log_sum_exp = highest + std::log(mass);
   const double mean_logit = std::accumulate(row, row + n, 0.0) / static_cast<double>(n);
-  const double loss = log_mass - (1 - job.smoothing) * row[target] - job.smoothing * mean_logit;
-  for (Index j = 0; j < n; ++j) row[j] = job.scale * (std::exp(row[j] - log_mass) - job.smoothing / static_cast<T>(n));
+  const double loss = log_sum_exp - (1 - job.smoothing) * row[target] - job.smoothing * mean_logit;
+  for (Index j = 0; j < n; ++j)
+    row[j] = job.scale * (std::exp(row[j] - log_sum_exp) - job.smoothing / static_cast<T>(n));
   row[target] -= job.scale * (1 - job.smoothing);
   return loss;
 }

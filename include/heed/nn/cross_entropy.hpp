@@ -9,7 +9,7 @@ namespace heed::detail {
 /// What is left of each row of logits once they have streamed by.
 template <class T>
 struct LogitSummary {
-  PoolVector<T> log_mass;  ///< the logarithm of the softmax's denominator
+  PoolVector<T> log_sum_exp;  ///< the logarithm of the softmax's denominator
   PoolVector<T> best;
   PoolVector<std::int32_t> best_class;
 };
@@ -37,13 +37,13 @@ LogitSummary<T> scan_logits(const Affine<T>& layer, const T* x, Index rows, Inde
         visit(row, first, line);
         for (Index at = 0; at < width; at += stretch) {
           launch(ScanLogits<T>{std::min(stretch, width - at), first + at, &line[at], &highest[row],
-                               &summary.log_mass[row], count, summary.best.data() + row * count,
+                               &summary.log_sum_exp[row], count, summary.best.data() + row * count,
                                summary.best_class.data() + row * count});
         }
       }
     }
   }
-  for (Index row = 0; row < rows; ++row) summary.log_mass[row] = highest[row] + std::log(summary.log_mass[row]);
+  for (Index row = 0; row < rows; ++row) summary.log_sum_exp[row] = highest[row] + std::log(summary.log_sum_exp[row]);
   return summary;
 }
 

@@ -68,7 +68,7 @@ class OutputLayer {
       if (at >= 0 && at < std::ssize(logits)) result.data()[row] = logits[at];
     };
     const auto summary = scan_logits(affine_, rows.value.data(), count, 0, pick);
-    for (Index row = 0; row < count; ++row) result.data()[row] -= wanted.data()[row] < 0 ? 0 : summary.log_mass[row];
+    for (Index row = 0; row < count; ++row) result.data()[row] -= wanted.data()[row] < 0 ? 0 : summary.log_sum_exp[row];
     return detail::wrap<detail::Features<X, Features>>(result);
   }
 
@@ -82,7 +82,7 @@ class OutputLayer {
       std::copy(logits.begin(), logits.end(), result.data() + row * width + first);
     };
     const auto summary = scan_logits(affine_, rows.data(), row_count(rows), 0, keep);
-    subtract_by_row(result, width, summary.log_mass);
+    subtract_by_row(result, width, summary.log_sum_exp);
     return detail::wrap<detail::Features<X, Features, Classes>>(result);
   }
 
@@ -97,7 +97,7 @@ class OutputLayer {
     const auto scores = detail::Array<T>::uninitialised(sizes);
     std::copy(summary.best_class.begin(), summary.best_class.end(), found.data());
     std::copy(summary.best.begin(), summary.best.end(), scores.data());
-    subtract_by_row(scores, count.size(), summary.log_mass);
+    subtract_by_row(scores, count.size(), summary.log_sum_exp);
     using Check = detail::Features<X, Features, Rank>;
     using Result = Likeliest<decltype(detail::wrap<Check>(found)), decltype(detail::wrap<Check>(scores))>;
     return Result{detail::wrap<Check>(found), detail::wrap<Check>(scores)};

@@ -47,7 +47,7 @@ constexpr Alignment<N> plan_broadcast(const std::array<const Shape*, N>& shapes,
   for (const Shape* shape : shapes) {
     if (shape->refused()) return {reported_already};
   }
-  Few<Leaf, N> missing;
+  InplaceVector<Leaf, N> missing;
   for (std::size_t leader = 0; leader < candidates; ++leader) {
     for (const Shape* shape : shapes) {
       const int leaf = first_missing(*shapes[leader], *shape);

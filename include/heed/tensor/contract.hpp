@@ -7,24 +7,24 @@
 namespace heed::detail {
 
 /// A number for each dimension of an array; dimensions with the same number are the same axis.
-using Labels = Few<int>;
+using Subscripts = InplaceVector<int>;
 
 template <class Keep>
-constexpr Labels labels_where(const Labels& labels, const Keep& keep) {
-  Labels kept;
+constexpr Subscripts labels_where(const Subscripts& labels, const Keep& keep) {
+  Subscripts kept;
   for (const int label : labels) {
     if (keep(label)) kept.push(label);
   }
   return kept;
 }
 
-constexpr Labels joined(Labels labels, const Labels& more) {
+constexpr Subscripts joined(Subscripts labels, const Subscripts& more) {
   for (const int label : more) labels.push(label);
   return labels;
 }
 
 /// Where each of `wanted` stands among `labels`.
-constexpr Dims positions(const Labels& labels, Labels wanted) {
+constexpr Dims positions(const Subscripts& labels, Subscripts wanted) {
   for (int& label : wanted) label = labels.find(label);
   return wanted;
 }
@@ -36,7 +36,8 @@ struct MatrixStack {
   Layout batch;
   Dim rows, columns;
 
-  MatrixStack(const Array<T>& x, const Labels& labels, const Labels& batches, const Labels& down, const Labels& across)
+  MatrixStack(const Array<T>& x, const Subscripts& labels, const Subscripts& batches, const Subscripts& down,
+              const Subscripts& across)
       : array(permuted(x, positions(labels, joined(joined(batches, down), across)))) {
     const int first = batches.count;
     const int middle = first + down.count;
@@ -59,15 +60,16 @@ struct MatrixStack {
 
 /// Each label stands in at least two of `a`, `b` and the result. The result is dense, though not always row-major.
 template <class T>
-Array<T> contracted(const Array<T>& a, const Labels& in_a, const Array<T>& b, const Labels& in_b, const Labels& out) {
+Array<T> contracted(const Array<T>& a, const Subscripts& in_a, const Array<T>& b, const Subscripts& in_b,
+                    const Subscripts& out) {
   // Products write rows, so the result's last axis should come from the right factor.
   if (out.count > 0 && in_b.find(out[out.count - 1]) < 0) return contracted(b, in_b, a, in_a, out);
 
-  const Labels batch = labels_where(out, [&](int label) { return in_a.find(label) >= 0 && in_b.find(label) >= 0; });
-  const Labels m = labels_where(out, [&](int label) { return in_b.find(label) < 0; });
-  const Labels n = labels_where(out, [&](int label) { return in_a.find(label) < 0; });
-  const Labels k = labels_where(in_a, [&](int label) { return out.find(label) < 0; });
-  const Labels stored = joined(joined(batch, m), n);
+  const Subscripts batch = labels_where(out, [&](int label) { return in_a.find(label) >= 0 && in_b.find(label) >= 0; });
+  const Subscripts m = labels_where(out, [&](int label) { return in_b.find(label) < 0; });
+  const Subscripts n = labels_where(out, [&](int label) { return in_a.find(label) < 0; });
+  const Subscripts k = labels_where(in_a, [&](int label) { return out.find(label) < 0; });
+  const Subscripts stored = joined(joined(batch, m), n);
   Sizes sizes;
   for (const int label : stored)
     sizes.push(in_a.find(label) >= 0 ? a.layout[in_a.find(label)].size : b.layout[in_b.find(label)].size);

@@ -11,9 +11,9 @@ namespace heed {
 namespace detail {
 
 struct EinsumInput {
-  Few<Part> parts;
-  Dims named;     ///< the parts that are not unit axes
-  Labels labels;  ///< of those
+  InplaceVector<Part> parts;
+  Dims named;         ///< the parts that are not unit axes
+  Subscripts labels;  ///< of those
 };
 
 template <std::size_t N>
@@ -21,8 +21,8 @@ struct Contraction {
   Fault fault{};
   Shape out{};
   std::array<EinsumInput, N> inputs{};
-  Few<Leaf> axes{};  ///< by label
-  Labels order{};    ///< the label of each leaf of `out`, or -1 for a unit axis
+  InplaceVector<Leaf> axes{};  ///< by label
+  Subscripts order{};          ///< the label of each leaf of `out`, or -1 for a unit axis
 
   constexpr int label(std::string_view name) const {
     for (int i = 0; i < axes.count; ++i) {
@@ -130,10 +130,10 @@ struct EinsumCheck<Pattern, std::tuple<const X&...>, std::tuple<const Given&...>
 
 /// Sums over the dimensions whose labels are not `wanted`.
 template <class Raw, class Wanted>
-void sum_unwanted(Raw& x, Labels& labels, const Wanted& wanted) {
-  const Labels kept = labels_where(labels, wanted);
+void sum_unwanted(Raw& x, Subscripts& labels, const Wanted& wanted) {
+  const Subscripts kept = labels_where(labels, wanted);
   if (kept.count == labels.count) return;
-  const Labels order = joined(kept, labels_where(labels, [&](int label) { return !wanted(label); }));
+  const Subscripts order = joined(kept, labels_where(labels, [&](int label) { return !wanted(label); }));
   x = as_raw(std::type_identity<Raw>(), reduced(Sum(), permuted(x, positions(labels, order)), kept.count));
   labels = kept;
 }
@@ -162,14 +162,14 @@ Raw run_einsum(std::array<Raw, N> operands, const std::array<const Shape*, N>& s
                        [&](const EinsumInput& input) { return input.labels.find(label) >= 0; });
   };
   Raw total = std::move(operands[0]);
-  Labels labels = plan.inputs[0].labels;
+  Subscripts labels = plan.inputs[0].labels;
   sum_unwanted(total, labels, [&](int label) { return needed_from(1, label); });
   for (std::size_t i = 1; i < N; ++i) {
-    Labels next = plan.inputs[i].labels;
+    Subscripts next = plan.inputs[i].labels;
     sum_unwanted(operands[i], next, [&](int label) { return labels.find(label) >= 0 || needed_from(i + 1, label); });
-    const Labels both = joined(labels, labels_where(next, [&](int label) { return labels.find(label) < 0; }));
-    const Labels kept = i + 1 == N ? labels_where(plan.order, [](int label) { return label >= 0; })
-                                   : labels_where(both, [&](int label) { return needed_from(i + 1, label); });
+    const Subscripts both = joined(labels, labels_where(next, [&](int label) { return labels.find(label) < 0; }));
+    const Subscripts kept = i + 1 == N ? labels_where(plan.order, [](int label) { return label >= 0; })
+                                       : labels_where(both, [&](int label) { return needed_from(i + 1, label); });
     total = contracted(total, labels, operands[i], next, kept);
     labels = kept;
   }

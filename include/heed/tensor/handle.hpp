@@ -30,9 +30,9 @@ inline constexpr bool traced<X> = !std::is_same_v<typename X::Raw, Array<typenam
 
 /// The typed wrapper of an untyped value; the autograd floor adds Var.
 template <class Raw, bool ReadOnly = false>
-struct Family;
+struct Wrapper;
 template <class T, bool ReadOnly>
-struct Family<Array<T>, ReadOnly> {
+struct Wrapper<Array<T>, ReadOnly> {
   template <class... Axes>
   using type = Tensor<std::conditional_t<ReadOnly, const T, T>, Axes...>;
 };
@@ -46,7 +46,7 @@ template <class Raw>
 /// The typed result of a check that passed. It copies `raw` if strides cannot express its merged axes.
 template <class Check, bool ReadOnly = false, class Raw>
 auto wrap(Raw raw) {
-  using Result = typename WithAxesOf<Check, Family<Raw, ReadOnly>>::type;
+  using Result = typename WithAxesOf<Check, Wrapper<Raw, ReadOnly>>::type;
   if constexpr (Check::plan.out.rank() != Check::plan.out.leaves.count) {
     make_mergeable(raw, Check::plan.out);
   }
@@ -63,7 +63,7 @@ auto wrap_like(Raw raw) {
 template <class X>
 auto refuse(std::size_t) {
   using Raw = typename X::Raw;
-  return typename Family<Raw>::template type<Refused>(Trusted(), Raw());
+  return typename Wrapper<Raw>::template type<Refused>(Trusted(), Raw());
 }
 
 template <class X>

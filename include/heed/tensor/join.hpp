@@ -10,11 +10,11 @@
 namespace heed {
 namespace detail {
 
-/// A new row-major array that `pieces` fill between them. Each goes to its place, a layout over the result.
+/// A new row-major array that `parts` fill between them. Each goes to its place, a layout over the result.
 template <class T>
-Array<T> pieced_together(const Sizes& sizes, const std::vector<Array<T>>& pieces, const std::vector<Layout>& places) {
+Array<T> assembled(const Sizes& sizes, const std::vector<Array<T>>& parts, const std::vector<Layout>& regions) {
   auto whole = Array<T>::uninitialised(sizes);
-  for (std::size_t i = 0; i < pieces.size(); ++i) copy_into({whole.storage, places[i]}, pieces[i]);
+  for (std::size_t i = 0; i < parts.size(); ++i) copy_into({whole.storage, regions[i]}, parts[i]);
   return whole;
 }
 
@@ -85,14 +85,14 @@ struct JoinCheck {
   static constexpr auto plan = plan_join<sizeof...(X)>(How, shape_of<A>, {&X::shape_constant...}, Counted);
 };
 
-/// `pieces` have the dimensions of `shape`, and are laid end to end along `dim`.
+/// `parts` have the dimensions of `shape`, and are laid end to end along `dim`.
 template <class Raw>
-Raw end_to_end(const std::vector<Raw>& pieces, const Shape& shape, int dim, std::string_view operation) {
-  if (pieces.empty()) throw ShapeError(std::string(operation) + ": there are no tensors, and so no sizes");
-  Sizes sizes = value_of(pieces[0]).sizes();
+Raw end_to_end(const std::vector<Raw>& parts, const Shape& shape, int dim, std::string_view operation) {
+  if (parts.empty()) throw ShapeError(std::string(operation) + ": there are no tensors, and so no sizes");
+  Sizes sizes = value_of(parts[0]).sizes();
   sizes[dim] = 0;
-  for (const Raw& piece : pieces) {
-    const Layout& layout = value_of(piece).layout;
+  for (const Raw& part : parts) {
+    const Layout& layout = value_of(part).layout;
     sizes[dim] += layout[dim].size;
     for (int i = 0; i < sizes.count; ++i) {
       if (i != dim) expect_size(operation, shape.leaves[i].name, sizes[i], layout[i].size);
@@ -100,14 +100,14 @@ Raw end_to_end(const std::vector<Raw>& pieces, const Shape& shape, int dim, std:
   }
   const Layout whole = row_major(sizes);
   expect_static_sizes(operation, shape, whole);
-  std::vector<Layout> places;
-  places.reserve(pieces.size());
+  std::vector<Layout> regions;
+  regions.reserve(parts.size());
   Index start = 0;
-  for (const Raw& piece : pieces) {
-    places.push_back(whole.narrow(dim, start, value_of(piece).layout[dim].size));
-    start += places.back()[dim].size;
+  for (const Raw& part : parts) {
+    regions.push_back(whole.narrow(dim, start, value_of(part).layout[dim].size));
+    start += regions.back()[dim].size;
   }
-  return pieced_together(sizes, pieces, places);
+  return assembled(sizes, parts, regions);
 }
 
 template <Join How, class A, class... X>
@@ -117,9 +117,9 @@ auto join_each(std::string_view operation, const X&... x) {
   if constexpr (fails<Check>) {
     return refuse<Placeholder<Raw>>(sizeof(Diagnostic<Check>));
   } else {
-    std::vector<Raw> pieces{operand<Raw>(x)...};
-    for (std::size_t i = 0; i < pieces.size(); ++i) pieces[i] = permuted(pieces[i], Check::plan.dims[i]);
-    return wrap<Check>(end_to_end(pieces, Check::plan.out, Check::plan.dim, operation));
+    std::vector<Raw> parts{operand<Raw>(x)...};
+    for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = permuted(parts[i], Check::plan.dims[i]);
+    return wrap<Check>(end_to_end(parts, Check::plan.out, Check::plan.dim, operation));
   }
 }
 
@@ -133,10 +133,10 @@ auto join_range(std::string_view operation, const Range& tensors) {
   if constexpr (fails<Check>) {
     return refuse<X>(sizeof(Diagnostic<Check>));
   } else {
-    std::vector<typename X::Raw> pieces;
-    if constexpr (std::ranges::sized_range<const Range>) pieces.reserve(std::ranges::size(tensors));
-    for (const X& x : tensors) pieces.push_back(permuted(raw(x), Check::plan.dims[0]));
-    return wrap<Check>(end_to_end(pieces, Check::plan.out, Check::plan.dim, operation));
+    std::vector<typename X::Raw> parts;
+    if constexpr (std::ranges::sized_range<const Range>) parts.reserve(std::ranges::size(tensors));
+    for (const X& x : tensors) parts.push_back(permuted(raw(x), Check::plan.dims[0]));
+    return wrap<Check>(end_to_end(parts, Check::plan.out, Check::plan.dim, operation));
   }
 }
 

@@ -14,12 +14,12 @@ inline constexpr int max_rank = 16;
 
 /// A list of at most `max_rank` values that works at compile time.
 template <class T, int Capacity = max_rank>
-struct Few {
+struct InplaceVector {
   int count = 0;
   T items[Capacity];
 
   // Written out because g++ 12 mishandles an array's default initialiser in constant expressions.
-  constexpr Few() {
+  constexpr InplaceVector() {
     for (T& item : items) item = T();
   }
 
@@ -40,16 +40,16 @@ struct Few {
   }
 };
 
-using Sizes = Few<Index>;
+using Sizes = InplaceVector<Index>;
 /// Dimensions by number; -1 stands for one that is not there.
-using Dims = Few<int>;
+using Dims = InplaceVector<int>;
 
 struct Dim {
   Index size = 1;
   Index stride = 0;
 };
 
-struct Layout : Few<Dim> {
+struct Layout : InplaceVector<Dim> {
   Index offset = 0;
 
   int rank() const { return count; }

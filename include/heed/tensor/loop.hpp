@@ -15,11 +15,11 @@ struct Loop {
     Index size = 1;
     Offsets strides{};
   };
-  Few<Level> levels;
+  InplaceVector<Level> levels;
   Offsets start{};
 
   explicit Loop(const std::array<const Layout*, N>& layouts) {
-    Few<Level> sorted;
+    InplaceVector<Level> sorted;
     for (int dim = layouts[0]->rank() - 1; dim >= 0; --dim) {
       Level level{(*layouts[0])[dim].size};
       if (level.size == 1) continue;

@@ -15,7 +15,7 @@ struct Part {
 
 struct Match {
   Fault fault{};
-  Few<Part> parts{};
+  InplaceVector<Part> parts{};
 
   /// The part that the pattern calls `name`, or -1.
   constexpr int find(std::string_view name) const {
@@ -131,7 +131,7 @@ struct Operation {
 };
 
 /// The layout of the parts, given that of the tensor. Checks the sizes that were not known at compile time.
-inline Layout take_apart(const Layout& in, const Shape& shape, const Few<Part>& parts, const Sizes& given,
+inline Layout take_apart(const Layout& in, const Shape& shape, const InplaceVector<Part>& parts, const Sizes& given,
                          const Operation& operation) {
   Layout out;
   out.offset = in.offset;

@@ -92,12 +92,12 @@ struct PackCheck {
 };
 
 template <class Raw>
-Raw packed(const std::vector<Raw>& pieces, const Starred& plan, const std::string& operation) {
+Raw packed(const std::vector<Raw>& parts, const Starred& plan, const std::string& operation) {
   const int dim = plan.before;
   Sizes sizes;
   for (int i = 0; i < plan.out.leaves.count; ++i) sizes.push(i == dim ? 0 : dynamic);
-  for (const Raw& piece : pieces) {
-    const Layout& layout = value_of(piece).layout;
+  for (const Raw& part : parts) {
+    const Layout& layout = value_of(part).layout;
     for (int i = 0; i < sizes.count; ++i) {
       if (i == dim) continue;
       const Index size = layout[i < dim ? i : layout.rank() - sizes.count + i].size;
@@ -108,18 +108,18 @@ Raw packed(const std::vector<Raw>& pieces, const Starred& plan, const std::strin
   }
   const Layout whole = row_major(sizes);
   expect_static_sizes(operation, plan.out, whole);
-  std::vector<Layout> places;
-  places.reserve(pieces.size());
+  std::vector<Layout> regions;
+  regions.reserve(parts.size());
   Index start = 0;
-  for (const Raw& piece : pieces) {
-    const Layout& layout = value_of(piece).layout;
+  for (const Raw& part : parts) {
+    const Layout& layout = value_of(part).layout;
     Sizes under;
     for (int i = dim; i < layout.rank() - plan.after; ++i) under.push(layout[i].size);
     const Index length = layout.elements(dim, dim + under.count);
-    places.push_back(split_dimension(whole.narrow(dim, start, length), dim, under));
+    regions.push_back(split_dimension(whole.narrow(dim, start, length), dim, under));
     start += length;
   }
-  return pieced_together(sizes, pieces, places);
+  return assembled(sizes, parts, regions);
 }
 
 template <PlainAxis A>
@@ -206,9 +206,9 @@ auto pack(const First& first, const Rest&... rest) {
   if constexpr (detail::fails<Check>) {
     return std::pair(detail::refuse<detail::Placeholder<Raw>>(sizeof(detail::Diagnostic<Check>)), shapes);
   } else {
-    const std::vector<Raw> pieces{detail::operand<Raw>(first), detail::operand<Raw>(rest)...};
+    const std::vector<Raw> parts{detail::operand<Raw>(first), detail::operand<Raw>(rest)...};
     const detail::Operation operation{"pack", Pattern.view()};
-    return std::pair(detail::wrap<Check>(detail::packed(pieces, Check::plan, operation.describe())), shapes);
+    return std::pair(detail::wrap<Check>(detail::packed(parts, Check::plan, operation.describe())), shapes);
   }
 }
 

@@ -14,8 +14,8 @@ struct Side {
     bool bracketed = false;
   };
   Fault fault{};
-  Few<Leaf> terms{};
-  Few<Group> groups{};
+  InplaceVector<Leaf> terms{};
+  InplaceVector<Group> groups{};
 
   constexpr int find(std::string_view name) const {
     for (int i = 0; i < terms.count; ++i) {

@@ -10,7 +10,7 @@ enum class Verb { rearrange, reduce, repeat };
 struct Recipe {
   Fault fault{};
   Shape out{};
-  Few<Part> parts{};
+  InplaceVector<Part> parts{};
   Dims order{};  ///< the part for each leaf of `out` (-1 for a unit axis), and then those to reduce
 };
 

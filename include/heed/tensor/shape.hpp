@@ -12,8 +12,8 @@ namespace heed::detail {
 using Refused = Axis<"(refused)">;
 
 struct Shape {
-  Few<Leaf> leaves;  ///< every plain axis and factor, in order
-  Dims ends;         ///< where each axis's leaves end
+  InplaceVector<Leaf> leaves;  ///< every plain axis and factor, in order
+  Dims ends;                   ///< where each axis's leaves end
   bool overflowed = false;
 
   constexpr int rank() const { return ends.count; }
@@ -169,12 +169,12 @@ struct AxisFrom<Check, First, std::integer_sequence<int, 0>> {
   using type = LeafType<Check, First>;
 };
 
-template <class Check, class Family, class = std::make_integer_sequence<int, Check::plan.out.rank()>>
+template <class Check, class Wrapper, class = std::make_integer_sequence<int, Check::plan.out.rank()>>
 struct WithAxesOf;
-/// `Family::type` of the axes in the check's result.
-template <class Check, class Family, int... A>
-struct WithAxesOf<Check, Family, std::integer_sequence<int, A...>> {
-  using type = typename Family::template type<typename AxisFrom<
+/// `Wrapper::type` of the axes in the check's result.
+template <class Check, class Wrapper, int... A>
+struct WithAxesOf<Check, Wrapper, std::integer_sequence<int, A...>> {
+  using type = typename Wrapper::template type<typename AxisFrom<
       Check, Check::plan.out.begin(A), std::make_integer_sequence<int, Check::plan.out.width(A)>>::type...>;
 };
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "text/corpus.hpp"
+#include "text/read/corpus.hpp"
 
 namespace heed {
 

@@ -3,8 +3,8 @@
 
 #include <string_view>
 
-#include "text/tokenizer.hpp"
-#include "text/vocabulary.hpp"
+#include "text/tokenize/tokenizer.hpp"
+#include "text/tokenize/vocabulary.hpp"
 
 namespace heed {
 
@@ -12,12 +12,13 @@ namespace heed {
 /// `most_words` different words are cut once and remembered.
 class LineEncoder {
  public:
-  LineEncoder(const Tokenizer& tokenizer, std::size_t most_words) : tokenizer_(tokenizer), most_words_(most_words) {}
+  LineEncoder(const TokenizerBase& tokenizer, std::size_t most_words)
+      : tokenizer_(tokenizer), most_words_(most_words) {}
 
   Tokens encode(std::string_view line);
 
  private:
-  const Tokenizer& tokenizer_;
+  const TokenizerBase& tokenizer_;
   std::size_t most_words_;
   TextMap<Tokens> words_;
 };

@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "text/corpus.hpp"
+#include "text/read/corpus.hpp"
 
 namespace heed {
 

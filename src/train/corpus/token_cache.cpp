@@ -8,7 +8,7 @@
 
 #include <heed/error.hpp>
 
-#include "support/environment.hpp"
+#include "support/system.hpp"
 #include "train/fingerprint.hpp"
 
 namespace heed {
@@ -45,7 +45,7 @@ void remove_older(const fs::path& folder, std::string_view extension, std::chron
   }
 }
 
-TrainingTokens from_cache(const TrainingPairs& pairs, const Tokenizing& how, const fs::path& folder, WorkerPool& pool,
+TrainingTokens from_cache(const TrainingPairs& pairs, const Tokenizing& how, const fs::path& folder, ThreadPool& pool,
                           const Warn& warn) {
   const TokenFileKey key = key_for(pairs, how);
   const fs::path file = folder / fmt::format("{:016x}{}", key.fingerprint, token_extension);
@@ -70,7 +70,7 @@ TrainingTokens from_cache(const TrainingPairs& pairs, const Tokenizing& how, con
 }  // namespace
 
 TrainingTokens training_tokens(const TrainingPairs& pairs, const Tokenizing& how,
-                               const std::optional<std::string>& folder, WorkerPool& pool, const Warn& warn) {
+                               const std::optional<std::string>& folder, ThreadPool& pool, const Warn& warn) {
   if (folder) return from_cache(pairs, how, *folder, pool, warn);
   if (pairs.count >= fewest_cached_pairs) {
     try {

@@ -16,6 +16,6 @@ struct TrainingTokens : TokenFile {
 /// The tokens of `pairs`, from a file in the cache, which is made unless a sound one is there. The cache is `folder`.
 /// Without one it is the user's, and a corpus stays in memory if it is small or if that cache cannot be written.
 TrainingTokens training_tokens(const TrainingPairs& pairs, const Tokenizing& how,
-                               const std::optional<std::string>& folder, WorkerPool& pool, const Warn& warn);
+                               const std::optional<std::string>& folder, ThreadPool& pool, const Warn& warn);
 
 }  // namespace heed

@@ -11,7 +11,7 @@
 
 #include <heed/error.hpp>
 
-#include "support/blame.hpp"
+#include "support/errors.hpp"
 
 namespace heed {
 namespace {
@@ -103,8 +103,8 @@ TokenFile checked_tokens(std::string_view bytes, const TokenFileKey& key, const 
 
 TokenFile open_token_file(const std::filesystem::path& file, const TokenFileKey& key) {
   const auto mapped = std::make_shared<const MappedFile>(file);
-  return blame(file,
-               [&] { return checked_tokens(mapped->bytes(), key, [mapped] { mapped->release(mapped->bytes()); }); });
+  return with_context(
+      file, [&] { return checked_tokens(mapped->bytes(), key, [mapped] { mapped->release(mapped->bytes()); }); });
 }
 
 template <class T>

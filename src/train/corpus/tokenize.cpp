@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "support/progress.hpp"
-#include "text/learn.hpp"
+#include "text/tokenize/learn.hpp"
 #include "train/corpus/line_encoder.hpp"
 #include "train/shape.hpp"
 
@@ -15,7 +15,7 @@ namespace {
 /// An encoder for each side on each worker.
 class BlockEncoder {
  public:
-  BlockEncoder(const Tokenizing& how, WorkerPool& pool) : max_length_(how.max_length), pool_(pool) {
+  BlockEncoder(const Tokenizing& how, ThreadPool& pool) : max_length_(how.max_length), pool_(pool) {
     const std::size_t words = std::max(100'000 / pool.size(), 20'000);
     for (int worker = 0; worker < pool.size(); ++worker) {
       encoders_.push_back({LineEncoder(*how.tokenizers.source, words), LineEncoder(*how.tokenizers.target, words)});
@@ -48,7 +48,7 @@ class BlockEncoder {
 
  private:
   std::size_t max_length_;
-  WorkerPool& pool_;
+  ThreadPool& pool_;
   std::vector<std::array<LineEncoder, 2>> encoders_;
 };
 
@@ -76,7 +76,7 @@ Tokenizers learn_tokenizers(const TrainingText& text, const TrainSettings& setti
   return {joint, joint};
 }
 
-Skipped tokenize(const TrainingPairs& pairs, const Tokenizing& how, WorkerPool& pool, const TakeTokens& take) {
+Skipped tokenize(const TrainingPairs& pairs, const Tokenizing& how, ThreadPool& pool, const TakeTokens& take) {
   constexpr std::size_t block_bytes = 2 << 20;
   BlockEncoder encoder(how, pool);
   Progress progress(Progress::natural_style(), 10);
@@ -99,7 +99,7 @@ Skipped tokenize(const TrainingPairs& pairs, const Tokenizing& how, WorkerPool& 
   return too_long;
 }
 
-std::int64_t drop_long_pairs(ParallelText& text, const Tokenizing& how, Skipped& too_long, WorkerPool& pool) {
+std::int64_t drop_long_pairs(ParallelText& text, const Tokenizing& how, Skipped& too_long, ThreadPool& pool) {
   ParallelText all = std::exchange(text, {});
   std::int64_t target_tokens = 0;
   BlockEncoder(how, pool).encode(all, too_long, [&](std::size_t i, const Tokens&, const Tokens& target) {

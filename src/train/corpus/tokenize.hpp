@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "kernels/worker_pool.hpp"
-#include "text/tokenizer.hpp"
+#include "kernels/thread_pool.hpp"
+#include "text/tokenize/tokenizer.hpp"
 #include "train/corpus/token_corpus.hpp"
 #include "train/corpus/training_text.hpp"
 
@@ -24,9 +24,9 @@ struct Tokenizing {
 using TakeTokens = std::function<void(std::span<const Token> source, std::span<const Token> target)>;
 
 /// Works on a block of pairs at a time, with all workers, and hands them over in order. Returns the skipped ones.
-Skipped tokenize(const TrainingPairs& pairs, const Tokenizing& how, WorkerPool& pool, const TakeTokens& take);
+Skipped tokenize(const TrainingPairs& pairs, const Tokenizing& how, ThreadPool& pool, const TakeTokens& take);
 
 /// Takes the pairs that are too long out of `text`, and counts them. Returns the target tokens of the rest.
-std::int64_t drop_long_pairs(ParallelText& text, const Tokenizing& how, Skipped& too_long, WorkerPool& pool);
+std::int64_t drop_long_pairs(ParallelText& text, const Tokenizing& how, Skipped& too_long, ThreadPool& pool);
 
 }  // namespace heed

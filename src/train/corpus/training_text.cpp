@@ -9,7 +9,7 @@
 
 #include <heed/error.hpp>
 
-#include "text/tables.hpp"
+#include "text/read/pair_formats.hpp"
 #include "text/words.hpp"
 #include "train/corpus/demo.hpp"
 #include "train/corpus/random.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "text/warn.hpp"
+#include "support/errors.hpp"
 #include "train/checkpoint.hpp"
 #include "train/corpus/pair_source.hpp"
 #include "train/corpus/skipped.hpp"

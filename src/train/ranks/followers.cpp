@@ -95,7 +95,7 @@ void follow(Team& team) {
   team.together([&] {
     const Interrupts interrupts;
     const auto [config, settings] = share_design(team, {});
-    WorkerPool pool(team.threads());
+    ThreadPool pool(team.threads());
     Learner learner(config, {}, settings, pool, &team);
     share_state(team, learner);
     while (team.await() == Team::Order::update) {

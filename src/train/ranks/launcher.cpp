@@ -8,8 +8,8 @@
 
 #include <heed/error.hpp>
 
-#include "support/environment.hpp"
-#include "support/whole_number.hpp"
+#include "support/option_values.hpp"
+#include "support/system.hpp"
 
 namespace heed {
 namespace {

@@ -14,8 +14,8 @@
 #include <heed/error.hpp>
 
 #include "support/printable.hpp"
+#include "support/system.hpp"
 #include "train/fingerprint.hpp"
-#include "train/ranks/host_name.hpp"
 
 namespace heed {
 namespace {

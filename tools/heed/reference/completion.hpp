@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "command.hpp"
+#include "options/command.hpp"
 
 namespace heed::cli {
 

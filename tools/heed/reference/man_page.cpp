@@ -3,7 +3,7 @@
 #include <array>
 #include <cctype>
 
-#include "help.hpp"
+#include "options/help.hpp"
 #include "page.hpp"
 
 namespace heed::cli {

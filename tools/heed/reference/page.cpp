@@ -1,6 +1,6 @@
 #include "page.hpp"
 
-#include "help.hpp"
+#include "options/help.hpp"
 
 namespace heed::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "completion.hpp"
 #include "escape.hpp"
-#include "help.hpp"
+#include "options/help.hpp"
 
 namespace heed::cli {
 namespace {

@@ -1,0 +1,115 @@
+// Recognises the tokenizers in a folder by the names of their files.
+#include <fmt/core.h>
+
+#include <utility>
+
+#include <heed/error.hpp>
+
+#include "support/files.hpp"
+#include "text/tokenize/pretrained.hpp"
+#include "text/tokenize/sentencepiece/piece_proto.hpp"
+#include "text/tokenize/word_level.hpp"
+
+namespace heed {
+namespace {
+
+using Loaded = std::shared_ptr<const TokenizerBase>;
+
+/// Reads the files of one tokenizer and remembers them.
+class Folder {
+ public:
+  explicit Folder(std::filesystem::path path) : path_(std::move(path)) {}
+
+  bool has(const std::string& name) const {
+    std::error_code ignored;
+    return std::filesystem::exists(path_ / name, ignored);
+  }
+
+  /// `work()`, with the file's name put before the message of a failure.
+  template <class Work>
+  auto with_context(const std::string& name, const Work& work) const {
+    try {
+      return work();
+    } catch (const Error& error) {
+      throw Error(
+          fmt::format("{}: {}; restore the file from a copy of the model", (path_ / name).string(), error.what()));
+    }
+  }
+
+  template <class Make>
+  auto parse(const std::string& name, const Make& make) {
+    const std::string& bytes = files_[name] = read_file(path_ / name, max_tokenizer_file_bytes);
+    return with_context(name, [&] { return make(bytes); });
+  }
+
+  PretrainedSettings settings() {
+    const std::string name = "tokenizer_config.json";
+    return has(name) ? parse(name, read_tokenizer_config) : PretrainedSettings();
+  }
+
+  const TokenizerFiles& files() const { return files_; }
+
+ private:
+  std::filesystem::path path_;
+  TokenizerFiles files_;
+};
+
+Loaded load_marian(Folder folder, const std::string& side) {
+  const PretrainedSettings settings = folder.settings();
+  const PieceModel model = folder.parse(side + ".spm", [](const std::string& bytes) { return PieceModel(bytes); });
+  const char* vocabulary = side == "target" && settings.separate_vocabularies ? "target_vocab.json" : "vocab.json";
+  return folder.parse(vocabulary, [&](const std::string& text) {
+    return std::make_shared<MarianTokenizer>(read_vocabulary_json(text), model, settings, folder.files());
+  });
+}
+
+Loaded load_t5(Folder folder) {
+  const PretrainedSettings settings = folder.settings();
+  return folder.parse("spiece.model", [&](const std::string& bytes) {
+    return std::make_shared<T5Tokenizer>(PieceModel(bytes), settings, folder.files());
+  });
+}
+
+Loaded load_json(Folder folder, const std::string& prefix) {
+  const PretrainedSettings settings = folder.settings();
+  const auto read_spacing = [](const std::string& table) { return Spacing(table); };
+  const std::string name = prefix + tokenizer_json_name;
+  TokenizerJson description = folder.parse(name, read_tokenizer_json);
+  Spacing spacing =
+      description.kind == TokenizerKind::word ? folder.parse(prefix + spacing_name, read_spacing) : Spacing();
+  return folder.with_context(name, [&]() -> Loaded {
+    if (description.kind == TokenizerKind::t5)
+      return std::make_shared<T5Tokenizer>(PieceModel(unigram_model(description)), settings, folder.files());
+    return std::make_shared<WordLevelTokenizer>(description.kind, std::move(description.spellings), std::move(spacing));
+  });
+}
+
+/// Null if no tokenizer's files have this prefix.
+Loaded load_prefixed(Folder folder, const std::string& prefix) {
+  for (const TokenizerKind kind : {TokenizerKind::bpe, TokenizerKind::unigram}) {
+    const std::string name = prefix + subword_file_name(kind);
+    if (!folder.has(name)) continue;
+    return folder.parse(
+        name, [&](const std::string& bytes) { return std::make_shared<SubwordTokenizer>(kind, PieceModel(bytes)); });
+  }
+  return folder.has(prefix + tokenizer_json_name) ? load_json(folder, prefix) : nullptr;
+}
+
+}  // namespace
+
+Tokenizers load_tokenizers(const std::filesystem::path& folder) {
+  const Folder found(folder);
+  if (found.has("source.spm") || found.has("target.spm"))
+    return {load_marian(found, "source"), load_marian(found, "target")};
+  if (const Loaded both = found.has("spiece.model") ? load_t5(found) : load_prefixed(found, "")) return {both, both};
+
+  Tokenizers sides{load_prefixed(found, "source."), load_prefixed(found, "target.")};
+  if (sides.source && sides.target) return sides;
+  const std::string prefix = sides.source ? "target." : sides.target ? "source." : "";
+  throw Error(
+      fmt::format("{0}: the tokenizer's file is missing ({1}bpe.spm, {1}unigram.spm or {1}tokenizer.json, or "
+                  "for a pretrained model source.spm or spiece.model); copy the whole model folder",
+                  folder.string(), prefix));
+}
+
+}  // namespace heed

@@ -1,0 +1,74 @@
+#include "text/tokenize/sentencepiece/piece_model.hpp"
+
+#include <sentencepiece_processor.h>
+
+#include <utility>
+
+#include <heed/error.hpp>
+
+#include "text/tokenize/sentencepiece/piece_check.hpp"
+#include "text/words.hpp"
+
+namespace heed {
+namespace {
+
+template <class Status>
+void check(const Status& status) {
+  if (!status.ok()) throw Error("SentencePiece failed: " + status.ToString());
+}
+
+}  // namespace
+
+PieceModel::PieceModel(std::string bytes) : bytes_(std::move(bytes)) {
+  check_piece_model(bytes_);
+  auto processor = std::make_shared<sentencepiece::SentencePieceProcessor>();
+  if (!processor->LoadFromSerializedProto(bytes_).ok()) throw Error("not a whole SentencePiece model");
+  processor_ = std::move(processor);
+}
+
+std::vector<std::string> PieceModel::spellings() const {
+  std::vector<std::string> all(processor_->GetPieceSize());
+  for (std::size_t id = 0; id < all.size(); ++id) all[id] = processor_->IdToPiece(static_cast<int>(id));
+  return all;
+}
+
+void PieceModel::append_ids(std::string_view text, Tokens& tokens) const {
+  std::vector<int> ids;
+  // Some builds of SentencePiece have a string_view type of their own.
+  check(processor_->Encode({text.data(), text.size()}, &ids));
+  tokens.insert(tokens.end(), ids.begin(), ids.end());
+}
+
+std::vector<std::string> PieceModel::split(std::string_view text) const {
+  std::vector<std::string> pieces;
+  check(processor_->Encode({text.data(), text.size()}, &pieces));
+  return pieces;
+}
+
+std::string PieceModel::join(const std::vector<std::string_view>& pieces) const {
+  std::string text;
+  check(processor_->Decode(std::vector<std::string>(pieces.begin(), pieces.end()), &text));
+  return replace_all(text, word_mark, " ");
+}
+
+std::string subword_file_name(TokenizerKind kind) { return std::string(tokenizer_name(kind)) + ".spm"; }
+
+SubwordTokenizer::SubwordTokenizer(TokenizerKind kind, PieceModel model)
+    : VocabularyTokenizer(kind, model.spellings()), model_(std::move(model)) {}
+
+Tokens SubwordTokenizer::encode(std::string_view line) const {
+  Tokens tokens;
+  model_.append_ids(clean_text(line), tokens);
+  tokens.push_back(special().end);
+  return tokens;
+}
+
+std::string SubwordTokenizer::decode(std::span<const Token> tokens) const {
+  return clean_text(model_.join(pieces(tokens)));
+}
+
+TokenizerFiles SubwordTokenizer::files(const std::string& prefix) const {
+  return {{prefix + subword_file_name(kind()), model_.bytes()}};
+}
+
+}  // namespace heed

@@ -1,0 +1,149 @@
+#include "text/tokenize/tokenizer_json.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include <heed/error.hpp>
+
+#include "support/json.hpp"
+#include "text/tokenize/vocabulary.hpp"
+
+namespace heed {
+namespace {
+
+// The special tokens are not listed as added tokens, since `tokenizers` would then match their spellings in text.
+constexpr const char* word_level_template = R"({{
+  "version": "1.0",
+  "truncation": null,
+  "padding": null,
+  "added_tokens": [],
+  "normalizer": {{"type": "Sequence", "normalizers": [
+    {{"type": "NFC"}},
+    {{"type": "Replace", "pattern": {{"Regex": "\\s+"}}, "content": " "}},
+    {{"type": "Strip", "strip_left": true, "strip_right": true}}
+  ]}},
+  "pre_tokenizer": {},
+  "post_processor": {{
+    "type": "TemplateProcessing",
+    "single": [{{"Sequence": {{"id": "A", "type_id": 0}}}}, {{"SpecialToken": {{"id": "</s>", "type_id": 0}}}}],
+    "pair": [{{"Sequence": {{"id": "A", "type_id": 0}}}}, {{"Sequence": {{"id": "B", "type_id": 1}}}}],
+    "special_tokens": {{"</s>": {{"id": "</s>", "ids": [{}], "tokens": ["</s>"]}}}}
+  }},
+  "decoder": {},
+  "model": {{"type": "WordLevel", "unk_token": "<unk>", "vocab": {{{}
+  }}}}
+}}
+)";
+constexpr const char* split_on_punctuation = R"({"type": "Whitespace"})";
+constexpr const char* split_characters =
+    R"({"type": "Split", "pattern": {"Regex": "."}, "behavior": "Isolated", "invert": false})";
+
+/// Parses `text` and hands it to `read`, turning the library's exceptions into ours.
+template <class Read>
+auto read_json(std::string_view text, const Read& read) {
+  try {
+    return read(nlohmann::json::parse(text));
+  } catch (const nlohmann::json::exception& error) {
+    const std::string_view cause = error.what();
+    throw Error(fmt::format("not the JSON that was expected: {:.200}", cause.substr(cause.find(']') + 2)));
+  }
+}
+
+std::vector<std::string> spellings_by_id(const nlohmann::json& vocabulary) {
+  if (!vocabulary.is_object()) throw Error("a vocabulary must map tokens to their ids");
+  check_vocabulary_size(vocabulary.size());
+  std::vector<std::string> spellings;
+  for (const auto& [spelling, value] : vocabulary.get_ref<const nlohmann::json::object_t&>()) {
+    // A few published vocabularies skip some ids.
+    if (!value.is_number_unsigned() || value.get<std::size_t>() >= 2 * vocabulary.size())
+      throw Error(fmt::format("token '{:.40}' has an id that is out of range", spelling));
+    const auto id = value.get<std::size_t>();
+    if (id >= spellings.size()) spellings.resize(id + 1);
+    if (!spellings[id].empty()) throw Error(fmt::format("two tokens have the id {}", id));
+    spellings[id] = spelling;
+  }
+  return spellings;
+}
+
+std::string from_base64(std::string_view text) {
+  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string bytes;
+  unsigned bits = 0;
+  int count = 0;
+  for (const char digit : text.substr(0, text.find('='))) {
+    const std::size_t value = digits.find(digit);
+    if (value == std::string_view::npos) throw Error("the normaliser's character map is not Base64");
+    bits = bits << 6 | static_cast<unsigned>(value);
+    count += 6;
+    if (count < 8) continue;
+    count -= 8;
+    bytes += static_cast<char>(bits >> count);
+  }
+  return bytes;
+}
+
+std::string character_map(const nlohmann::json& normalizer) {
+  const auto map_of = [](const nlohmann::json& step) {
+    return step.contains("precompiled_charsmap") ? from_base64(step["precompiled_charsmap"].get<std::string>()) : "";
+  };
+  if (normalizer.contains("normalizers"))
+    for (const nlohmann::json& step : normalizer["normalizers"])
+      if (std::string map = map_of(step); !map.empty()) return map;
+  return map_of(normalizer);
+}
+
+TokenizerJson read_unigram(const nlohmann::json& root) {
+  TokenizerJson result{TokenizerKind::t5, {}, {}, character_map(root.at("normalizer"))};
+  for (const nlohmann::json& entry : root.at("model").at("vocab")) {
+    auto spelling = entry.at(0).get<std::string>();
+    if (spelling.starts_with("<extra_id_")) break;
+    result.spellings.push_back(std::move(spelling));
+    result.scores.push_back(entry.at(1).get<float>());
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string write_tokenizer_json(TokenizerKind kind, const std::vector<std::string>& spellings, Token end) {
+  std::string entries;
+  for (std::size_t id = 0; id < spellings.size(); ++id)
+    entries += fmt::format("{}\n    {}: {}", id == 0 ? "" : ",", nlohmann::json(spellings[id]).dump(), id);
+  const bool words = kind == TokenizerKind::word;
+  return fmt::format(word_level_template, words ? split_on_punctuation : split_characters, end,
+                     words ? "null" : R"({"type": "Fuse"})", entries);
+}
+
+TokenizerJson read_tokenizer_json(std::string_view text) {
+  // A unigram token is three values: a list, its spelling and its score.
+  check_json_limits(text, 4 * std::size_t{max_vocabulary_size});
+  return read_json(text, [](const nlohmann::json& root) {
+    const nlohmann::json& model = root.at("model");
+    if (model.at("vocab").is_array()) return read_unigram(root);
+    const auto split = root.at("pre_tokenizer").at("type").get<std::string>();
+    if (model.at("type") != "WordLevel" || (split != "Whitespace" && split != "Split"))
+      throw Error("not a word, character or T5 tokenizer");
+    const TokenizerKind kind = split == "Whitespace" ? TokenizerKind::word : TokenizerKind::character;
+    return TokenizerJson{kind, spellings_by_id(model.at("vocab")), {}, {}};
+  });
+}
+
+std::vector<std::string> read_vocabulary_json(std::string_view text) {
+  check_json_limits(text, max_vocabulary_size);
+  return read_json(text, spellings_by_id);
+}
+
+PretrainedSettings read_tokenizer_config(std::string_view text) {
+  check_json_limits(text);
+  return read_json(text, [](const nlohmann::json& root) {
+    const auto is_on = [&](const char* key) { return root.contains(key) && root[key] == true; };
+    constexpr int most_extra_ids = 100'000;
+    const double extra_ids = root.value("extra_ids", static_cast<double>(PretrainedSettings().extra_ids));
+    if (extra_ids < 0 || extra_ids > most_extra_ids) throw Error("extra_ids is out of range");
+    return PretrainedSettings{is_on("clean_up_tokenization_spaces"), is_on("separate_vocabs"),
+                              static_cast<int>(extra_ids)};
+  });
+}
+
+}  // namespace heed

@@ -1,0 +1,35 @@
+// The JSON files of Hugging Face tokenizers. Each reader throws Error with the cause, to which its caller adds the
+// file.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "text/tokenize/tokenizer.hpp"
+
+namespace heed {
+
+/// `tokenizer.json` for a `word` or `character` vocabulary.
+std::string write_tokenizer_json(TokenizerKind kind, const std::vector<std::string>& spellings, Token end);
+
+struct TokenizerJson {
+  TokenizerKind kind = TokenizerKind::word;  ///< `word`, `character` or `t5`
+  std::vector<std::string> spellings;        ///< for `t5`, without its extra ids
+  std::vector<float> scores;                 ///< for `t5`
+  std::string character_map;                 ///< for `t5`: SentencePiece's compiled normaliser
+};
+TokenizerJson read_tokenizer_json(std::string_view text);
+
+/// MarianMT's `vocab.json`, in the order of the ids.
+std::vector<std::string> read_vocabulary_json(std::string_view text);
+
+/// What matters of `tokenizer_config.json`.
+struct PretrainedSettings {
+  bool clean_up_spaces = false;
+  bool separate_vocabularies = false;
+  int extra_ids = 100;
+};
+PretrainedSettings read_tokenizer_config(std::string_view text);
+
+}  // namespace heed

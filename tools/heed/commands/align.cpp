@@ -1,0 +1,158 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "commands/corpus_attention.hpp"
+#include "inspect/alignment.hpp"
+#include "options/inspect_options.hpp"
+#include "options/model_options.hpp"
+#include "output.hpp"
+#include "parallel_files.hpp"
+#include "text/words.hpp"
+#include "text_input.hpp"
+
+namespace heed::cli {
+namespace {
+
+std::vector<GoldLinks> read_gold(const Arguments& arguments, const std::vector<TextPair>& pairs) {
+  const std::string& file = arguments.text("gold");
+  std::vector<std::string> lines = read_lines(file, read_options(arguments));
+  drop_blank_surplus(lines, pairs.size());
+  if (lines.size() != pairs.size()) {
+    throw Error(fmt::format("{} has {} lines but {} has {}; they must match line for line", file, lines.size(),
+                            arguments.text("source"), pairs.size()));
+  }
+  const GoldForm form{arguments.integer("gold-base"), arguments.text("gold-order") == "target-source"};
+  std::vector<GoldLinks> gold;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    try {
+      gold.push_back(
+          parse_gold(lines[i], form, split_words(pairs[i].source).size(), split_words(pairs[i].target).size()));
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}, line {}: {}", file, i + 1, error.what()));
+    }
+  }
+  if (std::ranges::all_of(gold, [](const GoldLinks& links) { return links.sure.empty(); })) {
+    throw Error(file + " has no sure link, such as 3-4, to measure against");
+  }
+  return gold;
+}
+
+/// Those that `--layer` and `--step` leave to choose from.
+std::vector<Aligner> aligners_from(const Arguments& arguments, const Pick& layer, const Translator& translator) {
+  const int layers = translator.layers(AttentionKind::cross);
+  check_selection({layer, {}}, AttentionKind::cross, layers, translator.heads());
+  std::vector<Aligner> aligners = every_aligner(layers);
+  if (layer.how == Pick::How::one) aligners = {{layer.index, true}, {layer.index, false}};
+  if (layer.how == Pick::How::mean) aligners = {{.shifted = true}, {.shifted = false}};
+  if (const auto step = arguments.optional_text("step")) {
+    std::erase_if(aligners, [&](const Aligner& aligner) { return aligner.shifted != (step == "input"); });
+  }
+  return aligners;
+}
+
+/// Prints and scores the pairs' links. Until the aligner is chosen it holds them back, as the sample to choose it on.
+class LinkPrinter {
+ public:
+  LinkPrinter(std::size_t aligners, std::vector<GoldLinks> gold) : gold_(std::move(gold)), is_chosen_(aligners == 1) {}
+
+  void add(PairLinks pair) {
+    waiting_.push_back(std::move(pair));
+    if (is_chosen_ || waiting_.size() == aligner_sample_size) flush();
+  }
+
+  void flush() {
+    if (!std::exchange(is_chosen_, true)) aligner_ = choose_aligner(waiting_);
+    for (const PairLinks& pair : waiting_) {
+      print(pharaoh_line(pair.by_aligner[aligner_]) + "\n");
+      if (!gold_.empty()) score_.add(pair.by_aligner[aligner_], gold_[printed_]);
+      ++printed_;
+    }
+    waiting_.clear();
+    flush_output();
+  }
+
+  std::size_t aligner() const { return aligner_; }
+  const AlignmentScore& score() const { return score_; }
+
+ private:
+  std::vector<GoldLinks> gold_;
+  bool is_chosen_;
+  std::size_t aligner_ = 0;
+  std::vector<PairLinks> waiting_;
+  std::size_t printed_ = 0;
+  AlignmentScore score_;
+};
+
+void run_align(const Arguments& arguments) {
+  const Pick layer = pick_from(arguments, "layer", false);
+  const Weighting weighting = weighting_from(arguments);
+  const std::vector<TextPair> pairs = pairs_from(arguments);
+  std::vector<GoldLinks> gold = arguments.has("gold") ? read_gold(arguments, pairs) : std::vector<GoldLinks>();
+  const Translator translator = load_translator(arguments);
+  const std::vector<Aligner> aligners = aligners_from(arguments, layer, translator);
+
+  const PairLinks blank{"", "", std::vector<Links>(aligners.size()), std::vector<double>(aligners.size())};
+  LinkPrinter printer(aligners.size(), std::move(gold));
+  for_each_attention(arguments, translator, pairs, [&](const std::optional<AttentionMaps>& maps) {
+    printer.add(maps ? link_words(*maps, weighting, aligners) : blank);
+  });
+  printer.flush();
+  if (aligners.size() > 1 && !pairs.empty() && !arguments.has("quiet")) {
+    const Aligner& chosen = aligners[printer.aligner()];
+    fmt::print(stderr, "Aligned by --layer {} --step {}, whose links the text supports best.\n",
+               chosen.layer ? std::to_string(*chosen.layer) : "mean", chosen.shifted ? "input" : "output");
+  }
+  if (arguments.has("gold")) {
+    const AlignmentScore& score = printer.score();
+    fmt::print(stderr, "AER {:.1f}  precision {:.1f}  recall {:.1f}\n", score.error_rate(), score.precision(),
+               score.recall());
+  }
+}
+
+}  // namespace
+
+Command align_command() {
+  return {
+      .name = "align",
+      .summary = "Align the words of sentences and their translations",
+      .usage = {"--model MODEL --source FILE --target FILE [OPTIONS]"},
+      .description =
+          "Prints a line of links for each pair, in Pharaoh form: 2-3 joins source word 2 and target word 3. Words are "
+          "what white space parts, counted from 0, without the prefix. Each target word is linked to the source word "
+          "that it attends to most.",
+      .options =
+          {
+              model_option().required(),
+              source_option(),
+              target_option(),
+              encoding_option(),
+              prefix_option(),
+              precision_option(),
+              quiet_option("Show no progress, nor the layer and step"),
+              text("layer", "N", "A layer or mean (default: the one whose links the text supports best)")
+                  .offering({"mean"})
+                  .under("Method"),
+              choice("step", {"input", "output"},
+                     "Read a target word at the step that takes it in, or at the one that predicts it (default: chosen "
+                     "as the layer is)"),
+              weights_option("norm"),
+              file("gold", "Print the error rate against these links to stderr; 3-4 is sure, 3p4 or 3?4 possible")
+                  .under("Scoring"),
+              integer("gold-base", "The number that the gold file gives the first word", 0, 1).by_default("0"),
+              choice("gold-order", {"source-target", "target-source"}, "Which word a gold link names first")
+                  .by_default("source-target"),
+          },
+      .examples =
+          {
+              {"Align a corpus", "heed align --model en-de --source text.en --target text.de > text.links"},
+              {"Score against links that count from 1 and name the German word first",
+               "heed align --model en-de --source text.en --target text.de --gold gold.talp --gold-base 1 "
+               "--gold-order target-source"},
+          },
+      .run = run_align,
+  };
+}
+
+}  // namespace heed::cli

@@ -1,0 +1,35 @@
+#include "options/command.hpp"
+#include "options/model_options.hpp"
+#include "output.hpp"
+#include "store/export_marian.hpp"
+
+namespace heed::cli {
+namespace {
+
+void run_export(const Arguments& arguments) {
+  const StoredModel model = open_model(arguments.text("model"));
+  export_marian(model, arguments.text("output"));
+  if (model.config.start_token) {
+    warn(
+        "this model's decoder starts from a learned vector; transformers keeps that, but CTranslate2 starts from "
+        "zeros and will translate differently");
+  }
+}
+
+}  // namespace
+
+Command export_command() {
+  return {.name = "export",
+          .summary = "Write a model in another toolkit's format",
+          .usage = {"--model MODEL [--format huggingface] --output DIR"},
+          .description =
+              "Writes a MarianMT folder, tokenizer included, that transformers loads and CTranslate2 converts. The "
+              "model must have been trained with --norm post and a bpe or unigram tokenizer, and without --head-dim.",
+          .options = {model_option().required(),
+                      choice("format", {"huggingface"}, "The format to write").by_default("huggingface"),
+                      folder("output", "A new or empty folder").required().or_letter('o')},
+          .examples = {{"Export for transformers", "heed export --model en-de --format huggingface --output en-de-hf"}},
+          .run = run_export};
+}
+
+}  // namespace heed::cli

@@ -1,0 +1,115 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "options/command.hpp"
+#include "output.hpp"
+#include "store/hub/http.hpp"
+#include "store/hub/pull.hpp"
+#include "store/model_folder.hpp"
+#include "store/pretrained.hpp"
+#include "support/interrupts.hpp"
+#include "support/printable.hpp"
+#include "support/progress.hpp"
+#include "support/system.hpp"
+
+namespace heed::cli {
+namespace {
+
+/// One bar for each file, and a line that stays when the file is whole.
+class Display {
+ public:
+  void operator()(const std::string& file, std::uint64_t done, std::uint64_t total) {
+    if (file != file_) {
+      file_ = file;
+      progress_.emplace();
+    }
+    if (done == 0 || !progress_) return;
+    const std::string status = printable(file) + (done < 1'000'000 ? fmt::format("  {:.1f} kB", done / 1e3)
+                                                                   : fmt::format("  {:.1f} MB", done / 1e6));
+    if (done != total) return progress_->update(total == 0 ? -1 : static_cast<double>(done) / total, status);
+    progress_->print(status);
+    progress_.reset();
+  }
+
+ private:
+  std::string file_;
+  std::optional<Progress> progress_;
+};
+
+std::filesystem::path download(const std::string& name) {
+  PullSettings settings;
+  if (const std::string endpoint = environment("HF_ENDPOINT"); !endpoint.empty()) {
+    settings.endpoint = endpoint.substr(0, endpoint.find_last_not_of('/') + 1);
+  }
+  settings.token = environment("HF_TOKEN");
+  settings.token.erase(settings.token.find_last_not_of(" \r\n") + 1);
+  const Interrupts interrupts;
+  Display display;
+  settings.progress = [&](const std::string& file, std::uint64_t done, std::uint64_t total) {
+    if (interrupts.received() != 0) throw Error("interrupted; the files that were complete are kept for the next pull");
+    display(file, done, total);
+  };
+  return pull_model(name, settings);
+}
+
+bool is_runnable(const std::string& name) {
+  try {
+    const auto snapshot = is_hub_name(name) ? CachedRepository(name).current_snapshot() : std::nullopt;
+    if (snapshot) family_of(JsonObject::read(*snapshot / "config.json"));
+    return snapshot.has_value();
+  } catch (const Error&) {
+    // Other programs share the cache, and keep other architectures there.
+    return false;
+  }
+}
+
+void print_cached_names() {
+  constexpr std::string_view lead = "models--";
+  std::set<std::string> names;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(hub_cache_folder(), absent)) {
+    std::string name = entry.path().filename();
+    if (!name.starts_with(lead)) continue;
+    name.erase(0, lead.size());
+    if (const std::size_t dashes = name.find("--"); dashes != std::string::npos) name.replace(dashes, 2, "/");
+    if (is_runnable(name)) names.insert(name);
+  }
+  for (const std::string& name : names) print(name + "\n");
+}
+
+void run_pull(const Arguments& arguments) {
+  if (arguments.has("list")) {
+    if (!arguments.operands().empty()) throw UsageError("--list takes no name");
+    return print_cached_names();
+  }
+  if (arguments.operands().size() != 1) throw UsageError("name one model, as in: heed pull google-t5/t5-small");
+  const std::string& name = arguments.operands().front();
+  try {
+    print(download(name).string() + "\n");
+  } catch (const Unreachable& failure) {
+    const auto cached = CachedRepository(name).current_snapshot();
+    if (!cached) throw;
+    warn(fmt::format("{}; keeping what the cache holds", failure.what()));
+    print(open_model(cached->string()).folder.string() + "\n");
+  }
+}
+
+}  // namespace
+
+Command pull_command() {
+  return {.name = "pull",
+          .summary = "Download a MarianMT or T5 model from the Hugging Face hub",
+          .usage = {"NAME", "--list"},
+          .description =
+              "Fetches the files that heed needs into the cache that Hugging Face's own libraries use, and prints "
+              "their folder. After that, --model NAME works without a network.\n"
+              "HF_HOME or HF_HUB_CACHE moves the cache, HF_ENDPOINT names another server, and HF_TOKEN gives access to "
+              "private and gated models.",
+          .takes_operands = true,
+          .options = {flag("list", "Download nothing; print the names of the MarianMT and T5 models in the cache")},
+          .examples = {{"Download a model", "heed pull google-t5/t5-small"}},
+          .run = run_pull};
+}
+
+}  // namespace heed::cli

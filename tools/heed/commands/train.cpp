@@ -1,0 +1,139 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+
+#include "escape.hpp"
+#include "options/command.hpp"
+#include "output.hpp"
+#include "support/option_values.hpp"
+#include "support/printable.hpp"
+#include "train/fingerprint.hpp"
+#include "train/ranks/followers.hpp"
+#include "train/ranks/launcher.hpp"
+#include "train/report.hpp"
+#include "train/trainer.hpp"
+
+namespace heed::cli {
+namespace {
+
+Option option_for(const SettingInfo& info) {
+  Option option{std::string(info.name), std::string(info.help), Takes::text, std::string(info.value)};
+  option.lowest = info.least;
+  option.highest = info.most;
+  if (info.value.empty()) option.takes = Takes::nothing;
+  if (info.value == "FILE") option.takes = Takes::file;
+  if (info.value == "DIR") option.takes = Takes::folder;
+  if (info.value == "MODEL") option.takes = Takes::model;
+  if (std::holds_alternative<SettingInfo::Member<std::int64_t>>(info.member)) option.takes = Takes::integer;
+  if (std::holds_alternative<SettingInfo::Member<double>>(info.member)) option.takes = Takes::number;
+  if (info.has_choices()) {
+    option.takes = Takes::choice;
+    option.choices = choices_in(info.value);
+  }
+  return option;
+}
+
+TrainSettings flags_from(const Arguments& arguments) {
+  TrainSettings flags;
+  for (const SettingGroup& group : setting_table()) {
+    for (const SettingInfo& info : group.settings) {
+      if (arguments.has(info.name)) assign(flags, info, arguments.text(info.name));
+    }
+  }
+  return flags;
+}
+
+std::string shell_word(std::string_view word) {
+  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+  if (!word.empty() && word.find_first_not_of(plain) == std::string_view::npos) return std::string(word);
+  return single_quoted(printable(word));
+}
+
+/// As it was typed, so that a command can be pasted even when heed is not on the PATH.
+std::string program() {
+#ifdef __GLIBC__
+  return shell_word(program_invocation_name);
+#else
+  return "heed";
+#endif
+}
+
+std::string resuming_command(const Arguments& arguments, int ranks) {
+  std::string command = (ranks > 1 ? fmt::format("mpirun -np {} ", ranks) : "") + program() + " train";
+  for (const std::string& word : arguments.words()) command += " " + shell_word(word);
+  return arguments.has("resume") ? command : command + " --resume";
+}
+
+void print_demo_result(const TrainingOutcome& outcome, const std::string& folder) {
+  constexpr std::string_view sentence = "the king says that a small dog has chased the cats";
+  print(fmt::format("{:.1f}% of {} unseen sentences are translated exactly.\n\n", outcome.unseen->exact_match,
+                    outcome.unseen_count));
+  print(fmt::format("Try next:\n  {0} translate --model {1} \"{2}\"\n  {0} attend --model {1} \"{2}\"\n", program(),
+                    shell_word(folder), sentence));
+}
+
+Team team_for(const TrainSettings& flags, int threads) {
+  const auto installed = std::filesystem::path(HEED_MODULE_DIR).lexically_relative(HEED_TOOL_DIR);
+  return {
+      join_ranks(installed), threads,
+      Fingerprint().add(HEED_VERSION, settings_json(flags), flags.out.value_or(""), flags.config.value_or("")).value()};
+}
+
+/// Returns the signal that interrupted it, or 0.
+int lead(const Arguments& arguments, const TrainSettings& settings, Team& team) {
+  const TrainingOutcome outcome = train(settings, team, warn);
+  if (!outcome.finished) {
+    const std::string message = fmt::format("Stopped and saved after step {}. To go on:\n  {}\n", outcome.step,
+                                            resuming_command(arguments, team.size()));
+    std::fputs(message.c_str(), stderr);
+    return outcome.signal;
+  }
+  print(fmt::format("Saved the model of step {} in {}{}\n", outcome.step, printable(*settings.out),
+                    outcome.validation ? ": validation " + describe(*outcome.validation) : ""));
+  if (outcome.unseen) print_demo_result(outcome, *settings.out);
+  return 0;
+}
+
+void run_train(const Arguments& arguments) {
+  const TrainSettings flags = flags_from(arguments);
+  int signal = 0;
+  if (Team team = team_for(flags, arguments.threads()); team.rank() == 0) {
+    signal = lead(arguments, with_config_file(flags), team);
+  } else {
+    follow(team);
+  }
+  // The shell's convention, so that a script does not take the model for finished.
+  if (signal != 0) std::exit(128 + signal);
+}
+
+}  // namespace
+
+Command train_command() {
+  Command command{
+      .name = "train",
+      .summary = "Train a model on parallel text",
+      .usage = {"--demo --out DIR", "--source F --target F [--valid-source F --valid-target F] --out DIR",
+                "--data F [--valid-data F] [--columns A,B] --out DIR"},
+      .description =
+          "Learns a vocabulary and a Transformer, and saves the best model in DIR. Whatever is not given "
+          "is chosen to suit the data and the budget, and recorded in DIR/settings.json. Ctrl-C saves "
+          "and stops; the same command with --resume goes on. Under mpirun, the ranks share each update.",
+      .examples = {{"See it work, with no files", "heed train --demo --out demo"},
+                   {"Train for ten minutes", "heed train --source train.en --target train.de --minutes 10 --out en-de"},
+                   {"Take two columns of a table",
+                    "heed train --data phrases.csv --columns english,french --out en-fr"},
+                   {"Fine-tune a model", "heed train --init en-de --data legal.tsv --epochs 3 --out en-de-legal"},
+                   {"Repeat a run with one change", "heed train --config en-de/settings.json --seed 2 --out again"}},
+      .run = run_train};
+  for (const SettingGroup& group : setting_table()) {
+    for (const SettingInfo& info : group.settings) {
+      command.options.push_back(option_for(info));
+      if (&info == &group.settings.front()) command.options.back().heading = group.title;
+    }
+  }
+  return command;
+}
+
+}  // namespace heed::cli

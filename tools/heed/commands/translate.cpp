@@ -1,0 +1,197 @@
+#include <cmath>
+#include <cstdio>
+#include <utility>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "destination.hpp"
+#include "options/model_options.hpp"
+#include "output.hpp"
+#include "support/limits.hpp"
+#include "support/printable.hpp"
+#include "support/progress.hpp"
+#include "text_input.hpp"
+
+namespace heed::cli {
+namespace {
+
+/// Lines are sorted by length within a window of this size, so memory does not grow with the file.
+constexpr std::size_t window_lines = 4096;
+constexpr std::size_t window_bytes = std::size_t{1} << 20U;
+
+SearchOptions search_options(const Arguments& arguments) {
+  SearchOptions options{.beam = arguments.optional_integer("beam"),
+                        .n_best = arguments.optional_integer("n-best").value_or(1),
+                        .length_penalty = arguments.optional_number<float>("length-penalty"),
+                        .min_length = arguments.integer("min-length"),
+                        .max_length = arguments.optional_integer("max-length"),
+                        .no_repeat_ngram = arguments.optional_integer("no-repeat-ngram").value_or(0),
+                        .max_source_length = arguments.optional_integer("max-source-length"),
+                        .batch_size = arguments.optional_integer("batch-size").value_or(0)};
+  if (arguments.has("sample") || arguments.has("temperature") || arguments.has("top-k") || arguments.has("top-p")) {
+    options.sampling = {.temperature = arguments.number<float>("temperature"),
+                        .top_k = arguments.integer("top-k"),
+                        .top_p = arguments.number<float>("top-p"),
+                        .seed = arguments.integer<std::uint64_t>("seed")};
+  }
+  return options;
+}
+
+std::string as_json(std::size_t line, const std::string& source, const Translation& translation) {
+  using Json = nlohmann::ordered_json;
+  const auto rounded = [](double value) { return std::round(value * 1e6) / 1e6; };
+  Json hypotheses = Json::array();
+  for (const Hypothesis& hypothesis : translation.hypotheses) {
+    hypotheses.push_back({{"text", hypothesis.text},
+                          {"score", rounded(hypothesis.score)},
+                          {"log_probability", rounded(hypothesis.log_probability)},
+                          {"tokens", hypothesis.tokens}});
+  }
+  const Json object{{"line", line},
+                    {"source", source},
+                    {"translation", translation.text()},
+                    {"hypotheses", hypotheses},
+                    {"warnings", translation.warnings}};
+  return object.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+bool wants_json(const Arguments& arguments) {
+  if (arguments.has("format")) return arguments.text("format") == "json";
+  return output_extension(arguments) == ".json" || output_extension(arguments) == ".jsonl";
+}
+
+/// Writes results in the format and to the place that were asked for.
+class Results {
+ public:
+  explicit Results(const Arguments& arguments)
+      : json_(wants_json(arguments)),
+        listed_(arguments.has("n-best")),
+        destination_(arguments),
+        for_terminal_(destination_.is_terminal()) {}
+
+  void add(std::size_t line, const std::string& source, const Translation& translation) {
+    if (json_) return add_line("", as_json(line, source, translation));
+    if (!listed_) return add_line("", translation.text());
+    for (const Hypothesis& hypothesis : translation.hypotheses)
+      add_line(fmt::format("{}\t{:.6f}\t", line, hypothesis.score), hypothesis.text);
+  }
+
+  void flush() { destination_.write(std::exchange(pending_, {})); }
+  void commit() { destination_.commit(); }
+
+ private:
+  void add_line(const std::string& columns, const std::string& text) {
+    pending_ += columns + (for_terminal_ ? printable(text) : text) + '\n';
+  }
+
+  bool json_;
+  bool listed_;
+  Destination destination_;
+  bool for_terminal_;
+  std::string pending_;
+};
+
+/// Waits for one line, and then takes only what is there already, so that a line that comes alone is answered at once.
+std::vector<std::string> read_window(TextInput& input) {
+  if (input.is_typed()) std::fputs("> ", stderr);
+  std::vector<std::string> lines;
+  std::size_t bytes = 0;
+  for (std::string line; input.next(line);) {
+    bytes += line.size();
+    lines.push_back(line);
+    if (input.is_typed() || lines.size() == window_lines || bytes >= window_bytes || !input.ready()) break;
+  }
+  if (input.is_typed() && lines.empty()) std::fputs("\n", stderr);
+  return lines;
+}
+
+void run_translate(const Arguments& arguments) {
+  SearchOptions options = search_options(arguments);
+  TextInput input(arguments);
+  Results results(arguments);
+  const Translator translator = load_translator(arguments);
+  const Conditions conditions = conditions_from(arguments, translator);
+  // Refuses wrong options before anyone has typed a line.
+  translator.translate(std::span<const std::string>(), options, conditions);
+
+  if (input.is_typed()) std::fputs("Type a sentence and press Enter. Ctrl-D ends.\n", stderr);
+  Progress progress(input.is_typed() ? Progress::Style::silent : progress_style(arguments));
+  std::size_t done = 0;
+  double before = 0;
+  for (auto lines = read_window(input); !lines.empty(); lines = read_window(input)) {
+    const std::optional<double> after = input.fraction_read();
+    options.on_progress = [&](double share) {
+      const auto about = done + static_cast<std::size_t>(share * static_cast<double>(lines.size()));
+      progress.update(after ? std::lerp(before, *after, share) : -1, fmt::format("{} lines", about));
+    };
+    if (options.sampling) options.sampling->first_sentence = done;
+    const std::vector<Translation> translations = translator.translate(lines, options, conditions);
+    progress.clear();
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      results.add(++done, lines[i], translations[i]);
+      for (const std::string& warning : translations[i].warnings) warn(input.place(done) + ": " + warning);
+    }
+    results.flush();
+    before = after.value_or(0);
+  }
+  results.commit();
+}
+
+}  // namespace
+
+Command translate_command() {
+  return {
+      .name = "translate",
+      .summary = "Translate sentences, a file or stdin",
+      .usage = {"--model MODEL [TEXT... | --input FILE] [OPTIONS]"},
+      .description =
+          "Prints one line for each line that it reads. With no TEXT and no --input it reads stdin, and "
+          "answers each line as it comes.",
+      .takes_operands = true,
+      .options =
+          {
+              model_option().required(),
+              input_option(),
+              file("output", "Write to this file, which appears when it is complete").or_letter('o'),
+              choice("format", {"text", "json"},
+                     "json is one object a line, with scores (default: json for an --output that ends in .json or "
+                     ".jsonl)"),
+              encoding_option(),
+              prefix_option(),
+              ablate_option(),
+              quiet_option(),
+              beam_option().under("Search"),
+              integer("n-best", "Print this many translations of each line, as LINE, SCORE and TEXT between tabs", 1,
+                      limits::beam),
+              length_penalty_option(),
+              integer("min-length", "Fewest tokens in a translation", 0, limits::tokens).by_default("0"),
+              integer("max-length", "Most tokens in a translation (default: 3 times the source's, plus 20)", 1,
+                      limits::tokens),
+              integer("no-repeat-ngram", "Let no run of N tokens occur twice", 0, limits::tokens),
+              integer("max-source-length",
+                      "Translate a line with more tokens in pieces (default: the model's own, or 256)", 2,
+                      limits::tokens),
+              flag("sample", "Draw tokens at random; each of the next three options implies this").under("Sampling"),
+              number("temperature", "Below 1 is safer, above 1 more varied", limits::lowest_temperature,
+                     limits::highest_temperature)
+                  .by_default("1"),
+              integer("top-k", "Draw among the N likeliest tokens; 0 is all", 0).by_default("0"),
+              number("top-p", "Draw among the likeliest tokens that add up to this probability", 0, 1).by_default("1"),
+              integer("seed", "The same seed gives the same draws", 0, std::int64_t{1} << 48).by_default("1"),
+              precision_option().under("Speed"),
+              integer("batch-size", "Most sentences to run together (default: by the beam)", 1, window_lines),
+          },
+      .examples =
+          {
+              {"One sentence", "heed translate --model en-de \"A dog runs on the beach.\""},
+              {"A file, by greedy search", "heed translate --model en-de --beam 1 --input test.en > output.de"},
+              {"The three best, with scores", "heed translate --model en-de --n-best 3 \"A dog runs.\""},
+              {"A pretrained T5",
+               "heed translate --model google-t5/t5-small --prefix \"translate English to German:\""},
+          },
+      .run = run_translate,
+  };
+}
+
+}  // namespace heed::cli

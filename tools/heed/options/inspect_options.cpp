@@ -1,0 +1,40 @@
+#include "options/inspect_options.hpp"
+
+#include <fmt/core.h>
+
+#include <heed/error.hpp>
+
+#include "support/option_values.hpp"
+
+namespace heed::cli {
+
+Option kind_option(std::string help) { return choice("kind", {"cross", "encoder", "decoder", "all"}, std::move(help)); }
+
+std::vector<AttentionKind> kinds_named(std::string_view name) {
+  std::vector<AttentionKind> kinds(attention_kinds.begin(), attention_kinds.end());
+  std::erase_if(kinds, [&](AttentionKind kind) { return name != "all" && name != name_of(kind); });
+  return kinds;
+}
+
+Option weights_option(std::string fallback) {
+  return choice("weights", {"raw", "norm", "rollout"},
+                "As the model used them; scaled by the norm of what each key contributes; or traced through the layers")
+      .by_default(std::move(fallback));
+}
+
+Weighting weighting_from(const Arguments& arguments) {
+  const std::string& name = arguments.text("weights");
+  return name == "raw" ? Weighting::raw : name == "norm" ? Weighting::norm : Weighting::rollout;
+}
+
+Pick pick_from(const Arguments& arguments, std::string_view name, bool allows_all) {
+  if (!arguments.has(name)) return {};
+  const std::string& value = arguments.text(name);
+  if (value == "mean") return {Pick::How::mean};
+  if (value == "all" && allows_all) return {Pick::How::each};
+  if (const auto index = whole_number<std::size_t>(value)) return {Pick::How::one, *index};
+  throw UsageError(
+      fmt::format("--{} takes a number from 0{} or mean, not '{}'", name, allows_all ? ", all" : "", value));
+}
+
+}  // namespace heed::cli

@@ -1,0 +1,23 @@
+// The options that `attend`, `align` and `heads` share.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inspect/figure.hpp"
+#include "options/command.hpp"
+
+namespace heed::cli {
+
+Option kind_option(std::string help);
+/// The kinds that a value of `--kind` stands for.
+std::vector<AttentionKind> kinds_named(std::string_view name);
+
+Option weights_option(std::string fallback);
+Weighting weighting_from(const Arguments& arguments);
+
+/// An option whose value is a number, "mean" or, if allowed, "all". Without the option the pick is automatic.
+Pick pick_from(const Arguments& arguments, std::string_view name, bool allows_all);
+
+}  // namespace heed::cli

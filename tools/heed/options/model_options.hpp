@@ -1,0 +1,29 @@
+// The options of the subcommands that run a model.
+#pragma once
+
+#include <heed/translator.hpp>
+
+#include "options/command.hpp"
+#include "support/progress.hpp"
+
+namespace heed::cli {
+
+/// Add `.required()` if it is.
+Option model_option();
+Option precision_option();
+Option prefix_option();
+Option ablate_option();
+Option beam_option();
+Option length_penalty_option();
+Option quiet_option(std::string help = "Show no progress");
+
+// Each of these reads whichever of the options above the command declares.
+
+/// `--model`, `--precision` and `--threads`.
+Translator load_translator(const Arguments& arguments);
+/// `--prefix` and `--ablate`.
+Conditions conditions_from(const Arguments& arguments, const Translator& translator);
+/// `--quiet`.
+Progress::Style progress_style(const Arguments& arguments);
+
+}  // namespace heed::cli

@@ -131,6 +131,14 @@ TEST_CASE("--prefix, --min-length, --no-repeat-ngram and --precision reach the s
   CHECK(score("one two\n", "eins zwei\n", {"--precision=int8"}).out != score("one two\n", "eins zwei\n").out);
 }
 
+TEST_CASE("an option that takes one value warns when it is given twice") {
+  const Outcome twice = translate({"--prefix=ten", "--prefix=six", "--prefix=nine", "one two"});
+  CHECK(twice.out == "neun eins zwei\n");
+  CHECK(twice.err == "heed: warning: --prefix takes one value and is given more than once; the last one is used\n");
+  CHECK_THAT(translate({"--ablate=encoder:0:0", "--ablate=encoder:0:1", "--quiet", "--quiet", "one two"}).err,
+             !ContainsSubstring("more than once"));
+}
+
 TEST_CASE("without cross-attention the source does not matter") {
   const Words blind = lines_of(
       translate({"--ablate=cross:0,cross:1:0", "--ablate=cross:1:1", "--max-length=9", "one two", "nine six"}).out);

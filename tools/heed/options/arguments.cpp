@@ -7,6 +7,7 @@
 
 #include "options/command.hpp"
 #include "options/scan_words.hpp"
+#include "output.hpp"
 #include "support/option_values.hpp"
 #include "support/suggest.hpp"
 
@@ -100,7 +101,11 @@ const Option& Arguments::declared(std::string_view name) const {
 
 void Arguments::add(const Option& option, const std::string& value) {
   check_value(option, value);
-  values_[option.name].push_back(value);
+  std::vector<std::string>& values = values_[option.name];
+  values.push_back(value);
+  if (values.size() == 2 && option.takes != Takes::nothing && !option.is_repeatable) {
+    warn(fmt::format("--{} takes one value and is given more than once; the last one is used", option.name));
+  }
 }
 
 bool Arguments::declares(std::string_view name) const { return find_option(*command_, name) != nullptr; }

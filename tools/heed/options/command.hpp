@@ -32,7 +32,7 @@ struct Option {
 
   Option by_default(std::string value) const;
   Option required() const;
-  /// Every use counts; otherwise the last one wins.
+  /// Every use counts; otherwise the last one wins, with a warning.
   Option repeatable() const;
   /// Also answers to `-letter`.
   Option or_letter(char letter) const;

@@ -51,7 +51,7 @@ struct SearchOptions {
   /// No run of this many tokens occurs twice. 0 allows any.
   int no_repeat_ngram = 0;
   std::optional<Sampling> sampling{};
-  /// A source with more tokens is translated in pieces. Default 256.
+  /// A source with more tokens is translated in segments. Default 256.
   std::optional<int> max_source_length{};
   /// The most sentences that run together; 0 lets heed choose. It changes speed and memory, not the text.
   int batch_size = 0;
@@ -67,13 +67,16 @@ struct Conditions {
   std::vector<HeadId> ablated{};
 };
 
-struct AttentionOptions {
+struct AttendOptions {
   /// The translation to read. Without one the model makes its own, by `search`.
   std::optional<std::string> target{};
   /// Also fill `value_norms` and `contributions`.
   bool norms = false;
   SearchOptions search{};
 };
+
+/// Its earlier name.
+using AttentionOptions = AttendOptions;
 
 struct Hypothesis {
   std::string text;
@@ -100,7 +103,7 @@ struct PairScore {
 };
 
 namespace detail {
-struct TranslatorState;
+struct LoadedModel;
 }
 
 /// A handle on a loaded model: copies share it, and any number of threads may call at once. Text is UTF-8. Options
@@ -109,7 +112,7 @@ class Translator {
  public:
   /// `model` is a heed or Hugging Face folder, or the hub name of a model that has been pulled.
   explicit Translator(const std::string& model, const LoadOptions& options = {});
-  explicit Translator(std::shared_ptr<const detail::TranslatorState> state);
+  explicit Translator(std::shared_ptr<const detail::LoadedModel> model);
 
   /// One result for each source, in order. Many sources in one call run faster than one by one.
   std::vector<Translation> translate(std::span<const std::string> sources, const SearchOptions& options = {},
@@ -127,7 +130,7 @@ class Translator {
 
   /// With a given target this runs on the calling thread alone, so several threads can each take a sentence. A side may
   /// have up to 1,024 tokens.
-  AttentionMaps attention(std::string_view source, const AttentionOptions& options = {},
+  AttentionMaps attention(std::string_view source, const AttendOptions& options = {},
                           const Conditions& conditions = {}) const;
 
   int layers(AttentionKind kind) const;
@@ -135,7 +138,7 @@ class Translator {
   int heads() const;
 
  private:
-  std::shared_ptr<const detail::TranslatorState> state_;
+  std::shared_ptr<const detail::LoadedModel> model_;
 };
 
 }  // namespace heed

@@ -1,4 +1,4 @@
-// A translation that ends keeps its place in the beam, so the beam narrows and the search is over when it is empty.
+// A translation that ends keeps its slot in the beam, so the beam narrows and the search is over when it is empty.
 // Unlikely early endings therefore cannot stop the search before its best row has ended.
 #include <algorithm>
 #include <cmath>
@@ -49,9 +49,9 @@ class BeamSearch {
           if (total <= choices_.back().total) break;
           choices_.pop_back();
         }
-        const auto place =
+        const auto position =
             std::partition_point(choices_.begin(), choices_.end(), [&](const Choice& c) { return c.total >= total; });
-        choices_.insert(place, {total, row, next});
+        choices_.insert(position, {total, row, next});
       }
     }
   }
@@ -65,7 +65,7 @@ class BeamSearch {
       if (at_limit || choice.next.token == settings_.end) record(sentence, frontier_.finish(choice.row, choice.next));
     }
     if (at_limit) return;
-    const double floor = hopeless_below(sentence);
+    const double floor = pruning_threshold(sentence);
     for (const Choice& choice : choices_) {
       if (choice.next.token != settings_.end && choice.total >= floor) frontier_.extend(choice.row, choice.next);
     }
@@ -73,16 +73,16 @@ class BeamSearch {
 
   void record(int sentence, Found result) {
     std::vector<Found>& found = found_[sentence];
-    const auto place = std::partition_point(found.begin(), found.end(), [&](const Found& other) {
+    const auto position = std::partition_point(found.begin(), found.end(), [&](const Found& other) {
       return settings_.prefer_complete && other.complete != result.complete ? other.complete
                                                                             : other.score >= result.score;
     });
-    found.insert(place, std::move(result));
+    found.insert(position, std::move(result));
   }
 
   /// The log probability below which a row cannot enter the results, even if all its further tokens were certain and it
   /// ended at the length that the penalty favours most.
-  double hopeless_below(int sentence) const {
+  double pruning_threshold(int sentence) const {
     if (std::ssize(found_[sentence]) < settings_.n_best) return -HUGE_VAL;
     const int kindest = settings_.length_penalty > 0 ? goals_[sentence].max_length : frontier_.length() + 2;
     return found_[sentence][settings_.n_best - 1].score * std::pow(kindest, settings_.length_penalty);

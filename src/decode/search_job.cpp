@@ -17,13 +17,11 @@ namespace {
 
 /// Enough rows that few steps are bound by reading the weights, even as sentences end, and few enough that the caches
 /// of keys and values stay small. So larger weights take more.
-std::size_t batch_rows(const detail::TranslatorState& state) {
-  if (state.precision == Precision::int8) return 32;
-  return state.config.width < 512 ? 64 : 96;
+std::size_t batch_rows(const detail::LoadedModel& model) {
+  if (model.precision == Precision::int8) return 32;
+  return model.config.width < 512 ? 64 : 96;
 }
-std::size_t batch_tokens(const detail::TranslatorState& state) {
-  return 20 * std::max<std::size_t>(64, batch_rows(state));
-}
+std::size_t batch_tokens(const detail::LoadedModel& model) { return 20 * std::max<std::size_t>(64, batch_rows(model)); }
 
 /// With fewer rows than this, workers do better sharing each product than each reading all the weights.
 constexpr std::size_t fewest_rows = 16;
@@ -53,77 +51,77 @@ void check(const SearchOptions& options) {
 
 }  // namespace
 
-SearchJob::SearchJob(const detail::TranslatorState& state, const SearchOptions& options, const Conditions& conditions)
-    : state_(state),
+SearchJob::SearchJob(const detail::LoadedModel& model, const SearchOptions& options, const Conditions& conditions)
+    : model_(model),
       options_(options),
       conditions_(conditions),
-      settings_{.vocabulary = state.config.target_vocabulary,
-                .end = state.tokenizers.target->special().end,
-                .suppressed = state.generation.suppressed,
-                .beam = options.beam.value_or(std::max(state.generation.beam, options.n_best)),
+      settings_{.vocabulary = model.config.target_vocabulary,
+                .end = model.tokenizers.target->special().end,
+                .suppressed = model.generation.suppressed,
+                .beam = options.beam.value_or(std::max(model.generation.beam, options.n_best)),
                 .n_best = options.n_best,
-                .length_penalty = options.length_penalty.value_or(state.generation.length_penalty),
+                .length_penalty = options.length_penalty.value_or(model.generation.length_penalty),
                 .min_length = options.min_length,
                 .no_repeat_ngram = options.no_repeat_ngram,
                 .prefer_complete = !options.max_length} {
   check(options);
-  state.check(conditions);
+  model.check(conditions);
 }
 
-Piece SearchJob::make_piece(std::string_view text, std::size_t sentence, std::size_t part) const {
-  Piece piece{.source = state_.tokenizers.source->encode(text), .goal = {}};
+Segment SearchJob::make_segment(std::string_view text, std::size_t sentence, std::size_t part) const {
+  Segment segment{.source = model_.tokenizers.source->encode(text), .goal = {}};
   // A target in characters can have many times the tokens of its source, but not many times its bytes.
-  const bool spells = state_.tokenizers.target->kind() == TokenizerKind::character;
-  const std::size_t size = std::max(piece.source.size(), spells ? text.size() : 0);
+  const bool spells = model_.tokenizers.target->kind() == TokenizerKind::character;
+  const std::size_t size = std::max(segment.source.size(), spells ? text.size() : 0);
   const int stated =
-      state_.generation.max_length > 0 ? std::min(state_.generation.max_length, limits::tokens) : limits::tokens;
+      model_.generation.max_length > 0 ? std::min(model_.generation.max_length, limits::tokens) : limits::tokens;
   const int usual = static_cast<int>(std::min<std::size_t>(3 * size + 20, stated));
-  piece.goal.max_length = options_.max_length.value_or(usual + options_.min_length);
+  segment.goal.max_length = options_.max_length.value_or(usual + options_.min_length);
   if (const auto& sampling = options_.sampling) {
     using detail::random_bits;
-    piece.goal.key =
+    segment.goal.key =
         random_bits(random_bits(random_bits(sampling->seed, 0), sampling->first_sentence + sentence), part);
   }
-  return piece;
+  return segment;
 }
 
-std::size_t SearchJob::batch_sentences(std::size_t pieces) const {
+std::size_t SearchJob::batch_sentences(std::size_t segments) const {
   const std::size_t rows_each = options_.sampling ? settings_.n_best : settings_.beam;
   const std::size_t most =
-      options_.batch_size > 0 ? options_.batch_size : std::max<std::size_t>(1, batch_rows(state_) / rows_each);
-  if (pieces <= most && pieces * rows_each <= fewest_rows) return most;
-  const std::size_t workers = state_.pool->size();
-  return std::min(most, (pieces + workers - 1) / workers);
+      options_.batch_size > 0 ? options_.batch_size : std::max<std::size_t>(1, batch_rows(model_) / rows_each);
+  if (segments <= most && segments * rows_each <= fewest_rows) return most;
+  const std::size_t workers = model_.pool->size();
+  return std::min(most, (segments + workers - 1) / workers);
 }
 
-void SearchJob::run(std::span<Piece* const> pieces) const {
-  std::vector<std::size_t> lengths(pieces.size());
-  std::transform(pieces.begin(), pieces.end(), lengths.begin(),
-                 [](const Piece* piece) { return piece->source.size(); });
-  const auto batches = form_batches(lengths, {batch_sentences(pieces.size()), batch_tokens(state_)});
+void SearchJob::run(std::span<Segment* const> segments) const {
+  std::vector<std::size_t> lengths(segments.size());
+  std::transform(segments.begin(), segments.end(), lengths.begin(),
+                 [](const Segment* segment) { return segment->source.size(); });
+  const auto batches = form_batches(lengths, {batch_sentences(segments.size()), batch_tokens(model_)});
 
   const double total = std::accumulate(lengths.begin(), lengths.end(), 0.0);
   std::atomic<std::size_t> done = 0;
   const std::thread::id caller = std::this_thread::get_id();
-  state_.share_out(batches.size(), [&](std::size_t b) {
-    run_batch(pieces, batches[b]);
+  model_.parallel_for(batches.size(), [&](std::size_t b) {
+    run_batch(segments, batches[b]);
     for (const std::size_t i : batches[b]) done += lengths[i];
     if (options_.on_progress && std::this_thread::get_id() == caller)
       options_.on_progress(static_cast<double>(done) / total);
   });
 }
 
-void SearchJob::run_batch(std::span<Piece* const> pieces, std::span<const std::size_t> batch) const {
+void SearchJob::run_batch(std::span<Segment* const> segments, std::span<const std::size_t> batch) const {
   std::vector<Tokens> sources;
   std::vector<SearchGoal> goals;
   for (const std::size_t i : batch) {
-    sources.push_back(pieces[i]->source);
-    goals.push_back(pieces[i]->goal);
+    sources.push_back(segments[i]->source);
+    goals.push_back(segments[i]->goal);
   }
-  const std::unique_ptr<Stepper> stepper = state_.engine.begin(sources, conditions_.ablated);
+  const std::unique_ptr<Stepper> stepper = model_.engine.begin(sources, conditions_.ablated);
   auto found = options_.sampling ? sample(*stepper, goals, settings_, *options_.sampling)
                                  : beam_search(*stepper, goals, settings_);
-  for (std::size_t i = 0; i < batch.size(); ++i) pieces[batch[i]]->found = std::move(found[i]);
+  for (std::size_t i = 0; i < batch.size(); ++i) segments[batch[i]]->found = std::move(found[i]);
 }
 
 }  // namespace heed

@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "decode/loaded_model.hpp"
 #include "decode/search.hpp"
-#include "decode/translator_state.hpp"
 
 namespace heed {
 
 /// A source that is short enough for the model, and then what was found for it.
-struct Piece {
+struct Segment {
   Tokens source;
   SearchGoal goal;
   std::vector<Found> found{};
@@ -20,21 +20,21 @@ struct Piece {
 class SearchJob {
  public:
   /// Throws UsageError. All three must outlive this.
-  SearchJob(const detail::TranslatorState& state, const SearchOptions& options, const Conditions& conditions);
+  SearchJob(const detail::LoadedModel& model, const SearchOptions& options, const Conditions& conditions);
 
   const SearchSettings& settings() const { return settings_; }
 
-  /// `text` includes the prefix. It is piece number `part` of the call's sentence number `sentence`.
-  Piece make_piece(std::string_view text, std::size_t sentence, std::size_t part) const;
+  /// `text` includes the prefix. It is segment number `part` of the call's sentence number `sentence`.
+  Segment make_segment(std::string_view text, std::size_t sentence, std::size_t part) const;
 
   /// Fills `found`.
-  void run(std::span<Piece* const> pieces) const;
+  void run(std::span<Segment* const> segments) const;
 
  private:
-  std::size_t batch_sentences(std::size_t pieces) const;
-  void run_batch(std::span<Piece* const> pieces, std::span<const std::size_t> batch) const;
+  std::size_t batch_sentences(std::size_t segments) const;
+  void run_batch(std::span<Segment* const> segments, std::span<const std::size_t> batch) const;
 
-  const detail::TranslatorState& state_;
+  const detail::LoadedModel& model_;
   const SearchOptions& options_;
   const Conditions& conditions_;
   SearchSettings settings_;

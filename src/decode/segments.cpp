@@ -57,26 +57,26 @@ std::size_t middle_of(std::string_view text) {
 }
 
 void add_halved(std::string_view text, const std::function<bool(std::string_view)>& fits,
-                std::vector<std::string_view>& pieces) {
+                std::vector<std::string_view>& segments) {
   text = trim(text);
   if (text.empty()) return;
   const std::size_t middle = fits(text) ? 0 : middle_of(text);
-  if (middle == 0 || middle >= text.size()) return pieces.push_back(text);
-  add_halved(text.substr(0, middle), fits, pieces);
-  add_halved(text.substr(middle), fits, pieces);
+  if (middle == 0 || middle >= text.size()) return segments.push_back(text);
+  add_halved(text.substr(0, middle), fits, segments);
+  add_halved(text.substr(middle), fits, segments);
 }
 
 }  // namespace
 
-std::vector<std::string_view> split_into_pieces(std::string_view line,
-                                                const std::function<bool(std::string_view)>& fits) {
-  std::vector<std::string_view> pieces;
+std::vector<std::string_view> split_into_segments(std::string_view line,
+                                                  const std::function<bool(std::string_view)>& fits) {
+  std::vector<std::string_view> segments;
   while (!line.empty()) {
     const std::size_t size = first_sentence_size(line);
-    add_halved(line.substr(0, size), fits, pieces);
+    add_halved(line.substr(0, size), fits, segments);
     line.remove_prefix(size);
   }
-  return pieces;
+  return segments;
 }
 
 }  // namespace heed

@@ -1,31 +1,28 @@
 heed_sources += files(
-  'alignment.cpp',
-  'figure.cpp',
-  'head_report.cpp',
-  'head_survey.cpp',
-  'html.cpp',
-  'ink.cpp',
-  'json_text.cpp',
-  'labels.cpp',
-  'links.cpp',
-  'matrix.cpp',
-  'numbers.cpp',
-  'palette.cpp',
-  'stack.cpp',
-  'svg.cpp',
-  'terminal.cpp',
-  'terminal_map.cpp',
-  'wrap.cpp',
+  'analysis/alignment.cpp',
+  'analysis/head_statistics.cpp',
+  'analysis/links.cpp',
+  'analysis/selection.cpp',
+  'analysis/view.cpp',
+  'render/arrays.cpp',
+  'render/captions.cpp',
+  'render/colours.cpp',
+  'render/figure.cpp',
+  'render/head_report.cpp',
+  'render/html.cpp',
+  'render/svg.cpp',
+  'render/terminal.cpp',
+  'render/terminal_map.cpp',
 )
 
 # fs.read also makes a change to one of these files configure the build again.
 fs = import('fs')
 page_scripts = []
 foreach script : ['maps.js', 'heat_map.js', 'line_view.js', 'page.js']
-  page_scripts += fs.read('page' / script)
+  page_scripts += fs.read('render/page' / script)
 endforeach
-heed_sources += configure_file(
-  input: 'page_sources.cpp.in',
-  output: 'page_sources.cpp',
-  configuration: {'html': fs.read('page/page.html'), 'css': fs.read('page/page.css'), 'scripts': '\n'.join(page_scripts)},
+configure_file(
+  input: 'render/page_sources.hpp.in',
+  output: 'page_sources.hpp',
+  configuration: {'html': fs.read('render/page/page.html'), 'css': fs.read('render/page/page.css'), 'scripts': '\n'.join(page_scripts)},
 )

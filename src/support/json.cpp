@@ -13,6 +13,7 @@
 
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/printable.hpp"
 
 namespace heed {
 
@@ -71,6 +72,17 @@ double parsed(const std::string& number) {
   return value;
 }
 
+void append_nested(std::string& text, std::span<const float> values, std::span<const std::int64_t> shape) {
+  if (shape.empty()) return static_cast<void>(text += fmt::format("{}", values.front()));
+  const std::size_t stride = values.size() / std::max<std::int64_t>(shape.front(), 1);
+  text += '[';
+  for (std::int64_t i = 0; i < shape.front(); ++i) {
+    if (i > 0) text += ',';
+    append_nested(text, values.subspan(i * stride, stride), shape.subspan(1));
+  }
+  text += ']';
+}
+
 template <class T>
 const char* expectation() {
   if (std::is_same_v<T, bool>) return "true or false";
@@ -89,6 +101,19 @@ std::string compact_json(const nlohmann::json& value) {
 std::string pretty_json(const Json& value) { return value.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
 std::string pretty_json(const nlohmann::json& value) {
   return value.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string printable_json(const Json& value) {
+  std::string text = compact_json(value);
+  return printable(text) == text ? text : value.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+void add_json_array(std::string& object, std::string_view key, std::span<const float> values,
+                    std::span<const std::int64_t> shape) {
+  object.back() = ',';
+  object += compact_json(Json(key)) + ':';
+  append_nested(object, values, shape);
+  object += '}';
 }
 
 double with_digits(double value, int digits) { return parsed(fmt::format("{:.{}g}", value, digits)); }

@@ -1,9 +1,11 @@
 // JSON: one way to write it, and checked, typed access to what is read.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +22,13 @@ std::string compact_json(const nlohmann::json& value);
 /// Indented, and ending in a line break.
 std::string pretty_json(const Json& value);
 std::string pretty_json(const nlohmann::json& value);
+
+/// On one line, and in ASCII if it would otherwise hold a character that disturbs a terminal.
+std::string printable_json(const Json& value);
+/// Adds a member to the compact text of an object that has others: row-major `values` as nested lists, each number in
+/// its shortest form. It is for millions of numbers, which as a tree would take several times the time and memory.
+void add_json_array(std::string& object, std::string_view key, std::span<const float> values,
+                    std::span<const std::int64_t> shape);
 
 /// The number that is written with at most so many significant digits.
 double with_digits(double value, int digits);

@@ -1,31 +1,30 @@
-#include <numeric>
-
 #include <heed/error.hpp>
 
 #include "catch.hpp"
-#include "inspect/figure.hpp"
-#include "inspect/head_report.hpp"
+#include "inspect/render/figure.hpp"
+#include "inspect/render/head_report.hpp"
 #include "synthetic_maps.hpp"
 
 using namespace heed;
+using namespace heed::inspect;
 using namespace heed::test;
-using How = Pick::How;
 
 namespace {
 
-std::string spelled(const Labels& labels) {
+std::string spelled(const AttendedTokens& labels) {
   std::string text;
-  for (const Label& label : labels) text += "[" + label.text + "]";
+  for (const AttendedToken& label : labels) text += "[" + label.text + "]";
   return text;
 }
 
-void check_values(const Matrix& map, const std::vector<double>& expected) {
-  REQUIRE(map.values.size() == expected.size());
-  for (std::size_t i = 0; i < expected.size(); ++i) CHECK(map.values[i] == Approx(expected[i]).margin(1e-6));
+void check_values(const AnyTensor auto& weights, const std::vector<double>& expected) {
+  const std::vector<float> values = weights.to_vector();
+  REQUIRE(values.size() == expected.size());
+  for (std::size_t i = 0; i < expected.size(); ++i) CHECK(values[i] == Approx(expected[i]).margin(1e-6));
 }
 
 /// One head whose query `q` looks only at the key `keys[q]`.
-Liking looking_at(const std::vector<std::size_t>& keys) {
+Affinity looking_at(const std::vector<std::size_t>& keys) {
   return [=](const HeadId& head, std::size_t query, std::size_t key) {
     return head.kind != AttentionKind::cross || key == keys[query] ? 1.0F : 0.0F;
   };
@@ -36,51 +35,47 @@ Liking looking_at(const std::vector<std::size_t>& keys) {
 TEST_CASE("raw weights are passed on untouched") {
   const AttentionMaps maps = synthetic_maps("a b c", "x y", 2, 3);
   for (const AttentionKind kind : attention_kinds) {
-    std::vector<float> read;
-    const Stack stack = read_stack(maps, kind, {});
-    for (const Matrix& head : stack.layers[1].heads) read.insert(read.end(), head.values.begin(), head.values.end());
-    CHECK(read == maps.layers(kind)[1].weights);
+    CHECK(make_view(maps, kind, {}).heads.at<Layer>(1).to_vector() == maps.layers(kind)[1].weights);
   }
-  const Stack decoder = read_stack(maps, AttentionKind::decoder, {});
+  const AttentionView decoder = make_view(maps, AttentionKind::decoder, {});
   CHECK(spelled(decoder.queries) == "[▁x][▁y][</s>]");
   CHECK(spelled(decoder.keys) == "[<s>][▁x][▁y]");
 }
 
 TEST_CASE("rows sum to 1 however they are read") {
   const AttentionMaps maps = synthetic_maps("^to ^Ger|man: a bi|cy|cle", "ein Fahr|rad .", 3, 2);
-  const Reading reading{GENERATE(Weighting::raw, Weighting::norm, Weighting::rollout), GENERATE(false, true),
-                        GENERATE(false, true)};
+  const ViewOptions options{GENERATE(Weighting::raw, Weighting::norm, Weighting::rollout), GENERATE(false, true),
+                            GENERATE(false, true)};
   for (const AttentionKind kind : attention_kinds) {
-    const Stack stack = read_stack(maps, kind, reading);
-    for (const Matrix& map : {stack.layers[2].heads[1], stack.layers[0].together, mean_of_layers(stack)}) {
-      REQUIRE(map.rows == stack.queries.size());
-      REQUIRE(map.columns == stack.keys.size());
-      for (std::size_t row = 0; row < map.rows; ++row) {
-        const bool saw_only_the_start = kind == AttentionKind::decoder && reading.hide_special && row == 0;
-        CHECK(std::accumulate(map.row(row).begin(), map.row(row).end(), 0.0) == Approx(saw_only_the_start ? 0 : 1));
-      }
+    const AttentionView view = make_view(maps, kind, options);
+    std::vector<double> totals(view.queries.size(), 1);
+    if (kind == AttentionKind::decoder && options.hide_special) totals[0] = 0;  // it saw only the start
+    for (const HeatMap& weights :
+         {view.heads.at<Layer, Heads>(2, 1), view.combined.at<Layer>(0), selected(view, {How::mean}, {How::mean})}) {
+      CHECK(weights.size<Key>() == std::ssize(view.keys));
+      check_values(sum<Key>(weights), totals);
     }
   }
 }
 
 TEST_CASE("words add up their keys and average their queries") {
   const AttentionMaps maps = synthetic_maps("^to ^Ger|man: bi|ke", "Fahr|rad", 1, 1, looking_at({3, 1, 5}));
-  const Stack words = read_stack(maps, AttentionKind::cross, {.words = true});
+  const AttentionView words = make_view(maps, AttentionKind::cross, {.words = true});
   CHECK(spelled(words.keys) == "[to German:][bike][</s>]");
   CHECK(spelled(words.queries) == "[Fahrrad][</s>]");
-  check_values(words.layers[0].heads[0], {0.5, 0.5, 0, 0, 0, 1});
+  check_values(words.heads, {0.5, 0.5, 0, 0, 0, 1});
 
-  const Stack hidden = read_stack(maps, AttentionKind::cross, {.hide_special = true});
+  const AttentionView hidden = make_view(maps, AttentionKind::cross, {.hide_special = true});
   CHECK(spelled(hidden.keys) == "[▁bi][ke]");
-  check_values(hidden.layers[0].heads[0], {1, 0, 0, 0});
+  check_values(hidden.heads, {1, 0, 0, 0});
 }
 
 TEST_CASE("a key that contributes little loses its weight under norms") {
   AttentionMaps maps = synthetic_maps("a", "", 1, 1);
   maps.cross[0] = {1, 1, 2, {0.2F, 0.8F}, {6, 0.5F}, {3, 2}};
-  const StackLayer layer = read_stack(maps, AttentionKind::cross, {Weighting::norm}).layers[0];
-  check_values(layer.heads[0], {0.75, 0.25});
-  check_values(layer.together, {0.6, 0.4});
+  const AttentionView view = make_view(maps, AttentionKind::cross, {Weighting::norm});
+  check_values(view.heads, {0.75, 0.25});
+  check_values(view.combined, {0.6, 0.4});
 }
 
 TEST_CASE("rollout multiplies the layers, the later on the left, each with its residual") {
@@ -89,39 +84,39 @@ TEST_CASE("rollout multiplies the layers, the later on the left, each with its r
   maps.encoder[1].weights = {1, 0, 1, 0};
   maps.cross[0].weights = {0.5F, 0.5F};
   // [1 0; .5 .5] times [.5 .5; 0 1]
-  check_values(read_stack(maps, AttentionKind::encoder, {Weighting::rollout}).layers[1].together,
+  check_values(make_view(maps, AttentionKind::encoder, {Weighting::rollout}).combined.at<Layer>(1),
                {0.5, 0.5, 0.25, 0.75});
-  check_values(read_stack(maps, AttentionKind::cross, {Weighting::rollout}).layers[0].together, {0.375, 0.625});
+  check_values(make_view(maps, AttentionKind::cross, {Weighting::rollout}).combined.at<Layer>(0), {0.375, 0.625});
 }
 
 TEST_CASE("weights that are not numbers are refused") {
   AttentionMaps maps = synthetic_maps("a", "x", 1, 1);
   maps.cross[0].weights[1] = std::numeric_limits<float>::quiet_NaN();
-  CHECK_THROWS_AS(read_stack(maps, AttentionKind::cross, {}), Error);
+  CHECK_THROWS_AS(make_view(maps, AttentionKind::cross, {}), Error);
 }
 
 TEST_CASE("the most telling map is neither flat nor stuck on one key") {
-  const auto liking = [](const HeadId& head, std::size_t query, std::size_t key) {
+  const auto affinity = [](const HeadId& head, std::size_t query, std::size_t key) {
     if (head.layer == 1 && head.head == 1) return key == query ? 9.0F : 1.0F;
     return head.layer == 1 || key == (head.head == 0 ? 4U : 1U) ? 1.0F : 0.0F;
   };
-  const Stack stack = read_stack(synthetic_maps("a b c d", "w x y z", 3, 2, liking), AttentionKind::cross, {});
-  CHECK(make_figure(stack, {}).subtitle == "layer 1, head 1");
-  CHECK(make_figure(stack, {{How::one, 2}, {}}).subtitle == "layer 2, mean of heads");
-  CHECK(make_figure(stack, {{}, {How::each}}).subtitle == "every head of layer 1");
-  CHECK(make_figure(stack, {{How::each}, {How::each}}).rows.size() == 3);
-  CHECK(make_figure(stack, {{How::each}, {}}).rows.at(0).size() == 3);
-  CHECK_THROWS_WITH(make_figure(stack, {{How::one, 3}, {}}), ContainsSubstring("layers 0 to 2"));
-  CHECK_THROWS_AS(make_figure(stack, {{}, {How::one, 2}}), UsageError);
+  const AttentionView view = make_view(synthetic_maps("a b c d", "w x y z", 3, 2, affinity), AttentionKind::cross, {});
+  CHECK(make_figure(view, {}).subtitle == "layer 1, head 1");
+  CHECK(make_figure(view, {{How::one, 2}, {}}).subtitle == "layer 2, mean of heads");
+  CHECK(make_figure(view, {{}, {How::each}}).subtitle == "every head of layer 1");
+  CHECK(make_figure(view, {{How::each}, {How::each}}).rows.size() == 3);
+  CHECK(make_figure(view, {{How::each}, {}}).rows.at(0).size() == 3);
+  CHECK_THROWS_WITH(make_figure(view, {{How::one, 3}, {}}), ContainsSubstring("layers 0 to 2"));
+  CHECK_THROWS_AS(make_figure(view, {{}, {How::one, 2}}), UsageError);
 }
 
 TEST_CASE("the most telling cross-attention is sought in the upper layers") {
-  const auto liking = [](const HeadId& head, std::size_t query, std::size_t key) {
+  const auto affinity = [](const HeadId& head, std::size_t query, std::size_t key) {
     return key == query ? 100.0F / static_cast<float>(1 + head.layer) : 1.0F;
   };
-  const AttentionMaps maps = synthetic_maps("a b c", "x y z", 4, 1, liking);
-  CHECK(settle(read_stack(maps, AttentionKind::cross, {}), {}).layer.index == 2);
-  CHECK(settle(read_stack(maps, AttentionKind::encoder, {}), {}).layer.index == 0);
+  const AttentionMaps maps = synthetic_maps("a b c", "x y z", 4, 1, affinity);
+  CHECK(resolve(make_view(maps, AttentionKind::cross, {}), {}).layer.index == 2);
+  CHECK(resolve(make_view(maps, AttentionKind::encoder, {}), {}).layer.index == 0);
 }
 
 TEST_CASE("a target word is read where it is the input, and links count words without the prefix") {
@@ -171,15 +166,15 @@ TEST_CASE("gold links and the error rate") {
   CHECK_THROWS_WITH(parse_gold("0-1", {1, false}, 3, 3), ContainsSubstring("--gold-base 0"));
 }
 
-TEST_CASE("the survey names what each head does") {
-  const auto liking = [](const HeadId& id, std::size_t query, std::size_t key) {
+TEST_CASE("the statistics name what each head does") {
+  const auto affinity = [](const HeadId& id, std::size_t query, std::size_t key) {
     const std::size_t wanted = id.head == 0 ? query - 1 : id.head == 1 ? query : id.head == 2 ? query + 1 : 7;
     if (id.kind == AttentionKind::cross && id.head == 2) return key + 1 == query ? 1.0F : 1e-6F;
     return id.head == 4 || key == wanted ? 1.0F : 1e-6F;
   };
-  HeadSurvey survey;
-  survey.add(synthetic_maps(numbered_words("w", 7), numbered_words("w", 7), 1, 5, liking));
-  const std::vector<HeadProfile> heads = survey.profiles();
+  HeadStatistics statistics;
+  statistics.add(synthetic_maps(numbered_words("w", 7), numbered_words("w", 7), 1, 5, affinity));
+  const std::vector<HeadProfile> heads = statistics.profiles();
   std::string roles;
   for (const HeadProfile& head : heads) roles += std::string(role_of(head)) + " ";
   CHECK(roles ==
@@ -188,8 +183,8 @@ TEST_CASE("the survey names what each head does") {
         "aligned_input aligned aligned_input end broad ");
   CHECK(heads[1].entropy == Approx(0).margin(1e-3));
   CHECK(heads[4].entropy == Approx(3));
-  CHECK(*heads[4].shares[static_cast<int>(Habit::next)] == Approx(0.125));
-  CHECK_FALSE(heads[9].shares[static_cast<int>(Habit::next)]);
+  CHECK(*heads[4].shares[static_cast<int>(HeadPattern::next)] == Approx(0.125));
+  CHECK_FALSE(heads[9].shares[static_cast<int>(HeadPattern::next)]);
   CHECK_THAT(head_tables({1, 8, 0, heads}, 80),
              ContainsSubstring("encoder:0:4      3.00       12%   12%   12%  12%  broad\n"));
 }

@@ -1,11 +1,12 @@
 // Prints the page that browser.py opens.
 #include <iostream>
 
-#include "inspect/html.hpp"
+#include "inspect/render/html.hpp"
 #include "synthetic_maps.hpp"
 
 int main() {
   using namespace heed;
+  using namespace heed::inspect;
   using namespace heed::test;
   const std::string markup =
       "</script><script>window.ran=1</script> <img/src=x/onerror=window.ran=1> <!-- &amp; \x1b[31m";

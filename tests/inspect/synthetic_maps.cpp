@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "inspect/matrix.hpp"
+#include "inspect/analysis/view.hpp"
 
 namespace heed::test {
 namespace {
@@ -23,38 +23,39 @@ std::vector<AttendedToken> tokens_of(const std::string& marked, std::string& pla
   return tokens;
 }
 
-LayerAttention layer_of(HeadId id, std::size_t heads, std::size_t queries, std::size_t keys, const Liking& liking) {
+LayerAttention layer_of(HeadId id, std::size_t heads, std::size_t queries, std::size_t keys, const Affinity& affinity) {
   LayerAttention layer{
       heads, queries, keys, {}, std::vector<float>(heads * keys, 1), std::vector<float>(queries * keys)};
   for (id.head = 0; id.head < static_cast<int>(heads); ++id.head) {
-    Matrix map = Matrix::zeros(queries, keys);
-    for (std::size_t i = 0; i < map.values.size(); ++i) {
-      if (id.kind != AttentionKind::decoder || i % keys <= i / keys) map.values[i] = liking(id, i / keys, i % keys);
+    std::vector<float> scores(queries * keys);
+    for (std::size_t i = 0; i < scores.size(); ++i) {
+      if (id.kind != AttentionKind::decoder || i % keys <= i / keys) scores[i] = affinity(id, i / keys, i % keys);
     }
-    map = with_unit_rows(map);
-    layer.weights.insert(layer.weights.end(), map.values.begin(), map.values.end());
-    for (std::size_t i = 0; i < map.values.size(); ++i) layer.contributions[i] += map.values[i];
+    const std::vector<float> weights =
+        inspect::normalized(inspect::HeatMap::from(scores, axes::Query(queries), axes::Key(keys))).to_vector();
+    layer.weights.insert(layer.weights.end(), weights.begin(), weights.end());
+    for (std::size_t i = 0; i < weights.size(); ++i) layer.contributions[i] += weights[i];
   }
   return layer;
 }
 
 }  // namespace
 
-float diagonal_liking(const HeadId& head, std::size_t query, std::size_t key) {
+float diagonal_affinity(const HeadId& head, std::size_t query, std::size_t key) {
   return key == query + head.head ? 20.0F * static_cast<float>(head.layer + 1) : 1.0F;
 }
 
 AttentionMaps synthetic_maps(const std::string& source, const std::string& target, int layers, int heads,
-                             const Liking& liking) {
+                             const Affinity& affinity) {
   AttentionMaps maps;
   maps.source = tokens_of(source, maps.source_text);
   maps.target = tokens_of(target, maps.target_text);
   const std::size_t sources = maps.source.size();
   const std::size_t targets = maps.target.size();
   for (int layer = 0; layer < layers; ++layer) {
-    maps.encoder.push_back(layer_of({AttentionKind::encoder, layer}, heads, sources, sources, liking));
-    maps.decoder.push_back(layer_of({AttentionKind::decoder, layer}, heads, targets, targets, liking));
-    maps.cross.push_back(layer_of({AttentionKind::cross, layer}, heads, targets, sources, liking));
+    maps.encoder.push_back(layer_of({AttentionKind::encoder, layer}, heads, sources, sources, affinity));
+    maps.decoder.push_back(layer_of({AttentionKind::decoder, layer}, heads, targets, targets, affinity));
+    maps.cross.push_back(layer_of({AttentionKind::cross, layer}, heads, targets, sources, affinity));
   }
   return maps;
 }

@@ -3,25 +3,27 @@
 #include <sstream>
 
 #include "catch.hpp"
-#include "inspect/html.hpp"
-#include "inspect/numbers.hpp"
-#include "inspect/palette.hpp"
-#include "inspect/svg.hpp"
-#include "inspect/terminal.hpp"
+#include "inspect/render/arrays.hpp"
+#include "inspect/render/colours.hpp"
+#include "inspect/render/html.hpp"
+#include "inspect/render/svg.hpp"
+#include "inspect/render/terminal.hpp"
 #include "scratch.hpp"
 #include "support/printable.hpp"
 #include "synthetic_maps.hpp"
 
 using namespace heed;
+using namespace heed::inspect;
 using namespace heed::test;
 
 namespace {
 
-constexpr Selection first_head{{Pick::How::one, 0}, {Pick::How::one, 0}};
-constexpr Selection overview{{Pick::How::each}, {Pick::How::each}};
+constexpr HeadSelection first_head{{How::one, 0}, {How::one, 0}};
+constexpr HeadSelection overview{{How::each}, {How::each}};
 
-Figure figure_of(const AttentionMaps& maps, const Selection& selection = first_head, const Reading& reading = {}) {
-  return make_figure(read_stack(maps, AttentionKind::cross, reading), selection);
+Figure figure_of(const AttentionMaps& maps, const HeadSelection& selection = first_head,
+                 const ViewOptions& options = {}) {
+  return make_figure(make_view(maps, AttentionKind::cross, options), selection);
 }
 
 /// The lines as a terminal shows them, without their colour codes.
@@ -123,17 +125,17 @@ TEST_CASE("control characters are shown, never sent") {
 }
 
 TEST_CASE("an overview names every head and keeps a thin line visible") {
-  const auto liking = [](const HeadId&, std::size_t query, std::size_t key) { return query == key ? 1.0F : 0.0F; };
+  const auto affinity = [](const HeadId&, std::size_t query, std::size_t key) { return query == key ? 1.0F : 0.0F; };
   const std::string text = draw_figure(
-      figure_of(synthetic_maps(numbered_words("s", 99), numbered_words("t", 99), 2, 4, liking), overview), {});
+      figure_of(synthetic_maps(numbered_words("s", 99), numbered_words("t", 99), 2, 4, affinity), overview), {});
   CHECK_THAT(text,
              ContainsSubstring("L0 H0") && ContainsSubstring("L1 H3") && ContainsSubstring("the largest of 6 × 6"));
   CHECK_THAT(text, ContainsSubstring("\n█················  █··"));
 }
 
-TEST_CASE("a pile on special tokens is explained, and a merged prefix is named") {
-  const auto liking = [](const HeadId&, std::size_t, std::size_t key) { return key == 0 ? 5.0F : 1.0F; };
-  const AttentionMaps maps = synthetic_maps("^to ^German: a b c", "x y", 1, 1, liking);
+TEST_CASE("an attention sink on special tokens is explained, and a merged prefix is named") {
+  const auto affinity = [](const HeadId&, std::size_t, std::size_t key) { return key == 0 ? 5.0F : 1.0F; };
+  const AttentionMaps maps = synthetic_maps("^to ^German: a b c", "x y", 1, 1, affinity);
   CHECK_THAT(draw_figure(figure_of(maps, first_head, {.words = true}), {}),
              ContainsSubstring("70% lies on special tokens") && ContainsSubstring("<prefix>"));
 }
@@ -161,13 +163,13 @@ TEST_CASE("colours fall back with the terminal") {
   CHECK(colour_depth_of("tmux-256color", "") == ColourDepth::indexed);
   CHECK(colour_depth_of("vt100", "") == ColourDepth::none);
   CHECK(colour_depth_of("dumb", "truecolor") == ColourDepth::none);
-  CHECK(Ink(ColourDepth::indexed).cell(1, 2) == "\x1b[48;5;230m  ");
+  CHECK(AnsiFormatter(ColourDepth::indexed).cell(1, 2) == "\x1b[48;5;230m  ");
 }
 
 TEST_CASE("SVG puts each weight in its cell and keeps text as text") {
-  const auto liking = [](const HeadId&, std::size_t, std::size_t key) { return key == 1 ? 1.0F : 0.0F; };
+  const auto affinity = [](const HeadId&, std::size_t, std::size_t key) { return key == 1 ? 1.0F : 0.0F; };
   SvgSheet sheet;
-  sheet.add(figure_of(synthetic_maps("<script> a&b", "x", 1, 1, liking)), "<script>");
+  sheet.add(figure_of(synthetic_maps("<script> a&b", "x", 1, 1, affinity)), "<script>");
   CHECK_THAT(sheet.document(), ContainsSubstring(hex_of(scale_colour(0)) + R"(" d="M1 0h1v1h-1zM1 1h1v1h-1z")"));
   CHECK_THAT(sheet.document(), ContainsSubstring(">a&amp;b</text>") && !ContainsSubstring("<script"));
 }

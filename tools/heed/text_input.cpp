@@ -39,7 +39,7 @@ TextInput::TextInput(const Arguments& arguments) {
   if (arguments.has("input")) throw UsageError("give the text either on the command line or by --input, not both");
   for (const std::string& operand : arguments.operands()) {
     if (!is_utf8(operand)) {
-      throw UsageError(place(sentences_.size() + 1) +
+      throw UsageError(location(sentences_.size() + 1) +
                        " is not UTF-8; put it in a file, and use --input and --encoding");
     }
     if (std::error_code absent;
@@ -64,7 +64,7 @@ std::optional<double> TextInput::fraction_read() const {
   return reader_ ? reader_->fraction_read() : static_cast<double>(taken_) / static_cast<double>(sentences_.size());
 }
 
-std::string TextInput::place(std::size_t line) const {
+std::string TextInput::location(std::size_t line) const {
   return reader_ ? fmt::format("{}:{}", reader_->name(), line) : fmt::format("sentence {}", line);
 }
 

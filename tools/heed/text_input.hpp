@@ -34,7 +34,7 @@ class TextInput {
   /// The share of the input that has been handed over, if its size is known.
   std::optional<double> fraction_read() const;
   /// For messages: "test.en:12", or "sentence 2" for an operand. Lines count from 1.
-  std::string place(std::size_t line) const;
+  std::string location(std::size_t line) const;
 
  private:
   std::optional<LineReader> reader_;

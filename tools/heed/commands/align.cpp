@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "commands/corpus_attention.hpp"
-#include "inspect/alignment.hpp"
+#include "inspect/analysis/alignment.hpp"
 #include "options/inspect_options.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
@@ -15,7 +15,7 @@
 namespace heed::cli {
 namespace {
 
-std::vector<GoldLinks> read_gold(const Arguments& arguments, const std::vector<TextPair>& pairs) {
+std::vector<inspect::GoldLinks> read_gold(const Arguments& arguments, const std::vector<TextPair>& pairs) {
   const std::string& file = arguments.text("gold");
   std::vector<std::string> lines = read_lines(file, read_options(arguments));
   drop_blank_surplus(lines, pairs.size());
@@ -23,31 +23,32 @@ std::vector<GoldLinks> read_gold(const Arguments& arguments, const std::vector<T
     throw Error(fmt::format("{} has {} lines but {} has {}; they must match line for line", file, lines.size(),
                             arguments.text("source"), pairs.size()));
   }
-  const GoldForm form{arguments.integer("gold-base"), arguments.text("gold-order") == "target-source"};
-  std::vector<GoldLinks> gold;
+  const inspect::GoldForm form{arguments.integer("gold-base"), arguments.text("gold-order") == "target-source"};
+  std::vector<inspect::GoldLinks> gold;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     try {
-      gold.push_back(
-          parse_gold(lines[i], form, split_words(pairs[i].source).size(), split_words(pairs[i].target).size()));
+      gold.push_back(inspect::parse_gold(lines[i], form, split_words(pairs[i].source).size(),
+                                         split_words(pairs[i].target).size()));
     } catch (const Error& error) {
       throw Error(fmt::format("{}, line {}: {}", file, i + 1, error.what()));
     }
   }
-  if (std::ranges::all_of(gold, [](const GoldLinks& links) { return links.sure.empty(); })) {
+  if (std::ranges::all_of(gold, [](const inspect::GoldLinks& links) { return links.sure.empty(); })) {
     throw Error(file + " has no sure link, such as 3-4, to measure against");
   }
   return gold;
 }
 
 /// Those that `--layer` and `--step` leave to choose from.
-std::vector<Aligner> aligners_from(const Arguments& arguments, const Pick& layer, const Translator& translator) {
+std::vector<inspect::Aligner> aligners_from(const Arguments& arguments, const inspect::Pick& layer,
+                                            const Translator& translator) {
   const int layers = translator.layers(AttentionKind::cross);
-  check_selection({layer, {}}, AttentionKind::cross, layers, translator.heads());
-  std::vector<Aligner> aligners = every_aligner(layers);
-  if (layer.how == Pick::How::one) aligners = {{layer.index, true}, {layer.index, false}};
-  if (layer.how == Pick::How::mean) aligners = {{.shifted = true}, {.shifted = false}};
+  inspect::check_selection({layer, {}}, AttentionKind::cross, layers, translator.heads());
+  std::vector<inspect::Aligner> aligners = inspect::every_aligner(layers);
+  if (layer.how == inspect::How::one) aligners = {{layer.index, true}, {layer.index, false}};
+  if (layer.how == inspect::How::mean) aligners = {{.shifted = true}, {.shifted = false}};
   if (const auto step = arguments.optional_text("step")) {
-    std::erase_if(aligners, [&](const Aligner& aligner) { return aligner.shifted != (step == "input"); });
+    std::erase_if(aligners, [&](const inspect::Aligner& aligner) { return aligner.shifted != (step == "input"); });
   }
   return aligners;
 }
@@ -55,17 +56,18 @@ std::vector<Aligner> aligners_from(const Arguments& arguments, const Pick& layer
 /// Prints and scores the pairs' links. Until the aligner is chosen it holds them back, as the sample to choose it on.
 class LinkPrinter {
  public:
-  LinkPrinter(std::size_t aligners, std::vector<GoldLinks> gold) : gold_(std::move(gold)), is_chosen_(aligners == 1) {}
+  LinkPrinter(std::size_t aligners, std::vector<inspect::GoldLinks> gold)
+      : gold_(std::move(gold)), is_chosen_(aligners == 1) {}
 
-  void add(PairLinks pair) {
+  void add(inspect::PairLinks pair) {
     waiting_.push_back(std::move(pair));
-    if (is_chosen_ || waiting_.size() == aligner_sample_size) flush();
+    if (is_chosen_ || waiting_.size() == inspect::aligner_sample_size) flush();
   }
 
   void flush() {
-    if (!std::exchange(is_chosen_, true)) aligner_ = choose_aligner(waiting_);
-    for (const PairLinks& pair : waiting_) {
-      print(pharaoh_line(pair.by_aligner[aligner_]) + "\n");
+    if (!std::exchange(is_chosen_, true)) aligner_ = inspect::choose_aligner(waiting_);
+    for (const inspect::PairLinks& pair : waiting_) {
+      print(inspect::pharaoh_line(pair.by_aligner[aligner_]) + "\n");
       if (!gold_.empty()) score_.add(pair.by_aligner[aligner_], gold_[printed_]);
       ++printed_;
     }
@@ -74,38 +76,40 @@ class LinkPrinter {
   }
 
   std::size_t aligner() const { return aligner_; }
-  const AlignmentScore& score() const { return score_; }
+  const inspect::AlignmentScore& score() const { return score_; }
 
  private:
-  std::vector<GoldLinks> gold_;
+  std::vector<inspect::GoldLinks> gold_;
   bool is_chosen_;
   std::size_t aligner_ = 0;
-  std::vector<PairLinks> waiting_;
+  std::vector<inspect::PairLinks> waiting_;
   std::size_t printed_ = 0;
-  AlignmentScore score_;
+  inspect::AlignmentScore score_;
 };
 
 void run_align(const Arguments& arguments) {
-  const Pick layer = pick_from(arguments, "layer", false);
-  const Weighting weighting = weighting_from(arguments);
+  const inspect::Pick layer = pick_from(arguments, "layer", false);
+  const inspect::Weighting weighting = weighting_from(arguments);
   const std::vector<TextPair> pairs = pairs_from(arguments);
-  std::vector<GoldLinks> gold = arguments.has("gold") ? read_gold(arguments, pairs) : std::vector<GoldLinks>();
+  std::vector<inspect::GoldLinks> gold =
+      arguments.has("gold") ? read_gold(arguments, pairs) : std::vector<inspect::GoldLinks>();
   const Translator translator = load_translator(arguments);
-  const std::vector<Aligner> aligners = aligners_from(arguments, layer, translator);
+  const std::vector<inspect::Aligner> aligners = aligners_from(arguments, layer, translator);
 
-  const PairLinks blank{"", "", std::vector<Links>(aligners.size()), std::vector<double>(aligners.size())};
+  const inspect::PairLinks blank{"", "", std::vector<inspect::Links>(aligners.size()),
+                                 std::vector<double>(aligners.size())};
   LinkPrinter printer(aligners.size(), std::move(gold));
   for_each_attention(arguments, translator, pairs, [&](const std::optional<AttentionMaps>& maps) {
-    printer.add(maps ? link_words(*maps, weighting, aligners) : blank);
+    printer.add(maps ? inspect::link_words(*maps, weighting, aligners) : blank);
   });
   printer.flush();
   if (aligners.size() > 1 && !pairs.empty() && !arguments.has("quiet")) {
-    const Aligner& chosen = aligners[printer.aligner()];
+    const inspect::Aligner& chosen = aligners[printer.aligner()];
     fmt::print(stderr, "Aligned by --layer {} --step {}, whose links the text supports best.\n",
                chosen.layer ? std::to_string(*chosen.layer) : "mean", chosen.shifted ? "input" : "output");
   }
   if (arguments.has("gold")) {
-    const AlignmentScore& score = printer.score();
+    const inspect::AlignmentScore& score = printer.score();
     fmt::print(stderr, "AER {:.1f}  precision {:.1f}  recall {:.1f}\n", score.error_rate(), score.precision(),
                score.recall());
   }

@@ -14,29 +14,29 @@
 namespace heed::cli {
 namespace {
 
-Selection selection_from(const Arguments& arguments) {
+inspect::HeadSelection selection_from(const Arguments& arguments) {
   arguments.at_most_one_of({"overview", "layer"});
   arguments.at_most_one_of({"overview", "head"});
-  if (arguments.has("overview")) return {{Pick::How::each}, {Pick::How::each}};
-  const Selection selection{pick_from(arguments, "layer", true), pick_from(arguments, "head", true)};
-  if (selection.layer.how == Pick::How::mean && arguments.has("head") && selection.head.how != Pick::How::mean) {
+  if (arguments.has("overview")) return {{inspect::How::each}, {inspect::How::each}};
+  const inspect::HeadSelection selection{pick_from(arguments, "layer", true), pick_from(arguments, "head", true)};
+  if (selection.layer.how == inspect::How::mean && arguments.has("head") && selection.head.how != inspect::How::mean) {
     throw UsageError(
         "--layer mean takes in every head, since heads of different layers are unrelated; leave --head out");
   }
   return selection;
 }
 
-AttendView view_from(const Arguments& arguments) {
+AttendRequest request_from(const Arguments& arguments) {
   const std::string format = attend_format(arguments);
   const bool is_figure = format == "text" || format == "svg";
-  AttendView view{kinds_named(arguments.optional_text("kind").value_or(is_figure ? "cross" : "all")),
-                  {weighting_from(arguments), arguments.has("words"), arguments.has("hide-special")},
-                  selection_from(arguments)};
+  AttendRequest request{kinds_named(arguments.optional_text("kind").value_or(is_figure ? "cross" : "all")),
+                        {weighting_from(arguments), arguments.has("words"), arguments.has("hide-special")},
+                        selection_from(arguments)};
   if (!is_figure && format != "html" && (arguments.has("layer") || arguments.has("head"))) {
     warn(format + " output holds every layer and head, whatever --layer and --head say");
   }
   if (format != "text" && arguments.has("numbers")) warn("--numbers changes only the text format");
-  return view;
+  return request;
 }
 
 std::optional<std::vector<std::string>> targets_from(const Arguments& arguments) {
@@ -63,17 +63,17 @@ std::vector<std::string> sources_for(std::vector<std::string>& targets, TextInpu
 }
 
 void run_attend(const Arguments& arguments) {
-  const AttendView view = view_from(arguments);
-  AttendOutput output(arguments, view);
+  const AttendRequest request = request_from(arguments);
+  AttendOutput output(arguments, request);
   TextInput input(arguments);
   auto targets = targets_from(arguments);
   const auto sources = targets ? sources_for(*targets, input, arguments) : std::vector<std::string>();
   const Translator translator = load_translator(arguments);
   const Conditions conditions = conditions_from(arguments, translator);
-  for (const AttentionKind kind : view.kinds)
-    check_selection(view.selection, kind, translator.layers(kind), translator.heads());
+  for (const AttentionKind kind : request.kinds)
+    inspect::check_selection(request.selection, kind, translator.layers(kind), translator.heads());
 
-  AttentionOptions options{.norms = view.reading.weighting == Weighting::norm};
+  AttendOptions options{.norms = request.view.weighting == inspect::Weighting::norm};
   options.search.beam = arguments.optional_integer("beam");
   const bool shares_screen = input.is_typed() || output.is_terminal();
   Progress progress(shares_screen ? Progress::Style::silent : Progress::natural_style());
@@ -84,10 +84,10 @@ void run_attend(const Arguments& arguments) {
     try {
       const AttentionMaps maps = translator.attention(targets ? sources[done] : line, options, conditions);
       if (maps.cut_short)
-        progress.print(warning_line(input.place(done + 1) + ": the translation was stopped at the length limit"));
+        progress.print(warning_line(input.location(done + 1) + ": the translation was stopped at the length limit"));
       output.add(maps);
     } catch (const PairTooLong& error) {
-      throw Error(fmt::format("{}: {}", input.place(done + 1), error.what()));
+      throw Error(fmt::format("{}: {}", input.location(done + 1), error.what()));
     }
     progress.update(targets ? static_cast<double>(done + 1) / static_cast<double>(sources.size())
                             : input.fraction_read().value_or(-1),

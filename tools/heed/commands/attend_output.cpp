@@ -16,11 +16,11 @@ namespace {
 /// Of the formats that are held in memory until the end.
 constexpr std::size_t most_mebibytes = 1024;
 
-ColourDepth colours_for(const Arguments& arguments, bool is_seen) {
-  const ColourDepth depth = colour_depth_of(environment("TERM"), environment("COLORTERM"));
+inspect::ColourDepth colours_for(const Arguments& arguments, bool is_seen) {
+  const inspect::ColourDepth depth = inspect::colour_depth_of(environment("TERM"), environment("COLORTERM"));
   const std::string& wish = arguments.text("color");
-  if (wish == "always") return std::max(depth, ColourDepth::indexed);
-  return wish == "auto" && is_seen && environment("NO_COLOR").empty() ? depth : ColourDepth::none;
+  if (wish == "always") return std::max(depth, inspect::ColourDepth::indexed);
+  return wish == "auto" && is_seen && environment("NO_COLOR").empty() ? depth : inspect::ColourDepth::none;
 }
 
 }  // namespace
@@ -40,9 +40,9 @@ std::string attend_format(const Arguments& arguments) {
       arguments.text("output")));
 }
 
-AttendOutput::AttendOutput(const Arguments& arguments, AttendView view)
+AttendOutput::AttendOutput(const Arguments& arguments, AttendRequest request)
     : format_(attend_format(arguments)),
-      view_(std::move(view)),
+      request_(std::move(request)),
       destination_(arguments),
       style_{terminal_width(), colours_for(arguments, is_terminal()), arguments.has("numbers")} {
   if (format_ == "safetensors" && destination_.path().empty())
@@ -54,17 +54,19 @@ void AttendOutput::add(const AttentionMaps& maps) {
   // Data keeps one entry for each line of the input; a picture of a blank line would show nothing.
   if (!is_data && is_blank(maps.source_text)) return;
   if (format_ == "json") {
-    destination_.write(attention_json(maps, view_.kinds, view_.reading));
+    destination_.write(inspect::attention_json(maps, request_.kinds, request_.view));
   } else if (format_ == "safetensors") {
-    tensors_.add(maps, view_.kinds, view_.reading);
+    tensors_.add(maps, request_.kinds, request_.view);
   } else if (format_ == "html") {
-    page_.add(maps, view_.kinds, view_.reading, view_.selection);
+    page_.add(maps, request_.kinds, request_.view, request_.selection);
   } else {
-    std::string text = (sentences_ > 0 ? "\n" : "") + draw_sentences(maps.source_text, maps.target_text, style_);
-    for (const AttentionKind kind : view_.kinds) {
-      const Figure figure = make_figure(read_stack(maps, kind, view_.reading), view_.selection);
+    std::string text =
+        (sentences_ > 0 ? "\n" : "") + inspect::draw_sentences(maps.source_text, maps.target_text, style_);
+    for (const AttentionKind kind : request_.kinds) {
+      const inspect::Figure figure =
+          inspect::make_figure(inspect::make_view(maps, kind, request_.view), request_.selection);
       if (format_ == "svg") sheet_.add(figure, maps.source_text + " → " + maps.target_text);
-      if (format_ == "text") text += "\n" + draw_figure(figure, style_);
+      if (format_ == "text") text += "\n" + inspect::draw_figure(figure, style_);
     }
     if (format_ == "text") destination_.write(text);
   }

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "destination.hpp"
-#include "inspect/html.hpp"
-#include "inspect/numbers.hpp"
-#include "inspect/svg.hpp"
-#include "inspect/terminal.hpp"
+#include "inspect/render/arrays.hpp"
+#include "inspect/render/html.hpp"
+#include "inspect/render/svg.hpp"
+#include "inspect/render/terminal.hpp"
 #include "options/command.hpp"
 
 namespace heed::cli {
@@ -17,17 +17,17 @@ namespace heed::cli {
 std::string attend_format(const Arguments& arguments);
 
 /// What to show of each sentence.
-struct AttendView {
+struct AttendRequest {
   std::vector<AttentionKind> kinds;
-  Reading reading;
-  Selection selection;
+  inspect::ViewOptions view;
+  inspect::HeadSelection selection;
 };
 
 /// Text and JSON go out sentence by sentence, the other formats at the end. A file appears only on `finish`.
 class AttendOutput {
  public:
   /// Throws if `--output` cannot be written, or is a file that this call reads.
-  AttendOutput(const Arguments& arguments, AttendView view);
+  AttendOutput(const Arguments& arguments, AttendRequest request);
 
   bool is_terminal() const { return destination_.is_terminal(); }
 
@@ -36,13 +36,13 @@ class AttendOutput {
 
  private:
   std::string format_;
-  AttendView view_;
+  AttendRequest request_;
   Destination destination_;
-  TerminalStyle style_;
+  inspect::TerminalStyle style_;
   std::size_t sentences_ = 0;
-  SvgSheet sheet_;
-  HtmlPage page_;
-  AttentionTensors tensors_;
+  inspect::SvgSheet sheet_;
+  inspect::HtmlPage page_;
+  inspect::AttentionTensors tensors_;
 };
 
 }  // namespace heed::cli

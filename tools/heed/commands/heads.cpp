@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "commands/corpus_attention.hpp"
-#include "inspect/head_report.hpp"
+#include "inspect/render/head_report.hpp"
 #include "options/inspect_options.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
@@ -30,14 +30,14 @@ double loss_of(const Corpus& corpus, const Translator& translator, const Conditi
   return total / static_cast<double>(corpus.target_tokens);
 }
 
-void measure_losses(HeadReport& report, const Corpus& corpus, const Translator& translator,
+void measure_losses(inspect::HeadReport& report, const Corpus& corpus, const Translator& translator,
                     const Arguments& arguments) {
   Conditions conditions = conditions_from(arguments, translator);
   report.loss = loss_of(corpus, translator, conditions);
   if (arguments.has("no-loss")) return;
   Progress progress(progress_style(arguments));
   for (std::size_t i = 0; i < report.heads.size(); ++i) {
-    HeadProfile& head = report.heads[i];
+    inspect::HeadProfile& head = report.heads[i];
     progress.update(static_cast<double>(i) / static_cast<double>(report.heads.size()), "without " + name_of(head.id));
     conditions.ablated = {head.id};
     head.loss_rise = loss_of(corpus, translator, conditions) - report.loss;
@@ -49,11 +49,11 @@ void run_heads(const Arguments& arguments) {
   pairs.resize(std::min(pairs.size(), arguments.optional_integer<std::size_t>("limit").value_or(pairs.size())));
   const Translator translator = load_translator(arguments);
 
-  HeadSurvey survey;
+  inspect::HeadStatistics statistics;
   Corpus corpus;
   for_each_attention(arguments, translator, pairs, [&](const std::optional<AttentionMaps>& maps) {
     if (!maps) return;
-    survey.add(*maps);
+    statistics.add(*maps);
     corpus.sources.push_back(maps->source_text);
     corpus.targets.push_back(maps->target_text);
     corpus.target_tokens += maps->target.size();
@@ -66,11 +66,13 @@ void run_heads(const Arguments& arguments) {
   if (used < pairs.size())
     warn(fmt::format("skipped {} of {} pairs, as blank on a side or too long", pairs.size() - used, pairs.size()));
 
-  HeadReport report{used, corpus.target_tokens, 0, survey.profiles()};
+  inspect::HeadReport report{used, corpus.target_tokens, 0, statistics.profiles()};
   const std::vector<AttentionKind> kinds = kinds_named(arguments.text("kind"));
-  std::erase_if(report.heads, [&](const HeadProfile& head) { return std::ranges::count(kinds, head.id.kind) == 0; });
+  std::erase_if(report.heads,
+                [&](const inspect::HeadProfile& head) { return std::ranges::count(kinds, head.id.kind) == 0; });
   measure_losses(report, corpus, translator, arguments);
-  print(arguments.text("format") == "json" ? head_json(report) : head_tables(report, terminal_width()));
+  print(arguments.text("format") == "json" ? inspect::head_json(report)
+                                           : inspect::head_tables(report, terminal_width()));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "destination.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
+#include "support/json.hpp"
 #include "support/limits.hpp"
 #include "support/printable.hpp"
 #include "support/progress.hpp"
@@ -39,7 +40,6 @@ SearchOptions search_options(const Arguments& arguments) {
 }
 
 std::string as_json(std::size_t line, const std::string& source, const Translation& translation) {
-  using Json = nlohmann::ordered_json;
   const auto rounded = [](double value) { return std::round(value * 1e6) / 1e6; };
   Json hypotheses = Json::array();
   for (const Hypothesis& hypothesis : translation.hypotheses) {
@@ -53,7 +53,7 @@ std::string as_json(std::size_t line, const std::string& source, const Translati
                     {"translation", translation.text()},
                     {"hypotheses", hypotheses},
                     {"warnings", translation.warnings}};
-  return object.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return printable_json(object);
 }
 
 bool wants_json(const Arguments& arguments) {
@@ -130,7 +130,7 @@ void run_translate(const Arguments& arguments) {
     progress.clear();
     for (std::size_t i = 0; i < lines.size(); ++i) {
       results.add(++done, lines[i], translations[i]);
-      for (const std::string& warning : translations[i].warnings) warn(input.place(done) + ": " + warning);
+      for (const std::string& warning : translations[i].warnings) warn(input.location(done) + ": " + warning);
     }
     results.flush();
     before = after.value_or(0);

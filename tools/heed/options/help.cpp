@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "inspect/wrap.hpp"
+#include "inspect/render/captions.hpp"
 
 namespace heed::cli {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 std::string hanging(std::string lead, std::string_view text, int indent, int columns) {
   std::string out;
   if (indent > 0 && std::ssize(lead) + 2 > indent) out = std::exchange(lead, "") + "\n";
-  for (const std::string& line : wrapped(text, std::clamp(columns, indent + 20, 110) - indent)) {
+  for (const std::string& line : inspect::wrapped(text, std::clamp(columns, indent + 20, 110) - indent)) {
     out += fmt::format("{:{}}{}\n", std::exchange(lead, ""), indent, line);
   }
   return out;

@@ -22,17 +22,19 @@ Option weights_option(std::string fallback) {
       .by_default(std::move(fallback));
 }
 
-Weighting weighting_from(const Arguments& arguments) {
+inspect::Weighting weighting_from(const Arguments& arguments) {
   const std::string& name = arguments.text("weights");
-  return name == "raw" ? Weighting::raw : name == "norm" ? Weighting::norm : Weighting::rollout;
+  return name == "raw"    ? inspect::Weighting::raw
+         : name == "norm" ? inspect::Weighting::norm
+                          : inspect::Weighting::rollout;
 }
 
-Pick pick_from(const Arguments& arguments, std::string_view name, bool allows_all) {
+inspect::Pick pick_from(const Arguments& arguments, std::string_view name, bool allows_all) {
   if (!arguments.has(name)) return {};
   const std::string& value = arguments.text(name);
-  if (value == "mean") return {Pick::How::mean};
-  if (value == "all" && allows_all) return {Pick::How::each};
-  if (const auto index = whole_number<std::size_t>(value)) return {Pick::How::one, *index};
+  if (value == "mean") return {inspect::How::mean};
+  if (value == "all" && allows_all) return {inspect::How::each};
+  if (const auto index = whole_number<Index>(value); index >= 0) return {inspect::How::one, *index};
   throw UsageError(
       fmt::format("--{} takes a number from 0{} or mean, not '{}'", name, allows_all ? ", all" : "", value));
 }

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "inspect/figure.hpp"
+#include "inspect/analysis/selection.hpp"
 #include "options/command.hpp"
 
 namespace heed::cli {
@@ -15,9 +15,9 @@ Option kind_option(std::string help);
 std::vector<AttentionKind> kinds_named(std::string_view name);
 
 Option weights_option(std::string fallback);
-Weighting weighting_from(const Arguments& arguments);
+inspect::Weighting weighting_from(const Arguments& arguments);
 
 /// An option whose value is a number, "mean" or, if allowed, "all". Without the option the pick is automatic.
-Pick pick_from(const Arguments& arguments, std::string_view name, bool allows_all);
+inspect::Pick pick_from(const Arguments& arguments, std::string_view name, bool allows_all);
 
 }  // namespace heed::cli

@@ -1,0 +1,68 @@
+#include "inspect/analysis/selection.hpp"
+
+#include <fmt/core.h>
+
+#include <heed/error.hpp>
+
+namespace heed::inspect {
+namespace {
+
+void check_range(const Pick& pick, Index count, std::string_view what, AttentionKind kind) {
+  if (pick.how != How::one || pick.index < count) return;
+  throw UsageError(fmt::format("there is no {0} {1}: this model's {2} attention has {0}s 0 to {3}", what, pick.index,
+                               name_of(kind), count - 1));
+}
+
+}  // namespace
+
+double information_of(const HeatMap& weights, const AttentionView& view) {
+  const HeatMap on_words = weights * word_mask<Query>(view.queries) * word_mask<Key>(view.keys);
+  const float total = sum(on_words).item();
+  if (total <= 0) return 0;
+  const HeatMap joint = on_words / total;
+  const double mutual = (entropy(sum<Key>(joint)) + entropy(sum<Query>(joint)) - entropy(joint)).item();
+  return mutual * total / static_cast<double>(weights.size<Query>());
+}
+
+void check_selection(const HeadSelection& selection, AttentionKind kind, Index layers, Index heads) {
+  check_range(selection.layer, layers, "layer", kind);
+  check_range(selection.head, heads, "head", kind);
+}
+
+HeadSelection resolve(const AttentionView& view, HeadSelection selection) {
+  const Index heads = view.heads.size<Heads>();
+  check_selection(selection, view.kind, view.heads.size<Layer>(), heads);
+  if (selection.layer.how != How::automatic) {
+    if (selection.head.how == How::automatic) selection.head.how = How::mean;
+    return selection;
+  }
+  const bool shows_each_head = selection.head.how == How::each;
+  const std::vector<Pick> candidates = expanded(shows_each_head ? Pick{How::mean} : selection.head, heads);
+  double most = -1;
+  const std::vector<Pick> layers = expanded({}, view.heads.size<Layer>());
+  // Low cross-attention tends to follow the decoder's input, and would look one row late however sharp it is.
+  for (const Pick& layer : std::span(layers).subspan(view.kind == AttentionKind::cross ? layers.size() / 2 : 0)) {
+    for (const Pick& head : candidates) {
+      const double bits = information_of(selected(view, layer, head), view);
+      if (bits <= most) continue;
+      most = bits;
+      selection = {layer, shows_each_head ? selection.head : head};
+    }
+  }
+  return selection;
+}
+
+std::vector<Pick> expanded(const Pick& pick, Index count) {
+  if (pick.how == How::one || pick.how == How::mean) return {pick};
+  std::vector<Pick> picks(count);
+  for (Index index = 0; index < count; ++index) picks[index] = {How::one, index};
+  return picks;
+}
+
+HeatMap selected(const AttentionView& view, const Pick& layer, const Pick& head) {
+  if (layer.how == How::mean) return mean<Layer>(view.combined);
+  return head.how == How::one ? view.heads.at<Layer, Heads>(layer.index, head.index)
+                              : view.combined.at<Layer>(layer.index);
+}
+
+}  // namespace heed::inspect

@@ -1,0 +1,43 @@
+// Which layers and heads to show, and the most informative ones when the user names none.
+#pragma once
+
+#include <vector>
+
+#include "inspect/analysis/view.hpp"
+
+namespace heed::inspect {
+
+enum class How { automatic, one, each, mean };
+
+/// Which layers, or which heads.
+struct Pick {
+  How how = How::automatic;
+  Index index = 0;  ///< for `one`
+
+  bool operator==(const Pick&) const = default;
+};
+
+/// The mean of the layers goes only with the mean of the heads.
+struct HeadSelection {
+  Pick layer;
+  Pick head;
+};
+
+/// How well a map's rows tell the keys apart, in bits: the mutual information of query and key, times the share of the
+/// weight that is off special tokens. A map that is flat, or whose rows all look at the same key, scores 0.
+double information_of(const HeatMap& weights, const AttentionView& view);
+
+/// Throws UsageError for a layer or head that is not among so many.
+void check_selection(const HeadSelection& selection, AttentionKind kind, Index layers, Index heads);
+
+/// Decides what `selection` leaves open. Once layers are named, an open head means the mean; otherwise the choice is
+/// the map with the most information, which for cross-attention is sought in the upper half of the layers.
+HeadSelection resolve(const AttentionView& view, HeadSelection selection);
+
+/// The single picks that `pick` stands for, among so many.
+std::vector<Pick> expanded(const Pick& pick, Index count);
+
+/// The map of a single pick of each.
+HeatMap selected(const AttentionView& view, const Pick& layer, const Pick& head);
+
+}  // namespace heed::inspect

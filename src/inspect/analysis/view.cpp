@@ -1,0 +1,143 @@
+#include "inspect/analysis/view.hpp"
+
+#include <optional>
+#include <utility>
+
+#include <heed/error.hpp>
+
+#include "text/words.hpp"
+
+namespace heed::inspect {
+namespace {
+
+struct Grouping {
+  AttendedTokens groups;
+  /// Of each group, its first token and the one after its last.
+  std::vector<std::pair<Index, Index>> ranges;
+};
+
+Grouping group(const AttendedTokens& tokens, std::string_view sentence, const ViewOptions& options) {
+  const std::vector<std::string_view> spellings = split_words(sentence);
+  Grouping grouping;
+  for (Index i = 0; i < std::ssize(tokens); ++i) {
+    const AttendedToken& token = tokens[i];
+    if (options.hide_special && is_special(token)) continue;
+    const bool is_end = i + 1 == std::ssize(tokens) && is_special(token);
+    const bool is_spelled = options.words && !is_special(token) && token.word < std::ssize(spellings);
+    const std::string_view piece = without_word_mark(token.text);
+    if (!options.words || i == 0 || is_end || token.word != tokens[i - 1].word) {
+      const std::string_view text = is_spelled ? spellings[token.word] : options.words ? piece : token.text;
+      grouping.groups.push_back({std::string(text), token.word});
+      grouping.ranges.emplace_back(i, i);
+    } else if (!is_spelled) {
+      grouping.groups.back().text.append(piece.size() < token.text.size() ? " " : "").append(piece);
+    }
+    ++grouping.ranges.back().second;
+  }
+  return grouping;
+}
+
+HeatMap regrouped(const HeatMap& weights, const Grouping& queries, const Grouping& keys) {
+  const HeatMap rows(Query(std::ssize(queries.groups)), weights.axis<Key>());
+  for (Index i = 0; const auto& [first, last] : queries.ranges)
+    rows.at<Query>(i++).assign(sum<Query>(slice<Query>(weights, first, last)));
+  const HeatMap cells(rows.axis<Query>(), Key(std::ssize(keys.groups)));
+  for (Index i = 0; const auto& [first, last] : keys.ranges)
+    cells.at<Key>(i++).assign(sum<Key>(slice<Key>(rows, first, last)));
+  return normalized(cells);
+}
+
+/// Half of what leaves a self-attention layer is taken to have come along the residual connection.
+HeatMap with_residual(const HeatMap& weights) {
+  const HeatMap mixed = weights / 2;
+  diagonal<Query, Key>(mixed).assign(diagonal<Query, Key>(mixed) + 0.5F);
+  return mixed;
+}
+
+/// Attention to positions that have themselves attended as `below` says.
+HeatMap through(const HeatMap& weights, const std::optional<HeatMap>& below) {
+  if (!below) return weights;
+  return einsum<"query via, via key -> query key">(rename<"key -> via">(weights), rename<"query -> via">(*below));
+}
+
+HeatMap mean_of_heads(const LayerAttention& layer) { return mean<Heads>(weights_of(layer)); }
+
+HeatMap head_weights(const LayerAttention& layer, Index head, bool by_norms) {
+  const Heads heads(layer.heads);
+  const Key keys(layer.keys);
+  const auto weights = Tensor<const float, Heads, Query, Key>::borrow(layer.weights, heads, Query(layer.queries), keys);
+  if (!by_norms) return weights.at<Heads>(head).clone();
+  const auto norms = Tensor<const float, Heads, Key>::borrow(layer.value_norms, heads, keys);
+  return normalized(weights.at<Heads>(head) * norms.at<Heads>(head));
+}
+
+HeatMap combined_weights(const LayerAttention& layer, bool by_norms) {
+  if (!by_norms) return mean_of_heads(layer);
+  if (layer.contributions.empty()) throw Error("these attention maps were made without norms");
+  const auto weights = weights_of(layer);
+  return normalized(HeatMap::from(layer.contributions, weights.axis<Query>(), weights.axis<Key>()));
+}
+
+}  // namespace
+
+Tensor<const float, Heads, Query, Key> weights_of(const LayerAttention& layer) {
+  if (!std::ranges::all_of(layer.weights, [](float weight) { return std::isfinite(weight); })) {
+    throw Error("the model's attention weights are not finite numbers; its training diverged or its file is damaged");
+  }
+  return Tensor<const float, Heads, Query, Key>::borrow(layer.weights, Heads(layer.heads), Query(layer.queries),
+                                                        Key(layer.keys));
+}
+
+AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const ViewOptions& options) {
+  AttendedTokens inputs{{"<s>", -1}};
+  inputs.insert(inputs.end(), maps.target.begin(), maps.target.end() - 1);
+  const Grouping source = group(maps.source, maps.source_text, options);
+  const Grouping queries = kind == AttentionKind::encoder
+                               ? source
+                               : group(options.shifted ? inputs : maps.target, maps.target_text, options);
+  const Grouping keys = kind == AttentionKind::decoder ? group(inputs, maps.target_text, options) : source;
+
+  // A head's rollout is its own step on top of the whole layers below, so the mean of the heads is the usual rollout.
+  const bool rolls = options.weighting == Weighting::rollout;
+  const bool has_residual = rolls && kind != AttentionKind::cross;
+  std::optional<HeatMap> below;
+  if (rolls && kind == AttentionKind::cross) {
+    for (const LayerAttention& layer : maps.encoder) below = through(with_residual(mean_of_heads(layer)), below);
+  }
+  const auto rolled = [&](const HeatMap& x) { return through(has_residual ? with_residual(x) : x, below); };
+  const auto shown = [&](const HeatMap& x) {
+    return options.words || options.hide_special ? regrouped(x, queries, keys) : x;
+  };
+
+  const std::vector<LayerAttention>& layers = maps.layers(kind);
+  const Layer depth(std::ssize(layers));
+  const Heads heads(options.combined_only ? 0 : layers.front().heads);
+  const Query rows(std::ssize(queries.groups));
+  const Key columns(std::ssize(keys.groups));
+  AttentionView view{kind,
+                     options,
+                     queries.groups,
+                     keys.groups,
+                     Tensor<float, Layer, Heads, Query, Key>(depth, heads, rows, columns),
+                     Tensor<float, Layer, Query, Key>(depth, rows, columns)};
+  const bool by_norms = options.weighting == Weighting::norm;
+  for (Index layer = 0; layer < depth.size(); ++layer) {
+    const HeatMap combined = rolled(combined_weights(layers[layer], by_norms));
+    view.combined.at<Layer>(layer).assign(shown(combined));
+    for (Index head = 0; head < heads.size(); ++head)
+      view.heads.at<Layer, Heads>(layer, head).assign(shown(rolled(head_weights(layers[layer], head, by_norms))));
+    if (has_residual) below = combined;
+  }
+  return view;
+}
+
+AttendedTokens grouped(const AttendedTokens& tokens, std::string_view sentence, const ViewOptions& options) {
+  return group(tokens, sentence, options).groups;
+}
+
+std::string_view without_word_mark(std::string_view piece) {
+  constexpr std::string_view mark = "▁";
+  return piece.starts_with(mark) && piece != mark ? piece.substr(mark.size()) : piece;
+}
+
+}  // namespace heed::inspect

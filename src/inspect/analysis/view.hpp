@@ -1,0 +1,86 @@
+// One kind of attention for one sentence pair, as a tensor, weighted and grouped as the user asked.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include <heed/attention_maps.hpp>
+#include <heed/tensor.hpp>
+
+#include "support/attention_names.hpp"
+
+namespace heed::inspect {
+
+using axes::Heads, axes::Query, axes::Key;
+using Layer = Axis<"layer">;
+
+using HeatMap = Tensor<float, Query, Key>;
+
+/// Tokens, or whole words.
+using AttendedTokens = std::vector<AttendedToken>;
+
+/// The start, the end and the parts of a prefix belong to no word.
+inline bool is_special(const AttendedToken& token) { return token.word < 0; }
+
+/// 1 for each token of a word, and 0 for each special one.
+template <class Along>
+Tensor<float, Along> word_mask(const AttendedTokens& tokens) {
+  std::vector<float> mask(tokens.size());
+  std::ranges::transform(tokens, mask.begin(), std::not_fn(is_special));
+  return Tensor<float, Along>::from(mask, Along(std::ssize(tokens)));
+}
+
+/// In bits, along the given axes or all.
+template <class... Along>
+auto entropy(const AnyTensor auto& probabilities) {
+  return sum<Along...>(map(probabilities, [](float p) -> double { return p > 0 ? -p * std::log2(p) : 0; }));
+}
+
+/// Scaled to sum to 1 over the keys. A row of zeros stays as it is.
+auto normalized(const HasAxes<Key> auto& weights) {
+  const auto precise = cast<double>(weights);
+  const auto total = sum<Key>(precise);
+  return cast<float>(precise / where(total > 0, total, 1));
+}
+
+/// A view of the layer's weights. Throws Error unless they are finite.
+Tensor<const float, Heads, Query, Key> weights_of(const LayerAttention& layer);
+
+enum class Weighting {
+  raw,      ///< the weights that the model used
+  norm,     ///< times the length of what each key contributes (Kobayashi et al. 2020); the maps must hold norms
+  rollout,  ///< traced through the layers below, down to the input tokens (Abnar and Zuidema 2020)
+};
+
+struct ViewOptions {
+  Weighting weighting = Weighting::raw;
+  /// Adds up the keys of each word and averages its queries.
+  bool words = false;
+  /// Leaves out the start, the end and a prefix, and shares their weight among the other keys.
+  bool hide_special = false;
+  /// Gives a target token the step at which it is the decoder's input, not the step that predicts it.
+  bool shifted = false;
+  /// Leaves `heads` without any.
+  bool combined_only = false;
+};
+
+/// Each row sums to 1, but for a row with no key left to look at, which is all zeros.
+struct AttentionView {
+  AttentionKind kind;
+  ViewOptions options;
+  AttendedTokens queries;
+  AttendedTokens keys;
+  Tensor<float, Layer, Heads, Query, Key> heads;
+  /// The mean of the heads; under `Weighting::norm`, the length of their sum.
+  Tensor<float, Layer, Query, Key> combined;
+};
+
+AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const ViewOptions& options);
+
+/// The tokens of `sentence` as a view with these options lists them. With `words`, a prefix becomes one entry too.
+AttendedTokens grouped(const AttendedTokens& tokens, std::string_view sentence, const ViewOptions& options);
+
+/// Without SentencePiece's mark for the start of a word, unless that is all of it.
+std::string_view without_word_mark(std::string_view piece);
+
+}  // namespace heed::inspect

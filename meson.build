@@ -56,13 +56,24 @@ endforeach
 if with_tool
   curl_dep = dependency('libcurl', required: get_option('curl'), include_type: 'system')
   mpi_dep = dependency('mpi', language: 'cpp', required: get_option('mpi'), include_type: 'system')
+  libarchive_dep = dependency('libarchive', version: '>=3.3.3', required: get_option('libarchive'), include_type: 'system')
+  icu_dep = dependency('icu-i18n', required: get_option('icu'), include_type: 'system')
+  # What src/text compiles with. It loads these libraries on demand, so nothing links them.
+  text_deps = []
+  foreach name, dep : {'LIBARCHIVE': libarchive_dep, 'ICU': icu_dep}
+    if dep.found()
+      text_deps += declare_dependency(
+        compile_args: '-DHEED_WITH_' + name,
+        dependencies: dep.partial_dependency(compile_args: true, includes: true),
+      )
+    endif
+  endforeach
   library_deps = [
     heed_tensor_dep,
     # src/store/hub/libcurl.hpp loads it on demand.
     curl_dep.partial_dependency(compile_args: true, includes: true),
     cpp.find_library('dl', required: false),
     dependency('threads'),
-    cpp.find_library('dl', required: false),
     fmt_dep,
     json_dep,
     utf8proc_dep,
@@ -82,6 +93,12 @@ if standalone
   subdir('tools/install')
 endif
 summary(
-  {'Library and tool': with_tool, 'heed pull': with_tool and curl_dep.found(), 'MPI': with_tool and mpi_dep.found()},
+  {
+    'Library and tool': with_tool,
+    'heed pull': with_tool and curl_dep.found(),
+    'MPI': with_tool and mpi_dep.found(),
+    'Archives': with_tool and libarchive_dep.found(),
+    'Detection of encodings': with_tool and icu_dep.found(),
+  },
   bool_yn: true,
 )

@@ -9,7 +9,7 @@ from pathlib import Path
 # A file belongs to the longest name that starts its path. It may include its own part and those on lower floors.
 FLOORS = [
     ["include/heed/error.hpp", "include/heed/precision.hpp"],
-    ["include/heed/backend/", "include/heed/attention_maps.hpp"],
+    ["include/heed/backend/", "include/heed/attention_maps.hpp", "include/heed/tokenizer.hpp"],
     ["src/support/"],
     ["src/kernels/"],
     ["include/heed/tensor"],
@@ -25,7 +25,7 @@ FLOORS = [
 ]
 FLOOR_OF = {part: floor for floor, parts in enumerate(FLOORS) for part in parts}
 TENSORS = ("include/heed/backend/", "include/heed/tensor", "include/heed/autograd", "include/heed/nn")
-TOOL_LIBRARIES = ("fmt/", "nlohmann/", "hwy/", "curl/", "cxxopts", "sentencepiece", "utf8proc", "zlib")
+TOOL_LIBRARIES = ("fmt/", "nlohmann/", "hwy/", "curl/", "cxxopts", "sentencepiece", "utf8proc", "zlib", "archive", "unicode/", "expat")
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 
 

@@ -21,7 +21,7 @@ foreach floor : ['support', 'kernels', 'text', 'model', 'store', 'decode', 'trai
     heed_sources,
     cpp_args: unity_args,
     include_directories: private_include,
-    dependencies: library_deps,
+    dependencies: library_deps + (floor == 'text' ? text_deps : []),
     override_options: floor in ['kernels', 'model'] ? ['unity=off'] : [],
     build_by_default: false,
   ).extract_all_objects(recursive: false)

@@ -1,5 +1,6 @@
 heed_sources += files(
   'metrics/metrics.cpp',
+  'read/archive.cpp',
   'read/bytes.cpp',
   'read/columns.cpp',
   'read/corpus.cpp',
@@ -8,6 +9,9 @@ heed_sources += files(
   'read/encoding.cpp',
   'read/json_records.cpp',
   'read/lines.cpp',
+  'read/text_stream.cpp',
+  'read/unpack.cpp',
+  'tokenize/handle.cpp',
   'tokenize/learn.cpp',
   'tokenize/load.cpp',
   'tokenize/pretrained.cpp',

@@ -76,13 +76,34 @@ TEST_CASE_METHOD(LineFile, "other line separators inside a line do not end it") 
 TEST_CASE_METHOD(LineFile, "Western text in Windows-1252 is read with a warning") {
   const Lines lines{"plain", "„Schöne Grüße“ für 5 €", "l’été à Noël", "Anna‘s"};
   CHECK(read(encoded(joined(lines), "WINDOWS-1252")) == lines);
-  CHECK_THAT(warnings.text, ContainsSubstring("text.txt:2:") && ContainsSubstring("Windows-1252"));
+  CHECK_THAT(warnings.text, ContainsSubstring("text.txt:2:") && ContainsSubstring("windows-1252 (\"„Schöne Grüße“"));
+  for (const Lines& little : {Lines{"für"}, Lines{"It’s a dog."}, Lines(500, "I don’t know what he’s doing.")})
+    CHECK(read(encoded(joined(little), "WINDOWS-1252")) == little);
+
+  // The sample that decides is all ISO-8859-1, and the quotes come after it.
+  Lines many(40'000, "Der Hund läuft über die Straße und bellt.");
+  many.emplace_back("„Schön“, sagt er.");
+  CHECK((read(encoded(joined(many), "WINDOWS-1252")) == many));
 
   CHECK(read(encoded("no mark\nhere\n", "UTF-16LE")) == Lines{"no mark", "here"});
   CHECK_THAT(warnings.text, ContainsSubstring("UTF-16LE"));
 }
 
-TEST_CASE_METHOD(LineFile, "other encodings must be named") {
+TEST_CASE_METHOD(LineFile, "other encodings are detected, and the warning shows how the text was read") {
+  const std::vector<std::pair<std::string, std::string>> samples{
+      {"windows-1251", "Собака бежит по улице, и никто не знает, что она будет делать после этого."},
+      {"windows-1250", "Żółty pies biegnie przez łąkę, ale nie wiadomo, czy się zatrzyma na ścieżce."},
+      {"GB18030", "一只狗在街上跑，我们都不知道它要到什么地方去。"},
+      {"Shift_JIS", "犬が道を走っていますが、どこへ行くのかは誰も知りません。"},
+  };
+  for (const auto& [encoding, line] : samples) {
+    const Lines lines{"plain", line, line, line};
+    CHECK(read(encoded(joined(lines), encoding.c_str())) == lines);
+    CHECK_THAT(warnings.text, ContainsSubstring("text.txt:2: not UTF-8, so the file is read as " + encoding));
+  }
+}
+
+TEST_CASE_METHOD(LineFile, "any encoding can be named") {
   const std::vector<std::pair<std::string, std::string>> samples{
       {"WINDOWS-1251", "Собака бежит по улице"},
       {"WINDOWS-1250", "Żółty pies biegnie przez łąkę"},
@@ -96,7 +117,6 @@ TEST_CASE_METHOD(LineFile, "other encodings must be named") {
   for (const auto& [encoding, line] : samples) {
     CAPTURE(encoding);
     const std::string bytes = encoded("plain\n" + line + "\n", encoding.c_str());
-    CHECK_THROWS_WITH(read(bytes), ContainsSubstring("text.txt:2:") && ContainsSubstring("--encoding"));
     CHECK(read(bytes, encoding) == Lines{"plain", line});
   }
   CHECK_THROWS_AS(read("a\n", "no-such-encoding"), UsageError);
@@ -119,7 +139,6 @@ TEST_CASE_METHOD(LineFile, "what is not text is refused with its cause") {
   damaged[damaged.size() - 6] ^= 1;
   CHECK_THROWS_WITH(read(packed.substr(0, packed.size() - 12)), ContainsSubstring("cut off"));
   CHECK_THROWS_WITH(read(damaged), ContainsSubstring("damaged"));
-  CHECK_THROWS_WITH(read("PK\x03\x04 and more"), ContainsSubstring("spreadsheet"));
   CHECK_THROWS_WITH(read("some text\nwith a \0 in it\n"s), ContainsSubstring("text.txt:2: the line holds a zero byte"));
   CHECK_THROWS_WITH(read_lines(scratch / "absent"), ContainsSubstring("absent: cannot open"));
   CHECK_THROWS_WITH(read_lines(scratch.path()), ContainsSubstring("folder"));
@@ -140,6 +159,8 @@ TEST_CASE_METHOD(LineFile, "densely packed text is read while it stays below the
 }
 
 TEST_CASE("a line from a pipe is handed over before more arrives") {
+  const auto [sent, first] =
+      GENERATE(std::pair("a\nb"s, "a"s), std::pair("f\xFCr\nb"s, "für"s), std::pair(gzipped("a\nb"), "a"s));
   std::array<int, 2> ends{};
   REQUIRE(pipe(ends.data()) == 0);
   const Descriptor reading(ends[0]);
@@ -147,10 +168,10 @@ TEST_CASE("a line from a pipe is handed over before more arrives") {
   LineReader reader("/dev/fd/" + std::to_string(ends[0]));
   CHECK_FALSE(reader.ready());
 
-  REQUIRE(write(ends[1], "a\nb", 3) == 3);
+  REQUIRE(write(ends[1], sent.data(), sent.size()) == std::ssize(sent));
   std::string line;
   REQUIRE(reader.ready());
-  CHECK((reader.next(line) && line == "a"));
+  CHECK((reader.next(line) && line == first));
   CHECK_FALSE(reader.ready());
 
   writing.reset();

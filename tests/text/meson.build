@@ -1,1 +1,11 @@
-suites += {'text': files('corpus_test.cpp', 'lines_test.cpp', 'metrics_test.cpp', 'piece_check_test.cpp', 'tokenizer_test.cpp')}
+suites += {
+  'text': files(
+    'archive_test.cpp',
+    'corpus_test.cpp',
+    'lines_test.cpp',
+    'metrics_test.cpp',
+    'piece_check_test.cpp',
+    'public_tokenizer_test.cpp',
+    'tokenizer_test.cpp',
+  ),
+}

@@ -31,6 +31,6 @@ executable(
   cpp_args: fuzzing + ['-gline-tables-only', '-D_GLIBCXX_ASSERTIONS'],
   link_args: fuzzing + ['-Wl,--wrap=mmap64,--wrap=munmap,--wrap=madvise'],
   include_directories: private_include,
-  dependencies: library_deps,
+  dependencies: library_deps + text_deps,
   override_options: ['optimization=1', 'unity=off', 'b_lundef=false'],
 )

@@ -150,8 +150,9 @@ RawTensors tensors_of(const std::map<std::string, View>& views, const Storages& 
 RawTensors read_zip(const Mapping& file) {
   Storages storages;
   std::string_view description;
-  for (const auto& [path, bytes] : zip_members(file->bytes())) {
-    const std::string_view name = path.substr(path.find('/') + 1);
+  const auto members = zip_members(file->bytes());
+  for (const auto& [path, bytes] : members) {
+    const std::string_view name = std::string_view(path).substr(path.find('/') + 1);
     if (name == "data.pkl") description = bytes;
     if (name.starts_with("data/")) storages[name.substr(5)] = bytes;
     if (name == "byteorder" && bytes != "little") throw Error("the tensors are big-endian, which heed does not read");

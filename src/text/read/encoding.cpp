@@ -1,54 +1,36 @@
 #include "text/read/encoding.hpp"
 
 #include <fmt/core.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <utility>
 
 #include <heed/error.hpp>
 
+#include "support/shared_library.hpp"
 #include "support/utf8.hpp"
+
+#ifdef HEED_WITH_ICU
+#include <unicode/ucsdet.h>
+#endif
 
 namespace heed {
 namespace {
 
 using namespace std::string_view_literals;
 
-struct Signature {
-  std::string_view bytes;
-  const char* meaning;
-};
-
-constexpr std::array<Signature, 5> byte_order_marks{{
+constexpr std::array<std::pair<std::string_view, const char*>, 5> byte_order_marks{{
     {"\xEF\xBB\xBF", ""},
     {"\xFF\xFE\0\0"sv, "UTF-32LE"},
     {"\0\0\xFE\xFF"sv, "UTF-32BE"},
     {"\xFF\xFE", "UTF-16LE"},
     {"\xFE\xFF", "UTF-16BE"},
 }};
-
-constexpr std::array<Signature, 6> other_formats{{
-    {"PK\x03\x04", "a zip archive or a spreadsheet; unpack it, or save it as CSV"},
-    {"\xD0\xCF\x11\xE0", "an Office document; save it as CSV"},
-    {"\xFD\x37zXZ", "packed with xz; unpack it first"},
-    {"BZh91AY", "packed with bzip2; unpack it first"},
-    {"\x28\xB5\x2F\xFD", "packed with zstd; unpack it first"},
-    {"PAR1\x15", "a Parquet file; export it as JSON Lines or CSV"},
-}};
-
-/// Mostly Latin text in UTF-16 has a zero in every other byte, and next to none in the rest.
-const char* utf16_without_mark(std::string_view head) {
-  std::array<std::size_t, 2> zeros{};
-  for (std::size_t i = 0; i < head.size(); ++i) zeros[i % 2] += head[i] == '\0' ? 1 : 0;
-  const auto dominates = [&](int parity) {
-    return zeros[parity] > head.size() / 4 && zeros[parity] > 20 * zeros[1 - parity];
-  };
-  return dominates(1) ? "UTF-16LE" : dominates(0) ? "UTF-16BE" : nullptr;
-}
 
 /// Whether the whole lines of `head` are UTF-8 and would come out otherwise in `encoding`.
 bool is_utf8_rather_than(const std::string& encoding, std::string_view head) {
@@ -67,25 +49,27 @@ bool is_utf8_rather_than(const std::string& encoding, std::string_view head) {
   return converted != (is_ascii ? line_end : head);
 }
 
-bool is_letter(char32_t code) {
-  const auto category = utf8proc_category(static_cast<utf8proc_int32_t>(code));
-  return category == UTF8PROC_CATEGORY_LU || category == UTF8PROC_CATEGORY_LL;
+std::string xml_encoding(std::string_view head) {
+  const std::string_view declaration = head.starts_with("<?xml ") ? head.substr(0, head.find("?>")) : "";
+  const std::size_t quote = declaration.find_first_of("\"'", declaration.find("encoding"));
+  if (quote == std::string_view::npos) return {};
+  const std::string_view rest = declaration.substr(quote + 1);
+  return std::string(rest.substr(0, rest.find(declaration[quote])));
 }
 
-char32_t lower(char32_t code) { return static_cast<char32_t>(utf8proc_tolower(static_cast<utf8proc_int32_t>(code))); }
-bool among(std::u32string_view set, char32_t code) { return set.find(code) != std::u32string_view::npos; }
-
-/// Whether a character beyond ASCII is at home between these neighbours.
-bool fits_between(char32_t before, char32_t code, char32_t after) {
-  if (!is_letter(code)) {
-    if (code == U'‘' && after == 's') return true;  // typed for an apostrophe
-    const bool in_word = is_letter(before) && is_letter(after);
-    return among(U"’´–—…\u00A0\u00AD", code) || (!in_word && among(U"‘‚“”„«»€£°§©®™•¡¿×²½", code));
-  }
-  const auto is_accented = [](char32_t neighbour) { return neighbour >= 0x80 && is_letter(neighbour); };
-  const bool capital_after_small = lower(code) != code && is_letter(before) && lower(before) == before;
-  return !capital_after_small && !(is_accented(before) && is_accented(after));
-}
+#ifdef HEED_WITH_ICU
+struct IcuDetector : SharedLibrary {
+  IcuDetector()
+      : SharedLibrary({"libicui18n.so." U_ICU_VERSION_SHORT, "libicui18n." U_ICU_VERSION_SHORT ".dylib"},
+                      "this is not UTF-8, and without --encoding it") {}
+  HEED_IMPORT(ucsdet_close);
+  HEED_IMPORT(ucsdet_detectAll);
+  HEED_IMPORT(ucsdet_getConfidence);
+  HEED_IMPORT(ucsdet_getName);
+  HEED_IMPORT(ucsdet_open);
+  HEED_IMPORT(ucsdet_setText);
+};
+#endif
 
 }  // namespace
 
@@ -111,43 +95,34 @@ void Transcoder::convert(std::string& bytes, std::string& text, bool end) {
     throw Error(fmt::format("this is not valid {}; name the file's encoding with --encoding", encoding_));
 }
 
-EncodingChoice choose_encoding(std::string_view head, const std::string& requested) {
-  for (const Signature& mark : byte_order_marks)
-    if (head.starts_with(mark.bytes)) return {mark.meaning, ""};
-  for (const Signature& format : other_formats)
-    if (head.starts_with(format.bytes)) throw Error(fmt::format("this is not text but {}", format.meaning));
-  if (!requested.empty()) {
-    if (!is_utf8_rather_than(requested, head)) return {requested, ""};
-    return {"", fmt::format("this file is UTF-8, so it is not read as {}", requested)};
-  }
-  if (const char* wide = utf16_without_mark(head)) return {wide, fmt::format("not UTF-8, so it is read as {}", wide)};
-  return {};
+std::optional<EncodingChoice> stated_encoding(std::string_view head, const std::string& requested) {
+  for (const auto& [mark, encoding] : byte_order_marks)
+    if (head.starts_with(mark)) return EncodingChoice{encoding, ""};
+  const std::string named = requested.empty() ? xml_encoding(head) : requested;
+  if (named.empty()) return std::nullopt;
+  if (!is_utf8_rather_than(named, head)) return EncodingChoice{named, ""};
+  return EncodingChoice{"", fmt::format("this file is UTF-8, so it is not read as {}", named)};
 }
 
-bool WesternGuess::convert(std::string& line) {
-  // French, German, Spanish and Dutch, which borrow from each other; Portuguese; Italian and Catalan; the Nordic ones.
-  constexpr std::array alphabets{U"áàâäçéèêëíîïñóôöœúùûüß"sv, U"áàâãçéêíóôõúü"sv, U"àçéèíìïóòúùü"sv, U"åäæéöøü"sv};
-  std::string bytes = line;
-  std::string text;
-  try {
-    Transcoder("WINDOWS-1252").convert(bytes, text, true);
-  } catch (const Error&) {
-    return false;
+std::string detect_encoding([[maybe_unused]] std::string_view sample) {
+#ifdef HEED_WITH_ICU
+  static const IcuDetector icu;
+  UErrorCode status = U_ZERO_ERROR;
+  const std::unique_ptr<UCharsetDetector, void (*)(UCharsetDetector*)> detector(icu.ucsdet_open(&status),
+                                                                                icu.ucsdet_close);
+  icu.ucsdet_setText(detector.get(), sample.data(), static_cast<std::int32_t>(sample.size()), &status);
+  std::int32_t count = 0;
+  const UCharsetMatch** matches = icu.ucsdet_detectAll(detector.get(), &count, &status);
+  for (const UCharsetMatch* match : std::span(matches, count)) {
+    constexpr int merely_possible = 10;
+    const std::string_view name = icu.ucsdet_getName(match, &status);
+    if (icu.ucsdet_getConfidence(match, &status) <= merely_possible || name == "ISO-8859-1") break;
+    if (!name.starts_with("IBM") && name != "UTF-8") return std::string(name == "ISO-8859-8-I" ? "ISO-8859-8" : name);
   }
-  std::u32string codes = U" ";
-  for (std::string_view rest = text; !rest.empty();) codes += take_character(rest).code;
-  codes += U' ';
-  for (std::size_t i = 1; i + 1 < codes.size(); ++i) {
-    if (codes[i] < 0x80) continue;
-    if (!fits_between(codes[i - 1], codes[i], codes[i + 1])) return false;
-    if (is_letter(codes[i]) && !among(letters_, lower(codes[i]))) letters_ += lower(codes[i]);
-  }
-  const auto holds_all = [&](std::u32string_view alphabet) {
-    return letters_.find_first_not_of(alphabet) == std::u32string::npos;
-  };
-  if (std::ranges::none_of(alphabets, holds_all)) return false;
-  line = std::move(text);
-  return true;
+  return "windows-1252";  // which, as for a browser, is both the default and what ISO-8859-1 stands for
+#else
+  throw Error("this is not UTF-8, and this heed was built without ICU; name the file's encoding with --encoding");
+#endif
 }
 
 }  // namespace heed

@@ -3,6 +3,7 @@
 
 #include <iconv.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,19 +31,11 @@ struct EncodingChoice {
   std::string warning;
 };
 
-/// The encoding of a file that begins with `head`, when the user asked for `requested` or for nothing. One request
-/// covers all of a command's files, so a file that is plainly Unicode overrules it. Throws Error for an archive.
-EncodingChoice choose_encoding(std::string_view head, const std::string& requested);
+/// The encoding that a byte-order mark at the start of `head` gives, or else `requested`, or else an XML declaration.
+/// One request covers all of a command's files, so a file that is plainly UTF-8 overrules it.
+std::optional<EncodingChoice> stated_encoding(std::string_view head, const std::string& requested);
 
-/// Reads lines as Windows-1252 for as long as all of them together look like one Western European language. Text in
-/// other encodings soon breaks that: it yields mixtures of letters that no language has, or symbols inside words.
-class WesternGuess {
- public:
-  /// Converts the line and returns true, or leaves it and returns false.
-  bool convert(std::string& line);
-
- private:
-  std::u32string letters_;
-};
+/// The likeliest encoding of text that is not UTF-8, by ICU, under a name that iconv knows.
+std::string detect_encoding(std::string_view sample);
 
 }  // namespace heed

@@ -7,10 +7,6 @@
 
 #include <heed/error.hpp>
 
-#include "support/utf8.hpp"
-#include "text/read/bytes.hpp"
-#include "text/read/encoding.hpp"
-
 namespace heed {
 namespace {
 
@@ -27,10 +23,7 @@ bool ends_lines_with_cr(std::string_view text) {
 
 class LineReader::State {
  public:
-  State(const std::string& path, ReadOptions options)
-      : name(path == "-" ? "standard input" : path), options_(std::move(options)), stream_(path) {
-    if (!options_.encoding.empty()) transcoder_.emplace(options_.encoding);
-  }
+  explicit State(TextStream text) : stream(std::move(text)) {}
 
   bool next(std::string& line) {
     while (!settled()) fill();
@@ -52,19 +45,19 @@ class LineReader::State {
 
   bool ready() {
     while (!settled()) {
-      if (!stream_.ready()) return false;
+      if (!stream.ready()) return false;
       fill();
     }
     return true;
   }
 
   std::optional<double> fraction_read() const {
-    const std::optional<double> fetched = stream_.fraction_read();
+    const std::optional<double> fetched = stream.fraction_read();
     if (!fetched || dropped_ + text_.size() == 0) return fetched;
     return *fetched * static_cast<double>(dropped_ + start_) / static_cast<double>(dropped_ + text_.size());
   }
 
-  const std::string name;
+  TextStream stream;
   std::size_t number = 0;
 
  private:
@@ -94,79 +87,30 @@ class LineReader::State {
     dropped_ += start_;
     scanned_ -= std::exchange(start_, 0);
     try {
-      ended_ = !stream_.read(bytes_);
-      decode();
+      ended_ = !stream.read(text_);
     } catch (const Error& error) {
       failure_ = error.what();
       ended_ = true;
     }
   }
 
-  void decode() {
-    if (!encoding_chosen_) {
-      constexpr std::size_t longest_signature = 8;
-      if (!ended_ && bytes_.size() < longest_signature && bytes_.find('\n') == std::string::npos) return;
-      const EncodingChoice choice = choose_encoding(bytes_, options_.encoding);
-      transcoder_.reset();
-      if (!choice.encoding.empty()) transcoder_.emplace(choice.encoding);
-      if (!choice.warning.empty() && options_.warn) options_.warn(fmt::format("{}: {}", name, choice.warning));
-      encoding_chosen_ = true;
-    }
-    if (transcoder_) {
-      transcoder_->convert(bytes_, text_, ended_);
-    } else {
-      text_ += bytes_;
-      bytes_.clear();
-    }
-  }
-
-  void mend(std::string& line) {
+  void mend(std::string& line) const {
     constexpr std::string_view byte_order_mark = "\uFEFF";
     line.erase(line.find_last_not_of('\r') + 1);
     if (line.find('\0') != std::string::npos)
       refuse("the line holds a zero byte; delete it, or if the file is UTF-16, pass --encoding utf-16le or utf-16be");
-    if (std::ranges::all_of(line, [](unsigned char byte) { return byte < 0x80; })) return;
-
-    if (is_utf8(line)) {
-      if (guess_)
-        refuse("this line is UTF-8 and earlier ones are not; save the whole file in one encoding and pass --encoding");
-      seen_utf8_ = true;
-      // On any line, since files get joined with cat.
-      if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());
-    } else {
-      guess_encoding(line);
-    }
-  }
-
-  void guess_encoding(std::string& line) {
-    if (seen_utf8_)
-      refuse("this line is not UTF-8, though earlier ones are; mend it, as --encoding applies to a whole file");
-    const bool first = !guess_;
-    if (first) guess_.emplace();
-    if (!guess_->convert(line))
-      refuse(
-          "this is not UTF-8; name the file's encoding with --encoding, such as windows-1252, windows-1251 or gb18030");
-    if (first && options_.warn)
-      options_.warn(fmt::format("{}:{}: not UTF-8, so the file is read as Windows-1252; --encoding names another", name,
-                                number + 1));
+    // On any line, since files get joined with cat.
+    if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());
   }
 
   [[noreturn]] void refuse(std::string_view cause) const {
-    throw Error(fmt::format("{}:{}: {}", name, number + 1, cause));
+    throw Error(fmt::format("{}:{}: {}", stream.name(), number + 1, cause));
   }
 
-  ReadOptions options_;
-  ByteStream stream_;
   bool ended_ = false;
   std::string failure_;
 
-  std::string bytes_;  ///< read but not yet decoded
-  bool encoding_chosen_ = false;
-  std::optional<Transcoder> transcoder_;
-  bool seen_utf8_ = false;
-  std::optional<WesternGuess> guess_;
-
-  std::string text_;         ///< decoded
+  std::string text_;
   std::size_t dropped_ = 0;  ///< how much text came before `text_`
   std::size_t start_ = 0;    ///< of the next line
   std::size_t scanned_ = 0;  ///< no line ends between `start_` and here
@@ -174,15 +118,15 @@ class LineReader::State {
   bool after_cr_ = false;
 };
 
-LineReader::LineReader(const std::string& path, const ReadOptions& options)
-    : state_(std::make_unique<State>(path, options)) {}
+LineReader::LineReader(const std::string& path, const ReadOptions& options) : LineReader(TextStream(path, options)) {}
+LineReader::LineReader(TextStream text) : state_(std::make_unique<State>(std::move(text))) {}
 LineReader::LineReader(LineReader&&) noexcept = default;
 LineReader& LineReader::operator=(LineReader&&) noexcept = default;
 LineReader::~LineReader() = default;
 
 bool LineReader::next(std::string& line) { return state_->next(line); }
 bool LineReader::ready() { return state_->ready(); }
-const std::string& LineReader::name() const { return state_->name; }
+const std::string& LineReader::name() const { return state_->stream.name(); }
 std::size_t LineReader::line_number() const { return state_->number; }
 std::optional<double> LineReader::fraction_read() const { return state_->fraction_read(); }
 

@@ -7,17 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "support/errors.hpp"
+#include "text/read/text_stream.hpp"
 
 namespace heed {
 
 inline constexpr std::size_t max_line_bytes = std::size_t{16} << 20;
-
-struct ReadOptions {
-  /// The value of `--encoding`: a name that iconv knows, or empty to go by the content.
-  std::string encoding;
-  Warn warn;
-};
 
 /// Streams the lines of a file as valid UTF-8 without their line ends, whatever its compression, encoding and form of
 /// newline. Throws Error, naming the file and the line, for what it cannot read.
@@ -25,6 +19,7 @@ class LineReader {
  public:
   /// `-` is standard input.
   explicit LineReader(const std::string& path, const ReadOptions& options = {});
+  explicit LineReader(TextStream text);
   LineReader(LineReader&&) noexcept;
   LineReader& operator=(LineReader&&) noexcept;
   ~LineReader();

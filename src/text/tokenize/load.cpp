@@ -97,6 +97,15 @@ Loaded load_prefixed(Folder folder, const std::string& prefix) {
 
 }  // namespace
 
+std::vector<std::string> tokenizer_files_in(const std::filesystem::path& folder) {
+  std::vector<std::string> names{"source.spm", "target.spm", "spiece.model"};
+  for (const std::string prefix : {"", "source.", "target."})
+    names.insert(names.end(), {prefix + subword_file_name(TokenizerKind::bpe),
+                               prefix + subword_file_name(TokenizerKind::unigram), prefix + tokenizer_json_name});
+  std::erase_if(names, [&](const std::string& name) { return !Folder(folder).has(name); });
+  return names;
+}
+
 Tokenizers load_tokenizers(const std::filesystem::path& folder) {
   const Folder found(folder);
   if (found.has("source.spm") || found.has("target.spm"))

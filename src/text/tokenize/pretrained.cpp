@@ -52,7 +52,7 @@ Tokens MarianTokenizer::encode(std::string_view line) const {
 }
 
 std::string MarianTokenizer::decode(std::span<const Token> tokens) const {
-  return cleaned_up(std::string(trim(model().join(pieces(tokens, false)))));
+  return cleaned_up(std::string(trim(model().join(text_spellings(tokens, false)))));
 }
 
 T5Tokenizer::T5Tokenizer(const PieceModel& model, const PretrainedSettings& settings, TokenizerFiles files)
@@ -95,7 +95,7 @@ std::string T5Tokenizer::decode(std::span<const Token> tokens) const {
   Tokens ordinary;
   std::ranges::copy_if(tokens, std::back_inserter(ordinary), [&](Token token) { return token < first_extra_id_; });
   std::string text;
-  for (const std::string_view piece : pieces(ordinary, false)) text += piece;
+  for (const std::string_view piece : text_spellings(ordinary, false)) text += piece;
   if (text.starts_with(word_mark)) text.erase(0, word_mark.size());
   return cleaned_up(replace_all(text, word_mark, " "));
 }

@@ -36,22 +36,22 @@ bool is_word_character(char32_t code) {
          enclosed_letter || clings(code);
 }
 
-char32_t first_code(std::string_view piece) { return piece.empty() ? U' ' : take_character(piece).code; }
-bool is_mark(std::string_view piece) { return piece != unknown_spelling && !is_word_character(first_code(piece)); }
-bool is_number(std::string_view piece) { return category(first_code(piece)) == UTF8PROC_CATEGORY_ND; }
+char32_t first_code(std::string_view unit) { return unit.empty() ? U' ' : take_character(unit).code; }
+bool is_mark(std::string_view unit) { return unit != unknown_spelling && !is_word_character(first_code(unit)); }
+bool is_number(std::string_view unit) { return category(first_code(unit)) == UTF8PROC_CATEGORY_ND; }
 
 /// Calls `visit(i, general, specific)` for each mark, with the keys of the two rules that may apply to it.
 template <class Visit>
-void for_each_mark(std::span<const std::string_view> pieces, const Visit& visit) {
+void for_each_mark(std::span<const std::string_view> units, const Visit& visit) {
   bool quoted = false;
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
-    if (!is_mark(pieces[i])) continue;
-    const std::string_view before = i > 0 ? pieces[i - 1] : "";
-    const bool is_quote = std::ranges::count(pieces[i], '"') % 2 == 1;
-    const bool in_number = is_number(before) && i + 1 < pieces.size() && is_number(pieces[i + 1]);
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    if (!is_mark(units[i])) continue;
+    const std::string_view before = i > 0 ? units[i - 1] : "";
+    const bool is_quote = std::ranges::count(units[i], '"') % 2 == 1;
+    const bool in_number = is_number(before) && i + 1 < units.size() && is_number(units[i + 1]);
     const char* situation = is_quote && quoted ? "closing" : in_number ? "number" : "plain";
     quoted ^= is_quote;
-    const std::string general = fmt::format("{}\t{}\t", pieces[i], situation);
+    const std::string general = fmt::format("{}\t{}\t", units[i], situation);
     visit(i, general, general + std::string(before));
   }
 }
@@ -73,21 +73,21 @@ struct Votes {
 }  // namespace
 
 std::vector<std::string_view> split_punctuation(std::string_view text) {
-  std::vector<std::string_view> pieces;
+  std::vector<std::string_view> units;
   for (std::string_view word : split_words(text)) {
     std::optional<bool> in_word;
     while (!word.empty()) {
       const Character next = take_character(word);
       const bool of_word = is_word_character(next.code);
       if (in_word == of_word) {
-        pieces.back() = {pieces.back().begin(), next.bytes.end()};
+        units.back() = {units.back().begin(), next.bytes.end()};
       } else {
-        pieces.push_back(next.bytes);
+        units.push_back(next.bytes);
       }
       in_word = of_word;
     }
   }
-  return pieces;
+  return units;
 }
 
 Spacing::Spacing(std::string_view table) {
@@ -106,20 +106,20 @@ Spacing Spacing::learn(std::span<const std::string> lines, const std::function<b
   TextMap<Votes> votes;
   for (const std::string& line : lines) {
     const std::string clean = clean_text(line);
-    const std::vector<std::string_view> pieces = split_punctuation(clean);
-    // Two marks that touched would be one piece, so only a word beside a mark has a vote.
+    const std::vector<std::string_view> units = split_punctuation(clean);
+    // Two marks that touched would be one unit, so only a word beside a mark has a vote.
     const auto vote = [&](std::size_t i) {
-      if (i == 0 || i == pieces.size() || is_mark(pieces[i - 1]) == is_mark(pieces[i])) return 0;
-      return pieces[i - 1].end() == pieces[i].begin() ? 1 : -1;
+      if (i == 0 || i == units.size() || is_mark(units[i - 1]) == is_mark(units[i])) return 0;
+      return units[i - 1].end() == units[i].begin() ? 1 : -1;
     };
-    for_each_mark(pieces, [&](std::size_t i, const std::string& general, const std::string& specific) {
-      if (!kept(pieces[i])) return;
+    for_each_mark(units, [&](std::size_t i, const std::string& general, const std::string& specific) {
+      if (!kept(units[i])) return;
       const auto cast = [&](Votes& tally) {
         tally.on_left += vote(i);
         tally.on_right += vote(i + 1);
       };
       cast(votes[general]);
-      if (i > 0 && kept(pieces[i - 1])) cast(votes[specific]);
+      if (i > 0 && kept(units[i - 1])) cast(votes[specific]);
     });
   }
 
@@ -134,22 +134,22 @@ Spacing Spacing::learn(std::span<const std::string> lines, const std::function<b
   return spacing;
 }
 
-std::string Spacing::join(std::span<const std::string_view> pieces) const {
-  std::vector<unsigned> sides(pieces.size());
-  for_each_mark(pieces, [&](std::size_t i, const std::string& general, const std::string& specific) {
+std::string Spacing::join(std::span<const std::string_view> units) const {
+  std::vector<unsigned> sides(units.size());
+  for_each_mark(units, [&](std::size_t i, const std::string& general, const std::string& specific) {
     auto rule = rules_.find(specific);
     if (rule == rules_.end()) rule = rules_.find(general);
     if (rule != rules_.end()) sides[i] = rule->second;
   });
   const auto touches_previous = [&](std::size_t i) {
-    if (is_mark(pieces[i - 1]) == is_mark(pieces[i])) return false;
-    const bool inside_emoji = clings(first_code(pieces[i])) || pieces[i - 1].ends_with("\u200D");
+    if (is_mark(units[i - 1]) == is_mark(units[i])) return false;
+    const bool inside_emoji = clings(first_code(units[i])) || units[i - 1].ends_with("\u200D");
     return inside_emoji || (sides[i - 1] & right) != 0 || (sides[i] & left) != 0;
   };
   std::string text;
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
+  for (std::size_t i = 0; i < units.size(); ++i) {
     if (i > 0 && !touches_previous(i)) text += ' ';
-    text += pieces[i];
+    text += units[i];
   }
   return text;
 }

@@ -10,7 +10,8 @@
 
 namespace heed {
 
-/// The matches of `\w+|[^\w\s]+`, as the `Whitespace` pre-tokenizer of Hugging Face `tokenizers` finds them.
+/// The units of a word tokenizer: the matches of `\w+|[^\w\s]+`, as the `Whitespace` pre-tokenizer of Hugging Face
+/// `tokenizers` finds them.
 std::vector<std::string_view> split_punctuation(std::string_view text);
 
 /// Which neighbours each punctuation mark touches. Splitting forgets that, and languages and corpora differ in it, so
@@ -20,10 +21,10 @@ class Spacing {
   Spacing() = default;
   /// Reads what `table` wrote.
   explicit Spacing(std::string_view table);
-  /// `kept` tells whether a piece is in the vocabulary.
+  /// `kept` tells whether a unit is in the vocabulary.
   static Spacing learn(std::span<const std::string> lines, const std::function<bool(std::string_view)>& kept);
 
-  std::string join(std::span<const std::string_view> pieces) const;
+  std::string join(std::span<const std::string_view> units) const;
 
   /// One rule a line: the mark, its situation, the word before it (none for any word), and the sides it touches.
   std::string table() const;

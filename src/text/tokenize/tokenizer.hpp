@@ -83,5 +83,7 @@ TokenizerFiles tokenizer_files(const Tokenizers& tokenizers);
 /// Reads the tokenizers of a heed folder, or of a Hugging Face MarianMT or T5 folder, telling them apart by the files
 /// present. Throws Error, naming the file, if they are missing or broken.
 Tokenizers load_tokenizers(const std::filesystem::path& folder);
+/// The names of the files in `folder` by which `load_tokenizers` would tell the kind.
+std::vector<std::string> tokenizer_files_in(const std::filesystem::path& folder);
 
 }  // namespace heed

@@ -109,7 +109,7 @@ TokenizerJson read_unigram(const nlohmann::json& root) {
 std::string write_tokenizer_json(TokenizerKind kind, const std::vector<std::string>& spellings, Token end) {
   std::string entries;
   for (std::size_t id = 0; id < spellings.size(); ++id)
-    entries += fmt::format("{}\n    {}: {}", id == 0 ? "" : ",", nlohmann::json(spellings[id]).dump(), id);
+    entries += fmt::format("{}\n    {}: {}", id == 0 ? "" : ",", compact_json(nlohmann::json(spellings[id])), id);
   const bool words = kind == TokenizerKind::word;
   return fmt::format(word_level_template, words ? split_on_punctuation : split_characters, end,
                      words ? "null" : R"({"type": "Fuse"})", entries);

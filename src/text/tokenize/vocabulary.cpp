@@ -41,12 +41,13 @@ bool VocabularyTokenizer::is_text(Token token) const {
   return token >= 0 && token < size() && token != special_.end && token != special_.padding && token != special_.start;
 }
 
-Token VocabularyTokenizer::find(std::string_view piece) const {
-  const auto found = ids_.find(piece);
+Token VocabularyTokenizer::find(std::string_view spelling) const {
+  const auto found = ids_.find(spelling);
   return found != ids_.end() && is_text(found->second) ? found->second : special_.unknown;
 }
 
-std::vector<std::string_view> VocabularyTokenizer::pieces(std::span<const Token> tokens, bool with_unknown) const {
+std::vector<std::string_view> VocabularyTokenizer::text_spellings(std::span<const Token> tokens,
+                                                                  bool with_unknown) const {
   std::vector<std::string_view> result;
   for (const Token token : tokens)
     if (is_text(token) && (with_unknown || token != special_.unknown)) result.emplace_back(spellings_[token]);

@@ -48,10 +48,10 @@ class VocabularyTokenizer : public TokenizerBase {
   VocabularyTokenizer(TokenizerKind kind, std::vector<std::string> spellings);
 
   const std::vector<std::string>& spellings() const { return spellings_; }
-  /// The token for a piece of text: the unknown one if there is none, and never another special one.
-  Token find(std::string_view piece) const;
+  /// The token for a spelling: the unknown one if there is none, and never another special one.
+  Token find(std::string_view spelling) const;
   /// The spellings of those tokens that stand for text.
-  std::vector<std::string_view> pieces(std::span<const Token> tokens, bool with_unknown = true) const;
+  std::vector<std::string_view> text_spellings(std::span<const Token> tokens, bool with_unknown = true) const;
 
  private:
   bool is_text(Token token) const;

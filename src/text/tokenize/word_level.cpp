@@ -27,9 +27,9 @@ Tokens WordLevelTokenizer::encode(std::string_view line) const {
 }
 
 std::string WordLevelTokenizer::decode(std::span<const Token> tokens) const {
-  if (kind() == TokenizerKind::word) return spacing_.join(pieces(tokens));
+  if (kind() == TokenizerKind::word) return spacing_.join(text_spellings(tokens));
   std::string text;
-  for (const std::string_view character : pieces(tokens)) text += character;
+  for (const std::string_view character : text_spellings(tokens)) text += character;
   return clean_text(text);
 }
 

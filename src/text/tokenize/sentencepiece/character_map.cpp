@@ -1,13 +1,13 @@
 // A map is the size of a trie, the trie, and the replacements, each ended by a zero byte. The trie is a double array
 // of darts-clone: the edges of a node lie at the node's number XOR their byte, and its value at the number itself.
-#include "text/tokenize/sentencepiece/character_map.hpp"
-
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <vector>
 
 #include <heed/error.hpp>
+
+#include "text/tokenize/sentencepiece/piece_proto.hpp"
 
 namespace heed {
 namespace {

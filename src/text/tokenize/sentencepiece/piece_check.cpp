@@ -1,5 +1,3 @@
-#include "text/tokenize/sentencepiece/piece_check.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,7 +5,7 @@
 
 #include <heed/error.hpp>
 
-#include "text/tokenize/sentencepiece/character_map.hpp"
+#include "text/tokenize/sentencepiece/piece_proto.hpp"
 #include "text/tokenize/sentencepiece/proto_fields.hpp"
 #include "text/tokenize/vocabulary.hpp"
 

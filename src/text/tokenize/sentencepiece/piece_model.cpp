@@ -6,7 +6,7 @@
 
 #include <heed/error.hpp>
 
-#include "text/tokenize/sentencepiece/piece_check.hpp"
+#include "text/tokenize/sentencepiece/piece_proto.hpp"
 #include "text/words.hpp"
 
 namespace heed {
@@ -64,7 +64,7 @@ Tokens SubwordTokenizer::encode(std::string_view line) const {
 }
 
 std::string SubwordTokenizer::decode(std::span<const Token> tokens) const {
-  return clean_text(model_.join(pieces(tokens)));
+  return clean_text(model_.join(text_spellings(tokens)));
 }
 
 TokenizerFiles SubwordTokenizer::files(const std::string& prefix) const {

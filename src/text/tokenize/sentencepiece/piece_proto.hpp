@@ -1,5 +1,4 @@
-// The two changes that heed makes to SentencePiece's file format, a protocol buffer whose classes the library does
-// not install.
+// Checking and changing SentencePiece's file format, a protocol buffer whose classes the library does not install.
 #pragma once
 
 #include <string>
@@ -8,6 +7,12 @@
 #include "text/tokenize/tokenizer_json.hpp"
 
 namespace heed {
+
+/// SentencePiece trusts a model's file. This throws Error for one that would make the library read outside its tables,
+/// or run out of stack or memory.
+void check_piece_model(std::string_view model);
+/// The part of that for compiled normalisation rules: every look-up must stay inside `map`, whatever the text.
+void check_character_map(std::string_view map);
 
 /// A model that the trainer just made, less the path of its normalisation rules, which differs from run to run.
 std::string without_rules_path(std::string_view model);

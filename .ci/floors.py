@@ -25,7 +25,19 @@ FLOORS = [
 ]
 FLOOR_OF = {part: floor for floor, parts in enumerate(FLOORS) for part in parts}
 TENSORS = ("include/heed/backend/", "include/heed/tensor", "include/heed/autograd", "include/heed/nn")
-TOOL_LIBRARIES = ("fmt/", "nlohmann/", "hwy/", "curl/", "cxxopts", "sentencepiece", "utf8proc", "zlib", "archive", "unicode/", "expat")
+TOOL_LIBRARIES = (
+    "fmt/",
+    "nlohmann/",
+    "hwy/",
+    "curl/",
+    "cxxopts",
+    "sentencepiece",
+    "utf8proc",
+    "zlib",
+    "archive",
+    "unicode/",
+    "expat",
+)
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 
 

@@ -11,6 +11,7 @@ heed_sources += files(
   'read/lines.cpp',
   'read/text_stream.cpp',
   'read/unpack.cpp',
+  'tokenize/extend.cpp',
   'tokenize/handle.cpp',
   'tokenize/learn.cpp',
   'tokenize/load.cpp',

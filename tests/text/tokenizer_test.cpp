@@ -7,6 +7,7 @@
 
 #include "catch.hpp"
 #include "saved.hpp"
+#include "text/tokenize/extend.hpp"
 #include "text/tokenize/learn.hpp"
 
 using namespace heed;
@@ -18,7 +19,7 @@ namespace {
 const std::filesystem::path expected = "text/expected";
 
 const Lines scripts{"می\u200Cخواهم بروم", "क्\u200Dष कुत्ता दौड़ता है", "狗在街上跑", "a 👩\u200D🔬 and ❤\uFE0F 🇩🇪",
-                    "ﬁne x² Ａ"};
+                    "ﬁne x² Ａ",          "▁a b▁c ▁ ▃▅▇ d▅ e▁"};
 const Lines specials{"say <pad> or </s> or <unk> or <s> or [EOS] now"};
 const Lines prose{"Der Hund läuft, oder?", "He said \"it's 3.5 (or so)\" and left.", "Die Straße ist schön."};
 
@@ -176,4 +177,49 @@ TEST_CASE("pretrained tokenizers give the ids and the text of transformers") {
   for (const char* name : {"tokenizer.json", "tokenizer_config.json"})
     without_spiece.write(name, slurp(expected / "t5" / name));
   check(without_spiece.path(), "t5");
+}
+
+TEST_CASE("a vocabulary without the word mark as text takes it for a space, as released folders do") {
+  const auto tokenizer = load_tokenizers("store/data/format-1/model").source;
+  CHECK(tokenizer->encode("one▁two") == tokenizer->encode("one two"));
+}
+
+TEST_CASE("missing characters are added after the model's rows, and old ids stay") {
+  const std::string kind = GENERATE("char", "bpe", "unigram", "marian", "t5", "t5 from JSON");
+  const bool shared = GENERATE(true, false);
+  const int spare_rows = GENERATE(0, 5);
+  CAPTURE(kind, shared, spare_rows);
+  const Scratch scratch;
+  Tokenizers old;
+  if (kind == "t5 from JSON") {
+    for (const char* name : {"tokenizer.json", "tokenizer_config.json"})
+      scratch.write(name, slurp(expected / "t5" / name));
+    old = load_tokenizers(scratch.path());
+  } else if (kind == "marian" || kind == "t5") {
+    old = load_tokenizers(expected / kind);
+  } else {
+    old.source = learn(kind, prose);
+    old.target = shared ? old.source : learn(kind, prose);
+  }
+  const Lines sources{"the собака said", "a▁b ▅"};
+  const Lines targets{"Der 狗狗 läuft", "the с"};
+  const int rows = old.source->size() + spare_rows;
+  const ExtendedTokenizers extended = with_characters(old, {sources, rows}, {targets, rows});
+  for (const char* character : {"с", "狗", "▁", "▅"}) CHECK(std::ranges::count(extended.added, character) == 1);
+
+  save(extended.tokenizers, scratch);
+  const Tokenizers loaded = load_tokenizers(scratch.path());
+  CHECK((tokenizer_files(loaded) == tokenizer_files(extended.tokenizers)));
+  CHECK((loaded.source == loaded.target) == (old.source == old.target));
+  for (const std::string& line : sources) CHECK(loaded.source->decode(loaded.source->encode(line)) == line);
+  for (const std::string& line : targets) CHECK(loaded.target->decode(loaded.target->encode(line)) == line);
+  CHECK(loaded.target->encode("狗").end()[-2] >= rows);
+  for (Token token = 0; token < old.source->size(); ++token)
+    CHECK(loaded.source->spelling(token) == old.source->spelling(token));
+  for (Token token = old.source->size(); token < rows; ++token) CHECK(loaded.source->decode(Tokens{token}).empty());
+  const std::string known = kind.starts_with("t5") ? "The <extra_id_1> is old" : "it is";
+  CHECK(loaded.source->encode(known) == old.source->encode(known));
+
+  const ExtendedTokenizers again = with_characters(loaded, {sources, 0}, {targets, 0});
+  CHECK((again.added.empty() && again.tokenizers.source == loaded.source));
 }

@@ -19,10 +19,12 @@ using Loaded = std::shared_ptr<const TokenizerBase>;
 class Folder {
  public:
   explicit Folder(std::filesystem::path path) : path_(std::move(path)) {}
+  explicit Folder(const TokenizerFiles& in_memory) : in_memory_(&in_memory) {}
 
+  const std::filesystem::path& path() const { return path_; }
   bool has(const std::string& name) const {
     std::error_code ignored;
-    return std::filesystem::exists(path_ / name, ignored);
+    return in_memory_ != nullptr ? in_memory_->contains(name) : std::filesystem::exists(path_ / name, ignored);
   }
 
   /// `work()`, with the file's name put before the message of a failure.
@@ -38,19 +40,20 @@ class Folder {
 
   template <class Make>
   auto parse(const std::string& name, const Make& make) {
-    const std::string& bytes = files_[name] = read_file(path_ / name, max_tokenizer_file_bytes);
+    const std::string& bytes = files_[name] =
+        in_memory_ != nullptr ? in_memory_->at(name) : read_file(path_ / name, max_tokenizer_file_bytes);
     return with_context(name, [&] { return make(bytes); });
   }
 
   PretrainedSettings settings() {
-    const std::string name = "tokenizer_config.json";
-    return has(name) ? parse(name, read_tokenizer_config) : PretrainedSettings();
+    return has(tokenizer_config_name) ? parse(tokenizer_config_name, read_tokenizer_config) : PretrainedSettings();
   }
 
   const TokenizerFiles& files() const { return files_; }
 
  private:
   std::filesystem::path path_;
+  const TokenizerFiles* in_memory_ = nullptr;
   TokenizerFiles files_;
 };
 
@@ -95,6 +98,20 @@ Loaded load_prefixed(Folder folder, const std::string& prefix) {
   return folder.has(prefix + tokenizer_json_name) ? load_json(folder, prefix) : nullptr;
 }
 
+Tokenizers load_sides(const Folder& found) {
+  if (found.has("source.spm") || found.has("target.spm"))
+    return {load_marian(found, "source"), load_marian(found, "target")};
+  if (const Loaded both = found.has("spiece.model") ? load_t5(found) : load_prefixed(found, "")) return {both, both};
+
+  Tokenizers sides{load_prefixed(found, "source."), load_prefixed(found, "target.")};
+  if (sides.source && sides.target) return sides;
+  const std::string prefix = sides.source ? "target." : sides.target ? "source." : "";
+  throw Error(
+      fmt::format("{0}: the tokenizer's file is missing ({1}bpe.spm, {1}unigram.spm or {1}tokenizer.json, or "
+                  "for a pretrained model source.spm or spiece.model); copy the whole model folder",
+                  found.path().string(), prefix));
+}
+
 }  // namespace
 
 std::vector<std::string> tokenizer_files_in(const std::filesystem::path& folder) {
@@ -106,19 +123,7 @@ std::vector<std::string> tokenizer_files_in(const std::filesystem::path& folder)
   return names;
 }
 
-Tokenizers load_tokenizers(const std::filesystem::path& folder) {
-  const Folder found(folder);
-  if (found.has("source.spm") || found.has("target.spm"))
-    return {load_marian(found, "source"), load_marian(found, "target")};
-  if (const Loaded both = found.has("spiece.model") ? load_t5(found) : load_prefixed(found, "")) return {both, both};
-
-  Tokenizers sides{load_prefixed(found, "source."), load_prefixed(found, "target.")};
-  if (sides.source && sides.target) return sides;
-  const std::string prefix = sides.source ? "target." : sides.target ? "source." : "";
-  throw Error(
-      fmt::format("{0}: the tokenizer's file is missing ({1}bpe.spm, {1}unigram.spm or {1}tokenizer.json, or "
-                  "for a pretrained model source.spm or spiece.model); copy the whole model folder",
-                  folder.string(), prefix));
-}
+Tokenizers load_tokenizers(const std::filesystem::path& folder) { return load_sides(Folder(folder)); }
+Tokenizers tokenizers_from(const TokenizerFiles& files) { return load_sides(Folder(files)); }
 
 }  // namespace heed

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "text/words.hpp"
@@ -57,8 +55,7 @@ std::string MarianTokenizer::decode(std::span<const Token> tokens) const {
 
 T5Tokenizer::T5Tokenizer(const PieceModel& model, const PretrainedSettings& settings, TokenizerFiles files)
     : PretrainedTokenizer(TokenizerKind::t5, with_extra_ids(model.spellings(), settings.extra_ids), model, settings,
-                          std::move(files)),
-      first_extra_id_(size() - settings.extra_ids) {}
+                          std::move(files)) {}
 
 Tokens T5Tokenizer::encode(std::string_view line) const {
   constexpr std::size_t longest_extra_id = 20;
@@ -69,7 +66,7 @@ Tokens T5Tokenizer::encode(std::string_view line) const {
     std::string_view candidate = line.substr(at, longest_extra_id);
     candidate = candidate.substr(0, candidate.find('>') + 1);
     const Token token = find(candidate);
-    if (token < first_extra_id_) continue;
+    if (candidate.empty() || token == special().unknown) continue;
     append_text(line.substr(done, at - done));
     tokens.push_back(token);
     done = at + candidate.size();
@@ -92,12 +89,10 @@ void T5Tokenizer::settle_ties(Tokens& tokens) const {
 }
 
 std::string T5Tokenizer::decode(std::span<const Token> tokens) const {
-  Tokens ordinary;
-  std::ranges::copy_if(tokens, std::back_inserter(ordinary), [&](Token token) { return token < first_extra_id_; });
   std::string text;
-  for (const std::string_view piece : text_spellings(ordinary, false)) text += piece;
+  for (const std::string_view piece : text_spellings(tokens, false)) text += piece;
   if (text.starts_with(word_mark)) text.erase(0, word_mark.size());
-  return cleaned_up(replace_all(text, word_mark, " "));
+  return cleaned_up(model().unescaped(text));
 }
 
 }  // namespace heed

@@ -1,5 +1,5 @@
-// The tokenizers of imported models. They give the ids and the text that `transformers` gives, when it skips special
-// tokens in decoding.
+// The tokenizers of imported models. They give the ids and the text that `transformers` gives, when it skips the end,
+// padding and unknown tokens in decoding.
 #pragma once
 
 #include <string>
@@ -44,14 +44,12 @@ class T5Tokenizer final : public PretrainedTokenizer {
  public:
   T5Tokenizer(const PieceModel& model, const PretrainedSettings& settings, TokenizerFiles files);
 
-  /// Each `<extra_id_N>` is one token.
+  /// Each `<extra_id_N>` is one token, which `decode` spells out.
   Tokens encode(std::string_view line) const override;
   std::string decode(std::span<const Token> tokens) const override;
 
  private:
   void settle_ties(Tokens& tokens) const;
-
-  Token first_extra_id_;
 };
 
 }  // namespace heed

@@ -83,6 +83,8 @@ TokenizerFiles tokenizer_files(const Tokenizers& tokenizers);
 /// Reads the tokenizers of a heed folder, or of a Hugging Face MarianMT or T5 folder, telling them apart by the files
 /// present. Throws Error, naming the file, if they are missing or broken.
 Tokenizers load_tokenizers(const std::filesystem::path& folder);
+/// The same from files in memory.
+Tokenizers tokenizers_from(const TokenizerFiles& files);
 /// The names of the files in `folder` by which `load_tokenizers` would tell the kind.
 std::vector<std::string> tokenizer_files_in(const std::filesystem::path& folder);
 

@@ -24,7 +24,9 @@ TokenizerJson read_tokenizer_json(std::string_view text);
 /// MarianMT's `vocab.json`, in the order of the ids.
 std::vector<std::string> read_vocabulary_json(std::string_view text);
 
-/// What matters of `tokenizer_config.json`.
+inline constexpr const char* tokenizer_config_name = "tokenizer_config.json";
+
+/// What matters of it.
 struct PretrainedSettings {
   bool clean_up_spaces = false;
   bool separate_vocabularies = false;

@@ -38,7 +38,8 @@ bool VocabularyTokenizer::starts_word(Token token) const {
 }
 
 bool VocabularyTokenizer::is_text(Token token) const {
-  return token >= 0 && token < size() && token != special_.end && token != special_.padding && token != special_.start;
+  return token >= 0 && token < size() && token != special_.end && token != special_.padding &&
+         token != special_.start && !spellings_[token].starts_with("<id:");
 }
 
 Token VocabularyTokenizer::find(std::string_view spelling) const {

@@ -24,6 +24,9 @@ inline constexpr std::string_view start_spelling = "<s>";
 
 /// SentencePiece's sign for the space before a word.
 inline constexpr std::string_view word_mark = "▁";
+/// Stands for a `▁` of the text in a SentencePiece model that has it as a piece. It is a noncharacter, which Unicode
+/// sets aside for such use.
+inline constexpr std::string_view escaped_word_mark = "\uFDD0";
 
 struct TextHash {
   using is_transparent = void;

@@ -5,6 +5,7 @@
 
 #include "text/tokenize/sentencepiece/proto_fields.hpp"
 #include "text/tokenize/vocabulary.hpp"
+#include "text/words.hpp"
 
 namespace heed {
 namespace {
@@ -28,6 +29,13 @@ std::string replace_field(std::string_view message, char wanted, const Change& c
   return result;
 }
 
+std::string piece_field(std::string_view spelling, float score, proto::PieceType type) {
+  std::string piece = field(proto::piece_text, spelling) + proto::piece_score;
+  const auto bits = std::bit_cast<std::uint32_t>(score);
+  for (int shift = 0; shift < 32; shift += 8) piece += static_cast<char>(bits >> shift);
+  return field(proto::model_piece, piece += {proto::piece_type, type});
+}
+
 }  // namespace
 
 std::string without_rules_path(std::string_view model) {
@@ -38,17 +46,32 @@ std::string without_rules_path(std::string_view model) {
   });
 }
 
+std::string respelled(std::string_view model, std::string_view from, std::string_view to) {
+  using namespace proto;
+  return replace_field(model, model_piece, [&](std::string_view piece) {
+    const auto respell = [&](std::string_view text) { return field(piece_text, replace_all(text, from, to)); };
+    return field(model_piece, replace_field(piece, piece_text, respell));
+  });
+}
+
+// The fields of a message may come in any order.
+std::string with_pieces(std::string model, std::span<const std::string> reserved,
+                        const std::set<std::string>& characters, float score) {
+  for (const std::string& spelling : reserved) model += piece_field(spelling, 0, proto::control);
+  for (const std::string& character : characters) model += piece_field(character, score, proto::normal);
+  return model;
+}
+
 std::string unigram_model(const TokenizerJson& description) {
   using namespace proto;
   std::string model;
   for (std::size_t id = 0; id < description.spellings.size(); ++id) {
     const std::string& spelling = description.spellings[id];
     const bool is_control = spelling == end_spelling || spelling == padding_spelling || spelling == start_spelling;
-    std::string piece = field(piece_text, spelling) + piece_score;
-    const auto score = std::bit_cast<std::uint32_t>(description.scores[id]);
-    for (int shift = 0; shift < 32; shift += 8) piece += static_cast<char>(score >> shift);
-    piece += {piece_type, spelling == unknown_spelling ? unknown : is_control ? control : normal};
-    model += field(model_piece, piece);
+    model += piece_field(spelling, description.scores[id],
+                         spelling == unknown_spelling ? unknown
+                         : is_control                 ? control
+                                                      : normal);
   }
   return model + field(model_normalizer, field(normalizer_map, description.character_map));
 }

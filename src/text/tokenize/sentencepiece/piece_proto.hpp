@@ -1,6 +1,8 @@
 // Checking and changing SentencePiece's file format, a protocol buffer whose classes the library does not install.
 #pragma once
 
+#include <set>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -16,6 +18,13 @@ void check_character_map(std::string_view map);
 
 /// A model that the trainer just made, less the path of its normalisation rules, which differs from run to run.
 std::string without_rules_path(std::string_view model);
+
+/// The model with `to` in place of `from` in every piece.
+std::string respelled(std::string_view model, std::string_view from, std::string_view to);
+
+/// The model and, after its pieces, `reserved` ones that no text gives and then `characters`.
+std::string with_pieces(std::string model, std::span<const std::string> reserved,
+                        const std::set<std::string>& characters, float score);
 
 /// The unigram model that a T5 `tokenizer.json` describes.
 std::string unigram_model(const TokenizerJson& description);

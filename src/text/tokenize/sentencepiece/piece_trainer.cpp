@@ -23,6 +23,10 @@ namespace {
 /// The trainer aborts on a word of more than 65,535 characters, and is slow on long ones.
 constexpr std::size_t longest_word_bytes = 512;
 
+/// The trainer skips a sentence that holds the first, so it is shown the second.
+constexpr std::string_view reserved_block = "▅";
+constexpr std::string_view escaped_block = "\uFDD1";
+
 class Sentences final : public sentencepiece::SentenceIterator {
  public:
   explicit Sentences(std::span<const std::string> sentences) : rest_(sentences) {}
@@ -37,16 +41,15 @@ class Sentences final : public sentencepiece::SentenceIterator {
 
 /// The line without what the trainer would drop or choke on.
 std::string prepared(std::string_view line) {
-  constexpr char32_t mark = U'▁';
-  constexpr char32_t reserved = U'▅';  // the trainer skips a sentence that holds it
-  // It also deletes the spellings of special tokens, whose characters must stay in the alphabet.
-  const std::string clean =
-      replace_all(replace_all(clean_text(line), end_spelling, "< /s>"), unknown_spelling, "< unk>");
+  std::string clean =
+      replace_all(replace_all(clean_text(line), word_mark, escaped_word_mark), reserved_block, escaped_block);
+  // It deletes the spellings of special tokens, whose characters must stay in the alphabet.
+  clean = replace_all(replace_all(clean, end_spelling, "< /s>"), unknown_spelling, "< unk>");
   std::string text;
   std::size_t word_bytes = 0;
   for (std::string_view rest = clean; !rest.empty();) {
     const Character next = take_character(rest);
-    const bool separates = next.code == ' ' || next.code == mark || next.code == reserved || next.code == 0;
+    const bool separates = next.code == ' ' || next.code == 0;
     if (separates || word_bytes >= longest_word_bytes) {
       text += ' ';
       word_bytes = 0;
@@ -95,6 +98,7 @@ std::string cleaning_rules(const std::set<char32_t>& alphabet) {
       rules[composed(parts.substr(0, parts.size() - rest.size())).append(rest)] = clean;
     }
   }
+  if (in_alphabet(escaped_word_mark)) rules.emplace(word_mark, escaped_word_mark);
   std::string table;
   for (const auto& [from, to] : rules)
     if (from != to) table += fmt::format("{}\t{}\n", in_hexadecimal(from), in_hexadecimal(to));
@@ -162,7 +166,7 @@ std::string PieceTrainer::train(int size) const {
   const auto status = sentencepiece::SentencePieceTrainer::Train(settings, &sentences, &model);
   if (!status.ok())
     throw Error(fmt::format("cannot learn a {} vocabulary: {}", tokenizer_name(kind_), status.ToString()));
-  return without_rules_path(model);
+  return respelled(without_rules_path(model), escaped_block, reserved_block);
 }
 
 }  // namespace heed

@@ -1,4 +1,5 @@
 heed_sources += files(
+  'metrics/bleu_words.cpp',
   'metrics/metrics.cpp',
   'read/archive.cpp',
   'read/bytes.cpp',

@@ -23,17 +23,27 @@ TEST_CASE("eval gives sacreBLEU's scores, with empty lines kept aligned") {
   const auto corpora = nlohmann::json::parse(slurp("text/expected/metrics.json"));
   REQUIRE(!corpora.empty());
   for (const auto& corpus : corpora) {
-    const auto file = [&](const char* side) {
+    const Scratch scratch;
+    const auto file = [&](const nlohmann::json& lines, const std::string& name) {
       std::string text;
-      for (const auto& line : corpus.at(side)) text += line.get<std::string>() + '\n';
-      return text;
+      for (const auto& line : lines) text += line.get<std::string>() + '\n';
+      return scratch.write(name, text);
     };
-    for (const char* tokenizer : {"13a", "none", "char"}) {
+    Words call{"eval", "--format=json", "--hypothesis", file(corpus.at("hypotheses"), "output")};
+    for (const auto& set : corpus.at("references"))
+      call.push_back("--reference=" + file(set, std::to_string(call.size())));
+    if (corpus.at("lowercase")) call.emplace_back("--lowercase");
+    for (const std::string tokenizer : {"13a", "none", "char", "zh", "intl"}) {
       INFO(corpus.at("name") << tokenizer);
-      const auto scores = nlohmann::json::parse(
-          eval(file("hypotheses"), file("references"), {"--format=json", "--tokenize", tokenizer}).out);
-      CHECK(scores.at("bleu").get<double>() == Approx(corpus.at("bleu").at(tokenizer).get<double>()).margin(1e-3));
-      CHECK(scores.at("chrf").get<double>() == Approx(corpus.at("chrf").get<double>()).margin(1e-3));
+      const auto scores = nlohmann::json::parse(run_heed(call + Words{"--tokenize", tokenizer}).out);
+      const auto check = [&](const std::string& key, const std::vector<double>& expected) {
+        CHECK(scores.at(key).get<double>() == Approx(expected[0]).margin(1e-3));
+        CHECK(scores.at(key + "_interval").at("mean").get<double>() == Approx(expected[1]).margin(1e-3));
+        CHECK(scores.at(key + "_interval").at("margin").get<double>() == Approx(expected[2]).margin(1e-3));
+      };
+      check("bleu", corpus.at(tokenizer));
+      check("chrf", corpus.at("chrf"));
+      check("chrf_plus_plus", corpus.at("chrf++"));
       CHECK_FALSE(scores.contains("perplexity"));
     }
   }
@@ -46,6 +56,14 @@ TEST_CASE("eval prints its settings") {
   CHECK_THAT(outcome.out, ContainsSubstring("tok:13a|smooth:exp") && ContainsSubstring("nc:6|nw:0"));
   CHECK_THAT(outcome.out, ContainsSubstring("Exact match  50.00"));
   CHECK_THAT(eval("a b .\n", "a b .\n").err, ContainsSubstring("--tokenize none"));
+  CHECK_THAT(eval("A\n", "a\n", {"--lowercase"}).out, ContainsSubstring("case:lc") && ContainsSubstring("± 0.00"));
+  CHECK_THAT(eval("a\n", "a\n", {"--resamples=0"}).out, !ContainsSubstring("±"));
+}
+
+TEST_CASE("eval warns when 13a meets Chinese or Japanese") {
+  CHECK_THAT(eval("狗在跑\n", "狗在街上跑\n").err, ContainsSubstring("--tokenize zh"));
+  CHECK_THAT(eval("犬が走る\n", "犬が走る\n", {"--tokenize=13a"}).err, ContainsSubstring("--tokenize char"));
+  CHECK(eval("狗在跑\n", "狗在街上跑\n", {"--tokenize=zh"}).err.empty());
 }
 
 TEST_CASE("eval refuses what it cannot score") {
@@ -54,7 +72,12 @@ TEST_CASE("eval refuses what it cannot score") {
   CHECK(unequal.out.empty());
   CHECK_THAT(unequal.err, ContainsSubstring("standard input has 3 lines") && ContainsSubstring("right.de has 2 lines"));
   CHECK(eval("", "").status == 1);
-  CHECK(eval("a\n", "a\n", {"--tokenize=intl"}).status == 2);
+  const Scratch scratch;
+  CHECK_THAT(eval("a\n", "a\n", {"--reference", scratch.write("more.de", "a\nb\n")}).err,
+             ContainsSubstring("more.de has 2 lines"));
+  CHECK(eval("a\n", "a\n", {"--columns=1,2"}).status == 2);
+  CHECK(run_heed({"eval", "--data", "pairs.tsv"}).status == 2);
+  CHECK(eval("a\n", "a\n", {"--tokenize=ja-mecab"}).status == 2);
   CHECK(eval("a\n", "a\n", {"--beam=2"}).status == 2);
   CHECK(run_heed({"eval", "--reference", "right.de"}).status == 2);
   CHECK(run_heed({"eval", "--reference", "right.de", "--model", "model"}).status == 2);
@@ -82,4 +105,37 @@ TEST_CASE("eval with a model scores what translate prints, and its perplexity fo
   const std::string translations = run_heed({"translate", "--model", tiny_model(), "--input", source}).out;
   CHECK(scores.dump() == nlohmann::json::parse(eval(translations, references, {"--format=json"}).out).dump());
   CHECK(scores.at("exact_match").get<double>() == Approx(200.0 / 3).margin(1e-3));
+}
+
+TEST_CASE("a table of pairs serves as two files do") {
+  const Scratch scratch;
+  const std::string source = scratch.write("a.en", "one two three\nfive six\n");
+  const std::string target = scratch.write("a.de", "eins zwei drei\nsechs fünf\n");
+  const std::string output = scratch.write("output", "eins zwei\nsechs fünf\n");
+  const std::string table =
+      scratch.write("a.csv", "de,en,mt\neins zwei drei,one two three,eins zwei\nsechs fünf,five six,sechs fünf\n");
+  const Words data{"--data", table, "--columns=en,de"};
+  for (const std::string command : {"eval", "score", "align", "heads"}) {
+    CAPTURE(command);
+    const Words call{command, "--model", tiny_model()};
+    const Outcome outcome = run_heed(call + data);
+    CHECK(outcome.status == 0);
+    CHECK(outcome.out ==
+          run_heed(call + Words{"--source", source, command == "eval" ? "--reference" : "--target", target}).out);
+    CHECK(run_heed(call + data + Words{"--source", source}).status == 2);
+    CHECK(run_heed(call).status == 2);
+  }
+  const std::string scores = run_heed({"eval", "--hypothesis", output, "--reference", target}).out;
+  CHECK_THAT(scores, ContainsSubstring("Exact match  50.00"));
+  CHECK(run_heed(Words{"eval", "--hypothesis", output} + data).out == scores);
+  CHECK(run_heed({"eval", "--data", table, "--columns=mt,de"}).out == scores);
+}
+
+TEST_CASE("score takes a pair on the command line") {
+  const Words call{"score", "--model", tiny_model()};
+  const Outcome outcome = run_heed(call + Words{"one two", "eins zwei"});
+  CHECK(outcome.status == 0);
+  CHECK(outcome.out == run_heed(call + Words{"--data", "-"}, "one two\teins zwei\n").out);
+  CHECK(run_heed(call + Words{"one two"}).status == 2);
+  CHECK(run_heed(call + Words{"one", "eins", "--data", "-"}).status == 2);
 }

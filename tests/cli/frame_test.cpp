@@ -43,7 +43,7 @@ TEST_CASE("a wrong call gets one message and exit status 2") {
       Case{{"translate", "-m", "m", "--sample=maybe"}, "--sample takes no value"},
       Case{{"translate", "-m", "m", "--input", "f", "hello"}, "not both"},
       Case{{"translate", "-m", "m", "caf\xe9"}, "sentence 1 is not UTF-8"},
-      Case{{"info", "demo"}, "put --model before it"}, Case{{"score", "stray"}, "'stray' belongs to no option"},
+      Case{{"info", "demo"}, "put --model before it"}, Case{{"eval", "stray"}, "'stray' belongs to no option"},
       Case{{"\x1b[2Jwipe"}, "\\x1b[2Jwipe"});
   const Outcome outcome = run_heed(c.arguments);
   CHECK(outcome.status == 2);

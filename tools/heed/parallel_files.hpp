@@ -1,9 +1,8 @@
-// Two files that match line for line.
+// Sentence pairs from two files that match line for line, or from one corpus file.
 #pragma once
 
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "options/command.hpp"
@@ -13,14 +12,19 @@ namespace heed::cli {
 
 using Lines = std::vector<std::string>;
 
-/// Required.
 Option source_option();
 Option target_option();
+Option data_option();
+Option columns_option();
 
-/// `--source`, `--target` and `--encoding`.
+/// `--data` and `--columns`, or else `--source` and `--target`; and `--encoding`.
 std::vector<TextPair> pairs_from(const Arguments& arguments);
 
-/// The lines of the files that these two options name.
-std::pair<Lines, Lines> read_sides(const Arguments& arguments, std::string_view first, std::string_view second);
+/// For messages: the file that the sources come from, and the one or two that the pairs do.
+const std::string& source_file(const Arguments& arguments);
+std::string pair_files(const Arguments& arguments);
+
+/// One side of each pair: `&TextPair::source` or `&TextPair::target`.
+Lines side_of(std::span<const TextPair> pairs, std::string TextPair::*side);
 
 }  // namespace heed::cli

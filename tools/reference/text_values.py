@@ -12,10 +12,13 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import sacrebleu
+import numpy as np
 import sentencepiece
 import tokenizers
 import transformers
+from sacrebleu import significance
+from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.metrics.base import Metric
 
 ROOT = Path(__file__).resolve().parents[2]
 OUT = ROOT / "tests/text/expected"
@@ -40,36 +43,56 @@ def save(name: str, value: list) -> None:
     (OUT / name).write_text(f"[\n{rows}\n]\n", encoding="utf-8")
 
 
-def noisy_corpus() -> tuple[list[str], list[str]]:
+WESTERN = "the The dog runs, über 3.5 1,000 7-9 e-mail it's (so) &amp; &quot;a&quot; end. ... 狗 在 跑。 $5 a/b .5"
+WORLDWIDE = (
+    "狗在 跑。 “好”， ＡＢ1 𠀀𠀁 いぬ 2020. .5 3,5% a—b €5 «Да» ДА ΟΔΟΣ. οδος. Σ σ İz i̇z ẞ ß क्या। ٣٫٥ (a) ! &lt;"
+)
+
+
+def noisy_corpus(words: str, sets: int) -> list[list[str]]:
+    """Hypotheses, and then each set of references."""
     chance = random.Random(1)
-    words = "the The dog runs, über 3.5 1,000 7-9 e-mail it's (so) &amp; &quot;a&quot; end. ... 狗 在 跑。 $5 a/b .5"
     references = [chance.choices(words.split(), k=chance.randint(1, 12)) for _ in range(20)]
-    hypotheses = [
-        [chance.choice(words.split()) if chance.random() < 0.2 else w for w in line[:10]] for line in references
+    noisy = [
+        [[chance.choice(words.split()) if chance.random() < 0.2 else w for w in line[:length]] for line in references]
+        for length in (10, 9, 7)[:sets]
     ]
-    return [" ".join(line) for line in hypotheses], [" ".join(line) for line in references]
+    return [[" ".join(line) for line in lines] for lines in (noisy[0], references, *noisy[1:])]
+
+
+def metric_values(metric: Metric, hypotheses: list[str], references: list[list[str]]) -> list:
+    """The score, and the mean and the margin of its bootstrap."""
+    # The steps of `corpus_score(n_bootstrap=1000)`, which fails when some samples score 0 and others do not.
+    _, samples = significance._bootstrap_resample(metric._extract_corpus_statistics(hypotheses, references), metric)
+    interval = significance.estimate_ci(np.array([float(sample.score) for sample in samples]))
+    return [round(float(value), 5) for value in (metric.corpus_score(hypotheses, references).score, *interval)]
 
 
 def write_metrics() -> None:
     corpora = {
-        "noisy": noisy_corpus(),
-        "equal": (["a dog runs in the park ."], ["a dog runs in the park ."]),
-        "short": (["the dog runs far"], ["the dog runs far into the dark wood today"]),
-        "smoothed": (["dog the runs a far away"], ["the dog runs far from a cat"]),
-        "no four-grams": (["a dog", "cats"], ["a dog", "cat"]),
-        "nothing shared": (["x y z w"], ["a b c d"]),
-        "empty lines": (["one two three four", "stray words", ""], ["one two three four", "", "five six"]),
-        "all empty": (["", ""], ["a b", "c"]),
-        "odd spaces": (["a\u00a0b\u2003c\x1cd  e\tf. "], ["a b c d e\u3000f ."]),
+        "noisy": noisy_corpus(WESTERN, 1),
+        "three references": noisy_corpus(WESTERN, 3),
+        "many scripts": noisy_corpus(WORLDWIDE, 2),
+        "equal": [["a dog runs in the park ."], ["a dog runs in the park ."]],
+        "short": [["the dog runs far"], ["the dog runs far into the dark wood today"]],
+        "lengths as close": [["a b c d e"], ["a b c d e f"], ["a b c d"]],
+        "smoothed": [["dog the runs a far away"], ["the dog runs far from a cat"]],
+        "no four-grams": [["a dog", "cats"], ["a dog", "cat"]],
+        "nothing shared": [["x y z w"], ["a b c d"]],
+        "empty lines": [["one two three four", "stray words", ""], ["one two three four", "", "five six"]],
+        "all empty": [["", ""], ["a b", "c"]],
+        "odd spaces": [[" .5 a\u00a0b\u2003c\x1cd  e\tf 1. "], [".5 a b c d e\u3000f 1 ."]],
     }
     rows = []
-    for name, (hypotheses, references) in corpora.items():
-        bleu = {
-            kind: round(sacrebleu.corpus_bleu(hypotheses, [references], tokenize=kind).score, 5)
-            for kind in ("13a", "none", "char")
-        }
-        chrf = round(sacrebleu.corpus_chrf(hypotheses, [references]).score, 5)
-        rows.append({"name": name, "bleu": bleu, "chrf": chrf, "hypotheses": hypotheses, "references": references})
+    for name, (hypotheses, *references) in corpora.items():
+        for lower in (False, True) if len(hypotheses) > 3 else (False,):
+            metrics = {
+                **{kind: BLEU(lowercase=lower, tokenize=kind) for kind in ("13a", "none", "char", "zh", "intl")},
+                "chrf": CHRF(lowercase=lower),
+                "chrf++": CHRF(lowercase=lower, word_order=2),
+            }
+            row = {"name": name, "lowercase": lower, "hypotheses": hypotheses, "references": references}
+            rows.append(row | {key: metric_values(metric, hypotheses, references) for key, metric in metrics.items()})
     save("metrics.json", rows)
 
 
@@ -104,7 +127,8 @@ def write_pretrained(name: str, files: dict[str, bytes], tokenizer_class: type, 
     rows = []
     for line in lines:
         ids, target = tokenizer(line).input_ids, tokenizer(text_target=line).input_ids
-        text = tokenizer.decode(target, skip_special_tokens=True)
+        skipped = (tokenizer.eos_token_id, tokenizer.pad_token_id, tokenizer.unk_token_id)
+        text = tokenizer.decode([token for token in target if token not in skipped])
         rows.append({"line": line, "ids": ids, "target_ids": target, "text": text})
     save(f"{name}/lines.json", rows)
     if name == "t5":

@@ -1,19 +1,16 @@
-// Corpus-level scores of translations against one reference each, from 0 to 100.
+// Corpus-level scores of translations, from 0 to 100, as sacreBLEU computes them.
 #pragma once
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
-#include <string_view>
+#include <vector>
+
+#include "text/metrics/bleu_words.hpp"
 
 namespace heed {
-
-/// How BLEU cuts a line into words: sacreBLEU's `13a`, `none` and `char`.
-enum class BleuTokenizer { v13a, none, character };
-
-/// Throws UsageError for another name.
-BleuTokenizer parse_bleu_tokenizer(std::string_view name);
 
 struct Bleu {
   double score = 0;
@@ -23,18 +20,41 @@ struct Bleu {
   std::size_t reference_length = 0;
 };
 
-// Each takes as many hypotheses as references.
+struct MetricOptions {
+  BleuTokenizer tokenizer = BleuTokenizer::v13a;
+  bool lowercase = false;
+  /// For the bootstrap, which draws the same lines as sacreBLEU's does by default. 0 gives no intervals.
+  int resamples = 0;
+};
 
-/// As sacreBLEU computes it by default: cased, up to 4-grams, with exponential smoothing.
+/// 95% of the resampled scores lie in an interval that is twice `margin` wide.
+struct ConfidenceInterval {
+  double mean = 0;
+  double margin = 0;
+};
+
+struct Metric {
+  double score = 0;
+  std::string settings;  ///< in the form of sacreBLEU's signatures
+  std::optional<ConfidenceInterval> interval;
+};
+
+struct CorpusMetrics {
+  Metric bleu;            ///< up to 4-grams, with exponential smoothing
+  Metric chrf;            ///< up to 6-grams of characters, white space left out, β = 2
+  Metric chrf_plus_plus;  ///< also words and pairs of words
+  Bleu bleu_parts;
+  double exact_match = 0;  ///< the share of lines that equal one of their references after `clean_text`
+};
+
+// Each throws Error unless a set of references has as many lines as there are hypotheses.
+
+/// Takes one or more sets of references.
+CorpusMetrics corpus_metrics(std::span<const std::string> hypotheses,
+                             std::span<const std::vector<std::string>> references, const MetricOptions& options = {});
+
 Bleu bleu(std::span<const std::string> hypotheses, std::span<const std::string> references,
           BleuTokenizer tokenizer = BleuTokenizer::v13a);
-/// As sacreBLEU computes it by default: up to 6-grams of characters, white space left out, β = 2.
-double chrf(std::span<const std::string> hypotheses, std::span<const std::string> references);
-/// The share of lines that equal their reference after `clean_text`.
 double exact_match(std::span<const std::string> hypotheses, std::span<const std::string> references);
-
-/// The settings, in the form of sacreBLEU's signatures.
-std::string bleu_settings(BleuTokenizer tokenizer);
-std::string chrf_settings();
 
 }  // namespace heed

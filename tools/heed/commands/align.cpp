@@ -21,7 +21,7 @@ std::vector<inspect::GoldLinks> read_gold(const Arguments& arguments, const std:
   drop_blank_surplus(lines, pairs.size());
   if (lines.size() != pairs.size()) {
     throw Error(fmt::format("{} has {} lines but {} has {}; they must match line for line", file, lines.size(),
-                            arguments.text("source"), pairs.size()));
+                            source_file(arguments), pairs.size()));
   }
   const inspect::GoldForm form{arguments.integer("gold-base"), arguments.text("gold-order") == "target-source"};
   std::vector<inspect::GoldLinks> gold;
@@ -121,7 +121,7 @@ Command align_command() {
   return {
       .name = "align",
       .summary = "Align the words of sentences and their translations",
-      .usage = {"--model MODEL --source FILE --target FILE [OPTIONS]"},
+      .usage = {"--model MODEL --source FILE --target FILE [OPTIONS]", "--model MODEL --data FILE [OPTIONS]"},
       .description =
           "Prints a line of links for each pair, in Pharaoh form: 2-3 joins source word 2 and target word 3. Words are "
           "what white space parts, counted from 0, without the prefix. Each target word is linked to the source word "
@@ -131,6 +131,8 @@ Command align_command() {
               model_option().required(),
               source_option(),
               target_option(),
+              data_option(),
+              columns_option(),
               encoding_option(),
               prefix_option(),
               precision_option(),

@@ -7,6 +7,7 @@
 #include "kernels/thread_pool.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
+#include "parallel_files.hpp"
 #include "support/limits.hpp"
 #include "support/progress.hpp"
 #include "text/words.hpp"
@@ -34,7 +35,7 @@ void for_each_attention(const Arguments& arguments, const Translator& translator
         outcomes[i].maps = translator.attention(pair.source, {.target = pair.target, .norms = true}, conditions);
       } catch (const PairTooLong& error) {
         outcomes[i].refusal =
-            fmt::format("{}, line {} is skipped: {}", arguments.text("source"), pair.line, error.what());
+            fmt::format("{}, line {} is skipped: {}", source_file(arguments), pair.line, error.what());
       }
     });
     if (stdout_is_terminal()) progress.clear();

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <optional>
 
 #include "options/model_options.hpp"
 #include "output.hpp"
 #include "parallel_files.hpp"
+#include "support/json.hpp"
 #include "support/limits.hpp"
 #include "support/progress.hpp"
 #include "text/metrics/metrics.hpp"
@@ -21,29 +23,52 @@ constexpr std::size_t sentences_at_once = 4096;
 /// What to score.
 struct Evaluation {
   Lines hypotheses;
-  Lines references;
+  std::vector<Lines> references;
   std::optional<double> perplexity;
 };
 
-/// The lines of the option `side`, and their references.
-std::pair<Lines, Lines> read_with_references(const Arguments& arguments, std::string_view side) {
-  auto sides = read_sides(arguments, side, "reference");
-  if (!sides.first.empty()) return sides;
-  throw Error(fmt::format("{} and {} are empty, so there is nothing to score", arguments.text(side),
-                          arguments.text("reference")));
+/// The lines of the option `side`, or the sources of `--data`, each paired with its first reference. Fills
+/// `references`.
+std::vector<TextPair> read_with_references(const Arguments& arguments, std::string_view side,
+                                           std::vector<Lines>& references) {
+  Lines files = arguments.all("reference");
+  std::vector<TextPair> pairs;
+  if (arguments.has("data")) {
+    pairs = pairs_from(arguments);
+  } else {
+    if (arguments.has("columns")) throw UsageError("--columns needs --data FILE");
+    if (files.empty()) throw UsageError("give --reference FILE, or --data FILE");
+    pairs = read_pairs({arguments.text(side), files.front(), "", ""}, read_options(arguments));
+    files.erase(files.begin());
+  }
+  const std::string& name = arguments.text(arguments.has("data") ? "data" : side);
+  if (pairs.empty()) throw Error(fmt::format("{} is empty, so there is nothing to score", name));
+  const auto read_aligned = [&](const std::string& file) {
+    Lines lines = read_lines(file, read_options(arguments));
+    if (lines.size() == pairs.size()) return lines;
+    throw Error(fmt::format("{} has {} lines but {} has {}; they must match line for line", file, lines.size(), name,
+                            pairs.size()));
+  };
+  references = {side_of(pairs, &TextPair::target)};
+  for (const std::string& file : files) references.push_back(read_aligned(file));
+  if (arguments.has("data") && arguments.has("hypothesis"))
+    for (auto pair = pairs.begin(); std::string & line : read_aligned(arguments.text("hypothesis")))
+      pair++->source = std::move(line);
+  return pairs;
 }
 
-std::optional<double> perplexity(const Translator& translator, const Lines& sources, const Lines& references,
+std::optional<double> perplexity(const Translator& translator, const std::vector<TextPair>& pairs,
                                  const Conditions& conditions, const std::string& file) {
   double log_probability = 0;
   double tokens = 0;
   try {
-    for (const PairScore& score : translator.score(sources, references, conditions)) {
+    for (const PairScore& score :
+         translator.score(side_of(pairs, &TextPair::source), side_of(pairs, &TextPair::target), conditions)) {
       log_probability += score.log_probability;
       tokens += score.tokens;
     }
   } catch (const PairTooLong& error) {
-    warn(fmt::format("{}:{}: no perplexity: {}", file, error.pair + 1, error.what()));
+    warn(fmt::format("{}:{}: no perplexity: {}", file, pairs[error.pair].line, error.what()));
     return std::nullopt;
   }
   const double result = std::exp(-log_probability / tokens);
@@ -52,10 +77,12 @@ std::optional<double> perplexity(const Translator& translator, const Lines& sour
 }
 
 Evaluation run_model(const Arguments& arguments) {
-  const auto [sources, references] = read_with_references(arguments, "source");
+  std::vector<Lines> references;
+  const std::vector<TextPair> pairs = read_with_references(arguments, "source", references);
+  const Lines sources = side_of(pairs, &TextPair::source);
   const Translator translator = load_translator(arguments);
   const Conditions conditions = conditions_from(arguments, translator);
-  const std::string& file = arguments.text("source");
+  const std::string& file = source_file(arguments);
 
   Progress progress(progress_style(arguments));
   const double total = static_cast<double>(sources.size());
@@ -72,11 +99,11 @@ Evaluation run_model(const Arguments& arguments) {
     for (const Translation& translation : translator.translate(window, search, conditions)) {
       hypotheses.push_back(translation.text());
       for (const std::string& warning : translation.warnings)
-        progress.print(warning_line(fmt::format("{}:{}: {}", file, hypotheses.size(), warning)));
+        progress.print(warning_line(fmt::format("{}:{}: {}", file, pairs[hypotheses.size() - 1].line, warning)));
     }
   }
   progress.clear();
-  return {std::move(hypotheses), references, perplexity(translator, sources, references, conditions, file)};
+  return {std::move(hypotheses), std::move(references), perplexity(translator, pairs, conditions, file)};
 }
 
 Evaluation gather(const Arguments& arguments) {
@@ -84,11 +111,14 @@ Evaluation gather(const Arguments& arguments) {
     arguments.at_most_one_of({"model", "hypothesis"});
     return run_model(arguments);
   }
-  if (!arguments.has("hypothesis")) throw UsageError("give --hypothesis FILE, or --model MODEL and --source FILE");
+  if (!arguments.has("hypothesis") && !(arguments.has("data") && arguments.has("columns")))
+    throw UsageError("give --hypothesis FILE, or --model MODEL, or --data FILE with --columns HYPOTHESIS,REFERENCE");
   for (const char* for_model : {"source", "beam", "length-penalty", "prefix", "ablate", "precision"})
-    arguments.at_most_one_of({"hypothesis", for_model});
-  auto [hypotheses, references] = read_with_references(arguments, "hypothesis");
-  return {std::move(hypotheses), std::move(references), std::nullopt};
+    if (arguments.has(for_model)) throw UsageError(fmt::format("--{} needs --model", for_model));
+  Evaluation evaluation;
+  evaluation.hypotheses =
+      side_of(read_with_references(arguments, "hypothesis", evaluation.references), &TextPair::source);
+  return evaluation;
 }
 
 /// Scoring tokenized text as if it were ordinary text gives a figure that compares with nobody's.
@@ -99,30 +129,57 @@ void warn_if_tokenized(const Lines& references) {
     warn("the references look tokenized already; papers score such text with --tokenize none");
 }
 
-void run_eval(const Arguments& arguments) {
-  const BleuTokenizer tokenizer = parse_bleu_tokenizer(arguments.text("tokenize"));
-  const auto [hypotheses, references, model_perplexity] = gather(arguments);
-  if (!arguments.has("tokenize")) warn_if_tokenized(references);
-  const Bleu words = bleu(hypotheses, references, tokenizer);
-  const double characters = chrf(hypotheses, references);
-  const double exact = exact_match(hypotheses, references);
-  const auto& [p1, p2, p3, p4] = words.precisions;
+void warn_if_unspaced(const Lines& references) {
+  const BleuTokenizer suited = bleu_tokenizer_for(references);
+  if (suited == BleuTokenizer::v13a) return;
+  warn(fmt::format("the references look {}, in which 13a finds no words; use --tokenize {}",
+                   suited == BleuTokenizer::chinese ? "Chinese" : "Japanese", bleu_tokenizer_name(suited)));
+}
 
-  if (arguments.text("format") == "json") {
-    print(fmt::format(R"({{"bleu":{:.4f},"chrf":{:.4f},"exact_match":{:.4f},)", words.score, characters, exact));
-    if (model_perplexity) print(fmt::format(R"("perplexity":{:.4f},)", *model_perplexity));
-    print(fmt::format(R"("lines":{},"bleu_settings":"{}","chrf_settings":"{}"}})"
-                      "\n",
-                      references.size(), bleu_settings(tokenizer), chrf_settings()));
-    return;
+void print_json(const CorpusMetrics& metrics, const Evaluation& evaluation) {
+  const auto rounded = [](double value) { return std::round(value * 1e4) / 1e4; };
+  const std::array<std::pair<std::string, Metric>, 3> named{
+      {{"bleu", metrics.bleu}, {"chrf", metrics.chrf}, {"chrf_plus_plus", metrics.chrf_plus_plus}}};
+  Json json;
+  for (const auto& [name, metric] : named) json[name] = rounded(metric.score);
+  json["exact_match"] = rounded(metrics.exact_match);
+  if (evaluation.perplexity) json["perplexity"] = rounded(*evaluation.perplexity);
+  json["lines"] = evaluation.hypotheses.size();
+  for (const auto& [name, metric] : named) {
+    json[name + "_settings"] = metric.settings;
+    if (const auto& interval = metric.interval)
+      json[name + "_interval"] = {{"mean", rounded(interval->mean)}, {"margin", rounded(interval->margin)}};
   }
-  print(fmt::format("BLEU        {:6.2f}  {}\n", words.score, bleu_settings(tokenizer)));
+  print(compact_json(json) + '\n');
+}
+
+void print_text(const CorpusMetrics& metrics, const Evaluation& evaluation) {
+  const auto print_metric = [](std::string_view name, const Metric& metric) {
+    const auto& interval = metric.interval;
+    print(fmt::format("{:12}{:6.2f}  {}{}\n", name, metric.score, metric.settings,
+                      interval ? fmt::format("  95%: {:.2f} ± {:.2f}", interval->mean, interval->margin) : ""));
+  };
+  const Bleu& words = metrics.bleu_parts;
+  const auto& [p1, p2, p3, p4] = words.precisions;
+  const std::size_t lines = evaluation.hypotheses.size();
+  print_metric("BLEU", metrics.bleu);
   print(fmt::format("{:20}{:.1f}/{:.1f}/{:.1f}/{:.1f}, brevity penalty {:.3f}, length {} of {}\n", "", p1, p2, p3, p4,
                     words.brevity_penalty, words.hypothesis_length, words.reference_length));
-  print(fmt::format("chrF        {:6.2f}  {}\n", characters, chrf_settings()));
-  print(fmt::format("Exact match {:6.2f}  % of {} line{}\n", exact, references.size(),
-                    references.size() == 1 ? "" : "s"));
-  if (model_perplexity) print(fmt::format("Perplexity  {:6.2f}  for each reference token\n", *model_perplexity));
+  print_metric("chrF", metrics.chrf);
+  print_metric("chrF++", metrics.chrf_plus_plus);
+  print(fmt::format("Exact match {:6.2f}  % of {} line{}\n", metrics.exact_match, lines, lines == 1 ? "" : "s"));
+  if (evaluation.perplexity)
+    print(fmt::format("Perplexity  {:6.2f}  for each reference token\n", *evaluation.perplexity));
+}
+
+void run_eval(const Arguments& arguments) {
+  const MetricOptions options{parse_bleu_tokenizer(arguments.text("tokenize")), arguments.has("lowercase"),
+                              arguments.integer("resamples")};
+  const Evaluation evaluation = gather(arguments);
+  if (!arguments.has("tokenize")) warn_if_tokenized(evaluation.references.front());
+  if (options.tokenizer == BleuTokenizer::v13a) warn_if_unspaced(evaluation.references.front());
+  const CorpusMetrics metrics = corpus_metrics(evaluation.hypotheses, evaluation.references, options);
+  (arguments.text("format") == "json" ? print_json : print_text)(metrics, evaluation);
 }
 
 }  // namespace
@@ -131,18 +188,27 @@ Command eval_command() {
   return {
       .name = "eval",
       .summary = "Score translations by BLEU, chrF and exact match",
-      .usage = {"--model MODEL --source FILE --reference FILE [OPTIONS]",
+      .usage = {"--model MODEL --source FILE --reference FILE [OPTIONS]", "--model MODEL --data FILE [OPTIONS]",
                 "--hypothesis FILE --reference FILE [OPTIONS]"},
       .description =
-          "Compares translations with references, line for line. BLEU and chrF are computed as sacreBLEU "
-          "computes them. With a model, it makes the translations and also gives the perplexity of the references.",
+          "Compares translations with references, line for line. BLEU, chrF, chrF++ and their confidence intervals are "
+          "computed as sacreBLEU "
+          "computes them. With a model, it makes the translations and also gives the perplexity of the first "
+          "references.\n"
+          "The targets in --data are references. With neither --model nor --hypothesis, --columns names its "
+          "translations and its references.",
       .options =
           {
-              file("reference", "The right translations, one a line").required(),
+              file("reference", "The right translations, one a line; repeat it for several").repeatable(),
               file("hypothesis", "The translations to score; - is stdin"),
-              choice("tokenize", {"13a", "none", "char"},
-                     "How BLEU finds words: none for tokenized text, char for Chinese or Japanese")
+              data_option(),
+              columns_option(),
+              choice("tokenize", {"13a", "none", "char", "zh", "intl"},
+                     "How BLEU finds words: none for tokenized text, zh for Chinese, char for Japanese")
                   .by_default("13a"),
+              flag("lowercase", "Ignore case in every score but perplexity"),
+              integer("resamples", "Bootstrap samples for the 95% intervals; 0 for none", 0, 1'000'000)
+                  .by_default("1000"),
               choice("format", {"text", "json"}, "json is one object").by_default("text"),
               encoding_option(),
               model_option().under("With a model"),

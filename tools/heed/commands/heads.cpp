@@ -60,8 +60,7 @@ void run_heads(const Arguments& arguments) {
   });
   const std::size_t used = corpus.sources.size();
   if (used == 0) {
-    throw Error(
-        fmt::format("{} and {} have no pair that can be used", arguments.text("source"), arguments.text("target")));
+    throw Error(fmt::format("there is no pair that can be used in {}", pair_files(arguments)));
   }
   if (used < pairs.size())
     warn(fmt::format("skipped {} of {} pairs, as blank on a side or too long", pairs.size() - used, pairs.size()));
@@ -81,7 +80,7 @@ Command heads_command() {
   return {
       .name = "heads",
       .summary = "Report what each attention head does, and how much it matters",
-      .usage = {"--model MODEL --source FILE --target FILE [OPTIONS]"},
+      .usage = {"--model MODEL --source FILE --target FILE [OPTIONS]", "--model MODEL --data FILE [OPTIONS]"},
       .description =
           "For each head: its entropy, where it tends to look, and how much the loss rises when it is switched off. "
           "That last takes one pass over the pairs for each head, so a few hundred pairs are a good size.",
@@ -90,6 +89,8 @@ Command heads_command() {
               model_option().required(),
               source_option(),
               target_option(),
+              data_option(),
+              columns_option(),
               integer("limit", "Use only this many pairs from the start", 1),
               kind_option("Which heads").by_default("all"),
               flag("no-loss", "Do not switch each head off, which is most of the work"),

@@ -57,6 +57,9 @@ struct SearchOptions {
   int batch_size = 0;
   /// Told now and then, on the calling thread, what share of the call is done. It must not call the Translator.
   std::function<void(double)> on_progress{};
+  /// Takes each source for a paragraph: its sentences are translated one by one, and its indent, bullets, tags, URLs,
+  /// placeholders and whatever the model's vocabulary lacks are carried over. It has no effect on `attention`.
+  bool document = false;
 };
 
 /// What is done to the model and its input for one call.
@@ -88,9 +91,10 @@ struct Hypothesis {
 };
 
 struct Translation {
-  /// Best first (samples: as drawn), and never empty. A blank source has one hypothesis, with empty text.
+  /// Best first (samples: as drawn), and never empty. A search gives no text twice. A blank source has one hypothesis,
+  /// with empty text, or in a document with its white space.
   std::vector<Hypothesis> hypotheses;
-  /// Says so if the source was split or the length limit was reached.
+  /// What was or may have been lost: at the length limit, from a source of several sentences, of a number, and so on.
   std::vector<std::string> warnings;
 
   const std::string& text() const { return hypotheses.front().text; }

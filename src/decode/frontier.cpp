@@ -46,12 +46,13 @@ void Frontier::find_all() {
   stepper_.distribution(distribution_);
 }
 
-std::span<Candidate> Frontier::candidates(int row) {
+std::span<Candidate> Frontier::candidates(int row, float floor) {
   if (distribution_.empty()) return std::span(candidates_).subspan(row * stride_, kept_[row]);
   const std::size_t first = static_cast<std::size_t>(row) * settings_.vocabulary;
-  candidates_.resize(settings_.vocabulary);
-  for (Token token = 0; token < settings_.vocabulary; ++token)
-    candidates_[token] = {token, distribution_[first + token]};
+  candidates_.clear();
+  for (Token token = 0; token < settings_.vocabulary; ++token) {
+    if (!(distribution_[first + token] < floor)) candidates_.push_back({token, distribution_[first + token]});
+  }
   return std::span(candidates_).first(keep_allowed(row, candidates_));
 }
 

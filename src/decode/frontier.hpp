@@ -1,6 +1,7 @@
 // The partial translations of a batch, kept in step with a Stepper's rows.
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -30,8 +31,9 @@ class Frontier {
   void find_best(int count);
   /// Finds all of each row's allowed tokens.
   void find_all();
-  /// What was found: best first after `find_best`, in no order after `find_all`. Valid until the next call.
-  std::span<Candidate> candidates(int row);
+  /// What was found: best first after `find_best`, in no order after `find_all`, and then only those whose log
+  /// probability is at least `floor`. Valid until the next call.
+  std::span<Candidate> candidates(int row, float floor = -HUGE_VALF);
 
   /// The row and one more token, as a result.
   Found finish(int row, Candidate last) const;

@@ -24,6 +24,17 @@ void require_short(const Tokens& tokens, std::string_view side, std::size_t limi
       pair);
 }
 
+/// Spares tokenizing megabytes whose start is far too long already.
+void refuse_huge(std::string_view text, const TokenizerBase& tokenizer, std::string_view side, std::size_t limit,
+                 std::size_t pair = 0) {
+  for (std::size_t bytes = 16 * limits::tokens; bytes < text.size(); bytes *= 4) {
+    if (tokenizer.encode(text.substr(0, bytes)).size() <= 2 * limit) continue;
+    throw PairTooLong(fmt::format("the {} has {} bytes, and the limit is {} tokens; split it into sentences", side,
+                                  text.size(), limit),
+                      pair);
+  }
+}
+
 /// The model's own tokens, which need not be those that the tokenizer would choose for the same text.
 WordTokens with_words(Tokens tokens, std::string_view text, const TokenizerBase& tokenizer) {
   tokens.push_back(tokenizer.special().end);
@@ -56,6 +67,10 @@ std::vector<PairScore> Translator::score(std::span<const std::string> sources, s
   }
   model_->check(conditions);
   const std::string prefix = model_->prefix(conditions);
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    refuse_huge(sources[i], *model_->tokenizers.source, "source", limits::tokens, i);
+    refuse_huge(targets[i], *model_->tokenizers.target, "target", limits::tokens, i);
+  }
   std::vector<std::array<Tokens, 2>> sides(sources.size());
   model_->parallel_for_small(sides.size(), [&](std::size_t i) {
     sides[i] = {model_->tokenizers.source->encode(prefix + sources[i]), model_->tokenizers.target->encode(targets[i])};
@@ -84,7 +99,9 @@ AttentionMaps Translator::attention(std::string_view source, const AttendOptions
   const SearchJob job(*model_, options.search, conditions);
   const TokenizerBase& reader = *model_->tokenizers.source;
   const TokenizerBase& writer = *model_->tokenizers.target;
-  const std::string prefix = model_->prefix(conditions);
+  refuse_huge(source, reader, "source", limits::attended_tokens);
+  if (options.target) refuse_huge(*options.target, writer, "target", limits::attended_tokens);
+  const std::string& prefix = job.prefix();
   const std::string prefixed = prefix + std::string(source);
   const WordTokens input = reader.encode_words(prefixed);
   require_short(input.tokens, "source", limits::attended_tokens);

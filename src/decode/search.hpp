@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include <heed/translator.hpp>
@@ -24,6 +26,8 @@ struct SearchSettings {
   /// Ranks whatever reached the length limit after all that ended. It is for a limit that only a runaway reaches: a
   /// loop is so predictable that it would win on its score per token.
   bool prefer_complete = false;
+  /// If set, a beam search keeps just the best of the translations that have one text.
+  std::function<std::string(const Tokens&)> decode{};
 };
 
 /// What differs among the sentences of a batch.

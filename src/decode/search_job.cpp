@@ -11,6 +11,7 @@
 #include "decode/batches.hpp"
 #include "support/errors.hpp"
 #include "support/limits.hpp"
+#include "text/words.hpp"
 
 namespace heed {
 namespace {
@@ -63,9 +64,25 @@ SearchJob::SearchJob(const detail::LoadedModel& model, const SearchOptions& opti
                 .length_penalty = options.length_penalty.value_or(model.generation.length_penalty),
                 .min_length = options.min_length,
                 .no_repeat_ngram = options.no_repeat_ngram,
-                .prefer_complete = !options.max_length} {
+                .prefer_complete = !options.max_length},
+      prefix_(model.prefix(conditions)) {
   check(options);
   model.check(conditions);
+  if (options.n_best > 1)
+    settings_.decode = [&model](const Tokens& tokens) { return clean_text(model.tokenizers.target->decode(tokens)); };
+}
+
+std::string SearchJob::take_prefix(std::string_view& line) const {
+  const std::size_t end = line.substr(0, 18).find("<<");
+  if (model_.tokenizers.source->kind() != TokenizerKind::marian || !line.starts_with(">>") || end == line.npos)
+    return prefix_;
+  const std::string token(line.substr(0, end + 2));
+  line.remove_prefix(std::min(line.find_first_not_of(' ', token.size()), line.size()));
+  return prefix_ + token + ' ';
+}
+
+std::size_t SearchJob::source_limit() const {
+  return options_.max_source_length.value_or(std::min(model_.generation.max_source_length, limits::tokens));
 }
 
 Segment SearchJob::make_segment(std::string_view text, std::size_t sentence, std::size_t part) const {
@@ -94,7 +111,7 @@ std::size_t SearchJob::batch_sentences(std::size_t segments) const {
   return std::min(most, (segments + workers - 1) / workers);
 }
 
-void SearchJob::run(std::span<Segment* const> segments) const {
+void SearchJob::run(std::span<Segment* const> segments, bool reports_progress) const {
   std::vector<std::size_t> lengths(segments.size());
   std::transform(segments.begin(), segments.end(), lengths.begin(),
                  [](const Segment* segment) { return segment->source.size(); });
@@ -106,7 +123,7 @@ void SearchJob::run(std::span<Segment* const> segments) const {
   model_.parallel_for(batches.size(), [&](std::size_t b) {
     run_batch(segments, batches[b]);
     for (const std::size_t i : batches[b]) done += lengths[i];
-    if (options_.on_progress && std::this_thread::get_id() == caller)
+    if (reports_progress && options_.on_progress && std::this_thread::get_id() == caller)
       options_.on_progress(static_cast<double>(done) / total);
   });
 }
@@ -122,6 +139,32 @@ void SearchJob::run_batch(std::span<Segment* const> segments, std::span<const st
   auto found = options_.sampling ? sample(*stepper, goals, settings_, *options_.sampling)
                                  : beam_search(*stepper, goals, settings_);
   for (std::size_t i = 0; i < batch.size(); ++i) segments[batch[i]]->found = std::move(found[i]);
+}
+
+Translation SearchJob::join(std::span<const Segment* const> segments,
+                            const std::function<std::string(std::size_t)>& text_of) const {
+  std::size_t count = 1;
+  for (const Segment* segment : segments) count = std::max(count, segment->found.size());
+  Translation translation;
+  int cut_at = -1;
+  for (std::size_t rank = 0; rank < count; ++rank) {
+    Hypothesis hypothesis{text_of(rank)};
+    if (!options_.sampling && std::ranges::count(translation.hypotheses, hypothesis.text, &Hypothesis::text) > 0)
+      continue;
+    for (const Segment* segment : segments) {
+      const Found& found = segment->ranked(rank);
+      hypothesis.log_probability += found.log_probability;
+      hypothesis.tokens += found.length();
+      if (!found.complete) cut_at = found.length();
+    }
+    hypothesis.score = penalised(hypothesis.log_probability, hypothesis.tokens, settings_.length_penalty);
+    translation.hypotheses.push_back(std::move(hypothesis));
+  }
+  if (cut_at >= 0) {
+    translation.warnings.push_back(fmt::format("{} translation was stopped at the length limit of {} tokens",
+                                               count > 1 || segments.size() > 1 ? "a" : "the", cut_at));
+  }
+  return translation;
 }
 
 }  // namespace heed

@@ -79,4 +79,16 @@ std::vector<std::string_view> split_into_segments(std::string_view line,
   return segments;
 }
 
+std::string on_one_line(std::string text) {
+  std::ranges::replace_if(
+      text, [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
+  return text;
+}
+
+void append_segment(std::string& text, std::string_view segment) {
+  const bool spaced = !text.ends_with("。") && !text.ends_with("！") && !text.ends_with("？") && !text.ends_with("，");
+  if (spaced && !text.empty() && !segment.empty()) text += ' ';
+  text += segment;
+}
+
 }  // namespace heed

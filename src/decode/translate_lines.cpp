@@ -3,94 +3,53 @@
 
 #include <fmt/core.h>
 
+#include "decode/document/translate_document.hpp"
+#include "decode/document/warnings.hpp"
 #include "decode/search_job.hpp"
 #include "decode/segments.hpp"
-#include "support/limits.hpp"
 #include "text/words.hpp"
 
 namespace heed {
 namespace {
 
-/// Takes a leading `>>deu<<` off a line, for each of its segments to start with.
-std::string take_language_token(std::string_view& line) {
-  const std::size_t end = line.find("<<");
-  if (!line.starts_with(">>") || end > 16) return "";
-  const std::string token(line.substr(0, end + 2));
-  line.remove_prefix(token.size());
-  return token + ' ';
+std::vector<Segment> split_line(const SearchJob& job, std::string_view line, std::size_t number) {
+  line = trim(line);
+  if (line.empty()) return {};
+  std::vector<Segment> segments{job.make_segment(job.prefix() + std::string(line), number, 0)};
+  if (segments.front().source.size() <= job.source_limit()) return segments;
+
+  segments.clear();
+  const std::string prefix = job.take_prefix(line);
+  const auto fits = [&](std::string_view text) { return job.fits(prefix + std::string(text)); };
+  for (const std::string_view text : split_into_segments(line, fits))
+    segments.push_back(job.make_segment(prefix + std::string(text), number, segments.size()));
+  return segments;
 }
 
-class LineSplitter {
- public:
-  LineSplitter(const detail::LoadedModel& model, const SearchJob& job, const SearchOptions& options,
-               const Conditions& conditions)
-      : tokenizer_(*model.tokenizers.source),
-        job_(job),
-        prefix_(model.prefix(conditions)),
-        limit_(options.max_source_length.value_or(std::min(model.generation.max_source_length, limits::tokens))) {
-    if (!prefix_.empty() && tokenizer_.encode(prefix_).size() >= limit_) {
-      throw UsageError(fmt::format(
-          "the prefix alone fills the {} tokens of a source; shorten it or raise the maximum source length", limit_));
-    }
+Translation join_line(const SearchJob& job, std::string_view line, std::span<const Segment* const> segments) {
+  const Tokenizers& tokenizers = job.model().tokenizers;
+  Translation translation = job.join(segments, [&](std::size_t rank) {
+    std::string text;
+    for (const Segment* segment : segments)
+      append_segment(text, on_one_line(tokenizers.target->decode(segment->ranked(rank).tokens)));
+    return text;
+  });
+  std::vector<std::string>& warnings = translation.warnings;
+  if (segments.size() > 1) {
+    warnings.insert(warnings.begin(),
+                    fmt::format("the source has more than {} tokens, so it was translated in {} pieces",
+                                job.source_limit(), segments.size()));
   }
-
-  std::size_t limit() const { return limit_; }
-
-  std::vector<Segment> cut(std::string_view line, std::size_t sentence) const {
-    std::vector<Segment> segments;
-    line = trim(line);
-    if (line.empty()) return segments;
-    segments.push_back(job_.make_segment(prefix_ + std::string(line), sentence, 0));
-    if (segments.front().source.size() <= limit_) return segments;
-
-    segments.clear();
-    const std::string prefix = prefix_ + (tokenizer_.kind() == TokenizerKind::marian ? take_language_token(line) : "");
-    const auto fits = [&](std::string_view text) {
-      return tokenizer_.encode(prefix + std::string(text)).size() <= limit_;
-    };
-    for (const std::string_view text : split_into_segments(line, fits)) {
-      segments.push_back(job_.make_segment(prefix + std::string(text), sentence, segments.size()));
-    }
-    return segments;
+  bool reads_unknown = false, writes_unknown = false;
+  for (const Segment* segment : segments) {
+    reads_unknown |= std::ranges::count(segment->source, tokenizers.source->special().unknown) > 0;
+    writes_unknown |= std::ranges::count(segment->ranked(0).tokens, tokenizers.target->special().unknown) > 0;
   }
-
- private:
-  const TokenizerBase& tokenizer_;
-  const SearchJob& job_;
-  std::string prefix_;
-  std::size_t limit_;
-};
-
-void append_segment(std::string& text, std::string segment) {
-  // A model with byte tokens can spell a line end, which would shift every later line of the output.
-  std::replace_if(
-      segment.begin(), segment.end(), [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
-  const bool spaced = !text.ends_with("。") && !text.ends_with("！") && !text.ends_with("？") && !text.ends_with("，");
-  if (spaced && !text.empty() && !segment.empty()) text += ' ';
-  text += segment;
-}
-
-/// Hypothesis `i` of a line joins hypothesis `i` of each segment.
-Translation join(const std::vector<Segment>& segments, const TokenizerBase& tokenizer, double length_penalty) {
-  std::size_t count = 1;
-  for (const Segment& segment : segments) count = std::max(count, segment.found.size());
-  Translation translation{.hypotheses = std::vector<Hypothesis>(count), .warnings = {}};
-  int cut_at = -1;
-  for (std::size_t i = 0; i < count; ++i) {
-    Hypothesis& hypothesis = translation.hypotheses[i];
-    for (const Segment& segment : segments) {
-      const Found& found = segment.found[std::min(i, segment.found.size() - 1)];
-      append_segment(hypothesis.text, tokenizer.decode(found.tokens));
-      hypothesis.log_probability += found.log_probability;
-      hypothesis.tokens += found.length();
-      if (!found.complete) cut_at = found.length();
-    }
-    hypothesis.score = penalised(hypothesis.log_probability, hypothesis.tokens, length_penalty);
-  }
-  if (cut_at >= 0) {
-    translation.warnings.push_back(fmt::format("{} translation was stopped at the length limit of {} tokens",
-                                               count > 1 || segments.size() > 1 ? "a" : "the", cut_at));
-  }
+  job.take_prefix(line);
+  document::check_plain_line({line, translation.text(), segments.size() > 1, reads_unknown}, *tokenizers.source,
+                             warnings);
+  if (writes_unknown && !reads_unknown) warnings.emplace_back(document::unknown_output_warning);
+  document::check_numbers(line, translation.text(), warnings);
   return translation;
 }
 
@@ -99,24 +58,26 @@ Translation join(const std::vector<Segment>& segments, const TokenizerBase& toke
 std::vector<Translation> Translator::translate(std::span<const std::string> sources, const SearchOptions& options,
                                                const Conditions& conditions) const {
   const SearchJob job(*model_, options, conditions);
-  const LineSplitter splitter(*model_, job, options, conditions);
-  std::vector<std::vector<Segment>> lines(sources.size());
-  model_->parallel_for_small(lines.size(), [&](std::size_t i) { lines[i] = splitter.cut(sources[i], i); });
+  if (!job.prefix().empty() && model_->tokenizers.source->encode(job.prefix()).size() >= job.source_limit()) {
+    throw UsageError(
+        fmt::format("the prefix alone fills the {} tokens of a source; shorten it or raise the maximum source length",
+                    job.source_limit()));
+  }
+  if (options.document) return document::translate_document(job, sources);
 
+  std::vector<std::vector<Segment>> lines(sources.size());
+  model_->parallel_for_small(lines.size(), [&](std::size_t i) { lines[i] = split_line(job, sources[i], i); });
   std::vector<Segment*> segments;
+  std::vector<std::size_t> starts;
   for (std::vector<Segment>& line : lines) {
+    starts.push_back(segments.size());
     for (Segment& segment : line) segments.push_back(&segment);
   }
   job.run(segments);
 
   std::vector<Translation> translations(lines.size());
   model_->parallel_for_small(lines.size(), [&](std::size_t i) {
-    translations[i] = join(lines[i], *model_->tokenizers.target, job.settings().length_penalty);
-    if (lines[i].size() < 2) return;
-    std::vector<std::string>& warnings = translations[i].warnings;
-    warnings.insert(warnings.begin(),
-                    fmt::format("the source has more than {} tokens, so it was translated in {} pieces",
-                                splitter.limit(), lines[i].size()));
+    translations[i] = join_line(job, sources[i], std::span(segments).subspan(starts[i], lines[i].size()));
   });
   return translations;
 }

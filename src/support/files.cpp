@@ -50,8 +50,15 @@ Descriptor create(const fs::path& partial, const fs::path& file) {
   if (fs::is_other(file, absent) || fs::is_directory(file, absent)) {
     throw Error(fmt::format("{}: cannot write: it is there already and is not a regular file", file.string()));
   }
-  const int number = open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  struct stat old {};
+  const bool replaces = stat(file.c_str(), &old) == 0;
+  const int number = open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
   if (number < 0) fail(file, "write");
+  if (replaces) {
+    // Where the group cannot be kept, its rights do not pass to another. Some file systems have no modes.
+    const bool same_group = fchown(number, old.st_uid, old.st_gid) == 0 || fchown(number, -1, old.st_gid) == 0;
+    fchmod(number, old.st_mode & (same_group ? 0777 : 0707));
+  }
   return Descriptor(number);
 }
 

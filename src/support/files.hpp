@@ -46,7 +46,7 @@ class MappedFile {
 inline constexpr std::string_view partial_extension = ".heed-partial";
 
 /// A file that appears under its name whole or not at all. Until `commit`, it is a hidden neighbour, which the
-/// destructor removes. A file that has the name already stays as it is until then.
+/// destructor removes. A file that has the name already stays as it is until then, and passes on its mode.
 class AtomicFile {
  public:
   explicit AtomicFile(std::filesystem::path file);

@@ -98,6 +98,22 @@ TEST_CASE_METHOD(Corpus, "too many tokens are refused", "[capped]") {
   check_refused(train("a\tb\n") + Words{"--max-length=4097"}, "4096", 2);
 }
 
+TEST_CASE_METHOD(Corpus, "a line of megabytes is refused before it is tokenized", "[capped]") {
+  const std::string huge = write("huge", repeated("one two ", 1'900'000));
+  const std::string small = write("small", "one");
+  const std::string message = " has 15200000 bytes, and the limit is ";
+  check_refused({"score", "--model", small_model, "--source", small, "--target", huge}, "target" + message + "4096");
+  check_refused({"attend", "--model", small_model, "--input", huge}, "source" + message + "1024");
+  check_refused({"align", "--model", small_model, "--source", huge, "--target", small}, message + "1024", 0);
+}
+
+TEST_CASE_METHOD(Corpus, "a document of unclosed or deeply nested markup takes little time and memory", "[capped]") {
+  const std::string unit = GENERATE("<b>", "<a x='", "{", "[", "`` ", "<!--", "a,", "%(", "](", ". ", "- ", "1.");
+  const std::string file = write("odd", "one " + repeated(unit, 100'000 / unit.size()) + " two");
+  CHECK(run_capped({"translate", "--model", small_model, "--document", "--beam=1", "--max-length=4", "--input", file})
+            .status == 0);
+}
+
 TEST_CASE("a model that is too large, or larger than its weights, is refused", "[capped]") {
   const auto check = [](const std::string& old, const std::string& fresh, const std::string& message) {
     const Folder model("format-1/model");

@@ -2,6 +2,7 @@ configure_file(input: 'heed_path.hpp.in', output: 'heed_path.hpp', configuration
 
 suites += {
   'cli': files(
+    'document_test.cpp',
     'eval_test.cpp',
     'frame_test.cpp',
     'inspect_test.cpp',

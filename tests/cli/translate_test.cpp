@@ -163,6 +163,17 @@ TEST_CASE("--output writes a file, but never over the input") {
   CHECK(slurp(scratch / "out.txt") == "eins zwei\n");
 }
 
+TEST_CASE("--output keeps the mode of the file that it replaces") {
+  namespace fs = std::filesystem;
+  const Scratch scratch;
+  const std::string file = scratch.write("out.txt", "old");
+  const auto mode = static_cast<fs::perms>(GENERATE(0600, 0664));
+  fs::permissions(file, mode);
+  translate({"one two", "--output", file});
+  CHECK(slurp(file) == "eins zwei\n");
+  CHECK(fs::status(file).permissions() == mode);
+}
+
 TEST_CASE("--output follows links, picks JSON by the name, and leaves nothing behind when stopped") {
   namespace fs = std::filesystem;
   const Scratch scratch;

@@ -126,6 +126,44 @@ TEST_CASE("a sentence's results do not depend on its batch") {
   }
 }
 
+TEST_CASE("an n-best list has the best spelling of each text, and is filled up with other texts") {
+  const auto text_of = [](const Tokens& tokens) {
+    std::string text;
+    for (const Token token : tokens) text += token == 3 ? "ab" : token == 1 ? "a" : "b";
+    return text;
+  };
+  SearchSettings settings{.vocabulary = 4, .beam = GENERATE(8, 364), .n_best = 8, .decode = text_of};
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    const ToyModel model = random_model(4, seed);
+    std::vector<Found> all;
+    enumerate(model, settings, 5, {}, all);
+    std::ranges::stable_sort(all, std::greater{}, &Found::score);
+    std::set<std::string> texts;
+    std::erase_if(all, [&](const Found& found) { return !texts.insert(text_of(found.tokens)).second; });
+    texts.clear();
+    for (const Found& found : search_one(model, settings, 5)) {
+      if (settings.beam == 364) CHECK(found.tokens == all[texts.size()].tokens);
+      CHECK(texts.insert(text_of(found.tokens)).second);
+    }
+    CHECK(texts.size() == 8);
+  }
+}
+
+TEST_CASE("a wide beam never asks each row for as many tokens as it is wide") {
+  struct Counting : ToyStepper {
+    using ToyStepper::ToyStepper;
+    void best(int count, std::span<Candidate> out) override {
+      most = std::max(most, count);
+      ToyStepper::best(count, out);
+    }
+    int most = 0;
+  } stepper(random_model(300, 1));
+  const auto found =
+      beam_search(stepper, std::vector<SearchGoal>{{3}}, {.vocabulary = 300, .beam = 200, .n_best = 200});
+  CHECK(found.at(0).size() == 200);
+  CHECK(stepper.most <= 32);
+}
+
 TEST_CASE("finished sentences leave the batch") {
   ToyStepper stepper(counting);
   beam_search(stepper, std::vector<SearchGoal>(3, {50}), {.vocabulary = 4});

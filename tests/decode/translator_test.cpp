@@ -133,6 +133,29 @@ TEST_CASE_METHOD(Loaded, "attention labels its tokens, and a prefix belongs to n
   CHECK(translator.attention("a b").target_text == translator.translate("a b").text());
 }
 
+TEST_CASE_METHOD(Loaded, "in a document an unknown token takes a source word, and a sentence is never left blank") {
+  const SpecialTokens special = model.target_tokenizer->special();
+  for (Token token = 0; token < model.target_tokenizer->size(); ++token) {
+    if (token != special.unknown && token != special.end) model.generation.suppressed.push_back(token);
+  }
+  const Translator stammering = make_translator(model, pool);
+  const Translation plain = stammering.translate("c", {.min_length = 2, .max_length = 2});
+  CHECK(plain.text() == "<unk> <unk>");
+  CHECK_THAT(plain.warnings.back(), ContainsSubstring("unknown token"));
+  CHECK(stammering.translate("c", {.min_length = 2, .max_length = 2, .document = true}).text() == "c c");
+
+  model.generation.suppressed.push_back(special.unknown);
+  const Translation silent = make_translator(model, pool).translate(" a <i>b</i>", {.document = true});
+  CHECK(silent.text() == " a <i>b</i>");
+  CHECK_THAT(silent.warnings.at(0), ContainsSubstring("wrote nothing"));
+}
+
+TEST_CASE_METHOD(Loaded, "a document's spans survive a translation that is too long to align") {
+  const SearchOptions options{.beam = 1, .min_length = 1100, .max_length = 1100, .document = true};
+  const std::string text = translator.translate("a <i>b</i> c", options).text();
+  CHECK((0 < text.find("<i>") && text.find("<i>") < text.find("</i>") && text.find("</i>") < text.size() - 4));
+}
+
 TEST_CASE_METHOD(Loaded, "several threads may call at once") {
   std::vector<std::string> sources(40);
   for (std::size_t i = 0; i < sources.size(); ++i) sources[i] = {"abcdef"[i % 6], ' ', "abcdef"[i / 7]};

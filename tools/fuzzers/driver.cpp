@@ -37,8 +37,9 @@ void put(const std::filesystem::path& file, std::string_view bytes) {
 
 extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   const std::map<std::string_view, Target> targets{
-      {"--target=corpus", corpus}, {"--target=safetensors", safetensors}, {"--target=torch", torch},
-      {"--target=config", config}, {"--target=tokenizer", tokenizer},     {"--target=cache", cache}};
+      {"--target=corpus", corpus},    {"--target=safetensors", safetensors}, {"--target=torch", torch},
+      {"--target=config", config},    {"--target=tokenizer", tokenizer},     {"--target=cache", cache},
+      {"--target=document", document}};
   for (const char* argument : std::span(*argv, *argc)) {
     if (targets.contains(argument)) chosen = targets.at(argument);
   }

@@ -71,3 +71,10 @@ seed_cache() {
   counts 7 0 0 0 0 0 0 | seed heedtok1
   words '\xff\xff\xff\xff\xff\xff\xff\xff' '\x00\x00\x00\x00\x00\x00\x00\x80' '\x01\x00\x00\x00\x00\x00\x00\x10'
 }
+
+seed_document() {
+  printf '%s\n' '  - Dr. Lee paid 1,284.50. <p>See <a href="x">the <b>“red”</b> car</a> 😍 at www.a.org/b!' 'X1 a, b.' | seed
+  printf '%s\n' '1. **DO** NOT [OPEN](a_(b)) `c` {d} %1$s &amp; Łódź | 你好。「走！」 a@b.org' 'X2-c X1 X1 5' | seed
+  words '<b>' '</b>' '<i>' '</i>' '<br/>' '<code>' '</code>' '<!--' '-->' '](' '://' '{{' '}}' '%(' '&nbsp;' 'X1' '. ' \
+    ' A ' ' z. B. ' '\xef\xb7\x90' '\xef\xb7\x92' '\xe2\x80\x99' '\xe3\x80\x82' '\xc2\xbb' '\xcc\x81' '\xe2\x80\x8d'
+}

@@ -18,6 +18,9 @@ void tokenizer(std::string_view input);
 
 void cache(std::string_view input);
 
+/// A line for `--document`, and after it the translation of each of its sentences.
+void document(std::string_view input);
+
 /// Aborts unless what a parser accepted keeps the parser's promise.
 void require(bool kept, const char* promise);
 

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <cstdio>
+#include <map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -29,7 +30,8 @@ SearchOptions search_options(const Arguments& arguments) {
                         .max_length = arguments.optional_integer("max-length"),
                         .no_repeat_ngram = arguments.optional_integer("no-repeat-ngram").value_or(0),
                         .max_source_length = arguments.optional_integer("max-source-length"),
-                        .batch_size = arguments.optional_integer("batch-size").value_or(0)};
+                        .batch_size = arguments.optional_integer("batch-size").value_or(0),
+                        .document = arguments.has("document")};
   if (arguments.has("sample") || arguments.has("temperature") || arguments.has("top-k") || arguments.has("top-p")) {
     options.sampling = {.temperature = arguments.number<float>("temperature"),
                         .top_k = arguments.integer("top-k"),
@@ -92,6 +94,29 @@ class Results {
   std::string pending_;
 };
 
+/// Prints the first few warnings of each kind, and in the end how many more there were.
+class WarningLog {
+ public:
+  void add(const std::string& location, const std::string& warning, bool always) {
+    std::string kind;
+    for (const char letter : warning.substr(0, warning.find(':'))) {
+      const bool is_digit = letter >= '0' && letter <= '9';
+      if (!is_digit || !kind.ends_with('N')) kind += is_digit ? 'N' : letter;
+    }
+    if (always || ++counts_[kind] <= shown) warn(location + ": " + warning);
+  }
+
+  void sum_up() const {
+    for (const auto& [kind, count] : counts_) {
+      if (count > shown) warn(fmt::format("{} lines in all, of which --format json names each: {}", count, kind));
+    }
+  }
+
+ private:
+  static constexpr std::size_t shown = 10;
+  std::map<std::string, std::size_t> counts_;
+};
+
 /// Waits for one line, and then takes only what is there already, so that a line that comes alone is answered at once.
 std::vector<std::string> read_window(TextInput& input) {
   if (input.is_typed()) std::fputs("> ", stderr);
@@ -117,6 +142,7 @@ void run_translate(const Arguments& arguments) {
 
   if (input.is_typed()) std::fputs("Type a sentence and press Enter. Ctrl-D ends.\n", stderr);
   Progress progress(input.is_typed() ? Progress::Style::silent : progress_style(arguments));
+  WarningLog warnings;
   std::size_t done = 0;
   double before = 0;
   for (auto lines = read_window(input); !lines.empty(); lines = read_window(input)) {
@@ -130,11 +156,13 @@ void run_translate(const Arguments& arguments) {
     progress.clear();
     for (std::size_t i = 0; i < lines.size(); ++i) {
       results.add(++done, lines[i], translations[i]);
-      for (const std::string& warning : translations[i].warnings) warn(input.location(done) + ": " + warning);
+      for (const std::string& warning : translations[i].warnings)
+        warnings.add(input.location(done), warning, input.is_typed());
     }
     results.flush();
     before = after.value_or(0);
   }
+  warnings.sum_up();
   results.commit();
 }
 
@@ -157,6 +185,9 @@ Command translate_command() {
               choice("format", {"text", "json"},
                      "json is one object a line, with scores (default: json for an --output that ends in .json or "
                      ".jsonl)"),
+              flag("document",
+                   "Take each line for a paragraph: translate it sentence by sentence, and keep indents, bullets, "
+                   "tags, URLs, placeholders and characters that the model lacks"),
               encoding_option(),
               prefix_option(),
               ablate_option(),
@@ -186,6 +217,8 @@ Command translate_command() {
           {
               {"One sentence", "heed translate --model en-de \"A dog runs on the beach.\""},
               {"A file, by greedy search", "heed translate --model en-de --beam 1 --input test.en > output.de"},
+              {"Paragraphs with markup",
+               "heed translate --model en-de --document --input notes.md --output notes.de.md"},
               {"The three best, with scores", "heed translate --model en-de --n-best 3 \"A dog runs.\""},
               {"A pretrained T5",
                "heed translate --model google-t5/t5-small --prefix \"translate English to German:\""},

@@ -1,0 +1,79 @@
+// heed translate --document, and the warnings without it.
+#include <set>
+
+#include <nlohmann/json.hpp>
+
+#include "catch.hpp"
+#include "run_heed.hpp"
+#include "store/fixtures.hpp"
+#include "tiny_model.hpp"
+
+using namespace heed::test;
+
+namespace {
+
+Outcome translate(const Words& arguments, std::string_view input = "") {
+  return run_heed(Words{"translate", "--model", tiny_model()} + arguments, input);
+}
+
+}  // namespace
+
+TEST_CASE("a document keeps its layout, and each sentence is translated") {
+  const Outcome outcome =
+      translate({"--document"}, "  - one two three four. five six seven!  eight nine\n\n \t\n2) ten one | two six\n");
+  CHECK(outcome.out == "  - eins zwei drei vier. fünf sechs sieben!  acht neun\n\n \t\n2) zehn eins | zwei sechs\n");
+  CHECK(outcome.err.empty());
+}
+
+TEST_CASE("a model that has never seen a tag or a placeholder carries them over") {
+  const auto [source, expected] = GENERATE(table<std::string, std::string>({
+      {"one <b>two <i>three</i></b> four", "eins <b>zwei <i>drei</i></b> vier"},
+      {"one two https://example.org/a?b=1 three", "eins zwei https://example.org/a?b=1 drei"},
+      {"{count} five %s six desk@example.org", "{count} fünf %s sechs desk@example.org"},
+      {"seven 😍 eight Łódź nine 川", "sieben 😍 acht Łódź neun 川"},
+      {"THREE {Name} FIVE SIX", "DREI {Name} FÜNF SECHS"},
+  }));
+  CHECK(translate({"--document", source}).out == expected + "\n");
+}
+
+TEST_CASE("subword models keep every span of a document, whatever they write") {
+  const std::string model = GENERATE("marian", "t5", "format-1/model");
+  const std::string line = ">>de<< one <b>two</b> {n} 😍. Three www.example.org four.";
+  const Outcome outcome =
+      run_heed({"translate", "--model", fixture(model), "--document", "--n-best=2", "--max-length=12", line});
+  REQUIRE(lines_of(outcome.out).size() == 2);
+  for (const std::string& row : lines_of(outcome.out)) {
+    for (const char* span : {"<b>", "</b>", "{n}", "😍", "www.example.org"})
+      CHECK((row.find(span) != row.npos && row.find(span) == row.rfind(span)));
+  }
+}
+
+TEST_CASE("without --document a warning names the line and what was at risk, in JSON too") {
+  const auto [source, warning] = GENERATE(table<std::string, std::string>({
+      {"one two. three four.", "several sentences, and the model may drop some; --document"},
+      {"one <b>two</b> {n}", "--document would keep: <b> </b> {n}"},
+      {"one 😍 two 川", "--document would carry over: 😍 川"},
+      {"one 1,250 two", "a number is changed or missing in the translation: 1,250"},
+  }));
+  const Outcome outcome = translate({"--format=json"}, "one two\n" + source);
+  CHECK_THAT(outcome.err,
+             ContainsSubstring("input:2: ") && ContainsSubstring(warning) && !ContainsSubstring("input:1"));
+  CHECK_THAT(nlohmann::json::parse(lines_of(outcome.out).at(1)).at("warnings").dump(), ContainsSubstring(warning));
+}
+
+TEST_CASE("many warnings of one kind are summed up") {
+  std::string input;
+  for (int i = 0; i < 30; ++i) input += "one two " + std::to_string(i) + "\n";
+  const Outcome outcome = translate({"--format=json"}, input + "one. two.\n");
+  CHECK_THAT(outcome.err, ContainsSubstring("input:10: a number") && !ContainsSubstring("input:11: a number"));
+  CHECK_THAT(outcome.err, ContainsSubstring("30 lines in all, of which --format json names each: a number is changed"));
+  CHECK_THAT(outcome.err, ContainsSubstring("input:31: the line has several"));
+  CHECK_THAT(lines_of(outcome.out).at(29), ContainsSubstring("missing in the translation: 29"));
+}
+
+TEST_CASE("an n-best list of subwords has distinct texts") {
+  const Outcome outcome = run_heed({"translate", "--model", fixture("format-1/model"), "--n-best=60", "one two"});
+  std::set<std::string> texts;
+  for (const std::string& row : lines_of(outcome.out)) texts.insert(row.substr(row.rfind('\t')));
+  CHECK(texts.size() == 60);
+}

@@ -6,24 +6,17 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# A file belongs to the longest name that starts its path. It may include its own part and those on lower floors.
-FLOORS = [
-    ["include/heed/error.hpp", "include/heed/precision.hpp"],
-    ["include/heed/backend/", "include/heed/attention_maps.hpp", "include/heed/tokenizer.hpp"],
-    ["src/support/"],
-    ["src/kernels/"],
-    ["include/heed/tensor"],
-    ["include/heed/autograd", "include/heed/safetensors.hpp"],
-    ["include/heed/nn"],
-    ["src/model/", "src/text/"],
-    ["src/store/"],
-    ["include/heed/translator.hpp"],
-    ["src/decode/"],
-    ["src/train/", "src/inspect/"],
-    ["tools/"],
-    ["tests/"],
-]
-FLOOR_OF = {part: floor for floor, parts in enumerate(FLOORS) for part in parts}
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def listed_parts() -> list[str]:
+    """From the lowest to the highest. A file belongs to the longest name that starts its path."""
+    rows = re.findall(r"^\| (\d) \| (.*?) \|", (ROOT / "docs/architecture.md").read_text("utf-8"), re.MULTILINE)
+    names = [name for _, cell in sorted(rows) for name in re.findall(r"`(.*?)`", cell)]
+    return [f"include/{name}" if name.startswith("heed/") else name for name in names]
+
+
+FLOOR_OF = {part: height for height, part in enumerate([*listed_parts(), "tests/"])}
 TENSORS = ("include/heed/backend/", "include/heed/tensor", "include/heed/autograd", "include/heed/nn")
 TOOL_LIBRARIES = (
     "fmt/",
@@ -69,11 +62,11 @@ def faults(root: Path) -> Iterator[str]:
         for path in sorted((root / top).rglob("*.[ch]pp*")):
             file = path.relative_to(root).as_posix()
             if part_of(file) is None:
-                yield f"{file}: is on no floor; give it one in .ci/floors.py"
+                yield f"{file}: is on no floor; give it one in docs/architecture.md"
             for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
                 if (match := INCLUDE.match(line)) and (reason := objection(file, resolve(root, file, match[1]))):
                     yield f"{file}:{number}: includes {match[1]}, but {reason}"
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(faults(Path(__file__).resolve().parent.parent)) or None)
+    sys.exit("\n".join(faults(ROOT)) or None)

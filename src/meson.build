@@ -1,5 +1,7 @@
 private_include = include_directories('.')
 heed_objects = []
+# Where heed-mpi.so is installed.
+module_dir = get_option('libdir') / 'heed'
 floor_sources = {}
 # g++ takes the files of a unity build for headers, where private types would be a fault.
 unity_args = get_option('unity') == 'off' ? [] : cpp.get_supported_arguments('-Wno-subobject-linkage')
@@ -12,14 +14,14 @@ sanitized_kernel_args = get_option('b_sanitize') == 'none' ? [] : cpp.get_suppor
 )
 # Each folder is a target, so that a unity build joins the files of one folder and no others. The
 # kernels and the model stay apart: their speed must not depend on what else the inliner sees.
-foreach floor : ['support', 'kernels', 'text', 'model', 'store', 'decode', 'train', 'inspect']
+foreach floor : ['support', 'kernels', 'text', 'parallel', 'model', 'arch', 'store', 'decode', 'train', 'tasks', 'inspect']
   heed_sources = []
   subdir(floor)
   floor_sources += {floor: heed_sources}
   heed_objects += static_library(
     floor,
     heed_sources,
-    cpp_args: unity_args,
+    cpp_args: unity_args + (floor == 'parallel' ? ['-DHEED_MODULE_DIR="@0@"'.format(get_option('prefix') / module_dir)] : []),
     include_directories: private_include,
     dependencies: library_deps + (floor == 'text' ? text_deps : []),
     override_options: floor in ['kernels', 'model'] ? ['unity=off'] : [],

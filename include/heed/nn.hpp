@@ -12,3 +12,4 @@
 #include <heed/nn/norm.hpp>
 #include <heed/nn/output_layer.hpp>
 #include <heed/nn/parameters.hpp>
+#include <heed/nn/rotary.hpp>

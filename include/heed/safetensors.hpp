@@ -6,22 +6,12 @@
 #include <string>
 #include <vector>
 
-#include <heed/tensor/tensor.hpp>
+#include <heed/tensor/state_dict.hpp>
 
 namespace heed {
 
 namespace detail {
-
 struct TensorFileState;
-
-/// The format's name for an element type.
-template <class T>
-std::string safetensors_type() {
-  static_assert(sizeof(T) <= 8, "heed: safetensors has no type this wide; convert the tensor to double");
-  if (std::is_same_v<T, bool>) return "BOOL";
-  return (std::is_floating_point_v<T> ? 'F' : std::is_signed_v<T> ? 'I' : 'U') + std::to_string(8 * sizeof(T));
-}
-
 }  // namespace detail
 
 /// Named tensors on their way to or from a file that PyTorch and NumPy can also read and write.
@@ -65,6 +55,13 @@ class TensorFile {
     return *this;
   }
 
+  /// Adds a copy of each tensor of `state`.
+  TensorFile& add(const StateDict& state);
+
+  /// Overwrites each tensor of `state` with the one of its name, which `get` must accept for the same axes and sizes.
+  /// If it throws, nothing has changed. The file may hold other tensors too.
+  void load(const StateDict& state) const;
+
   /// Writes or replaces the file, whole or not at all. It may be the file that was opened.
   void save(const std::filesystem::path& file) const;
 
@@ -87,5 +84,28 @@ class TensorFile {
 
   std::unique_ptr<detail::TensorFileState> state_;
 };
+
+namespace detail {
+void load_strictly(const std::filesystem::path& file, const StateDict& state);
+}
+
+/// Saves things that have a `state_dict()`, such as parameters and their optimizer, in one file.
+template <class... Parts>
+  requires requires(const Parts&... parts) { (parts.state_dict(), ...); }
+void save(const std::filesystem::path& file, const Parts&... parts) {
+  StateDict all;
+  (all.add("", parts.state_dict()), ...);
+  TensorFile().add(all).save(file);
+}
+
+/// The way back, by `TensorFile::load`. It also throws Error if a tensor of the file would be left over, unless that is
+/// an optimizer's or a moving average's.
+template <class... Parts>
+  requires requires(Parts&... parts) { (parts.state_dict(), ...); }
+void load(const std::filesystem::path& file, Parts&... parts) {
+  StateDict all;
+  (all.add("", parts.state_dict()), ...);
+  detail::load_strictly(file, all);
+}
 
 }  // namespace heed

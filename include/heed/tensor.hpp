@@ -16,4 +16,5 @@
 #include <heed/tensor/rearrange.hpp>
 #include <heed/tensor/reduce.hpp>
 #include <heed/tensor/softmax.hpp>
+#include <heed/tensor/state_dict.hpp>
 #include <heed/tensor/tensor.hpp>

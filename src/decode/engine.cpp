@@ -1,22 +1,30 @@
 #include "decode/engine.hpp"
 
+#include <heed/runtime.hpp>
+
 #include "decode/prepared_weights.hpp"
-#include "kernels/machine.hpp"
-#include "model/batch.hpp"
+#include "model/transformer.hpp"
 
 namespace heed {
 namespace {
 
 using namespace model;
 
-Pass pass_without(std::span<const HeadId> ablated, const ModelConfig& config) {
-  Pass pass;
+/// Calls `visit` with the probes of one attention layer.
+void with_probes(PairProbes& probes, AttentionKind kind, int layer, const auto& visit) {
+  if (kind == AttentionKind::encoder) return visit(probes.encoder[layer].self_attention);
+  visit(kind == AttentionKind::decoder ? probes.decoder[layer].self_attention : probes.decoder[layer].cross_attention);
+}
+
+PairProbes probes_without(std::span<const HeadId> ablated, const ModelConfig& config) {
+  PairProbes probes;
   for (const HeadId& id : ablated) {
-    auto& scale = pass.probes[{id.kind, id.layer}].head_scale;
-    if (!scale) scale = Tensor<float, Heads>::full(1, Heads(config.heads));
-    scale->at<Heads>(id.head).fill(0);
+    with_probes(probes, id.kind, id.layer, [&](auto& layer) {
+      const auto others = arange(Heads(config.heads)) != id.head;
+      layer.head_scale = layer.head_scale ? where(others, *layer.head_scale, 0.0F) : cast<float>(others);
+    });
   }
-  return pass;
+  return probes;
 }
 
 LayerAttention summarise(const nn::AttentionRecord<float>& record) {
@@ -41,13 +49,13 @@ LayerAttention summarise(const nn::AttentionRecord<float>& record) {
 
 class CachedStepper final : public Stepper {
  public:
-  CachedStepper(const Transformer& model, const SourceBatch& sources, Pass pass)
-      : model_(model), pass_(std::move(pass)), memory_(encode(sources)) {}
+  CachedStepper(const Transformer& model, const SourceBatch& sources, PairProbes probes)
+      : model_(model), probes_(std::move(probes)), memory_(encode(sources)) {}
 
   void start(std::span<const int> sentences) override {
     const auto rows = Tensor<int, Batch>::from(sentences, Batch(sentences.size()));
     cache_ = {};
-    step(Tokens(sentences.size()), {select<Batch>(memory_.states, rows), select<Batch>(memory_.mask, rows)});
+    step(Tokens(sentences.size()), {select<Batch>(memory_.states, rows), select<Batch>(*memory_.mask, rows)});
   }
 
   void advance(std::span<const int> parents, std::span<const Token> tokens) override {
@@ -56,7 +64,6 @@ class CachedStepper final : public Stepper {
   }
 
   void best(int count, std::span<Candidate> out) override {
-    const TunedKernels kernels;
     const auto likeliest = model_.output().likeliest(*states_, nn::Rank(count));
     const std::vector<Token> tokens = likeliest.classes.to_vector();
     const std::vector<float> scores = likeliest.log_probabilities.to_vector();
@@ -64,36 +71,35 @@ class CachedStepper final : public Stepper {
   }
 
   void distribution(std::span<float> out) override {
-    const TunedKernels kernels;
     std::ranges::copy(model_.output().log_probabilities(*states_).to_vector(), out.begin());
   }
 
  private:
   /// A few hundred tokens at a time, so that the activations stay in cache.
-  Memory encode(const SourceBatch& sources) {
-    const TunedKernels kernels;
+  Encoded<Source> encode(const SourceBatch& sources) {
     const auto [rows, length] = sources.tokens.shape();
     const Index parts = (rows * length + 319) / 320;
-    if (parts == 1) return model_.encode(sources.tokens, sources.mask, pass_);
+    if (parts == 1) return model_.encode(sources.tokens, {.mask = sources.mask, .probes = &probes_.encoder});
     const Tensor<float, Batch, Source, Model> states(Batch{rows}, Source{length}, Model{model_.config().width});
     for (Index first = 0, step = (rows + parts - 1) / parts; first < rows; first += step) {
       const Index last = std::min(rows, first + step);
       const Index longest = max<Batch>(sum<Source>(cast<Index>(slice<Batch>(sources.mask, first, last)))).item();
       const auto part = [&](const auto& x) { return slice<Source>(slice<Batch>(x, first, last), 0, longest); };
-      part(states).assign(model_.encode(part(sources.tokens), part(sources.mask), pass_).states.value());
+      part(states).assign(
+          model_.encode(part(sources.tokens), {.mask = part(sources.mask), .probes = &probes_.encoder}).states.value());
     }
     return {States<Source>::constant(states), sources.mask};
   }
 
-  void step(std::span<const Token> tokens, const Memory& memory) {
-    const TunedKernels kernels;
-    states_ = model_.decode(TokenIds<Target>::from(tokens, Batch(tokens.size()), Target(1)), memory, pass_, &cache_);
+  void step(std::span<const Token> tokens, const Encoded<Source>& memory) {
+    states_ = model_.decode(TokenIds<Target>::from(tokens, Batch(tokens.size()), Target(1)), memory,
+                            {.cache = &cache_, .probes = &probes_.decoder});
   }
 
   const Transformer& model_;
-  Pass pass_;
-  Memory memory_;
-  DecoderCache cache_;
+  PairProbes probes_;
+  Encoded<Source> memory_;
+  Cache<> cache_;
   std::optional<States<Target>> states_;
 };
 
@@ -108,32 +114,33 @@ Engine::~Engine() = default;
 
 std::unique_ptr<Stepper> Engine::begin(std::span<const Tokens> sources, std::span<const HeadId> ablated) const {
   const std::vector<std::span<const Token>> sentences(sources.begin(), sources.end());
-  return std::make_unique<CachedStepper>(*model_, pad(sentences), pass_without(ablated, model_->config()));
+  return std::make_unique<CachedStepper>(*model_, pad(sentences), probes_without(ablated, model_->config()));
 }
 
 std::vector<double> Engine::score(std::span<const TokenPair> pairs, std::span<const HeadId> ablated) const {
-  const TunedKernels kernels;
-  Pass pass = pass_without(ablated, model_->config());
+  PairProbes probes = probes_without(ablated, model_->config());
   const PairBatch batch = pad(pairs);
-  const auto each = model_->output().log_probability(teacher_forced(*model_, batch, pass), batch.next);
+  const auto each = model_->output().log_probability(teacher_forced(*model_, batch, nullptr, &probes), batch.next);
   return sum<Target>(cast<double>(each)).to_vector();
 }
 
 AttentionMaps Engine::attend(const TokenPair& pair, bool with_norms, std::span<const HeadId> ablated) const {
-  const TunedKernels kernels;
-  Pass pass = pass_without(ablated, model_->config());
+  const Runtime runtime({.threads = 1});
+  PairProbes probes = probes_without(ablated, model_->config());
   AttentionMaps maps;
   const std::map<AttentionKind, std::vector<LayerAttention>*> kinds{{AttentionKind::encoder, &maps.encoder},
                                                                     {AttentionKind::decoder, &maps.decoder},
                                                                     {AttentionKind::cross, &maps.cross}};
-  for (const auto& [kind, layers] : kinds) {
-    for (int layer = 0; layer < layers_of(model_->config(), kind); ++layer)
-      pass.probes[{kind, layer}].record = {.with_values = with_norms};
-  }
-  teacher_forced(*model_, pad(std::span(&pair, 1)), pass);
-  for (const auto& [place, probe] : pass.probes) {
-    if (probe.record) kinds.at(place.first)->push_back(summarise(*probe.record));
-  }
+  const auto each_layer = [&](const auto& visit) {
+    for (const auto& [kind, layers] : kinds) {
+      for (int layer = 0; layer < layers_of(model_->config(), kind); ++layer) {
+        with_probes(probes, kind, layer, [&, to = layers](auto& attention) { visit(attention.record, *to); });
+      }
+    }
+  };
+  each_layer([&](auto& record, auto&) { record = {.with_values = with_norms}; });
+  teacher_forced(*model_, pad(std::span(&pair, 1)), nullptr, &probes);
+  each_layer([](auto& record, auto& layers) { layers.push_back(summarise(*record)); });
   return maps;
 }
 

@@ -11,21 +11,22 @@
 #include "decode/stepper.hpp"
 #include "kernels/thread_pool.hpp"
 #include "model/config.hpp"
-#include "model/weights.hpp"
+#include "model/stored_model.hpp"
 #include "support/token.hpp"
 
 namespace heed {
 
-namespace model {
-class Transformer;
+namespace models {
+template <class T>
+class EncoderDecoder;
 }
 
 inline int layers_of(const ModelConfig& config, AttentionKind kind) {
-  return kind == AttentionKind::encoder ? config.encoder_layers : config.decoder_layers;
+  return kind == AttentionKind::encoder ? config.encoder_layers : config.layers;
 }
 
-/// Each call runs on the calling thread, and any number of threads may call at once. Sentences are padded to the
-/// longest of a call, so the caller forms batches of like lengths.
+/// Each call runs on the calling thread, under its Runtime, and any number of threads may call at once. Sentences are
+/// padded to the longest of a call, so the caller forms batches of like lengths.
 class Engine {
  public:
   /// Repacks the weights, using `pool` for that alone.
@@ -42,7 +43,7 @@ class Engine {
   AttentionMaps attend(const TokenPair& pair, bool with_norms, std::span<const HeadId> ablated = {}) const;
 
  private:
-  std::unique_ptr<const model::Transformer> model_;
+  std::unique_ptr<const models::EncoderDecoder<float>> model_;
 };
 
 }  // namespace heed

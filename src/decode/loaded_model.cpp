@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <heed/runtime.hpp>
+
 #include "decode/make_translator.hpp"
 #include "support/attention_names.hpp"
 #include "text/words.hpp"
@@ -68,6 +70,7 @@ void LoadedModel::parallel_for(std::size_t count, const std::function<void(std::
     ~Visit() { --callers; }
   } const visit{callers_};
 
+  const Runtime kernels({.threads = 1});  // the pool's threads compute as this one does
   if (pool->size() > 1 && (count > 1 || visit.alone)) return pool->for_each(count, work);
   for (std::size_t i = 0; i < count; ++i) work(i);
 }

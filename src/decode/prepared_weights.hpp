@@ -1,12 +1,14 @@
 // Stored weights as a model for inference wants them.
 #pragma once
 
-#include <heed/nn/parameters.hpp>
+#include <map>
+
+#include <heed/nn/scope.hpp>
 #include <heed/precision.hpp>
 
 #include "kernels/thread_pool.hpp"
 #include "model/config.hpp"
-#include "model/weights.hpp"
+#include "model/stored_model.hpp"
 
 namespace heed {
 
@@ -16,7 +18,7 @@ class PreparedWeights final : public detail::WeightSource<float> {
  public:
   PreparedWeights(const ModelConfig& config, const WeightMap& weights, Precision precision, ThreadPool& pool);
 
-  detail::Weight<float> make(const std::string& name, const detail::Sizes& sizes, detail::Initial) override;
+  detail::Weight<float> make(const detail::ParameterRequest& request) override;
 
  private:
   struct Prepared {

@@ -56,7 +56,7 @@ SearchJob::SearchJob(const detail::LoadedModel& model, const SearchOptions& opti
     : model_(model),
       options_(options),
       conditions_(conditions),
-      settings_{.vocabulary = model.config.target_vocabulary,
+      settings_{.vocabulary = model.config.vocabulary,
                 .end = model.tokenizers.target->special().end,
                 .suppressed = model.generation.suppressed,
                 .beam = options.beam.value_or(std::max(model.generation.beam, options.n_best)),

@@ -1,10 +1,8 @@
 #include "kernels/machine.hpp"
 
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
-
 #include <vector>
+
+#include "kernels/task_queue.hpp"
 
 // Weak, as another BLAS may stand in for OpenBLAS.
 extern "C" {
@@ -27,6 +25,9 @@ std::vector<KernelSet> supported_sets() {
   std::vector<KernelSet> sets;
   const auto add = [&](const char* name, KernelSet set) {
     set.name = name;
+    set.table.parallel_for = [](Index count, void (*task)(const void*, Index), const void* closure) {
+      share_tasks(count, [&](Index i) { task(closure, i); });
+    };
     sets.push_back(set);
   };
 #if defined(__x86_64__)
@@ -45,24 +46,6 @@ std::vector<KernelSet> supported_sets() {
   return sets;
 }
 
-#if defined(__x86_64__)
-constexpr std::uint64_t flush_denormals = 0x8040;
-std::uint64_t float_mode() { return _mm_getcsr(); }
-void set_float_mode(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
-#elif defined(__aarch64__)
-constexpr std::uint64_t flush_denormals = 1 << 24;
-std::uint64_t float_mode() {
-  std::uint64_t mode = 0;
-  asm volatile("mrs %0, fpcr" : "=r"(mode));
-  return mode;
-}
-void set_float_mode(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
-#else
-constexpr std::uint64_t flush_denormals = 0;
-std::uint64_t float_mode() { return 0; }
-void set_float_mode(std::uint64_t) {}
-#endif
-
 }  // namespace
 
 std::span<const KernelSet> kernel_sets() {
@@ -79,11 +62,5 @@ void stop_blas_threads() {
   if (openblas_set_num_threads) openblas_set_num_threads(1);
   if (blas_thread_shutdown_) blas_thread_shutdown_();
 }
-
-TunedKernels::TunedKernels() : table_(&kernel_sets().front().table), outer_mode_(float_mode()) {
-  set_float_mode(outer_mode_ | flush_denormals);
-}
-
-TunedKernels::~TunedKernels() { set_float_mode(outer_mode_); }
 
 }  // namespace heed

@@ -1,4 +1,4 @@
-// Choosing kernels for the processor at hand, and putting them to use.
+// Choosing kernels for the processor at hand.
 #pragma once
 
 #include <memory>
@@ -7,8 +7,6 @@
 
 #include <heed/backend/kernel_table.hpp>
 #include <heed/precision.hpp>
-
-#include "kernels/thread_pool.hpp"
 
 namespace heed {
 
@@ -22,7 +20,7 @@ struct KernelSet {
   float (*multiply_add)(Index flops) = nullptr;
 };
 
-/// The sets that this processor runs, fastest first. The last is the portable one, whose table is empty.
+/// The sets that this processor runs, fastest first. The last is the portable one, whose table has no kernels.
 std::span<const KernelSet> kernel_sets();
 
 struct Machine {
@@ -34,18 +32,5 @@ Machine describe_machine();
 /// OpenBLAS starts threads when it is loaded, and they spin for a while on the cores that heed's workers need. This is
 /// for a program's `main`, as it holds for the whole process.
 void stop_blas_threads();
-
-/// While one lives, this thread uses the fastest kernels and takes denormal numbers for zero.
-class TunedKernels {
- public:
-  TunedKernels();
-  TunedKernels(const TunedKernels&) = delete;
-  TunedKernels& operator=(const TunedKernels&) = delete;
-  ~TunedKernels();
-
- private:
-  detail::KernelScope table_;
-  std::uint64_t outer_mode_;
-};
 
 }  // namespace heed

@@ -1,9 +1,8 @@
 // The kernel set of one instruction set. The build compiles this once for each, and names it with HEED_KERNEL_SET.
 #include "kernels/machine.hpp"
-#include "kernels/simd/attention.hpp"
-#include "kernels/simd/elements.hpp"
 #include "kernels/simd/int8.hpp"
 #include "kernels/simd/loss.hpp"
+#include "kernels/simd/parallel.hpp"
 #include "kernels/simd/scan.hpp"
 
 namespace heed {
@@ -21,18 +20,20 @@ std::shared_ptr<const detail::PackedMatrix> pack(const float* weight, Index out,
 
 KernelSet HEED_KERNEL_SET(bool vnni) {
   KernelSet set;
-  set.table.set(simd::shared_gemm);
-  set.table.set(simd::sum_rows);
-  set.table.set(simd::softmax);
-  set.table.set(simd::norm);
-  set.table.set(simd::norm_backward);
-  set.table.set(simd::activate);
-  set.table.set(simd::dropout);
-  set.table.set(simd::attention);
-  set.table.set(simd::attention_backward);
+  set.table.set(simd::parallel::gemm);
+  set.table.set(simd::parallel::sum_rows);
+  set.table.set(simd::parallel::softmax);
+  set.table.set(simd::parallel::norm);
+  set.table.set(simd::parallel::norm_backward);
+  set.table.set(simd::parallel::activate);
+  set.table.set(simd::parallel::dropout);
+  set.table.set(simd::parallel::attention);
+  set.table.set(simd::parallel::attention_backward);
+  set.table.set(simd::parallel::rotate);
   set.table.set(simd::cross_entropy);
   set.table.set(simd::scan_logits);
   set.table.set(simd::merge_gradients);
+  set.table.set(simd::sum_squares);
   set.table.set(simd::adam_step);
   set.pack = pack<false>;
   if (vnni) set.pack = pack<HWY_TARGET == HWY_AVX3>;

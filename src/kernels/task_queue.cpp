@@ -20,8 +20,8 @@ void await_change(const std::atomic<int>& value, int old) {
 }
 
 TaskQueue*& TaskQueue::own() {
-  thread_local constinit TaskQueue* desk = nullptr;
-  return desk;
+  thread_local constinit TaskQueue* queue = nullptr;
+  return queue;
 }
 
 void TaskQueue::close() {
@@ -31,6 +31,7 @@ void TaskQueue::close() {
 
 void TaskQueue::offer(int count, Call call, const void* closure) {
   count_ = count;
+  state_ = KernelState::current();
   call_ = call;
   closure_ = closure;
   unfinished_ = count;
@@ -47,6 +48,7 @@ void TaskQueue::do_tasks() {
   for (int left = unclaimed_; left > 0; left = unclaimed_) {
     if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
     try {
+      const KernelStateScope same_rounding(state_);
       call_(closure_, count_ - left);
     } catch (...) {
       const std::lock_guard lock(failure_lock_);

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <filesystem>
 #include <fstream>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -40,8 +41,8 @@ int available_threads() {
   return std::max(1, static_cast<int>(std::min(count, std::ceil(cpu_quota()))));
 }
 
-ThreadPool::ThreadPool(int threads) : desks_(threads > 0 ? threads : available_threads()) {
-  failures_.resize(desks_.size());
+ThreadPool::ThreadPool(int threads) : queues_(threads > 0 ? threads : available_threads()) {
+  failures_.resize(queues_.size());
   try {
     for (int worker = 1; worker < size(); ++worker) threads_.emplace_back([this, worker] { serve(worker); });
   } catch (...) {
@@ -50,7 +51,10 @@ ThreadPool::ThreadPool(int threads) : desks_(threads > 0 ? threads : available_t
   }
 }
 
-ThreadPool::~ThreadPool() { stop(); }
+ThreadPool::~ThreadPool() {
+  if (attached_) end_round();
+  stop();
+}
 
 void ThreadPool::stop() {
   call_ = nullptr;
@@ -60,23 +64,25 @@ void ThreadPool::stop() {
 }
 
 void ThreadPool::attempt(int worker) {
-  TaskQueue* const outer = std::exchange(TaskQueue::own(), size() > 1 ? &desks_[worker] : nullptr);
+  TaskQueue* const outer = std::exchange(TaskQueue::own(), size() > 1 ? &queues_[worker] : nullptr);
   try {
+    const KernelStateScope same_rounding(state_);
     call_(closure_, worker);
   } catch (...) {
     failures_[worker] = std::current_exception();
   }
   TaskQueue::own() = outer;
-  desks_[worker].close();
-  while (TaskQueue* const desk = neediest_desk()) desk->help();
+  queues_[worker].close();
+  while (TaskQueue* const queue = least_helped()) queue->help();
 }
 
-TaskQueue* ThreadPool::neediest_desk() {
-  TaskQueue* neediest = nullptr;
-  for (TaskQueue& desk : desks_) {
-    if (desk.is_open() && (neediest == nullptr || desk.helpers() < neediest->helpers())) neediest = &desk;
+TaskQueue* ThreadPool::least_helped() {
+  TaskQueue* least = nullptr;
+  // While the pool serves its caller, no other queue will get a task.
+  for (TaskQueue& queue : std::span(queues_).first(closure_ == nullptr ? 1 : queues_.size())) {
+    if (queue.is_open() && (least == nullptr || queue.helpers() < least->helpers())) least = &queue;
   }
-  return neediest;
+  return least;
 }
 
 void ThreadPool::serve(int worker) {
@@ -90,22 +96,46 @@ void ThreadPool::serve(int worker) {
   }
 }
 
-void ThreadPool::dispatch(Call call, const void* closure) {
-  const std::lock_guard lock(turn_);
+void ThreadPool::begin_round(Call call, const void* closure) {
   call_ = call;
   closure_ = closure;
+  state_ = KernelState::current();
   finished_ = 0;
-  for (TaskQueue& desk : desks_) desk.open();
+  for (TaskQueue& queue : queues_) queue.open();
   ++round_;
   round_.notify_all();
-  attempt(0);
+}
+
+void ThreadPool::end_round() {
+  queues_[0].close();
   for (int done = finished_; done != size() - 1; done = finished_) await_change(finished_, done);
+}
+
+/// A round in which the other workers have nothing of their own to do.
+void ThreadPool::begin_serving() {
+  begin_round([](const void*, int) {}, nullptr);
+}
+
+TaskQueue* ThreadPool::attach() {
+  if (size() == 1) return nullptr;
+  attached_ = true;
+  begin_serving();
+  return queues_.data();
+}
+
+void ThreadPool::dispatch(Call call, const void* closure) {
+  const std::lock_guard lock(turn_);
+  if (attached_) end_round();
+  begin_round(call, closure);
+  attempt(0);
+  end_round();
 
   std::exception_ptr first;
   for (std::exception_ptr& failure : failures_) {
     if (!first) first = failure;
     failure = nullptr;
   }
+  if (attached_) begin_serving();
   if (first) std::rethrow_exception(first);
 }
 

@@ -26,7 +26,7 @@ class ThreadPool {
 
   /// Calls `work(worker)` once for each worker, 0 being this thread, and waits for all. Rethrows the exception of the
   /// lowest worker that threw. Calls from several threads take turns; `work` must not call `run` on the same pool.
-  /// A worker that has finished goes to the `TaskQueue` of one that has not.
+  /// Workers compute as the caller does, and one that has finished serves the `TaskQueue` of one that has not.
   template <class Work>
   void run(const Work& work) {
     dispatch([](const void* closure, int worker) { (*static_cast<const Work*>(closure))(worker); }, &work);
@@ -41,19 +41,28 @@ class ThreadPool {
     });
   }
 
+  /// From now on, whenever they are not in `run`, the other workers serve this thread's queue, which is returned. Just
+  /// this thread may then use the pool.
+  TaskQueue* attach();
+
  private:
   using Call = void (*)(const void*, int);
   void dispatch(Call call, const void* closure);
+  void begin_round(Call call, const void* closure);
+  void end_round();
+  void begin_serving();
   void attempt(int worker);
-  TaskQueue* neediest_desk();
+  TaskQueue* least_helped();
   void serve(int worker);
   void stop();
 
   std::mutex turn_;
-  std::vector<TaskQueue> desks_;
+  std::vector<TaskQueue> queues_;
   std::vector<std::exception_ptr> failures_;
   std::vector<std::thread> threads_;
   alignas(64) std::atomic<int> round_ = 0;
+  bool attached_ = false;
+  KernelState state_;
   Call call_ = nullptr;
   const void* closure_ = nullptr;
   alignas(64) std::atomic<int> finished_ = 0;

@@ -1,1 +1,1 @@
-heed_sources += files('batch.cpp', 'config.cpp', 'positions.cpp', 'transformer.cpp', 'weights.cpp')
+heed_sources += files('config.cpp', 'summary.cpp', 'transformer.cpp')

@@ -3,12 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include <heed/error.hpp>
-
-#include "support/errors.hpp"
-#include "support/limits.hpp"
 
 namespace heed {
 namespace {
@@ -17,20 +15,20 @@ using Names = std::vector<std::string>;
 
 // In the order of the enumerators.
 Names names_of(NormPlacement) { return {"pre", "post"}; }
-Names names_of(Positions) { return {"sinusoidal", "relative"}; }
+Names names_of(Positions) { return {"sinusoidal", "relative", "learned", "rotary"}; }
 Names names_of(nn::NormKind) { return {"layer", "rms"}; }
 Names names_of(nn::Activation) { return {"relu", "swish", "gelu", "gelu_tanh"}; }
 
 // One list serves reading and writing, and the binding stops compiling when a member is added and not listed.
 void each_field(ModelConfig& config, auto& visit) {
-  auto& [source_vocabulary, target_vocabulary, encoder_layers, decoder_layers, width, feed_forward, heads, head_dim,
-         share_embeddings, tie_output, output_bias, linear_bias, scale_embeddings, scale_scores, scale_output, norm,
-         norm_kind, norm_epsilon, activation, gated, positions, relative_buckets, relative_max_distance, start_token] =
-      config;
+  auto& [vocabulary, layers, width, feed_forward, heads, head_dim, kv_heads, window, positions, max_positions,
+         rotary_base, relative_buckets, relative_max_distance, norm, norm_kind, norm_epsilon, activation, gated,
+         linear_bias, tie_output, output_bias, scale_embeddings, scale_scores, scale_output, source_vocabulary,
+         encoder_layers, share_embeddings, start_token] = config;
   visit("source_vocabulary", source_vocabulary);
-  visit("target_vocabulary", target_vocabulary);
+  visit("target_vocabulary", vocabulary);
   visit("encoder_layers", encoder_layers);
-  visit("decoder_layers", decoder_layers);
+  visit("decoder_layers", layers);
   visit("width", width);
   visit("feed_forward", feed_forward);
   visit("heads", heads);
@@ -51,6 +49,12 @@ void each_field(ModelConfig& config, auto& visit) {
   visit("relative_buckets", relative_buckets);
   visit("relative_max_distance", relative_max_distance);
   visit("start_token", start_token);
+  // Format 1 began without these, so they stand in a file just if they depart from the default.
+  const ModelConfig usual;
+  visit.optional("kv_heads", kv_heads, usual.kv_heads);
+  visit.optional("window", window, usual.window);
+  visit.optional("max_positions", max_positions, usual.max_positions);
+  visit.optional("rotary_base", rotary_base, usual.rotary_base);
 }
 
 void each_field(GenerationDefaults& generation, auto& visit) {
@@ -64,16 +68,22 @@ void each_field(GenerationDefaults& generation, auto& visit) {
 }
 
 struct FieldWriter {
-  JsonObject section;
+  nlohmann::json section;
+
+  void optional(const char* key, const auto& value, const auto& usual) {
+    if (value != usual) (*this)(key, value);
+  }
 
   template <class T>
   void operator()(const char* key, const T& value) {
     if constexpr (std::is_enum_v<T>) {
-      section.set(key, names_of(value).at(static_cast<std::size_t>(value)));
+      section[key] = names_of(value).at(static_cast<std::size_t>(value));
     } else if constexpr (std::is_same_v<T, std::optional<Token>>) {
-      if (value) section.set(key, *value);
+      if (value) section[key] = *value;
+    } else if constexpr (std::is_same_v<T, float>) {
+      section[key] = as_decimal(value);
     } else {
-      section.set(key, value);
+      section[key] = value;
     }
   }
 };
@@ -81,6 +91,10 @@ struct FieldWriter {
 struct FieldReader {
   JsonObject section;
   std::set<std::string> known;
+
+  void optional(const char* key, auto& value, const auto&) {
+    if (section.has(key)) (*this)(key, value);
+  }
 
   template <class T>
   void operator()(const char* key, T& value) {
@@ -100,7 +114,7 @@ struct FieldReader {
 };
 
 template <class Fields>
-JsonObject write_fields(Fields fields) {
+nlohmann::json write_fields(Fields fields) {
   FieldWriter writer;
   each_field(fields, writer);
   return writer.section;
@@ -119,19 +133,10 @@ Fields read_fields(const JsonObject& section) {
 
 }  // namespace
 
-JsonObject to_json(const ModelConfig& config) { return write_fields(config); }
-JsonObject to_json(const GenerationDefaults& generation) { return write_fields(generation); }
+nlohmann::json to_json(const ModelConfig& config) { return write_fields(config); }
+nlohmann::json to_json(const GenerationDefaults& generation) { return write_fields(generation); }
 
 ModelConfig model_config_from(const JsonObject& section) { return read_fields<ModelConfig>(section); }
 GenerationDefaults generation_from(const JsonObject& section) { return read_fields<GenerationDefaults>(section); }
-
-void validate(const GenerationDefaults& generation, const ModelConfig& config) {
-  require_range("the beam", generation.beam, 1, limits::beam);
-  require_range("the length penalty", generation.length_penalty, -limits::length_penalty, limits::length_penalty);
-  require_range("the longest output", generation.max_length, 0, 1'000'000);
-  require_range("the longest input", generation.max_source_length, 2, 1'000'000);
-  for (const Token token : generation.suppressed)
-    require_range("a suppressed token", token, 0, config.target_vocabulary - 1);
-}
 
 }  // namespace heed

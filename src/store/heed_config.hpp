@@ -1,8 +1,7 @@
 // The sections of a heed folder's config.json.
 #pragma once
 
-#include "model/config.hpp"
-#include "store/model_folder.hpp"
+#include "model/stored_model.hpp"
 #include "support/json.hpp"
 
 namespace heed {
@@ -10,14 +9,11 @@ namespace heed {
 /// The newest format that this version reads, and the one it writes.
 constexpr int folder_format_version = 1;
 
-JsonObject to_json(const ModelConfig& config);
-JsonObject to_json(const GenerationDefaults& generation);
+nlohmann::json to_json(const ModelConfig& config);
+nlohmann::json to_json(const GenerationDefaults& generation);
 
 /// Both throw Error if a key is missing, unknown or of the wrong type.
 ModelConfig model_config_from(const JsonObject& section);
 GenerationDefaults generation_from(const JsonObject& section);
-
-/// Throws Error if a value is out of range.
-void validate(const GenerationDefaults& generation, const ModelConfig& config);
 
 }  // namespace heed

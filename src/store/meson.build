@@ -1,6 +1,4 @@
 heed_sources += files(
-  'export_marian.cpp',
-  'foreign_names.cpp',
   'formats/pickle.cpp',
   'formats/raw_tensor.cpp',
   'formats/safetensors.cpp',
@@ -8,13 +6,9 @@ heed_sources += files(
   'formats/torch_file.cpp',
   'formats/weight_files.cpp',
   'formats/zip_archive.cpp',
-  'fused.cpp',
   'heed_config.cpp',
   'hub/cache.cpp',
   'hub/pull.cpp',
-  'marian_layout.cpp',
   'model_folder.cpp',
-  'pretrained_config.cpp',
-  'pretrained_weights.cpp',
 )
 heed_sources += files(curl_dep.found() ? 'hub/http_curl.cpp' : 'hub/http_absent.cpp')

@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
+#include <nlohmann/json.hpp>
+
 #include <heed/error.hpp>
 
-#include "store/checks.hpp"
+#include "arch/architecture.hpp"
+#include "model/summary.hpp"
+#include "store/formats/checks.hpp"
 #include "store/heed_config.hpp"
 #include "store/hub/cache.hpp"
-#include "store/pretrained.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "text/tokenize/tokenizer.hpp"
@@ -28,7 +31,7 @@ std::string checksum(std::string_view bytes) {
 
 void check_weights(const WeightMap& weights, const ModelConfig& config) {
   WeightMap spare = weights;
-  for (const auto& [name, shape] : parameter_shapes(config)) {
+  for (const auto& [name, shape, multiplies] : summarize(config).parameters) {
     const auto found = weights.find(name);
     check_tensor(name, found == weights.end() ? nullptr : &found->second.shape, shape);
     spare.erase(name);
@@ -89,7 +92,7 @@ void add_tokenizers(StoredModel& model) {
                             model.folder.string(), side, tokenizer.size(), rows));
   };
   check("source", *source, model.config.source_vocabulary);
-  check("target", *target, model.config.target_vocabulary);
+  check("target", *target, model.config.vocabulary);
   model.source_tokenizer = source;
   model.target_tokenizer = target;
 }
@@ -126,9 +129,9 @@ StoredModel open_model(std::string_view folder_or_name) {
   const JsonObject json = JsonObject::read(config_file);
   if (json.has("format_version")) return open_heed(folder, json);
 
-  const Family family = with_context(config_file, [&] { return family_of(json); });
+  const Architecture& architecture = *with_context(config_file, [&] { return &architecture_of(json); });
   try {
-    StoredModel model = import_pretrained(folder, family, json);
+    StoredModel model = import_pretrained(folder, architecture, json);
     add_tokenizers(model);
     suppress_unspeakable(model);
     return model;
@@ -142,21 +145,20 @@ StoredModel open_model(std::string_view folder_or_name) {
 void save_model(const fs::path& folder, const StoredModel& model, const Metadata& metadata) {
   with_context(folder / weights_name, [&] { check_weights(model.weights, model.config); });
   make_folder(folder);
-  JsonObject sums;
+  nlohmann::json sums;
   for (const auto& [name, bytes] : tokenizer_files({model.source_tokenizer, model.target_tokenizer})) {
     write_file(folder / name, bytes);
-    sums.set(name, checksum(bytes));
+    sums[name] = checksum(bytes);
   }
-  const JsonObject shape = to_json(model.config);
+  const nlohmann::json shape = to_json(model.config);
   Metadata notes = metadata;
-  notes[shape_key] = shape.compact();
+  notes[shape_key] = compact_json(shape);
   write_safetensors(folder / weights_name, model.weights, notes);
-  write_file(folder / "config.json", JsonObject()
-                                         .set("format_version", folder_format_version)
-                                         .set("model", shape)
-                                         .set("generation", to_json(model.generation))
-                                         .set("tokenizer_files", sums)
-                                         .pretty());
+  const nlohmann::json config{{"format_version", folder_format_version},
+                              {"model", shape},
+                              {"generation", to_json(model.generation)},
+                              {"tokenizer_files", sums}};
+  write_file(folder / "config.json", pretty_json(config));
 }
 
 }  // namespace heed

@@ -52,16 +52,6 @@ struct JsonValues {
     }
     return true;
   }
-
-  template <class T>
-  static nlohmann::json write(const T& value) {
-    return value;
-  }
-  static nlohmann::json write(const JsonObject& value) { return *value.node_; }
-  /// By way of its shortest decimal form, so that 1e-5F is written as 1e-05.
-  static nlohmann::json write(float value) {
-    return std::isfinite(value) ? nlohmann::json::parse(fmt::format("{}", value)) : nlohmann::json();
-  }
 };
 
 namespace {
@@ -97,6 +87,13 @@ const char* expectation() {
 std::string compact_json(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 std::string compact_json(const nlohmann::json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+std::string spaced_json(const Json& value) {
+  std::string line;
+  for (const char c : value.dump(0, ' ', false, Json::error_handler_t::replace)) {
+    if (c != '\n' || line.back() == ',') line += c == '\n' ? ' ' : c;
+  }
+  return line;
 }
 std::string pretty_json(const Json& value) { return value.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
 std::string pretty_json(const nlohmann::json& value) {
@@ -182,22 +179,7 @@ T JsonObject::get(const std::string& key) const {
   return value;
 }
 
-template <class T>
-JsonObject& JsonObject::set(const std::string& key, const T& value) {
-  (*node_)[key] = JsonValues::write(value);
-  return *this;
-}
-
-std::string JsonObject::compact() const {
-  return node_->dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-std::string JsonObject::pretty() const {
-  return node_->dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
-}
-
-#define HEED_JSON_VALUE(T)                              \
-  template T JsonObject::get(const std::string&) const; \
-  template JsonObject& JsonObject::set(const std::string&, const T&);
+#define HEED_JSON_VALUE(T) template T JsonObject::get(const std::string&) const;
 HEED_JSON_VALUE(bool)
 HEED_JSON_VALUE(int)
 HEED_JSON_VALUE(std::int64_t)
@@ -209,6 +191,6 @@ HEED_JSON_VALUE(std::vector<int>)
 HEED_JSON_VALUE(std::vector<std::int64_t>)
 HEED_JSON_VALUE(std::vector<std::string>)
 HEED_JSON_VALUE(std::vector<std::vector<int>>)
-template std::vector<JsonObject> JsonObject::get(const std::string&) const;
+HEED_JSON_VALUE(std::vector<JsonObject>)
 
 }  // namespace heed

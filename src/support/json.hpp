@@ -19,6 +19,8 @@ using Json = nlohmann::ordered_json;
 /// On one line. Bytes that are not UTF-8 become U+FFFD.
 std::string compact_json(const Json& value);
 std::string compact_json(const nlohmann::json& value);
+/// On one line, with a space after each colon and comma.
+std::string spaced_json(const Json& value);
 /// Indented, and ending in a line break.
 std::string pretty_json(const Json& value);
 std::string pretty_json(const nlohmann::json& value);
@@ -67,14 +69,6 @@ class JsonObject {
   T get(const std::string& key, T fallback) const {
     return has(key) ? get<T>(key) : fallback;
   }
-
-  template <class T>
-  JsonObject& set(const std::string& key, const T& value);
-  JsonObject& set(const std::string& key, const char* value) { return set(key, std::string(value)); }
-
-  std::string compact() const;
-  /// Indented, and ending in a line break.
-  std::string pretty() const;
 
  private:
   friend struct JsonValues;

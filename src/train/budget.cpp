@@ -3,11 +3,18 @@
 #include <algorithm>
 
 namespace heed {
+namespace {
 
-Budget::Budget(const TrainSettings& settings, const Batches& batches)
+optim::Decay decay_named(std::string_view name) {
+  using enum optim::Decay;
+  return name == "cosine" ? cosine : name == "inverse-sqrt" ? inverse_sqrt : name == "constant" ? constant : linear;
+}
+
+}  // namespace
+
+Budget::Budget(const TrainSettings& settings, std::int64_t steps)
     : schedule_{decay_named(settings.schedule.value_or("")), settings.learning_rate.value_or(0),
-                settings.warmup.value_or(0),
-                settings.epochs ? batches.steps_for(*settings.epochs) : settings.steps.value_or(1)},
+                settings.warmup.value_or(0), steps},
       seconds_(60 * settings.minutes.value_or(0)) {}
 
 double Budget::spent(const RunState& state) const {
@@ -16,7 +23,7 @@ double Budget::spent(const RunState& state) const {
 }
 
 double Budget::next_rate(const RunState& state) const {
-  Schedule schedule = schedule_;
+  optim::Schedule schedule = schedule_;
   if (seconds_ > 0 && state.elapsed > 0) {
     schedule.steps = static_cast<std::int64_t>(static_cast<double>(state.step) / spent(state));
     // The warm-up was chosen before the pace was known, and must not take up a slow machine's whole time.

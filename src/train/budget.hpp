@@ -3,17 +3,17 @@
 
 #include <cstdint>
 
+#include <heed/optim/schedule.hpp>
+
 #include "train/checkpoint.hpp"
-#include "train/corpus/batches.hpp"
-#include "train/schedule.hpp"
-#include "train/settings.hpp"
+#include "train/settings/settings.hpp"
 
 namespace heed {
 
 class Budget {
  public:
-  /// `settings` have their defaults.
-  Budget(const TrainSettings& settings, const Batches& batches);
+  /// `settings` have their defaults, and `steps` is what their epochs or steps come to.
+  Budget(const TrainSettings& settings, std::int64_t steps);
 
   /// From 0 to 1.
   double spent(const RunState& state) const;
@@ -23,7 +23,7 @@ class Budget {
   double next_rate(const RunState& state) const;
 
  private:
-  Schedule schedule_;
+  optim::Schedule schedule_;
   double seconds_;
 };
 

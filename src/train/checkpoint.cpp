@@ -5,14 +5,24 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include <heed/error.hpp>
+#include <heed/safetensors.hpp>
 
 #include "store/formats/safetensors.hpp"
 #include "support/json.hpp"
+#include "support/option_values.hpp"
 
 namespace heed {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scores, step, loss, bleu, exact_match)
+void to_json(nlohmann::json& json, const Scores& scores) {
+  json = scores.metrics;
+  json.update({{"step", scores.step}, {"loss", scores.loss}});
+}
+
+void from_json(const nlohmann::json& json, Scores& scores) {
+  scores = {json.at("step"), json.at("loss"), json};
+  for (const char* key : {"step", "loss"}) scores.metrics.erase(key);
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, step, target_tokens, seconds, elapsed, unlogged_loss, unlogged_tokens,
                                    log_lines, validations_since_best, threads)
 
@@ -20,7 +30,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::string_view version = "1";
+constexpr std::string_view version = "2";
 
 [[noreturn]] void refuse(const std::filesystem::path& file, std::string_view cause) {
   throw Error(fmt::format("{}: {}; to go on from the saved model instead, give its folder to --init with a new --out",
@@ -45,27 +55,79 @@ RunState state_from(const json& object) {
   return state;
 }
 
+RawTensors borrowed_tensors(const StateDict& state) {
+  RawTensors tensors;
+  for (const auto& [name, entry] : detail::raw(state)) {
+    const std::shared_ptr<const char> bytes(entry.storage, reinterpret_cast<const char*>(entry.bytes.data()));
+    tensors[name] = {*dtype_named(entry.type), {entry.sizes.begin(), entry.sizes.end()}, [=] { return bytes; }};
+  }
+  return tensors;
+}
+
+/// Version 1 laid all parameters end to end, in the order of these keys.
+std::vector<int> position_in_version_1(std::string_view name) {
+  const std::vector<std::string_view> order{"source_embedding",
+                                            "embedding",
+                                            "encoder",
+                                            "decoder",
+                                            "output",
+                                            "position_bias",
+                                            "#",
+                                            "self_attention_norm",
+                                            "self_attention",
+                                            "cross_attention_norm",
+                                            "cross_attention",
+                                            "feed_forward_norm",
+                                            "feed_forward",
+                                            "norm",
+                                            "qkv",
+                                            "q",
+                                            "kv",
+                                            "out",
+                                            "up",
+                                            "gate",
+                                            "down",
+                                            "weight",
+                                            "bias"};
+  std::vector<int> key;
+  while (!name.empty()) {
+    const std::string_view part = name.substr(0, name.find('.'));
+    const std::optional<int> layer = whole_number<int>(part);
+    key.push_back(static_cast<int>(std::ranges::find(order, layer ? "#" : part) - order.begin()));
+    key.push_back(layer.value_or(0));
+    name.remove_prefix(std::min(name.size(), part.size() + 1));
+  }
+  return key;
+}
+
 }  // namespace
 
+WeightMap weights_in(const StateDict& state, const std::string& prefix) {
+  WeightMap weights;
+  for (const auto& [name, tensor] : borrowed_tensors(state)) {
+    if (name.starts_with(prefix)) weights[name.substr(prefix.size())] = as_floats(tensor);
+  }
+  return weights;
+}
+
 void save_checkpoint(const std::filesystem::path& file, const TrainSettings& settings, const Digests& digests,
-                     const RunState& state, const StateVectors& vectors) {
+                     const RunState& state, const StateDict& tensors) {
   json progress = state;
   if (state.best) progress["best"] = *state.best;
   if (state.latest) progress["latest"] = *state.latest;
-  WeightMap tensors;
-  for (const auto& [name, values] : vectors) tensors[name] = borrowed_tensor({std::ssize(values)}, values);
-  write_safetensors(file, tensors,
+  write_safetensors(file, borrowed_tensors(tensors),
                     {{"checkpoint_version", std::string(version)},
                      {"settings", settings_json(settings)},
-                     {"digests", json(digests).dump()},
-                     {"state", progress.dump()}});
+                     {"digests", compact_json(json(digests))},
+                     {"state", compact_json(progress)}});
 }
 
 Checkpoint::Checkpoint(std::filesystem::path file) : file_(std::move(file)) {
   const Safetensors content = read_safetensors(file_);
   try {
-    if (const std::string& found = entry(content.metadata, "checkpoint_version"); found != version) {
-      throw Error(fmt::format("it has version {}, and this heed reads version {}", found, version));
+    version_ = entry(content.metadata, "checkpoint_version");
+    if (version_ != "1" && version_ != version) {
+      throw Error(fmt::format("it has version {}, and this heed reads up to version {}", version_, version));
     }
     settings = parse_settings(entry(content.metadata, "settings"), "its settings");
     const auto parsed = [&](const char* key) {
@@ -79,15 +141,45 @@ Checkpoint::Checkpoint(std::filesystem::path file) : file_(std::move(file)) {
   }
 }
 
-void Checkpoint::restore(const StateVectors& vectors) const {
-  // Mapped for this call alone: a mapping would hold the file's disk space after the next checkpoint replaces it.
-  const WeightMap stored = as_weights(read_safetensors(file_).tensors);
-  for (const auto& [name, values] : vectors) {
-    const auto found = stored.find(name);
-    if (found == stored.end() || found->second.shape != Dimensions{std::ssize(values)}) {
-      refuse(file_, fmt::format("it has no '{}' for a model of {} parameters", name, values.size()));
+// The file is mapped for the call alone: a mapping would hold its disk space after the next checkpoint replaces it.
+void Checkpoint::restore(const StateDict& tensors) const {
+  try {
+    version_ == "1" ? restore_version_1(tensors) : TensorFile(file_).load(tensors);
+  } catch (const Error& fault) {
+    const std::string_view cause = fault.what();
+    refuse(file_, cause.substr(cause.starts_with(file_.string() + ": ") ? file_.string().size() + 2 : 0));
+  }
+}
+
+void Checkpoint::restore_version_1(const StateDict& tensors) const {
+  const std::map<std::string, std::string> vectors{{"optimizer.first_moment.", "first_moment"},
+                                                   {"optimizer.second_moment.", "second_moment"},
+                                                   {"average.values.", "average"}};
+  std::map<std::string, std::map<std::vector<int>, std::span<std::byte>>> parts;
+  for (const auto& [name, entry] : detail::raw(tensors)) {
+    if (name.ends_with(".steps")) {
+      std::ranges::copy(std::as_bytes(std::span(&state.step, 1)), entry.bytes.begin());
+      continue;
     }
-    std::copy_n(found->second.read().get(), values.size(), values.begin());
+    const auto vector =
+        std::ranges::find_if(vectors, [&whole = name](const auto& each) { return whole.starts_with(each.first); });
+    const bool is_parameter = vector == vectors.end();
+    parts[is_parameter ? "parameters" : vector->second]
+         [position_in_version_1(name.substr(is_parameter ? 0 : vector->first.size()))] = entry.bytes;
+  }
+  const WeightMap stored = as_weights(read_safetensors(file_).tensors);
+  for (const auto& [name, in_order] : parts) {
+    std::int64_t count = 0;
+    for (const auto& [position, bytes] : in_order) count += std::ssize(bytes) / std::int64_t{sizeof(float)};
+    if (!stored.contains(name) || stored.at(name).shape != Dimensions{count}) {
+      throw Error(fmt::format("it has no '{}' for a model of {} parameters", name, count));
+    }
+    const std::shared_ptr<const float> values = stored.at(name).read();
+    std::span rest = std::as_bytes(std::span(values.get(), count));
+    for (const auto& [position, bytes] : in_order) {
+      std::ranges::copy(rest.first(bytes.size()), bytes.begin());
+      rest = rest.subspan(bytes.size());
+    }
   }
 }
 

@@ -5,11 +5,11 @@
 #include <filesystem>
 #include <map>
 #include <optional>
-#include <span>
 #include <string>
 
+#include "model/stored_model.hpp"
 #include "train/history.hpp"
-#include "train/settings.hpp"
+#include "train/settings/settings.hpp"
 
 namespace heed {
 
@@ -31,25 +31,30 @@ struct RunState {
   int threads = 0;
 };
 
-/// Vectors laid out like the parameters, by name.
-using StateVectors = std::map<std::string, std::span<float>>;
+class StateDict;
+
+/// The floats of `state` whose names start with `prefix`, without that and without a copy.
+WeightMap weights_in(const StateDict& state, const std::string& prefix = "");
 
 void save_checkpoint(const std::filesystem::path& file, const TrainSettings& settings, const Digests& digests,
-                     const RunState& state, const StateVectors& vectors);
+                     const RunState& state, const StateDict& tensors);
 
 /// Both members throw Error, naming the file, if it is broken.
 class Checkpoint {
  public:
   explicit Checkpoint(std::filesystem::path file);
 
-  void restore(const StateVectors& vectors) const;
+  void restore(const StateDict& tensors) const;
 
   TrainSettings settings;
   Digests digests;
   RunState state;
 
  private:
+  void restore_version_1(const StateDict& tensors) const;
+
   std::filesystem::path file_;
+  std::string version_;
 };
 
 }  // namespace heed

@@ -32,7 +32,7 @@ struct Scale {
     ticks = static_cast<int>(std::ceil(5 * rough / interval - 1e-9));
   }
 
-  double place(double value, double from, double to) const {
+  double map(double value, double from, double to) const {
     return from + (to - from) * std::clamp(value / (interval * ticks), 0.0, 1.0);
   }
 
@@ -48,13 +48,13 @@ std::string label(double x, double y, std::string_view anchor, std::string_view 
 std::string grid(const Scale& steps, const Scale& values) {
   std::string svg = label((left + right) / 2, bottom + 36, "middle", "step");
   for (int tick = 0; tick <= values.ticks; ++tick) {
-    const double y = values.place(tick * values.interval, bottom, top);
+    const double y = values.map(tick * values.interval, bottom, top);
     svg += fmt::format("<path d='M{} {:.1f}H{}' stroke='{}'/>\n", left, y, right, tick == 0 ? "#444" : "#e2e2e2");
     svg += label(left - 8, y + 4, "end", fmt::format("{:g}", tick * values.interval));
   }
   for (int tick = 0; tick <= steps.ticks; ++tick) {
     const double step = tick * steps.interval;
-    svg += label(steps.place(step, left, right), bottom + 18, "middle", fmt::format("{:.0f}", step));
+    svg += label(steps.map(step, left, right), bottom + 18, "middle", fmt::format("{:.0f}", step));
   }
   return svg;
 }
@@ -63,8 +63,8 @@ std::string curve(const Series& series, const Scale& steps, const Scale& values)
   std::string points;
   std::string dots;
   for (const Point& point : series.points) {
-    const double x = steps.place(point.step, left, right);
-    const double y = values.place(point.value, bottom, top);
+    const double x = steps.map(point.step, left, right);
+    const double y = values.map(point.value, bottom, top);
     points += fmt::format("{:.1f},{:.1f} ", x, y);
     if (series.dotted)
       dots += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='2.5' fill='{}'/>\n", x, y, series.colour);
@@ -93,24 +93,25 @@ std::string panel(int position, const std::vector<Series>& all, const Scale& ste
 
 }  // namespace
 
-std::string curves_svg(std::span<const LogLine> lines) {
+std::string curves_svg(std::span<const LogLine> lines, const MetricName& metric) {
   Series training{"training loss", "#0072b2", lines.size() == 1};
   Series validation{"validation loss", "#d55e00", true};
-  Series bleu{"validation BLEU", "#007a58", true};
+  const std::string title = "validation " + metric.title;
+  Series scores{title, "#007a58", true};
   for (const LogLine& line : lines) {
     const auto step = static_cast<double>(line.step);
     training.points.push_back({step, line.loss});
     if (!line.validation) continue;
     validation.points.push_back({step, line.validation->loss});
-    bleu.points.push_back({step, line.validation->bleu});
+    scores.points.push_back({step, line.validation->metric(metric.key)});
   }
   const Scale steps(std::max(5.0, lines.empty() ? 0 : training.points.back().step));
-  const bool validated = !bleu.points.empty();
+  const bool validated = !scores.points.empty();
   return fmt::format(
       "<svg xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' viewBox='0 0 {0} {1}' font-family='sans-serif' "
       "font-size='13'>\n<title>Training curves</title>\n<rect width='{0}' height='{1}' fill='white'/>\n{2}{3}</svg>\n",
       (validated ? 2 : 1) * panel_width, panel_height, panel(0, {training, validation}, steps),
-      validated ? panel(1, {bleu}, steps) : "");
+      validated ? panel(1, {scores}, steps) : "");
 }
 
 }  // namespace heed

@@ -8,7 +8,7 @@
 
 namespace heed {
 
-/// An SVG document: the losses by step, and beside them BLEU if the run has been validated.
-std::string curves_svg(std::span<const LogLine> lines);
+/// An SVG document: the losses by step, and beside them a metric if the run has been validated.
+std::string curves_svg(std::span<const LogLine> lines, const MetricName& metric);
 
 }  // namespace heed

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cerrno>
+#include <cmath>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <system_error>
@@ -10,20 +11,27 @@
 #include <heed/error.hpp>
 
 #include "support/files.hpp"
+#include "support/json.hpp"
 
 namespace heed {
 namespace {
 
+constexpr std::string_view validation_prefix = "valid_";
+
 std::string to_text(const LogLine& line) {
-  std::string text = fmt::format(
-      R"({{"step": {}, "epoch": {:.4f}, "loss": {:.7g}, "learning_rate": {:.6g}, "gradient_norm": {:.5g}, )"
-      R"("seconds": {:.6f}, "target_tokens": {})",
-      line.step, line.epoch, line.loss, line.learning_rate, line.gradient_norm, line.seconds, line.target_tokens);
-  if (const auto& scores = line.validation) {
-    text += fmt::format(R"(, "valid_loss": {:.7g}, "valid_bleu": {:.4f}, "valid_exact_match": {:.4f})", scores->loss,
-                        scores->bleu, scores->exact_match);
+  Json json{{"step", line.step},
+            {"epoch", std::round(line.epoch * 1e4) / 1e4},
+            {"loss", with_digits(line.loss, 7)},
+            {"learning_rate", with_digits(line.learning_rate, 6)},
+            {"gradient_norm", with_digits(line.gradient_norm, 5)},
+            {"seconds", std::round(line.seconds * 1e6) / 1e6},
+            {"target_tokens", line.target_tokens}};
+  if (line.validation) {
+    json["valid_loss"] = with_digits(line.validation->loss, 7);
+    for (const auto& [key, value] : line.validation->metrics)
+      json[std::string(validation_prefix) + key] = std::round(value * 1e4) / 1e4;
   }
-  return text + "}\n";
+  return spaced_json(json) + '\n';
 }
 
 /// Empty for a line that was cut off or edited.
@@ -33,8 +41,11 @@ std::optional<LogLine> from_text(const std::string& text) try {
   const auto json = nlohmann::json::parse(text);
   LogLine line{json.at("step"),          json.at("epoch"),   json.at("loss"),         json.at("learning_rate"),
                json.at("gradient_norm"), json.at("seconds"), json.at("target_tokens")};
-  if (json.contains("valid_loss")) {
-    line.validation = {line.step, json.at("valid_loss"), json.at("valid_bleu"), json.at("valid_exact_match")};
+  if (!json.contains("valid_loss")) return line;
+  line.validation = {line.step, json.at("valid_loss")};
+  for (const auto& [key, value] : json.items()) {
+    if (key.starts_with(validation_prefix) && key != "valid_loss")
+      line.validation->metrics[key.substr(validation_prefix.size())] = value;
   }
   return line;
 } catch (const nlohmann::json::exception&) {

@@ -3,18 +3,26 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace heed {
 
-/// How the weights of one step did on the validation pairs.
+struct MetricName {
+  std::string key;    ///< in files
+  std::string title;  ///< for people
+};
+
+/// How the weights of one step did on the validation data.
 struct Scores {
   std::int64_t step = 0;
-  double loss = 0;  ///< for each target token, without label smoothing
-  double bleu = 0;  ///< of greedy translations, as is `exact_match`
-  double exact_match = 0;
+  double loss = 0;                          ///< for each target token, without label smoothing
+  std::map<std::string, double> metrics{};  ///< the task's own, by their keys
+
+  double metric(const std::string& key) const { return metrics.contains(key) ? metrics.at(key) : 0; }
 };
 
 struct LogLine {

@@ -1,19 +1,24 @@
-// The numerical half of training: gradients on every worker, their sum, and Adam.
+// The numerical half of training, which every rank has: parameters, gradients and the optimizer.
 #pragma once
 
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <vector>
 
-#include "kernels/thread_pool.hpp"
-#include "model/config.hpp"
-#include "model/weights.hpp"
-#include "support/token.hpp"
+#include <heed/optim/adamw.hpp>
+#include <heed/runtime.hpp>
+#include <heed/train/process_group.hpp>
+
+#include "model/stored_model.hpp"
 
 namespace heed {
 
-class Team;
+/// One update's data, in arrays that can be sent to other ranks. Each example has the same number of sequences.
+struct Examples {
+  std::vector<std::uint64_t> ids;  ///< dropout is keyed on them, so it does not matter which worker takes an example
+  std::vector<std::uint32_t> lengths;
+  Tokens tokens;
+};
 
 struct LearnerSettings {
   std::uint64_t seed = 1;
@@ -21,8 +26,7 @@ struct LearnerSettings {
   float label_smoothing = 0.1F;
   float beta1 = 0.9F;
   float beta2 = 0.98F;
-  float epsilon = 1e-8F;
-  float weight_decay = 0;  ///< decoupled, as in AdamW; matrices decay, while gains and biases do not
+  float weight_decay = 0;  ///< matrices decay, while gains and biases do not
   float clip_norm = 1;     ///< 0 for no clipping
 };
 
@@ -30,35 +34,42 @@ struct UpdateResult {
   double loss = 0;  ///< label-smoothed, summed over the target tokens
   std::int64_t target_tokens = 0;
   double gradient_norm = 0;
-  /// False if the loss or the gradient was not finite; the weights and Adam's state are then as they were.
+  /// False if the loss or the gradient was not finite; the weights and the optimizer's state are then as they were.
   bool applied = false;
 };
 
+/// The side of a task that has the model and its loss.
+class Objective {
+ public:
+  virtual ~Objective() = default;
+  /// Adds the gradient of the mean loss per target token to the parameters', and gives the loss and the tokens.
+  virtual UpdateResult backward(const Examples& examples, std::int64_t step) = 0;
+};
+
+/// Builds the model in `parameters`.
+using MakeObjective = std::unique_ptr<Objective> (*)(const ModelConfig&, const LearnerSettings&, const Runtime&,
+                                                     nn::Parameters<float>& parameters, const ProcessGroup*);
+
 class Learner {
  public:
-  /// Starts from `initial`, or from random weights if that is empty. With a `team`, whose `threads` the pool must
-  /// have, every rank has a learner in the same state and makes the same updates, which their workers share.
-  Learner(const ModelConfig& config, const WeightMap& initial, const LearnerSettings& settings, ThreadPool& pool,
-          Team* team = nullptr);
-  ~Learner();
+  /// Starts from random weights. With a `group`, all ranks make one together, and then the same updates.
+  Learner(MakeObjective make, const ModelConfig& config, const LearnerSettings& settings, const Runtime& runtime,
+          const ProcessGroup* group = nullptr);
 
-  /// One update on the mean loss per target token; `step` counts from 1. The pairs are shared out evenly among the
-  /// workers and cut into micro-batches of neighbours, so pairs of like lengths should stand together, in runs of a few
-  /// hundred tokens. The same calls with the same number of threads give the same bytes.
-  UpdateResult update(std::span<const TokenPair> pairs, std::int64_t step, float learning_rate);
+  void set_weights(const WeightMap& weights);
 
-  /// All parameters as one vector, in the order of `parameter_shapes`, and Adam's two moments in the same layout.
-  /// They are the whole state, and may be read or overwritten between updates.
-  std::span<float> parameters();
-  std::span<float> first_moment();
-  std::span<float> second_moment();
+  /// `step` counts from 1. The same calls with the same number of workers give the same bytes.
+  UpdateResult update(const Examples& examples, std::int64_t step, float learning_rate);
 
-  /// Names the parts of a vector laid out like `parameters()`, without copying; `values` must outlive the result.
-  WeightMap named(std::span<const float> values) const;
+  const nn::Parameters<float>& parameters() const { return parameters_; }
+  /// The parameters and the optimizer's state.
+  StateDict state_dict() const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  nn::Parameters<float> parameters_;
+  std::unique_ptr<Objective> objective_;
+  optim::AdamW<float> optimizer_;
+  float clip_norm_;
 };
 
 }  // namespace heed

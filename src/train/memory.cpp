@@ -13,6 +13,9 @@
 #include <heed/backend/buffer_pool.hpp>
 #include <heed/error.hpp>
 
+#include "kernels/runtime.hpp"
+#include "model/summary.hpp"
+
 namespace heed {
 namespace {
 
@@ -25,23 +28,22 @@ std::string in_binary_units(double bytes) {
 }  // namespace
 
 double training_memory(const ModelConfig& config, int threads, bool averages) {
-  const double copy = sizeof(float) * static_cast<double>(parameter_count(config));
+  const ModelSummary model = summarize(config);
+  const double copy = sizeof(float) * static_cast<double>(model.parameter_count);
   // The weights, two moments, the average, and a gradient for each thread.
   const double state = copy * (3 + int{averages} + threads);
   // These are fitted to measured peaks, and allow for the blocks that a thread keeps for reuse.
   constexpr double program = 40e6;
   constexpr double micro_batch_tokens = 400;
-  const double per_token = sizeof(float) * (16.0 * config.width + 2.0 * config.feed_forward) *
-                           (config.encoder_layers + config.decoder_layers);
-  const double updating = threads * (30e6 + micro_batch_tokens * per_token);
+  const double updating = threads * (30e6 + micro_batch_tokens * sizeof(float) * model.activations);
   const double validating = copy + threads * 70e6;
   return program + state + std::max(updating, validating);
 }
 
 void check_memory(const ModelConfig& config, std::span<const TrainingProcess> processes, bool averages,
-                  std::size_t pairs) {
+                  std::size_t examples) {
   // Two lists of indices while an epoch is shuffled, the list before, and the offsets that are read meanwhile.
-  const double order = 28.0 * static_cast<double>(pairs);
+  const double order = 28.0 * static_cast<double>(examples);
   const auto needed_by = [&](std::size_t rank) {
     return training_memory(config, processes[rank].threads, averages && rank == 0) + (rank == 0 ? order : 0);
   };
@@ -66,8 +68,8 @@ void check_memory(const ModelConfig& config, std::span<const TrainingProcess> pr
   }
 }
 
-void release_buffers(ThreadPool& pool) {
-  pool.run([](int) { release_unused_memory(); });
+void release_buffers(const Runtime& runtime) {
+  pool_of(runtime).run([](int) { release_unused_memory(); });
 #ifdef __GLIBC__
   malloc_trim(0);
 #endif

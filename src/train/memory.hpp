@@ -3,7 +3,8 @@
 
 #include <span>
 
-#include "kernels/thread_pool.hpp"
+#include <heed/runtime.hpp>
+
 #include "model/config.hpp"
 #include "train/memory_room.hpp"
 
@@ -18,12 +19,12 @@ struct TrainingProcess {
 double training_memory(const ModelConfig& config, int threads, bool averages);
 
 /// Throws Error, with the estimate, if it is more than a machine, a container or a process's limits allow. The first
-/// process is the one that holds the average and the order of the `pairs`.
+/// process is the one that holds the average and the order of the `examples`.
 void check_memory(const ModelConfig& config, std::span<const TrainingProcess> processes, bool averages,
-                  std::size_t pairs);
+                  std::size_t examples);
 
 /// Hands freed memory back to the system. Learning a vocabulary, training and validating need blocks of different
 /// sizes, so what each leaves behind would otherwise add up.
-void release_buffers(ThreadPool& pool);
+void release_buffers(const Runtime& runtime);
 
 }  // namespace heed

@@ -13,10 +13,11 @@ namespace {
 /// Whether the folder is as a run leaves it that stops before its first checkpoint. Hidden files are half-written ones.
 bool holds_only_a_beginning(const std::filesystem::path& folder) {
   using namespace run_files;
-  constexpr std::array own = {checkpoints, history, settings, curves, validation_source, validation_target};
+  constexpr std::array own = {checkpoints, history, settings, curves};
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
     const std::string name = entry.path().filename();
-    if (!name.starts_with('.') && std::find(own.begin(), own.end(), name) == own.end()) return false;
+    if (name.starts_with('.') || (name.starts_with(validation) && name.ends_with(".txt"))) continue;
+    if (std::ranges::count(own, name) == 0) return false;
   }
   return is_directory(folder / checkpoints);
 }

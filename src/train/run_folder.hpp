@@ -15,8 +15,8 @@ inline constexpr std::string_view checkpoints = "checkpoint";
 inline constexpr std::string_view history = "log.jsonl";
 inline constexpr std::string_view settings = "settings.json";
 inline constexpr std::string_view curves = "curves.svg";
-inline constexpr std::string_view validation_source = "valid.source.txt";
-inline constexpr std::string_view validation_target = "valid.target.txt";
+/// How the names of a task's validation files start.
+inline constexpr std::string_view validation = "valid.";
 }  // namespace run_files
 
 /// Holds the folder's lock while it lives. A folder that it made and that stayed empty is removed again.

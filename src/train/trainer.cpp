@@ -1,18 +1,15 @@
 #include "train/trainer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <chrono>
 #include <cmath>
 
-#include <heed/error.hpp>
+#include <heed/optim/moving_average.hpp>
 
+#include "store/model_folder.hpp"
 #include "support/interrupts.hpp"
-#include "train/average.hpp"
 #include "train/curves.hpp"
-#include "train/learner.hpp"
-#include "train/memory.hpp"
-#include "train/ranks/followers.hpp"
 #include "train/report.hpp"
 
 namespace heed {
@@ -32,52 +29,61 @@ LearnerSettings learner_settings(const TrainSettings& settings) {
           .clip_norm = static_cast<float>(*settings.clip_norm)};
 }
 
-void write_lines(const std::filesystem::path& file, const std::vector<std::string>& lines) {
-  std::string text;
-  for (std::string line : lines) {
-    std::replace(line.begin(), line.end(), '\n', ' ');
-    text += line + '\n';
-  }
-  write_file(file, text);
+void refuse_resuming(const RunFolder& folder, const std::vector<std::string>& differences) {
+  if (differences.empty()) return;
+  throw Error(fmt::format("cannot resume {0}: {1}. To start a new run from its model, use --init {0} and another --out",
+                          folder.path().string(), fmt::join(differences, "; ")));
 }
 
-/// What repeats the run, and the validation pairs if they are in no file yet.
-void write_inputs(const Plan& plan, const std::filesystem::path& folder) {
-  write_file(folder / run_files::settings, settings_json(plan.settings));
-  if (has_validation_files(plan.settings) || plan.text.validation.size() == 0) return;
-  write_lines(folder / run_files::validation_source, plan.text.validation.sources);
-  write_lines(folder / run_files::validation_target, plan.text.validation.targets);
+std::vector<std::string> changed_data(const Digests& now, Digests before) {
+  std::vector<std::string> differences;
+  for (const auto& [part, digest] : now) {
+    if (before[part] == digest) continue;
+    differences.push_back(fmt::format("the {} data differs (it was {}, and is now {})", part, before[part], digest));
+  }
+  return differences;
+}
+
+void continue_from(const Checkpoint& checkpoint, const RunFolder& folder, TrainSettings& settings) {
+  const TrainSettings& earlier = checkpoint.settings;
+  std::vector<std::string> differences = changes(settings, earlier, Role::identity);
+  // A model from --init brings its own shape, which is checked against the model itself.
+  if (!earlier.init) {
+    for (std::string& change : changes(settings, earlier, Role::shape)) differences.push_back(std::move(change));
+  }
+  refuse_resuming(folder, differences);
+  inherit(settings, earlier);
 }
 
 class Trainer {
  public:
-  Trainer(const Plan& plan, const RunFolder& folder, Team& team, ThreadPool& pool)
-      : plan_(plan),
-        settings_(plan.settings),
-        folder_(folder),
-        team_(team),
-        pool_(pool),
-        learner_(plan.model.config, plan.model.weights, learner_settings(settings_), pool, &team),
-        batches_(plan.corpus, *settings_.batch_tokens, *settings_.seed, settings_.epochs.value_or(0)),
-        budget_(settings_, batches_),
-        report_(plan, batches_, budget_) {
-    if (*settings_.average > 0) average_.assign(learner_.parameters().begin(), learner_.parameters().end());
-    if (!plan.checkpoint) return;
-    state_ = plan.checkpoint->state;
-    plan.checkpoint->restore(state_vectors());
+  Trainer(const RunContext& run, Task& task, MakeObjective make, Ranks& ranks)
+      : run_(run),
+        settings_(run.settings),
+        folder_(run.folder),
+        task_(task),
+        ranks_(ranks),
+        learner_(ranks.make_learner(make, task.model().config, learner_settings(settings_), run.runtime)),
+        budget_(budget_of(settings_, task)),
+        report_(run, task, budget_) {
+    if (!task.model().weights.empty() && !run.checkpoint) learner_.set_weights(task.model().weights);
+    if (*settings_.average > 0) average_.emplace(learner_.parameters(), *settings_.average);
+    if (!run.checkpoint) return;
+    state_ = run.checkpoint->state;
+    run.checkpoint->restore(state_dict());
   }
 
   TrainingOutcome run() {
     const Interrupts interrupts;
-    Followers followers(team_, learner_, plan_.model.config, learner_settings(settings_));
+    ranks_.send_state(learner_);
     begin();
     int signal = 0;
     const auto start = Clock::now();
     const double earlier = state_.elapsed;
     for (bool paused = false; !paused && !is_over();) {
-      const double loss = update(followers);
+      const double loss = update();
       state_.elapsed = earlier + seconds_since(start);
-      signal = interrupts.received() != 0 ? interrupts.received() : followers.signal();
+      signal = interrupts.received() != 0 ? interrupts.received() : ranks_.signal();
       paused = signal != 0 || state_.step == settings_.pause_at;
       attend_to_step(loss, paused);
     }
@@ -94,10 +100,11 @@ class Trainer {
   void begin() {
     folder_.claim();
     history_.emplace(folder_.path() / run_files::history, state_.log_lines);
-    write_inputs(plan_, folder_.path());
-    report_.begin(state_, team_);
-    state_.threads = team_.workers();
-    if (plan_.checkpoint) recover_model();
+    write_file(folder_.path() / run_files::settings, settings_json(settings_));
+    task_.write_inputs(folder_.path());
+    report_.begin(state_, ranks_.size());
+    state_.threads = run_.workers;
+    if (run_.checkpoint) recover_model();
   }
 
   /// The run may have ended between saving its checkpoint and its model, or the model may have been deleted since.
@@ -120,13 +127,13 @@ class Trainer {
   }
 
   /// Returns the loss for each target token.
-  double update(Followers& followers) {
+  double update() {
     const auto start = Clock::now();
     const std::int64_t step = state_.step + 1;
     const double rate = budget_.next_rate(state_);
-    const UpdateResult result = followers.update(batches_.update(step), step, static_cast<float>(rate));
+    const UpdateResult result = ranks_.update(learner_, task_.examples(step), step, static_cast<float>(rate));
     if (!result.applied) give_up(step);
-    if (!average_.empty()) update_average(average_, learner_.parameters(), step, *settings_.average, pool_);
+    if (average_) average_->update();
     state_.step = step;
     state_.target_tokens += result.target_tokens;
     state_.unlogged_tokens += result.target_tokens;
@@ -140,13 +147,12 @@ class Trainer {
   /// A pause brings no validation, which could change the model that is kept.
   void attend_to_step(double loss, bool paused) {
     const auto is_due = [&](std::int64_t every) { return state_.step % every == 0 || is_over(); };
-    const bool validating = plan_.text.validation.size() > 0 && is_due(*settings_.valid_every);
+    const bool validating = task_.has_validation() && is_due(*settings_.valid_every);
     const bool saving = paused || is_due(*settings_.save_every);
     report_.step(state_, loss, validating || paused || is_over());
     if (validating || saving) {
-      release_buffers(pool_);
-      const TokenPair probe = plan_.corpus[0];
-      if (!is_sound(model_with(learner_.parameters()), {&probe, 1}, pool_)) give_up(state_.step);
+      release_buffers(run_.runtime);
+      if (!task_.is_sound(model_with(weights_in(learner_.parameters().state_dict())))) give_up(state_.step);
     }
     if (validating) validate();
     if (validating || is_due(*settings_.log_every)) log();
@@ -155,20 +161,20 @@ class Trainer {
   }
 
   void validate() {
-    Validation result = validate_model(model_with(current()), plan_.text.validation, *settings_.bleu_tokenize, pool_);
+    Validation result = task_.validate(model_with(current()));
     if (!std::isfinite(result.scores.loss)) give_up(state_.step);
     result.scores.step = state_.step;
     state_.latest = result.scores;
-    const bool is_best = !state_.best || is_better(result.scores, *state_.best, *settings_.keep);
+    const bool is_best = !state_.best || task_.is_better(result.scores, *state_.best);
     state_.validations_since_best = is_best ? 0 : state_.validations_since_best + 1;
     if (is_best) state_.best = result.scores;
-    release_buffers(pool_);
+    release_buffers(run_.runtime);
     report_.validation(result, is_best);
   }
 
   void log() {
     if (state_.unlogged_tokens == 0) return;
-    history_->append({state_.step, batches_.epochs_after(state_.step),
+    history_->append({state_.step, task_.epochs_after(state_.step),
                       state_.unlogged_loss / static_cast<double>(state_.unlogged_tokens), last_rate_,
                       last_gradient_norm_, state_.seconds, state_.target_tokens, scores_of(state_.step)});
     state_.unlogged_loss = 0;
@@ -176,12 +182,14 @@ class Trainer {
     state_.log_lines = history_->lines().size();
   }
 
-  void draw_curves() const { write_file(folder_.path() / run_files::curves, curves_svg(history_->lines())); }
+  void draw_curves() const {
+    write_file(folder_.path() / run_files::curves, curves_svg(history_->lines(), task_.main_metric()));
+  }
 
   /// The checkpoint goes first, as the model can be made again from it. A best model is saved at once and kept nowhere
   /// else, which spares memory a copy of the weights.
   void save() {
-    save_checkpoint(folder_.checkpoint(), settings_, plan_.text.digests, state_, state_vectors());
+    save_checkpoint(folder_.checkpoint(), settings_, task_.digests(), state_, state_dict());
     publish();
   }
 
@@ -202,14 +210,9 @@ class Trainer {
   }
 
   TrainingOutcome outcome(int signal) {
-    TrainingOutcome result{is_over(), signal, kept_step(), keeps_best() ? state_.best : scores_of(state_.step)};
-    if (!result.finished) result.step = state_.step;
-    if (result.finished && plan_.text.unseen.size() > 0) {
-      const StoredModel saved = open_model(folder_.path().string());
-      result.unseen = validate_model(saved, plan_.text.unseen, *settings_.bleu_tokenize, pool_).scores;
-      result.unseen_count = plan_.text.unseen.size();
-    }
-    return result;
+    if (!is_over()) return {false, signal, state_.step};
+    const std::optional<Scores> scores = keeps_best() ? state_.best : scores_of(state_.step);
+    return {true, signal, kept_step(), scores ? task_.describe(*scores) : "", task_.conclude(folder_.path())};
   }
 
   std::optional<Scores> scores_of(std::int64_t step) const {
@@ -217,36 +220,34 @@ class Trainer {
   }
 
   /// The weights that stand for this step.
-  std::span<float> current() { return average_.empty() ? learner_.parameters() : average_; }
+  WeightMap current() const {
+    return average_ ? weights_in(average_->state_dict(), "average.values.")
+                    : weights_in(learner_.parameters().state_dict());
+  }
   bool keeps_best() const { return state_.best && *settings_.keep != "last"; }
   std::int64_t kept_step() const { return keeps_best() ? state_.best->step : state_.step; }
 
-  StoredModel model_with(std::span<const float> weights) const {
-    StoredModel model = plan_.model;
-    model.weights = learner_.named(weights);
+  StoredModel model_with(WeightMap weights) const {
+    StoredModel model = task_.model();
+    model.weights = std::move(weights);
     return model;
   }
 
-  StateVectors state_vectors() {
-    StateVectors vectors = {{"parameters", learner_.parameters()},
-                            {"first_moment", learner_.first_moment()},
-                            {"second_moment", learner_.second_moment()}};
-    if (!average_.empty()) vectors["average"] = average_;
-    return vectors;
+  StateDict state_dict() const {
+    return learner_.state_dict().add("", average_ ? average_->state_dict() : StateDict());
   }
 
-  const Plan& plan_;
+  const RunContext& run_;
   const TrainSettings& settings_;
   const RunFolder& folder_;
-  Team& team_;
-  ThreadPool& pool_;
+  Task& task_;
+  Ranks& ranks_;
   Learner learner_;
-  Batches batches_;
   Budget budget_;
   Report report_;
   std::optional<History> history_;
   RunState state_;
-  std::vector<float> average_;
+  std::optional<optim::MovingAverage<float>> average_;
   std::optional<std::int64_t> published_;  ///< the step of the folder's model
   double last_rate_ = 0;
   double last_gradient_norm_ = 0;
@@ -254,13 +255,27 @@ class Trainer {
 
 }  // namespace
 
-TrainingOutcome train(const TrainSettings& settings, Team& team, const Warn& warn) {
-  team.check_same_call();
+TrainingOutcome train(TrainSettings settings, const TaskKind& kind, Ranks& ranks, const Warn& warn) {
+  ranks.check_same_call();
   if (!settings.out) throw UsageError("train needs --out DIR, the folder for the model; see heed train --help");
   const RunFolder folder(*settings.out, settings.resume.value_or(false));
-  ThreadPool pool(team.threads());
-  const Plan plan = make_plan(settings, folder, team, pool, warn);
-  return Trainer(plan, folder, team, pool).run();
+  const Runtime runtime({.threads = ranks.threads()});
+  std::optional<Checkpoint> checkpoint;
+  if (folder.has_checkpoint()) continue_from(checkpoint.emplace(folder.checkpoint()), folder, settings);
+
+  const auto check_data = [&](const Digests& digests) {
+    if (checkpoint) refuse_resuming(folder, changed_data(digests, checkpoint->digests));
+  };
+  const auto check_room = [&](const ModelConfig& config, std::size_t examples) {
+    release_buffers(runtime);
+    std::vector<TrainingProcess> processes(ranks.processes().begin(), ranks.processes().end());
+    processes[0].room = memory_room();  // this one has read the text since
+    check_memory(config, processes, settings.average > 0, examples);
+  };
+  const RunContext run{settings,   folder,    checkpoint ? &*checkpoint : nullptr, runtime, ranks.workers(), warn,
+                       check_data, check_room};
+  const std::unique_ptr<Task> task = kind.prepare(run);
+  return Trainer(run, *task, kind.make_objective, ranks).run();
 }
 
 }  // namespace heed

@@ -177,8 +177,8 @@ TEST_CASE_METHOD(TrainingRun, "a damaged run is refused with the file and the ca
 TEST_CASE_METHOD(TrainingRun, "an edited or newer checkpoint is refused", "[train]") {
   train("model", {"--steps=2"});
   const auto [from, to, cause] = GENERATE(table<std::string, std::string, std::string>({
-      {R"("checkpoint_version":"1")", R"("checkpoint_version":"2")", "version 2"},
-      {"first_moment", "other_moment", "no 'first_moment'"},
+      {R"("checkpoint_version":"2")", R"("checkpoint_version":"3")", "version 3"},
+      {"first_moment", "other_moment", "no tensor 'optimizer.first_moment."},
       {"log_lines", "log_lanes", "log_lines"},
   }));
   write("model/checkpoint/state.safetensors", replaced(slurp(checkpoint("model")), from, to));

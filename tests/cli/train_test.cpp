@@ -125,7 +125,7 @@ TEST_CASE_METHOD(TrainingRun, "flags shape the model and its vocabularies", "[tr
   const heed::ModelConfig joint = shape("joint", {});
   CHECK((joint.share_embeddings && joint.tie_output));
   CHECK(joint.source_vocabulary == 4 + 20);
-  CHECK(shape("separate", {"--separate-vocab"}).target_vocabulary == 4 + 10);
+  CHECK(shape("separate", {"--separate-vocab"}).vocabulary == 4 + 10);
   CHECK(shape("valid",
               {"--valid-data", write("valid.tsv", "zero one\tnull eins\nzero two\tnull zwei\n"), "--vocab-from-valid"})
             .source_vocabulary == 4 + 22);
@@ -135,7 +135,7 @@ TEST_CASE_METHOD(TrainingRun, "flags shape the model and its vocabularies", "[tr
       shape("other", {"--separate-embeddings", "--untied-output", "--norm=post", "--decoder-layers=2", "--head-dim=4"});
   CHECK_FALSE((other.share_embeddings || other.tie_output));
   CHECK(other.norm == heed::NormPlacement::post);
-  CHECK((other.encoder_layers == 1 && other.decoder_layers == 2 && other.head_size() == 4));
+  CHECK((other.encoder_layers == 1 && other.layers == 2 && other.head_size() == 4));
 }
 
 TEST_CASE_METHOD(TrainingRun, "--init starts from a model and keeps its shape", "[train]") {

@@ -1,6 +1,7 @@
 // A small training job for the real binary.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -23,12 +24,20 @@ class TrainingRun : public Scratch {
     write("train.de", text.target);
   }
 
-  /// A flag in `more` wins over the same one here.
+  /// A flag in `more` takes the place of the same one before it.
   Words command(std::string_view out, const Words& more) const {
-    return Words{"train",     "--source",          *this / "train.en",   "--target",      *this / "train.de",
-                 "--out",     *this / out,         "--tokenizer=word",   "--layers=1",    "--width=16",
-                 "--heads=2", "--feed-forward=32", "--batch-tokens=300", "--dropout=0.1", "--threads=2"} +
-           more;
+    const Words all = Words{"--source",          *this / "train.en",   "--target",      *this / "train.de", "--out",
+                            *this / out,         "--tokenizer=word",   "--layers=1",    "--width=16",       "--heads=2",
+                            "--feed-forward=32", "--batch-tokens=300", "--dropout=0.1", "--threads=2"} +
+                      more;
+    const auto name = [](const std::string& word) { return word.substr(0, word.find('=')); };
+    Words words{"train"};
+    bool replaced = false;
+    for (auto word = all.begin(); word != all.end(); ++word) {
+      if (word->starts_with("--")) replaced = std::ranges::count(word + 1, all.end(), name(*word), name) > 0;
+      if (!replaced) words.push_back(*word);
+    }
+    return words;
   }
 
   /// Flags under which the first validation is soon the best: the better it learns German, the worse it does on English

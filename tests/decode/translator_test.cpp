@@ -23,15 +23,14 @@ StoredModel random_model() {
   model.source_tokenizer = model.target_tokenizer =
       learn_tokenizer(std::vector<std::string>(2, "a b c d e f"), {.kind = TokenizerKind::word, .warn = {}});
   const int size = model.source_tokenizer->size();
-  model.config = {.source_vocabulary = size,
-                  .target_vocabulary = size,
-                  .encoder_layers = 1,
-                  .decoder_layers = 2,
+  model.config = {.vocabulary = size,
+                  .layers = 2,
                   .width = 16,
                   .feed_forward = 32,
                   .heads = 2,
                   .tie_output = false,
-                  .start_token = {}};
+                  .source_vocabulary = size,
+                  .encoder_layers = 1};
   model.weights = test::noisy_weights(model.config);
   return model;
 }

@@ -7,6 +7,7 @@
 #include "catch.hpp"
 #include "close.hpp"
 #include "kernels/machine.hpp"
+#include "kernels/thread_pool.hpp"
 
 namespace {
 
@@ -36,14 +37,14 @@ Floats helped(const std::function<Floats()>& run) {
   return result;
 }
 
-void compare_twins(double tolerance, const std::function<Floats()>& run, bool shares_work = false) {
+void compare_twins(double tolerance, const std::function<Floats()>& run) {
   const Floats expected = run();
   for (const KernelSet& set : tuned_sets()) {
     INFO(set.name);
     const KernelScope scope(&set.table);
     const Floats alone = run();
     CHECK(gap(alone, expected) < tolerance);
-    if (shares_work) CHECK(helped(run) == alone);
+    CHECK(helped(run) == alone);
   }
 }
 
@@ -139,9 +140,9 @@ TEST_CASE("int8 products of the largest values do not saturate") {
 TEST_CASE("row sums, softmax and norms equal their twins") {
   for (const Index n : awkward) {
     CAPTURE(n);
-    constexpr Index rows = 11;
+    const Index rows = n == 131 ? 301 : 11;
     const Floats x = noise(rows * n, 1, 3), gain = noise(n, 2), bias = noise(n, 3), dy = noise(rows * n, 4);
-    compare_twins(1e-5, [&] {
+    compare_twins(std::max(1e-5, rounding(rows)), [&] {
       Floats sums = gain, y(x.size());
       launch(SumRows<float>{rows, n, x.data(), n, sums.data()});
       launch(Softmax<float>{rows, n, noise(rows * n, 1, 100).data(), y.data()});
@@ -160,8 +161,8 @@ TEST_CASE("row sums, softmax and norms equal their twins") {
   }
 }
 
-TEST_CASE("activations, dropout and the optimiser equal their twins") {
-  for (const Index n : awkward) {
+TEST_CASE("activations, dropout and the optimizer equal their twins") {
+  for (const Index n : {1, 3, 8, 17, 64, 131, 25'001}) {
     CAPTURE(n);
     const Floats x = noise(n, 1, n == 64 ? 200 : 5), dy = noise(n, 2), base = noise(n, 3);
     for (const Activation function : {Activation::relu, Activation::swish, Activation::gelu, Activation::gelu_tanh}) {
@@ -185,9 +186,10 @@ TEST_CASE("activations, dropout and the optimiser equal their twins") {
       Floats values = x, gradient = dy, other = base, third = dy, first = base, second(n, 0.5F);
       const std::array<float*, 2> others{other.data(), third.data()};
       double squares = 1;
-      launch(MergeGradients<float>{n, gradient.data(), others.data(), 2, &squares});
-      launch(AdamStep<float>{n, values.data(), gradient.data(), first.data(), second.data(), 0.5F, 0.1F, 0.9F, 0.98F,
-                             1e-3F, 0.2F, 3});
+      launch(MergeGradients<float>{n, gradient.data(), others.data(), 2});
+      launch(SumSquares<float>{n, gradient.data(), &squares});
+      launch(AdamStep<float>{n, values.data(), gradient.data(), first.data(), second.data(), 0.1F, 0.9F, 0.98F, 1e-3F,
+                             0.2F, 3});
       return joined({values, gradient, other, third, first, second, {static_cast<float>(squares)}});
     });
   }
@@ -207,7 +209,7 @@ TEST_CASE("attention equals its twin, forward and back") {
       std::vector<std::int32_t> rows(batch * keys);
       for (std::size_t j = 0; j < rows.size(); ++j) rows[j] = static_cast<std::int32_t>(random_bits(6, j) % batch);
       const auto laid = [&]<class T>(T* data, Index length) {
-        return PerHead<T>{data, length * heads * depth, depth, heads * depth};
+        return HeadRows<T>{data, length * heads * depth, depth, heads * depth};
       };
       compare_twins(2e-5, [&] {
         Floats out(q.size()), weights(batch * bias.size()), dq = q, dk = k, dv = v, d_bias = bias;
@@ -248,17 +250,14 @@ TEST_CASE("the fused loss equals its twin") {
       std::vector<std::int32_t> targets(rows);
       for (Index i = 0; i < rows; ++i)
         targets[i] = i % 5 == 0 ? -1 : static_cast<std::int32_t>(random_bits(4, i) % classes);
-      compare_twins(
-          1e-4,
-          [&] {
-            Floats dx = x, d_weight = weight, d_bias = bias;
-            double loss = 1;
-            launch(CrossEntropy<float>{rows, width, classes, x.data(), weight.data(), biased ? bias.data() : nullptr,
-                                       targets.data(), 0.1F, 0.5F, dx.data(), d_weight.data(),
-                                       biased ? d_bias.data() : nullptr, &loss});
-            return joined({dx, d_weight, d_bias, {static_cast<float>(loss)}});
-          },
-          true);
+      compare_twins(1e-4, [&] {
+        Floats dx = x, d_weight = weight, d_bias = bias;
+        double loss = 1;
+        launch(CrossEntropy<float>{rows, width, classes, x.data(), weight.data(), biased ? bias.data() : nullptr,
+                                   targets.data(), 0.1F, 0.5F, dx.data(), d_weight.data(),
+                                   biased ? d_bias.data() : nullptr, &loss});
+        return joined({dx, d_weight, d_bias, {static_cast<float>(loss)}});
+      });
     }
   }
 }

@@ -1,5 +1,7 @@
 #include "decode/engine.hpp"
 
+#include <heed/runtime.hpp>
+
 #include "catch.hpp"
 #include "model/models.hpp"
 #include "store/fixtures.hpp"
@@ -9,6 +11,7 @@ using namespace heed::test;
 
 TEST_CASE("rows that are reordered, repeated and dropped keep the scores of their own histories") {
   const ModelConfig config = GENERATE(from_range(varied_configs()));
+  const Runtime runtime({.threads = 1});
   ThreadPool pool(2);
   const Engine engine(config, noisy_weights(config), Precision::float32, pool);
   const Sentences sentences(3);
@@ -45,6 +48,7 @@ TEST_CASE("rows that are reordered, repeated and dropped keep the scores of thei
 
 TEST_CASE("switching a head off is zeroing its part of the output projection") {
   const ModelConfig config = small_config();
+  const Runtime runtime({.threads = 1});
   ThreadPool pool(1);
   WeightMap weights = noisy_weights(config);
   const Engine whole(config, weights, Precision::float32, pool);
@@ -62,6 +66,7 @@ TEST_CASE("switching a head off is zeroing its part of the output projection") {
 TEST_CASE("with one head, what a key contributes is its weight times its value's norm") {
   ModelConfig config = small_config();
   config.heads = 1;
+  const Runtime runtime({.threads = 1});
   ThreadPool pool(1);
   const Tokens source{1, 2, 3}, target{4, 5};
   const AttentionMaps maps =

@@ -4,7 +4,8 @@
 
 #include "catch.hpp"
 #include "model/models.hpp"
-#include "train/micro_batches.hpp"
+#include "tasks/translation/micro_batches.hpp"
+#include "tasks/translation/task.hpp"
 
 using namespace heed;
 using namespace heed::test;
@@ -16,13 +17,21 @@ struct Outcome {
   std::vector<float> parameters;
 };
 
+std::vector<float> all_of(const Learner& learner) {
+  std::vector<float> all;
+  for (const auto& [name, parameter] : learner.parameters())
+    std::ranges::copy(parameter.value().to_vector(), back_inserter(all));
+  return all;
+}
+
 Outcome train_briefly(int threads, std::uint64_t seed = 1) {
   const Sentences sentences(150);
-  ThreadPool pool(threads);
-  Learner learner(small_config(), {}, {.seed = seed, .dropout = 0.3F}, pool);
+  const Runtime runtime({.threads = threads});
+  Learner learner(make_translation_objective, small_config(), {.seed = seed, .dropout = 0.3F}, runtime);
   Outcome outcome;
-  for (int step = 1; step <= 4; ++step) outcome.losses.push_back(learner.update(sentences.pairs, step, 0.01F).loss);
-  outcome.parameters.assign(learner.parameters().begin(), learner.parameters().end());
+  for (int step = 1; step <= 4; ++step)
+    outcome.losses.push_back(learner.update(examples_of(sentences.pairs), step, 0.01F).loss);
+  outcome.parameters = all_of(learner);
   return outcome;
 }
 
@@ -37,36 +46,38 @@ TEST_CASE("the same seed and threads give the same bytes, and other threads the 
 
 TEST_CASE("a steady step takes no new tensor memory") {
   const Sentences sentences(150);
-  ThreadPool pool(1);
-  Learner learner(small_config(), {}, {}, pool);
-  learner.update(sentences.pairs, 1, 0.01F);
+  const Runtime runtime({.threads = 1});
+  Learner learner(make_translation_objective, small_config(), {}, runtime);
+  learner.update(examples_of(sentences.pairs), 1, 0.01F);
   const std::size_t blocks = detail::BufferPool::local().fresh_blocks();
-  learner.update(sentences.pairs, 2, 0.01F);
+  learner.update(examples_of(sentences.pairs), 2, 0.01F);
   CHECK(detail::BufferPool::local().fresh_blocks() == blocks);
 }
 
 TEST_CASE("an update that is not finite changes nothing, and leaves nothing behind") {
   const Sentences sentences(3);
-  ThreadPool pool(5);
-  Learner learner(small_config(), {}, {}, pool);
-  const std::vector<float> before(learner.parameters().begin(), learner.parameters().end());
-  learner.parameters().back() = NAN;
-  CHECK_FALSE(learner.update(sentences.pairs, 1, 0.01F).applied);
-  learner.parameters().back() = before.back();
-  CHECK(std::ranges::equal(learner.parameters(), before));
-  CHECK(learner.update(sentences.pairs, 1, 0.01F).applied);
+  const Runtime runtime({.threads = 5});
+  Learner learner(make_translation_objective, small_config(), {}, runtime);
+  const std::vector<float> before = all_of(learner);
+  auto bias = learner.parameters().at("decoder.norm.bias").value();
+  bias.fill(NAN);
+  CHECK_FALSE(learner.update(examples_of(sentences.pairs), 1, 0.01F).applied);
+  bias.fill(0);
+  CHECK(all_of(learner) == before);
+  CHECK(learner.update(examples_of(sentences.pairs), 1, 0.01F).applied);
 }
 
 TEST_CASE("shares and micro-batches cover each pair once, and stay small however large the update") {
   const Sentences sentences(2000, 60);
+  const ModelSummary summary = summarize(small_config());
   const int workers = GENERATE(1, 3, 32);
   const TokenPair* next = sentences.pairs.data();
   bool in_order = true;
   std::size_t largest = 0;
   for (int worker = 0; worker < workers; ++worker) {
-    const auto share = share_of(sentences.pairs, small_config(), worker, workers);
+    const auto share = share_of(sentences.pairs, summary, worker, workers);
     CHECK(share.size() == Approx(2000.0 / workers).epsilon(0.3));
-    for (const auto run : micro_batches(share, small_config())) {
+    for (const auto run : micro_batches(share, summary)) {
       in_order = in_order && run.data() == next;
       next += run.size();
       for (const TokenPair& pair : run)
@@ -76,4 +87,16 @@ TEST_CASE("shares and micro-batches cover each pair once, and stay small however
   CHECK(in_order);
   CHECK(next == sentences.pairs.data() + 2000);
   CHECK(largest <= 640);
+}
+
+TEST_CASE("a summary counts the arithmetic of every product, the gate's too") {
+  ModelConfig config = small_config();
+  config.encoder_layers = 3;
+  config.gated = true;
+  const ModelSummary summary = summarize(config);
+  constexpr double projection = 12 * 12, feed_forward = 3 * 12 * 20;
+  CHECK(summary.multiply_adds.at("source") == 3 * (4 * projection + feed_forward) + 2 * 2 * projection);
+  CHECK(summary.multiply_adds.at("target") == 2 * (6 * projection + feed_forward));
+  CHECK(summary.multiply_adds.at("") == 12 * 23);
+  CHECK(summary.attention_multiply_adds.at({"source", "source"}) == 3 * 2 * 12);
 }

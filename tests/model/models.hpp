@@ -6,7 +6,7 @@
 #include <heed/backend/hash.hpp>
 
 #include "close.hpp"
-#include "model/weights.hpp"
+#include "model/summary.hpp"
 #include "store/formats/raw_tensor.hpp"
 
 namespace heed::test {
@@ -14,8 +14,8 @@ namespace heed::test {
 /// The shape of the model in data/.
 inline ModelConfig small_config(NormPlacement norm = NormPlacement::pre) {
   ModelConfig config;
-  config.source_vocabulary = config.target_vocabulary = 23;
-  config.encoder_layers = config.decoder_layers = 2;
+  config.source_vocabulary = config.vocabulary = 23;
+  config.encoder_layers = config.layers = 2;
   config.width = 12;
   config.feed_forward = 20;
   config.heads = 3;
@@ -43,8 +43,10 @@ inline std::vector<ModelConfig> varied_configs() {
 
 inline WeightMap noisy_weights(const ModelConfig& config) {
   WeightMap weights;
-  for (const auto& [name, shape] : parameter_shapes(config)) {
-    std::vector<float> values = noise(element_count(shape), weights.size(), 0.5);
+  for (const auto& [name, shape, multiplies] : summarize(config).parameters) {
+    std::uint64_t seed = 0;
+    for (const char letter : name) seed = detail::random_bits(seed, letter);
+    std::vector<float> values = noise(element_count(shape), seed, 0.5);
     for (float& value : values) value += name.ends_with("norm.weight") ? 1 : 0;
     weights[name] = owned_tensor(shape, std::move(values));
   }

@@ -3,11 +3,11 @@
 #include "catch.hpp"
 #include "decode/prepared_weights.hpp"
 #include "kernels/machine.hpp"
-#include "model/batch.hpp"
 #include "model/models.hpp"
+#include "model/transformer.hpp"
 #include "store/fixtures.hpp"
 #include "store/formats/safetensors.hpp"
-#include "train/learner.hpp"
+#include "tasks/translation/task.hpp"
 
 namespace {
 
@@ -28,15 +28,13 @@ struct Trainable {
   explicit Trainable(const ModelConfig& config) : Trainable(config, noisy_weights(config)) {}
 
   void backward(std::span<const TokenPair> pairs, float scale) const {
-    Pass pass;
     const PairBatch batch = pad(pairs);
-    model.output().backward_loss(teacher_forced(model, batch, pass), batch.next, 0.1F, scale);
+    model.output().backward_loss(teacher_forced(model, batch), batch.next, 0.1F, scale);
   }
 };
 
 Tensor<float, Batch, Target, Vocab> logits_of(const Transformer& model, std::span<const TokenPair> pairs) {
-  Pass pass;
-  return model.output()(teacher_forced(model, pad(pairs), pass)).value();
+  return model.output()(teacher_forced(model, pad(pairs))).value();
 }
 
 /// The logits of the first `length` positions of one row.
@@ -83,16 +81,18 @@ TEST_CASE("the model matches PyTorch in logits, gradients and ten Adam steps") {
     }
   }
 
-  ThreadPool pool(2);
-  Learner learner(small_config(norm), stored, {.dropout = 0, .weight_decay = 0.1F}, pool);
+  const Runtime runtime({.threads = 2});
+  Learner learner(make_translation_objective, small_config(norm), {.dropout = 0, .weight_decay = 0.1F}, runtime);
+  learner.set_weights(stored);
   std::vector<double> losses;
-  for (int step = 1; step <= 10; ++step) losses.push_back(learner.update(pairs, step, 0.01F).loss / tokens);
+  for (int step = 1; step <= 10; ++step)
+    losses.push_back(learner.update(examples_of(pairs), step, 0.01F).loss / tokens);
   CHECK(gap(losses, values_of(stored.at("losses"))) < 1e-5);
 }
 
 TEST_CASE("the Transformer keeps the properties that hand-written ones lose") {
   const ModelConfig config = GENERATE(from_range(varied_configs()));
-  const TunedKernels kernels;
+  const Runtime runtime({.threads = 1});
   const Trainable trainable(config);
   const Transformer& model = trainable.model;
   const Sentences sentences(5);
@@ -118,11 +118,11 @@ TEST_CASE("the Transformer keeps the properties that hand-written ones lose") {
 
   SECTION("cross-attention takes its keys and its values from the encoder") {
     const auto record_for = [&](const Tokens& source) {
-      Pass pass;
-      auto& record = pass.probes[{AttentionKind::cross, 0}].record.emplace();
+      PairProbes probes;
+      auto& record = probes.decoder[0].cross_attention.record.emplace();
       record.with_values = true;
       const Tokens target{1, 2};
-      teacher_forced(model, pad(std::array{TokenPair{source, target}}), pass);
+      teacher_forced(model, pad(std::array{TokenPair{source, target}}), nullptr, &probes);
       return record;
     };
     // The first layer's queries are the same for both.
@@ -135,9 +135,9 @@ TEST_CASE("the Transformer keeps the properties that hand-written ones lose") {
 
   SECTION("the parameters are those that the config lists, and each gets a gradient") {
     trainable.backward(sentences.pairs, 1);
-    const std::vector<ParameterShape> shapes = parameter_shapes(config);
+    const std::vector<ParameterShape> shapes = summarize(config).parameters;
     CHECK(std::distance(trainable.parameters.begin(), trainable.parameters.end()) == std::ssize(shapes));
-    for (const auto& [name, shape] : shapes) {
+    for (const auto& [name, shape, multiplies] : shapes) {
       INFO(name);
       CHECK(max<nn::Element>(abs(trainable.parameters.at(name).grad())).item() > 1e-4);
     }
@@ -154,14 +154,13 @@ TEST_CASE("the Transformer keeps the properties that hand-written ones lose") {
 
   SECTION("cached decoding equals uncached, in steps of any length") {
     const detail::KernelScope each(GENERATE(&kernel_sets().front().table, &kernel_sets().back().table));
-    Pass pass;
     const PairBatch batch = pad(sentences.pairs);
-    const Memory memory = model.encode(batch.source.tokens, batch.source.mask, pass);
-    DecoderCache cache;
+    const auto memory = model.encode(batch.source.tokens, {.mask = batch.source.mask});
+    Cache cache;
     for (Index first = 0, length = batch.previous.size<Target>(); first < length; first = cache.length()) {
       const Index last = std::min(length, first == 2 ? 5 : first + 1);
       const auto logits =
-          model.output()(model.decode(slice<Target>(batch.previous, first, last), memory, pass, &cache));
+          model.output()(model.decode(slice<Target>(batch.previous, first, last), memory, {.cache = &cache}));
       CHECK(gap(logits.value().to_vector(), slice<Target>(together, first, last).to_vector()) < 1e-5);
     }
   }

@@ -3,11 +3,16 @@
 
 #include <heed/error.hpp>
 
+#include <nlohmann/json.hpp>
+#include "arch/architecture.hpp"
+#include "store/model_folder.hpp"
+
+#include <heed/runtime.hpp>
+
 #include "catch.hpp"
 #include "decode/engine.hpp"
 #include "fixtures.hpp"
 #include "model/models.hpp"
-#include "store/export_marian.hpp"
 #include "support/json.hpp"
 #include "text/tokenize/learn.hpp"
 
@@ -27,6 +32,7 @@ Tokens tokens_of(const RawTensor& tensor) {
 }
 
 double score_of(const StoredModel& model) {
+  const Runtime runtime({.threads = 1});
   ThreadPool pool(1);
   const Tokens source = model.source_tokenizer->encode(source_text);
   const Tokens target = model.target_tokenizer->encode(target_text);
@@ -45,8 +51,8 @@ StoredModel native_model(bool shared, bool tied, TokenizerKind kind = TokenizerK
   model.target_tokenizer = shared ? model.source_tokenizer : learn(std::span(lines).last(1));
   ModelConfig& config = model.config;
   config.source_vocabulary = model.source_tokenizer->size();
-  config.target_vocabulary = model.target_tokenizer->size();
-  config.encoder_layers = config.decoder_layers = 2;
+  config.vocabulary = model.target_tokenizer->size();
+  config.encoder_layers = config.layers = 2;
   config.width = 8;
   config.norm = NormPlacement::post;
   config.share_embeddings = shared;
@@ -67,10 +73,11 @@ TEST_CASE("pretrained models give the tokens, probabilities and attention that t
   REQUIRE(source == tokens_of(expected.at("source")));
   REQUIRE(target == tokens_of(expected.at("target")));
 
+  const Runtime runtime({.threads = 1});
   ThreadPool pool(1);
   const Engine engine(model.config, model.weights, Precision::float32, pool);
   const std::vector<float> all_steps = values_of(expected.at("log_probabilities"));
-  std::vector<float> ours(model.config.target_vocabulary);
+  std::vector<float> ours(model.config.vocabulary);
   constexpr std::array only_row{0};
   const auto stepper = engine.begin({&source, 1});
   stepper->start(only_row);
@@ -122,7 +129,7 @@ TEST_CASE("a Hugging Face folder that heed cannot run is refused with the cause"
 
 TEST_CASE("exporting a MarianMT model gives back the tensors that transformers saved") {
   const Scratch scratch;
-  export_marian(open_model(fixture("marian")), scratch.path());
+  export_pretrained(open_model(fixture("marian")), scratch.path());
   const RawTensors ours = read_safetensors(scratch / "model.safetensors").tensors;
   const RawTensors theirs = read_safetensors(fixture("marian/model.safetensors")).tensors;
   REQUIRE(ours.size() == theirs.size());
@@ -130,7 +137,8 @@ TEST_CASE("exporting a MarianMT model gives back the tensors that transformers s
     CHECK(ours.at(name).shape == tensor.shape);
     CHECK(values_of(ours.at(name)) == values_of(tensor));
   }
-  CHECK(JsonObject::read(scratch / "vocab.json").compact() == JsonObject::read(fixture("marian/vocab.json")).compact());
+  CHECK(nlohmann::json::parse(slurp(scratch / "vocab.json")) ==
+        nlohmann::json::parse(slurp(fixture("marian/vocab.json"))));
 }
 
 TEST_CASE("an exported model keeps its scores, and has padding last") {
@@ -138,11 +146,22 @@ TEST_CASE("an exported model keeps its scores, and has padding last") {
   CAPTURE(which);
   const StoredModel model = which < 4 ? native_model(which % 2 == 0, which < 2) : open_model(fixture("marian-legacy"));
   const Scratch scratch;
-  export_marian(model, scratch / "out");
+  export_pretrained(model, scratch / "out");
   const StoredModel exported = open_model(scratch / "out");
   CHECK(exported.format == "marian");
-  CHECK(exported.target_tokenizer->special().padding == exported.config.target_vocabulary - 1);
+  CHECK(exported.target_tokenizer->special().padding == exported.config.vocabulary - 1);
   CHECK(score_of(exported) == Approx(score_of(model)).epsilon(1e-5));
+}
+
+TEST_CASE("an exported T5 opens as it was") {
+  const StoredModel model = open_model(fixture(GENERATE("t5", "t5-gated")));
+  const Scratch scratch;
+  export_pretrained(model, scratch.path());
+  const StoredModel exported = open_model(scratch.path().string());
+  CHECK(exported.format == "t5");
+  CHECK(exported.config == model.config);
+  for (const auto& [name, tensor] : model.weights) CHECK(values_of(exported.weights.at(name)) == values_of(tensor));
+  CHECK(score_of(exported) == score_of(model));
 }
 
 TEST_CASE("a model that MarianMT cannot express is refused, and nothing is written") {
@@ -150,9 +169,10 @@ TEST_CASE("a model that MarianMT cannot express is refused, and nothing is writt
   StoredModel model = native_model(true, true, TokenizerKind::word);
   model.config.norm = NormPlacement::pre;
   model.config.head_dim = 3;
-  CHECK_THROWS_WITH(export_marian(model, scratch / "out"), ContainsSubstring("--norm post") &&
-                                                               ContainsSubstring("--tokenizer bpe") &&
-                                                               ContainsSubstring("--head-dim"));
-  CHECK_THROWS_WITH(export_marian(open_model(fixture("t5")), scratch / "out"), ContainsSubstring("T5"));
+  CHECK_THROWS_WITH(export_pretrained(model, scratch / "out"), ContainsSubstring("--norm post") &&
+                                                                   ContainsSubstring("--tokenizer bpe") &&
+                                                                   ContainsSubstring("--head-dim"));
+  model.config.gated = true;
+  CHECK_THROWS_WITH(export_pretrained(model, scratch / "out"), ContainsSubstring("none of MarianMTModel and T5"));
   CHECK(fs::is_empty(scratch.path()));
 }

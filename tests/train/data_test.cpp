@@ -3,10 +3,10 @@
 
 #include "catch.hpp"
 #include "scratch.hpp"
-#include "train/corpus/batches.hpp"
-#include "train/corpus/demo.hpp"
-#include "train/corpus/random.hpp"
-#include "train/corpus/training_text.hpp"
+#include "tasks/translation/corpus/batches.hpp"
+#include "tasks/translation/corpus/demo.hpp"
+#include "tasks/translation/corpus/random.hpp"
+#include "tasks/translation/corpus/training_text.hpp"
 
 using namespace heed;
 

@@ -28,7 +28,7 @@ TEST_CASE("the tightest control group above a process limits it") {
 
 TEST_CASE("ranks that share a machine must fit it together") {
   ModelConfig config = preset("base");
-  config.source_vocabulary = config.target_vocabulary = 8000;
+  config.source_vocabulary = config.vocabulary = 8000;
   const double room = 1.5 * training_memory(config, 1, false);
   const auto check = [&](std::vector<TrainingProcess> ranks, std::size_t pairs = 0) {
     check_memory(config, ranks, false, pairs);

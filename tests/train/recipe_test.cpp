@@ -3,12 +3,11 @@
 #include "catch.hpp"
 #include "scratch.hpp"
 #include "support/utf8.hpp"
-#include "train/average.hpp"
+#include "tasks/translation/defaults.hpp"
+#include "tasks/translation/task.hpp"
 #include "train/budget.hpp"
 #include "train/curves.hpp"
-#include "train/defaults.hpp"
-#include "train/shape.hpp"
-#include "train/validation.hpp"
+#include "train/settings/model_settings.hpp"
 
 using namespace heed;
 
@@ -61,44 +60,16 @@ TEST_CASE("a large model is averaged only if the rate does not fall to zero, or 
   CHECK(average() == 7);
 }
 
-TEST_CASE("schedules rise to the peak and then decay in their own ways") {
-  const auto rate = [](std::string_view name, std::int64_t step) {
-    return Schedule{decay_named(name), 2, 100, 499}.rate(step);
-  };
-  for (const auto* name : {"linear", "cosine", "inverse-sqrt", "constant"}) {
-    CHECK(rate(name, 25) == 0.5);
-    CHECK(rate(name, 100) == 2);
-    CHECK(rate(name, 499) > 0);
-  }
-  CHECK(rate("linear", 200) == Approx(1.5));
-  CHECK(rate("cosine", 200) == Approx(1 + std::sqrt(0.5)));
-  CHECK(rate("inverse-sqrt", 400) == Approx(1));
-  CHECK(rate("constant", 400) == 2);
-  CHECK(Schedule{Decay::linear, 2, 0, 1}.rate(1) == 2);
-}
-
 TEST_CASE("under a time budget the rate decays with the clock") {
   TrainSettings settings;
   settings.minutes = 1;
   settings.learning_rate = 1;
   settings.warmup = 1'000'000;
-  TokenCorpusBuilder corpus;
-  corpus.add(Tokens{0}, Tokens{0});
-  const Budget budget(settings, Batches(std::move(corpus).finish(), 1, 1));
+  const Budget budget(settings, 1);
   CHECK(budget.next_rate({.step = 1000, .elapsed = 20}) == Approx(1).margin(0.01));
   CHECK(budget.next_rate({.step = 2000, .elapsed = 40}) == Approx(0.5).margin(0.01));
   CHECK_FALSE(budget.is_spent({.step = 2000, .elapsed = 59}));
   CHECK(budget.is_spent({.step = 2000, .elapsed = 60}));
-}
-
-TEST_CASE("the average trails steadily moving weights by its horizon") {
-  ThreadPool pool(2);
-  const std::int64_t horizon = GENERATE(20, 200);
-  std::vector<float> average(5, 1e6F);
-  for (std::int64_t step = 1; step <= 4000; ++step) {
-    update_average(average, std::vector(5, static_cast<float>(step)), step, horizon, pool);
-  }
-  for (const float value : average) CHECK(4000 - value == Approx(horizon).epsilon(0.07));
 }
 
 TEST_CASE("defaults follow the data and the budget, and yield to any choice") {
@@ -126,9 +97,10 @@ TEST_CASE("defaults follow the data and the budget, and yield to any choice") {
 }
 
 TEST_CASE("the loss settles a tie in BLEU") {
-  CHECK(is_better({.loss = 3, .bleu = 20}, {.loss = 2, .bleu = 10}, "bleu"));
-  CHECK_FALSE(is_better({.loss = 3, .bleu = 20}, {.loss = 2, .bleu = 10}, "loss"));
-  CHECK(is_better({.loss = 2, .bleu = 0}, {.loss = 3, .bleu = 0}, "bleu"));
+  CHECK(is_better_translator({.loss = 3, .metrics = {{"bleu", 20}}}, {.loss = 2, .metrics = {{"bleu", 10}}}, "bleu"));
+  CHECK_FALSE(
+      is_better_translator({.loss = 3, .metrics = {{"bleu", 20}}}, {.loss = 2, .metrics = {{"bleu", 10}}}, "loss"));
+  CHECK(is_better_translator({.loss = 2, .metrics = {{"bleu", 0}}}, {.loss = 3, .metrics = {{"bleu", 0}}}, "bleu"));
 }
 
 TEST_CASE("a history keeps the lines that its checkpoint knows, and survives a torn one") {
@@ -136,17 +108,18 @@ TEST_CASE("a history keeps the lines that its checkpoint knows, and survives a t
   {
     History history(scratch / "log", 0);
     history.append({.step = 1, .loss = 4});
-    history.append({.step = 2, .loss = 3, .validation = Scores{2, 2.5, 11, 1}});
+    history.append({.step = 2, .loss = 3, .validation = Scores{2, 2.5, {{"bleu", 11}}}});
     history.append({.step = 3, .loss = 2});
   }
   scratch.write("log", test::slurp(scratch / "log") + R"({"step": 4, "ep)");
   CHECK(History(scratch / "log", 4).lines().size() == 3);
   const History history(scratch / "log", 2);
   REQUIRE(history.lines().size() == 2);
-  CHECK(history.lines()[1].validation->bleu == 11);
+  CHECK(history.lines()[1].validation->metric("bleu") == 11);
   CHECK_THAT(test::slurp(scratch / "log"), !ContainsSubstring(R"("step": 3)"));
 
-  CHECK_THAT(curves_svg(history.lines()), ContainsSubstring("training loss 3") && ContainsSubstring("BLEU 11"));
-  CHECK_THAT(curves_svg(history.lines().first(1)), !ContainsSubstring("BLEU"));
-  CHECK_THAT(curves_svg({}), !ContainsSubstring("nan"));
+  const MetricName bleu{"bleu", "BLEU"};
+  CHECK_THAT(curves_svg(history.lines(), bleu), ContainsSubstring("training loss 3") && ContainsSubstring("BLEU 11"));
+  CHECK_THAT(curves_svg(history.lines().first(1), bleu), !ContainsSubstring("BLEU"));
+  CHECK_THAT(curves_svg({}, bleu), !ContainsSubstring("nan"));
 }

@@ -1,4 +1,4 @@
-#include "train/settings.hpp"
+#include "train/settings/settings.hpp"
 
 #include <heed/error.hpp>
 

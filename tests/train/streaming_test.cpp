@@ -3,10 +3,10 @@
 
 #include "catch.hpp"
 #include "scratch.hpp"
+#include "tasks/translation/corpus/line_encoder.hpp"
+#include "tasks/translation/corpus/random.hpp"
+#include "tasks/translation/corpus/tokenize.hpp"
 #include "text/tokenize/learn.hpp"
-#include "train/corpus/line_encoder.hpp"
-#include "train/corpus/random.hpp"
-#include "train/corpus/tokenize.hpp"
 
 using namespace heed;
 

@@ -1,4 +1,4 @@
-#include "train/corpus/token_file.hpp"
+#include "tasks/translation/corpus/token_file.hpp"
 
 #include <algorithm>
 

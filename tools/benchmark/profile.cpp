@@ -1,9 +1,11 @@
 // Times each kernel in the forward and backward pass of one micro-batch of synthetic sentences, on one core.
 #include <fmt/core.h>
 
+#include <heed/runtime.hpp>
+
 #include "clock.hpp"
 #include "kernels/machine.hpp"
-#include "model/batch.hpp"
+#include "model/transformer.hpp"
 
 namespace {
 
@@ -60,16 +62,16 @@ int main(int count, char** words) {
     return 2;
   }
   ModelConfig config = preset(words[1]);
-  config.source_vocabulary = config.target_vocabulary = std::stoi(words[3]);
+  config.source_vocabulary = config.vocabulary = std::stoi(words[3]);
   Tokens sentence(std::stoi(words[2]));
   for (std::size_t i = 0; i < sentence.size(); ++i)
-    sentence[i] = static_cast<Token>(random_bits(1, i) % config.target_vocabulary);
+    sentence[i] = static_cast<Token>(random_bits(1, i) % config.vocabulary);
   const std::vector<TokenPair> pairs((256 + sentence.size() / 2) / sentence.size(), {sentence, sentence});
   const auto tokens = static_cast<double>(pairs.size() * sentence.size());
   nn::Parameters parameters;
   const model::Transformer model(parameters, config);
 
-  const TunedKernels flush_denormals;
+  const Runtime runtime({.threads = 1});
   const KernelTable table =
       timed_table<Gemm, CrossEntropy, Attention, AttentionBackward, Norm, NormBackward, Dropout, Activate, SumRows>();
   const KernelScope scope(&table);
@@ -78,9 +80,9 @@ int main(int count, char** words) {
   for (double end = now() + 2; now() < end;) {
     spent.clear();
     const double start = now();
-    model::Pass pass{nn::Dropout(0.1F, 1)};
+    nn::Dropout dropout(0.1F, 1);
     const model::PairBatch batch = model::pad(pairs);
-    model.output().backward_loss(teacher_forced(model, batch, pass), batch.next, 0.1F);
+    model.output().backward_loss(model::teacher_forced(model, batch, &dropout), batch.next, 0.1F);
     if (const double seconds = now() - start; seconds < whole.seconds) whole.seconds = seconds, best = spent;
   }
 

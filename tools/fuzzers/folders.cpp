@@ -1,11 +1,12 @@
 #include <map>
 #include <numeric>
 
+#include "model/summary.hpp"
 #include "store/model_folder.hpp"
 #include "support/files.hpp"
 #include "targets.hpp"
 #include "text/tokenize/tokenizer.hpp"
-#include "train/settings.hpp"
+#include "train/settings/settings.hpp"
 
 namespace heed::fuzz {
 namespace {
@@ -59,13 +60,13 @@ void config(std::string_view input) {
       return;
     }
     const StoredModel model = open_model(file.parent_path().string());
-    for (const ParameterShape& parameter : parameter_shapes(model.config)) {
+    for (const ParameterShape& parameter : summarize(model.config).parameters) {
       const auto found = model.weights.find(parameter.name);
       require(found != model.weights.end() && found->second.shape == parameter.shape, "the weights fit the model");
       found->second.read();
     }
     for (const Token token : model.generation.suppressed) {
-      require(token >= 0 && token < model.config.target_vocabulary, "suppressed tokens lie in the vocabulary");
+      require(token >= 0 && token < model.config.vocabulary, "suppressed tokens lie in the vocabulary");
     }
   });
 }

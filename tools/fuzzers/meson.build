@@ -25,10 +25,10 @@ foreach name : [
   'store/safetensors',
   'store/torch_file',
   'store/zip_archive',
-  'train/setting_table',
+  'train/settings/setting_table',
   'train/settings',
   'train/shape',
-  'train/corpus/token_file',
+  'tasks/translation/corpus/token_file',
 ]
   fuzzed += files('../../src' / name + '.cpp')
 endforeach

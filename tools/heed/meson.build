@@ -59,7 +59,6 @@ cli_sources += configure_file(
 )
 
 # Loaded only under an MPI launcher, from beside the tool or from where it is installed.
-module_dir = get_option('libdir') / 'heed'
 mpi_module = []
 if mpi_dep.found()
   mpi_module = shared_module(

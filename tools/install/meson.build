@@ -41,7 +41,7 @@ if with_tool
   endforeach
   pkgconfig.generate(
     name: 'heed',
-    description: 'Runs Transformer translation models',
+    description: 'Tuned kernels, tokenizers and Transformer models',
     requires: 'heed-tensor',
     libraries: ['-L${libdir}', '-lheed', '-pthread', linked_deps],
   )

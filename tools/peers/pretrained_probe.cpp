@@ -6,6 +6,8 @@
 #include <array>
 #include <cstdio>
 
+#include <heed/runtime.hpp>
+
 #include "decode/engine.hpp"
 #include "store/model_folder.hpp"
 #include "text/read/lines.hpp"
@@ -37,6 +39,7 @@ void probe(const std::vector<std::string>& words) {
   const StoredModel model = open_model(words[1]);
   const std::vector<std::string> sources = read_lines(words[2]);
   const std::vector<std::string> targets = read_lines(words[3]);
+  const Runtime runtime({.threads = 1});
   ThreadPool pool(1);
   const Engine engine(model.config, model.weights, Precision::float32, pool);
   WeightMap out;
@@ -46,7 +49,7 @@ void probe(const std::vector<std::string>& words) {
     fmt::print("[{}, {}]\n", source, target);
     if (words.size() == 4) continue;
     const std::string pair = std::to_string(i);
-    out[pair + ".log_probabilities"] = log_probabilities(engine, source, target, model.config.target_vocabulary);
+    out[pair + ".log_probabilities"] = log_probabilities(engine, source, target, model.config.vocabulary);
     const AttentionMaps maps = engine.attend({source, target}, false);
     add_attention(pair + ".encoder", maps.encoder, out);
     add_attention(pair + ".decoder", maps.decoder, out);

@@ -95,7 +95,7 @@ class Var : public detail::Handle<detail::Traced<T>, false, Axes...> {
   Var& operator=(const Var&) & = default;
   Var& operator=(Var&&) & noexcept = default;
 
-  /// The elements, shared. An optimiser writes to these between one backward pass and the next forward pass.
+  /// The elements, shared. An optimizer writes to these between one backward pass and the next forward pass.
   Tensor<T, Axes...> value() const { return {detail::Trusted(), this->raw_.value}; }
 
   bool requires_grad() const { return this->raw_.node != nullptr; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include <heed/backend/activation.hpp>
 #include <heed/backend/index.hpp>
@@ -90,7 +91,7 @@ struct Activate {
 };
 
 /// y = base + x / (1 - rate) where an element is kept, and y = base elsewhere; `base` may be null, or `y`. Whether
-/// element `i` is kept depends on `key` and `i` alone, so the backward pass is the same job.
+/// element `i` is kept depends on `key` and `first + i` alone, so the backward pass is the same job.
 template <class T>
 struct Dropout {
   Index count = 0;
@@ -98,6 +99,7 @@ struct Dropout {
   T* y = nullptr;
   float rate = 0;
   std::uint64_t key = 0;
+  Index first = 0;
 
   /// An element is dropped if its 32 random bits lie below this.
   std::uint32_t threshold() const { return static_cast<std::uint32_t>(static_cast<double>(rate) * 0x1p32); }
@@ -106,7 +108,7 @@ struct Dropout {
 
 /// A `batch heads position depth` array whose depth is dense.
 template <class T>
-struct PerHead {
+struct HeadRows {
   T* data = nullptr;
   Index batch_stride = 0, head_stride = 0, stride = 0;
 
@@ -116,26 +118,57 @@ struct PerHead {
 };
 
 /// out = softmax(scale q kᵀ + bias) v for each head. A hidden key gets no weight, unless all are hidden: then all get
-/// the same. With `causal`, query `i` never sees a key beyond `i + keys - queries`.
+/// the same. The queries are the last positions. A key that `causal`, `window` or `documents` rules out gets none.
 template <class T>
 struct Attention {
   Index batch = 0, heads = 0, queries = 0, keys = 0, depth = 0;
-  PerHead<const T> q, k, v;
-  PerHead<T> out;
+  HeadRows<const T> q{}, k{}, v{};
+  HeadRows<T> out{};
   T scale = 1;
   bool causal = false;
-  const bool* visible = nullptr;       ///< `batch key`, optional
-  const T* bias = nullptr;             ///< `heads query key`, optional
-  const std::int32_t* rows = nullptr;  ///< `batch key`, optional: the batch row of `k` and `v` that holds each key
-  T* weights = nullptr;                ///< `batch heads query key`, optional
+  const bool* visible = nullptr;            ///< `batch key`, optional
+  const T* bias = nullptr;                  ///< `heads query key`, optional
+  const std::int32_t* rows = nullptr;       ///< `batch key`, optional: the batch row of `k` and `v` that holds each key
+  T* weights = nullptr;                     ///< `batch heads query key`, optional; before dropout
+  Index group = 1;                          ///< so many neighbouring heads share a head of `k` and `v`
+  Index window = 0;                         ///< a key must be fewer positions away than this; 0 for any distance
+  const std::int32_t* documents = nullptr;  ///< `batch key`, optional: a key must have the number of the query's own
+  float dropout_rate = 0;
+  std::span<const std::uint64_t> dropout_keys{};  ///< one for all weights, or one for each batch row
+
+  Index position(Index query) const { return query + keys - queries; }
+
+  bool rules_out(Index b, Index query, Index key) const {
+    const Index at = position(query);
+    return (causal && key > at) || (window > 0 && (key <= at - window || key >= at + window)) ||
+           (documents && documents[b * keys + key] != documents[b * keys + at]);
+  }
+
+  /// The job that drops some of one query's weights, or of their gradients.
+  Dropout<T> dropout(Index b, Index h, Index query, const T* from, T* to) const {
+    const bool by_row = dropout_keys.size() > 1;
+    const Index row = ((by_row ? 0 : b * heads) + h) * queries + query;
+    return {keys, from, nullptr, to, dropout_rate, dropout_keys[by_row ? b : 0], row * keys};
+  }
+};
+
+/// Turns each pair (x[i], x[i + pairs]) by `direction` times its angle. Turning back is the backward pass.
+template <class T>
+struct Rotate {
+  Index batch = 0, heads = 0, positions = 0, pairs = 0;
+  HeadRows<const T> x;
+  HeadRows<T> y;
+  const T *cosines = nullptr, *sines = nullptr;  ///< `position pair`
+  T direction = 1;
+  bool accumulate = false;
 };
 
 /// Adds to the gradients. `forward` is the job as it ran, with weights and without `rows`.
 template <class T>
 struct AttentionBackward {
   Attention<T> forward;
-  PerHead<const T> d_out;
-  PerHead<T> dq, dk, dv;
+  HeadRows<const T> d_out;
+  HeadRows<T> dq, dk, dv;
   T* d_bias = nullptr;
 };
 
@@ -163,32 +196,39 @@ struct ScanLogits {
 
   /// For a logit above `best[count - 1]`.
   void insert(T logit, Index column) const {
-    Index place = count - 1;
-    for (; place > 0 && best[place - 1] < logit; --place) {
-      best[place] = best[place - 1];
-      best_class[place] = best_class[place - 1];
+    Index rank = count - 1;
+    for (; rank > 0 && best[rank - 1] < logit; --rank) {
+      best[rank] = best[rank - 1];
+      best_class[rank] = best_class[rank - 1];
     }
-    best[place] = logit;
-    best_class[place] = static_cast<std::int32_t>(first + column);
+    best[rank] = logit;
+    best_class[rank] = static_cast<std::int32_t>(first + column);
   }
 };
 
-/// Moves `others[0..sources)` into `total`, in that order, leaving them zero; adds the sum of squares to `squares`.
+/// Moves `others[0..sources)` into `total`, in that order, leaving them zero.
 template <class T>
 struct MergeGradients {
   Index count = 0;
   T* total = nullptr;
   T* const* others = nullptr;
   Index sources = 0;
-  double* squares = nullptr;
 };
 
-/// One step of Adam with decoupled weight decay, on `gradient_scale` times the gradient, which it leaves zero.
+/// Adds the squares of `x` to `sum`.
+template <class T>
+struct SumSquares {
+  Index count = 0;
+  const T* x = nullptr;
+  double* sum = nullptr;
+};
+
+/// One step of Adam with decoupled weight decay. It leaves the gradient zero.
 template <class T>
 struct AdamStep {
   Index count = 0;
   T *values = nullptr, *gradient = nullptr, *first_moment = nullptr, *second_moment = nullptr;
-  T gradient_scale = 1, rate = 0, beta1 = 0, beta2 = 0, epsilon = 0, weight_decay = 0;
+  T rate = 0, beta1 = 0, beta2 = 0, epsilon = 0, weight_decay = 0;
   Index step = 1;
 };
 

@@ -23,7 +23,10 @@ struct Slots : Slot<Jobs<float>>... {
 
 /// Kernels for float. An empty slot, and every other element type, gets the job's `portable` overload.
 struct KernelTable : Slots<Gemm, SumRows, Softmax, Norm, NormBackward, Activate, Dropout, Attention, AttentionBackward,
-                           CrossEntropy, ScanLogits, MergeGradients, AdamStep> {};
+                           Rotate, CrossEntropy, ScanLogits, MergeGradients, SumSquares, AdamStep> {
+  /// Calls `task(closure, i)` for each `i` below `count`, on the threads that are free.
+  void (*parallel_for)(Index count, void (*task)(const void*, Index), const void* closure) = nullptr;
+};
 
 inline thread_local constinit const KernelTable* active_kernels = nullptr;
 
@@ -46,6 +49,16 @@ void launch(const Job& job) {
     if (slot != nullptr && slot->kernel != nullptr) return slot->kernel(job);
   }
   portable(job);
+}
+
+/// Calls `task(i)` for each `i` below `count`: under a Runtime on all its threads, and otherwise in order.
+template <class Task>
+void parallel_for(Index count, const Task& task) {
+  const auto call = [](const void* closure, Index i) { (*static_cast<const Task*>(closure))(i); };
+  if (active_kernels != nullptr && active_kernels->parallel_for != nullptr) {
+    return active_kernels->parallel_for(count, call, &task);
+  }
+  for (Index i = 0; i < count; ++i) task(i);
 }
 
 }  // namespace heed::detail

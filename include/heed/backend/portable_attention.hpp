@@ -1,11 +1,11 @@
-// The default attention kernels, a query at a time.
+// The default attention kernels, a query at a time on the BLAS.
 #pragma once
 
 #include <limits>
-#include <numeric>
 
 #include <heed/backend/buffer_pool.hpp>
 #include <heed/backend/portable_rows.hpp>
+#include <heed/backend/xtensor_blas.hpp>
 
 namespace heed::detail {
 
@@ -20,49 +20,78 @@ void for_each_query(const Attention<T>& job, const Visit& visit) {
 }
 
 template <class T>
+T dot(Index count, const T* x, const T* y) {
+  T result = 0;
+  cxxblas::dot<int>(static_cast<int>(count), x, 1, y, 1, result);
+  return result;
+}
+
+/// y += factor x
+template <class T>
+void axpy(Index count, T factor, const T* x, T* y) {
+  cxxblas::axpy<int>(static_cast<int>(count), factor, x, 1, y, 1);
+}
+
+template <class T>
 void portable(const Attention<T>& job) {
   const Scratch<T> scratch(job.keys);
+  T* weights = scratch.data();
   for_each_query(job, [&](Index b, Index h, Index i, Index row) {
-    T* weights = job.weights ? job.weights + row * job.keys : scratch.data();
-    const auto holder = [&](Index j) { return job.rows ? job.rows[b * job.keys + j] : b; };
-    const T* q = job.q.at(b, h, i);
+    const auto of = [&](const HeadRows<const T>& x, Index j) {
+      return x.at(job.rows ? job.rows[b * job.keys + j] : b, h / job.group, j);
+    };
     for (Index j = 0; j < job.keys; ++j) {
-      weights[j] = job.scale * std::inner_product(q, q + job.depth, job.k.at(holder(j), h, j), T{0});
+      weights[j] = job.scale * dot(job.depth, job.q.at(b, h, i), of(job.k, j));
       if (job.bias) weights[j] += job.bias[(h * job.queries + i) * job.keys + j];
       if (job.visible && !job.visible[b * job.keys + j]) weights[j] = std::numeric_limits<T>::lowest();
-      if (job.causal && j > i + job.keys - job.queries) weights[j] = -std::numeric_limits<T>::infinity();
+      if (job.rules_out(b, i, j)) weights[j] = -std::numeric_limits<T>::infinity();
     }
     portable(Softmax<T>{1, job.keys, weights, weights});
-    T* out = job.out.at(b, h, i);
-    std::fill_n(out, job.depth, T{0});
-    for (Index j = 0; j < job.keys; ++j) {
-      const T* v = job.v.at(holder(j), h, j);
-      for (Index d = 0; d < job.depth; ++d) out[d] += weights[j] * v[d];
-    }
+    if (job.weights) std::copy_n(weights, job.keys, job.weights + row * job.keys);
+    if (job.dropout_rate > 0) portable(job.dropout(b, h, i, weights, weights));
+    std::fill_n(job.out.at(b, h, i), job.depth, T{0});
+    for (Index j = 0; j < job.keys; ++j) axpy(job.depth, weights[j], of(job.v, j), job.out.at(b, h, i));
   });
 }
 
 template <class T>
 void portable(const AttentionBackward<T>& job) {
   const Attention<T>& f = job.forward;
-  const Scratch<T> scratch(f.keys);
-  T* d_weights = scratch.data();
+  const Scratch<T> scratch(2 * f.keys);
+  T *d_weights = scratch.data(), *kept = d_weights + f.keys;
   for_each_query(f, [&](Index b, Index h, Index i, Index row) {
+    const Index shared = h / f.group;
     const T* weights = f.weights + row * f.keys;
     const T* d_out = job.d_out.at(b, h, i);
-    for (Index j = 0; j < f.keys; ++j) d_weights[j] = std::inner_product(d_out, d_out + f.depth, f.v.at(b, h, j), T{0});
-    const T mean = std::inner_product(weights, weights + f.keys, d_weights, T{0});
+    for (Index j = 0; j < f.keys; ++j) d_weights[j] = dot(f.depth, d_out, f.v.at(b, shared, j));
+    if (f.dropout_rate > 0) {
+      portable(f.dropout(b, h, i, d_weights, d_weights));
+      portable(f.dropout(b, h, i, weights, kept));
+    }
+    const T mean = dot(f.keys, weights, d_weights);
     for (Index j = 0; j < f.keys; ++j) {
       const bool hidden = f.visible && !f.visible[b * f.keys + j];
       const T d_score = hidden ? 0 : weights[j] * (d_weights[j] - mean);
       if (job.d_bias) job.d_bias[(h * f.queries + i) * f.keys + j] += d_score;
-      for (Index d = 0; d < f.depth; ++d) {
-        job.dv.at(b, h, j)[d] += weights[j] * d_out[d];
-        job.dq.at(b, h, i)[d] += f.scale * d_score * f.k.at(b, h, j)[d];
-        job.dk.at(b, h, j)[d] += f.scale * d_score * f.q.at(b, h, i)[d];
-      }
+      axpy(f.depth, f.dropout_rate > 0 ? kept[j] : weights[j], d_out, job.dv.at(b, shared, j));
+      axpy(f.depth, f.scale * d_score, f.k.at(b, shared, j), job.dq.at(b, h, i));
+      axpy(f.depth, f.scale * d_score, f.q.at(b, h, i), job.dk.at(b, shared, j));
     }
   });
+}
+
+template <class T>
+void portable(const Rotate<T>& job) {
+  for (Index row = 0; row < job.batch * job.heads * job.positions; ++row) {
+    const Index b = row / job.positions / job.heads, h = row / job.positions % job.heads, at = row % job.positions;
+    const T* x = job.x.at(b, h, at);
+    T* y = job.y.at(b, h, at);
+    for (Index i = 0, j = job.pairs; i < job.pairs; ++i, ++j) {
+      const T cosine = job.cosines[at * job.pairs + i], sine = job.direction * job.sines[at * job.pairs + i];
+      y[i] = (job.accumulate ? y[i] : 0) + x[i] * cosine - x[j] * sine;
+      y[j] = (job.accumulate ? y[j] : 0) + x[j] * cosine + x[i] * sine;
+    }
+  }
 }
 
 }  // namespace heed::detail

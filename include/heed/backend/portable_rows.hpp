@@ -102,7 +102,7 @@ template <class T>
 void portable(const Dropout<T>& job) {
   const T boost = 1 / (1 - static_cast<T>(job.rate));
   for (Index i = 0; i < job.count; ++i) {
-    std::uint32_t bits = static_cast<std::uint32_t>(i) + static_cast<std::uint32_t>(job.key);
+    std::uint32_t bits = static_cast<std::uint32_t>(job.first + i) + static_cast<std::uint32_t>(job.key);
     bits = (bits ^ (bits >> 16)) * job.multipliers[0] + static_cast<std::uint32_t>(job.key >> 32);
     bits = (bits ^ (bits >> 15)) * job.multipliers[1];
     job.y[i] = (job.base ? job.base[i] : 0) + (bits < job.threshold() ? 0 : job.x[i] * boost);
@@ -113,21 +113,25 @@ template <class T>
 void portable(const MergeGradients<T>& job) {
   for (Index i = 0; i < job.count; ++i) {
     for (Index source = 0; source < job.sources; ++source) job.total[i] += std::exchange(job.others[source][i], 0);
-    *job.squares += job.total[i] * job.total[i];
   }
+}
+
+template <class T>
+void portable(const SumSquares<T>& job) {
+  for (Index i = 0; i < job.count; ++i) *job.sum += job.x[i] * job.x[i];
 }
 
 template <class T>
 void portable(const AdamStep<T>& job) {
   const auto first_debias = static_cast<T>(1 - std::pow(job.beta1, job.step));
   const auto second_debias = static_cast<T>(1 - std::pow(job.beta2, job.step));
-  for (Index i = 0; i < job.count; ++i) {
-    const T g = std::exchange(job.gradient[i], 0) * job.gradient_scale;
-    const T m = job.first_moment[i] = job.beta1 * job.first_moment[i] + (1 - job.beta1) * g;
-    const T v = job.second_moment[i] = job.beta2 * job.second_moment[i] + (1 - job.beta2) * g * g;
-    job.values[i] *= 1 - job.rate * job.weight_decay;
-    job.values[i] -= job.rate * (m / first_debias) / (std::sqrt(v / second_debias) + job.epsilon);
-  }
+  auto values = xt_row(job.values, job.count), gradient = xt_row(job.gradient, job.count);
+  auto m = xt_row(job.first_moment, job.count), v = xt_row(job.second_moment, job.count);
+  xt::noalias(m) = job.beta1 * m + (1 - job.beta1) * gradient;
+  xt::noalias(v) = job.beta2 * v + (1 - job.beta2) * gradient * gradient;
+  xt::noalias(values) = (1 - job.rate * job.weight_decay) * values -
+                        job.rate / first_debias * m / (xt::sqrt(v / second_debias) + job.epsilon);
+  gradient.fill(0);
 }
 
 }  // namespace heed::detail

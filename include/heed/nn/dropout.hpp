@@ -73,15 +73,20 @@ class Dropout {
     return {detail::Trusted(), dropped(dense(detail::raw(x)), dense(detail::raw(residual)), rate_, next_keys(layout))};
   }
 
- private:
-  detail::PoolVector<std::uint64_t> next_keys(const detail::Layout& layout) {
-    if (seeds_.size() > 1) {
-      detail::expect_size("Dropout", "of the seeds", std::ssize(seeds_), layout.rank() > 0 ? layout[0].size : 1);
-    }
+  float rate() const { return rate_; }
+
+  /// For fused steps: the keys of the next call, whose input has a leading axis of this size.
+  detail::PoolVector<std::uint64_t> next_keys(detail::Trusted, Index leading) {
+    if (seeds_.size() > 1) detail::expect_size("Dropout", "of the seeds", std::ssize(seeds_), leading);
     detail::PoolVector<std::uint64_t> keys = seeds_;
     for (std::uint64_t& key : keys) key = detail::random_bits(key, calls_);
     ++calls_;
     return keys;
+  }
+
+ private:
+  detail::PoolVector<std::uint64_t> next_keys(const detail::Layout& layout) {
+    return next_keys(detail::Trusted(), layout.rank() > 0 ? layout[0].size : 1);
   }
 
   float rate_ = 0;

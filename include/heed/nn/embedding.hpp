@@ -10,7 +10,7 @@ template <PlainAxis Vocabulary, PlainAxis Features, class T = float>
 class Embedding {
  public:
   Embedding(const Scope<T>& scope, Vocabulary vocabulary, Features features)
-      : table_(scope.weight("weight", detail::Initial::rows, vocabulary, features)) {}
+      : table_(scope.weight("weight", detail::Use::other, init::lecun_normal(), vocabulary, features)) {}
 
   /// The tokens' axes, then `Features`. Throws ShapeError for a token outside the vocabulary.
   template <class Integer, class... Axes>

@@ -5,7 +5,7 @@
 
 namespace heed::nn {
 
-/// Each key is stored once and stays where it is; a row of the batch is a list of the places of its keys. So rows are
+/// Each key is stored once and stays where it is; a row of the batch is a list of the slots of its keys. So rows are
 /// reordered, repeated and dropped without copying any. No gradient flows through a cache.
 template <class T = float>
 class KeyValueCache {
@@ -14,7 +14,7 @@ class KeyValueCache {
 
  public:
   KeyValueCache() = default;
-  /// Copies would write to the same places.
+  /// Copies would write to the same slots.
   KeyValueCache(KeyValueCache&&) noexcept = default;
   KeyValueCache& operator=(KeyValueCache&&) noexcept = default;
 
@@ -26,24 +26,24 @@ class KeyValueCache {
               const std::optional<Tensor<const bool, Batch, Key>>& mask = {}) {
     const auto [rows, heads, added, depth] = k.shape();
     if (length_ == 0) rows_ = rows, heads_ = heads, depth_ = depth;
-    expect_fit(k);
-    expect_fit(v);
-    detail::expect_size("KeyValueCache", Key::name, added, v.template size<Key>());
+    for (const auto* x : {&k, &v}) {
+      detail::expect_axes("KeyValueCache", *x, Batch(rows_), axes::Heads(heads_), Key(added), axes::HeadDim(depth_));
+    }
 
     const Index first = stored_;
     stored_ += rows * added;
     reserve();
-    const detail::Layout places =
+    const detail::Layout layout =
         detail::row_major(detail::sizes_of(Batch(rows), Key(added), axes::Heads(heads), axes::HeadDim(depth)));
     for (const auto& [store, from] : {std::pair(&keys_, &k), std::pair(&values_, &v)}) {
-      detail::Array<T> to{store->storage, places};
+      detail::Array<T> to{store->storage, layout};
       to.layout.offset = first * heads * depth;
       copy_into(heads_first(to), detail::raw(*from).value);
     }
 
-    const auto new_places = detail::Array<std::int32_t>::uninitialised(detail::sizes_of(Batch(rows), Key(added)));
-    std::iota(new_places.data(), new_places.data() + rows * added, static_cast<std::int32_t>(first));
-    places_ = extended(places_, new_places);
+    const auto new_slots = detail::Array<std::int32_t>::uninitialised(detail::sizes_of(Batch(rows), Key(added)));
+    std::iota(new_slots.data(), new_slots.data() + rows * added, static_cast<std::int32_t>(first));
+    slots_ = extended(slots_, new_slots);
     if (mask || visible_) {
       auto shown = Tensor<bool, Batch, Key>::full(true, Batch(rows), Key(added));
       if (mask) shown.assign(*mask);
@@ -57,33 +57,26 @@ class KeyValueCache {
   void reorder(std::span<const int> parents) {
     if (length_ == 0) return;
     for (const int parent : parents) detail::expect_range("reorder", Batch::name, rows_, parent, parent + 1);
-    places_ = reordered(places_, parents);
+    slots_ = reordered(slots_, parents);
     if (visible_) visible_ = reordered(visible_, parents);
     rows_ = std::ssize(parents);
   }
 
   /// `attention` over all the keys so far, with the masks that they came with.
   PerHead<T, axes::Query> attend(const PerHead<T, axes::Query>& q, Scoring<T> scoring) const {
-    expect_fit(q);
+    detail::expect_axes("KeyValueCache", q, Batch(rows_), axes::HeadDim(depth_));
     scoring.mask.reset();
     if (visible_) scoring.mask.emplace(detail::Trusted(), visible_);
-    const detail::Array<T> queries = with_dense_depth(detail::raw(q)).value;
-    detail::AttentionRun<T> run(queries, length_, scoring);
+    const auto queries = detail::with_dense_depth(q);
+    detail::AttentionRun<T> run(queries, Key(length_), heads_, scoring);
     run.job.k = {data_or_null(keys_), heads_ * depth_, depth_, 0};
     run.job.v = {data_or_null(values_), heads_ * depth_, depth_, 0};
-    run.job.rows = data_or_null(places_);
+    run.job.rows = data_or_null(slots_);
     launch(run.job);
     return {detail::Trusted(), {heads_first(run.out)}};
   }
 
  private:
-  template <class Positions>
-  void expect_fit(const PerHead<T, Positions>& x) const {
-    detail::expect_size("KeyValueCache", Batch::name, rows_, x.template size<Batch>());
-    detail::expect_size("KeyValueCache", axes::Heads::name, heads_, x.template size<axes::Heads>());
-    detail::expect_size("KeyValueCache", axes::HeadDim::name, depth_, x.template size<axes::HeadDim>());
-  }
-
   /// Stores come in two generous sizes, of which just the part in use is ever touched: one for a cache that is filled
   /// once, and one for a cache that grows. So they are seldom copied, and each batch reuses those of the batch before.
   void reserve() {
@@ -118,9 +111,9 @@ class KeyValueCache {
   }
 
   Index rows_ = 0, heads_ = 0, depth_ = 0, length_ = 0, stored_ = 0;
-  detail::Array<T> keys_, values_;      ///< `place heads head_dim`
-  detail::Array<std::int32_t> places_;  ///< `batch key`
-  detail::Array<bool> visible_;         ///< `batch key`; absent while all are
+  detail::Array<T> keys_, values_;     ///< `slot heads head_dim`
+  detail::Array<std::int32_t> slots_;  ///< `batch key`
+  detail::Array<bool> visible_;        ///< `batch key`; absent while all are
 };
 
 }  // namespace heed::nn

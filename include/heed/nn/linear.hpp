@@ -18,9 +18,9 @@ class Linear {
   Linear(const Scope<T>& scope, In in, Out out, Bias bias = Bias::learned)
       : in_(in),
         out_(out),
-        affine_{scope.weight("weight", detail::Initial::xavier, OutFeatures(out.size()), InFeatures(in.size()))} {
-    if (bias == Bias::learned)
-      affine_.bias = scope.weight("bias", detail::Initial::zeros, OutFeatures(out.size())).values;
+        affine_{scope.weight("weight", detail::Use::product, init::xavier_uniform(), OutFeatures(out.size()),
+                             InFeatures(in.size()))} {
+    if (bias == Bias::learned) affine_.bias = detail::raw(scope.parameter("bias", OutFeatures(out.size())));
   }
 
   /// Takes a Tensor or a Var, and returns a Var.

@@ -1,6 +1,8 @@
 // The attention layer of "Attention Is All You Need".
 #pragma once
 
+#include <functional>
+
 #include <heed/nn/key_value_cache.hpp>
 #include <heed/nn/linear.hpp>
 
@@ -32,6 +34,8 @@ struct AttentionShape {
   Bias bias = Bias::learned;
   /// Whether scores are divided by √head_dim.
   bool scaled = true;
+  /// Fewer heads for keys and values than for queries, each shared by a group of neighbours.
+  std::optional<axes::Heads> kv_heads{};
 };
 
 /// What a call of the layer did, beside its output.
@@ -56,6 +60,14 @@ struct AttentionOptions {
   /// on ignores its memory and mask.
   KeyValueCache<T>* cache = nullptr;
   AttentionRecord<T>* record = nullptr;
+  /// These three are as in `Scoring`. With a cache, `documents` covers its keys too.
+  Index window = 0;
+  std::optional<Tensor<const std::int32_t, axes::Batch, Keys>> documents{};
+  Dropout* dropout = nullptr;
+  /// Self-attention passes its queries and its new keys through this, which may be a `Rotary`.
+  std::function<PerHead<T, axes::Seq>(const PerHead<T, axes::Seq>&)> encode_positions{};
+  /// Sees each head's output before the heads are merged, and may replace it.
+  std::function<void(PerHead<T, axes::Query>&)> on_heads{};
 };
 
 /// Self-attention along `Queries`, or, if `Keys` is another axis, cross-attention from one to the other. The parameters
@@ -69,7 +81,8 @@ class MultiHeadAttention {
   using Query = axes::Query;
   using Key = axes::Key;
   static constexpr bool self = Queries::name == Keys::name;
-  using Split = Axis<"split", self ? 3 : 2>;
+  using Seq = axes::Seq;
+  using Split = axes::Split;
 
  public:
   using Options = AttentionOptions<Keys, T>;
@@ -79,9 +92,12 @@ class MultiHeadAttention {
       : heads_(shape.heads),
         head_dim_(head_dim_of(shape)),
         scale_(shape.scaled ? 1 / std::sqrt(static_cast<T>(head_dim_.size())) : 1),
-        joint_(scope / (self ? "qkv" : "kv"), shape.model, {heads_, Split(), head_dim_}, shape.bias),
-        out_(scope / "out", {heads_, head_dim_}, shape.model, shape.bias) {
-    if (!self) query_.emplace(scope / "q", shape.model, Merged(heads_, head_dim_), shape.bias);
+        group_(detail::group_size("MultiHeadAttention", heads_.size(), shape.kv_heads.value_or(heads_).size())),
+        joint_(scope.along({}, Keys::name) / (self ? "qkv" : "kv"), shape.model,
+               {shape.kv_heads.value_or(heads_), Split(self ? group_ + 2 : 2), head_dim_}, shape.bias),
+        out_(scope.along({}, Queries::name) / "out", {heads_, head_dim_}, shape.model, shape.bias) {
+    if (!self) query_.emplace(scope.along({}, Queries::name) / "q", shape.model, Merged(heads_, head_dim_), shape.bias);
+    scope.untyped({}).note_attention(Queries::name, Keys::name, heads_.size() * head_dim_.size());
   }
 
   /// `x` is `batch Queries model`.
@@ -92,9 +108,13 @@ class MultiHeadAttention {
     if constexpr (detail::fails<Check> || !self) {
       return (static_cast<void>(sizeof(detail::Diagnostic<Check>)), Output(detail::Trusted(), {}));
     } else {
-      const auto [q, k, v] = split(rename<Queries, Key>(x));
-      if (options.cache) options.cache->append(k, v, key_mask(options));
-      return attend(rename<"key -> query">(q), k, v, options);
+      const auto parts = project(rename<Queries, Seq>(x));
+      PerHead<T, Seq> q = rename<"(heads split) -> heads">(
+          rearrange<"batch heads split seq head_dim -> batch (heads split) seq head_dim">(
+              slice<Split>(parts, 0, group_)));
+      PerHead<T, Seq> k = at<Split>(parts, group_);
+      if (options.encode_positions) q = options.encode_positions(q), k = options.encode_positions(k);
+      return attend(rename<"seq -> query">(q), k, at<Split>(parts, group_ + 1), options);
     }
   }
 
@@ -111,9 +131,8 @@ class MultiHeadAttention {
           rearrange<"batch query (heads head_dim) -> batch heads query head_dim">((*query_)(rename<Queries, Query>(x)));
       if (options.cache && options.cache->length() > 0)
         return merge(options.cache->attend(q, scoring(options)), options);
-      const auto [k, v] = split(rename<Keys, Key>(memory));
-      if (options.cache) options.cache->append(k, v, key_mask(options));
-      return attend(q, k, v, options);
+      const auto parts = project(rename<Keys, Seq>(memory));
+      return attend(q, at<Split>(parts, 0), at<Split>(parts, 1), options);
     }
   }
 
@@ -128,29 +147,35 @@ class MultiHeadAttention {
     return HeadDim(shape.model.size() / shape.heads.size());
   }
 
-  auto split(const auto& x) const {
-    return unbind<Split>(rearrange<"batch key (heads split head_dim) -> split batch heads key head_dim">(joint_(x)));
-  }
-
-  static std::optional<Tensor<const bool, Batch, Key>> key_mask(const Options& options) {
-    if (!options.mask) return {};
-    return rename<Keys, Key>(*options.mask);
+  /// For each head of keys: the queries of its group, if this is self-attention, then the key and the value.
+  auto project(const auto& x) const {
+    return rearrange<"batch seq (heads split head_dim) -> batch heads split seq head_dim">(joint_(x));
   }
 
   Scoring<T> scoring(const Options& options) const {
-    return {scale_, options.causal, key_mask(options), options.bias,
-            options.record ? &options.record->weights : nullptr};
+    Scoring<T> result{.scale = scale_,
+                      .causal = options.causal,
+                      .bias = options.bias,
+                      .window = options.window,
+                      .dropout = options.dropout};
+    if (options.mask) result.mask = rename<Keys, Key>(*options.mask);
+    if (options.documents) result.documents = rename<Keys, Key>(*options.documents);
+    if (options.record) result.weights = &options.record->weights;
+    return result;
   }
 
-  Output attend(const PerHead<T, Query>& q, const PerHead<T, Key>& k, const PerHead<T, Key>& v,
+  Output attend(const PerHead<T, Query>& q, const PerHead<T, Seq>& keys, const PerHead<T, Seq>& values,
                 const Options& options) const {
+    const auto k = rename<"seq -> key">(keys), v = rename<"seq -> key">(values);
+    const Scoring<T> how = scoring(options);
     if (options.record && options.record->with_values) options.record->values = projected(v, options);
-    return merge(options.cache ? options.cache->attend(q, scoring(options)) : attention(q, k, v, scoring(options)),
-                 options);
+    if (options.cache) options.cache->append(k, v, how.mask);
+    return merge(options.cache ? options.cache->attend(q, how) : attention(q, k, v, how), options);
   }
 
   Output merge(PerHead<T, Query> heads, const Options& options) const {
     if (options.head_scale) heads = heads * *options.head_scale;
+    if (options.on_heads) options.on_heads(heads);
     return rename<Query, Queries>(out_(rearrange<"batch heads query head_dim -> batch query (heads head_dim)">(heads)));
   }
 
@@ -160,8 +185,8 @@ class MultiHeadAttention {
     const Only only(heads_.size());
     auto kept = where(repeat<"heads -> only heads">(arange(heads_), only) == arange(only), T{1}, T{0});
     if (options.head_scale) kept = kept * *options.head_scale;
-    const auto alone =
-        einsum<"batch heads key head_dim, only heads -> batch only key (heads head_dim)">(v.value(), kept);
+    const auto alone = einsum<"batch heads key head_dim, only heads -> batch only key (heads head_dim)">(
+        select<Heads>(v.value(), arange(heads_) / group_), kept);
     const Tensor<T, Merged<Heads, HeadDim>> nothing({heads_, head_dim_});
     return rename<"only -> heads">(out_(alone).value() - out_(nothing).value());
   }
@@ -169,6 +194,7 @@ class MultiHeadAttention {
   Heads heads_;
   HeadDim head_dim_;
   T scale_;
+  Index group_;
   Linear<Model, Merged<Heads, Split, HeadDim>, T> joint_;
   Linear<Merged<Heads, HeadDim>, Model, T> out_;
   std::optional<Linear<Model, Merged<Heads, HeadDim>, T>> query_;

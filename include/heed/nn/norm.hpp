@@ -34,15 +34,30 @@ Traced<T> normalised(const Traced<T>& x, const Traced<T>& gain, const Traced<T>&
 
 namespace nn {
 
-/// Normalises along the last axis. Its parameters are `weight`, the gain, and for layer norm `bias`.
+/// What `LayerNorm` computes, in ordinary operations.
+namespace definition {
+
+template <AnyAxis Features>
+auto rms_norm(const AnyTensor auto& x, const AnyTensor auto& gain, double epsilon) {
+  return x / sqrt(mean<Features>(x * x) + epsilon) * gain;
+}
+
+template <AnyAxis Features>
+auto layer_norm(const AnyTensor auto& x, const AnyTensor auto& gain, const AnyTensor auto& bias, double epsilon) {
+  return rms_norm<Features>(x - mean<Features>(x), gain, epsilon) + bias;
+}
+
+}  // namespace definition
+
+/// Normalises along the last axis, in one fused step. Its parameters are `weight`, the gain, and for layer norm `bias`.
 template <AnyAxis Features, class T = float>
 class LayerNorm {
  public:
   LayerNorm(const Scope<T>& scope, Features features, NormKind kind = NormKind::layer, T epsilon = T(1e-5))
       : features_(features),
         epsilon_(epsilon),
-        gain_(scope.weight("weight", detail::Initial::ones, Element(features.size())).values) {
-    if (kind == NormKind::layer) bias_ = scope.weight("bias", detail::Initial::zeros, Element(features.size())).values;
+        gain_(scope.weight("weight", detail::Use::gain, init::constant(1), features).values) {
+    if (kind == NormKind::layer) bias_ = detail::raw(scope.parameter("bias", features));
   }
 
   template <AnyTensor X>

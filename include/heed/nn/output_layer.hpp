@@ -7,7 +7,20 @@
 
 namespace heed::nn {
 
-/// Places in a list of the likeliest classes.
+namespace definition {
+
+/// What `OutputLayer::backward_loss` computes from its logits, in ordinary operations. A negative target is ignored.
+template <PlainAxis Classes>
+auto cross_entropy(const AnyTensor auto& logits, const AnyTensor auto& targets, double smoothing = 0) {
+  const auto surprise = -log_softmax<Classes>(logits);
+  const auto each =
+      (1 - smoothing) * gather<Classes>(surprise, maximum(targets, 0)) + smoothing * mean<Classes>(surprise);
+  return sum(where(targets >= 0, each, 0));
+}
+
+}  // namespace definition
+
+/// Positions in a list of the likeliest classes.
 using Rank = Axis<"rank">;
 
 template <class Classes, class LogProbabilities>
@@ -29,7 +42,8 @@ class OutputLayer {
 
   OutputLayer(const Scope<T>& scope, const Embedding<Classes, Features, T>& tied, Bias bias = Bias::none)
       : affine_{detail::raw(tied)} {
-    if (bias == Bias::learned) affine_.bias = scope.weight("bias", detail::Initial::zeros, classes()).values;
+    scope.untyped({}).note_tied(affine_.weight.name);
+    if (bias == Bias::learned) affine_.bias = detail::raw(scope.parameter("bias", classes()));
   }
 
   Classes classes() const { return Classes(affine_.outputs()); }

@@ -1,89 +1,29 @@
 // The named parameters of a model.
 #pragma once
 
-#include <cmath>
 #include <map>
-#include <string>
 
-#include <heed/autograd.hpp>
+#include <heed/nn/scope.hpp>
 
 namespace heed {
 namespace detail {
 
-enum class Initial {
-  zeros,
-  ones,
-  xavier,  ///< uniform within ±√(6 / (rows + columns))
-  rows,    ///< normal, so that each row has about unit length
-};
-
-/// For inference a matrix may come packed; `values` then need have nothing but its layout.
 template <class T>
-struct Weight {
-  Traced<T> values{};
-  std::shared_ptr<const PackedMatrix> packed{};
-};
-
-/// Starting values depend on the seed and the name, and not on what else the model holds.
-template <class T>
-void initialise(const Array<T>& values, Initial initial, std::uint64_t seed, std::string_view name) {
-  for (const char letter : name) seed = random_bits(seed, static_cast<unsigned char>(letter));
-  const auto rows = static_cast<double>(values.layout[0].size);
-  const auto columns = static_cast<double>(values.layout[values.layout.rank() - 1].size);
-  const auto draw = [&](Index i) -> double {
-    if (initial == Initial::xavier) return (2 * random_fraction(seed, i) - 1) * std::sqrt(6 / (rows + columns));
-    if (initial == Initial::rows) return random_normal(seed, i) / std::sqrt(columns);
-    return initial == Initial::ones;
-  };
-  const Index count = values.layout.elements();
-  for (Index i = 0; i < count; ++i) values.data()[i] = static_cast<T>(draw(i));
-}
-
-/// Where layers get their parameters.
-template <class T>
-class WeightSource {
- public:
-  virtual ~WeightSource() = default;
-  virtual Weight<T> make(const std::string& name, const Sizes& sizes, Initial initial) = 0;
+struct Parameter {
+  nn::ParameterInfo info;
+  const Shape* axes;
+  Traced<T> leaf;
 };
 
 }  // namespace detail
 
 namespace nn {
 
-/// Where a layer keeps its parameters: a store, and the start of their names. `scope / "up"` is one further in.
-template <class T = float>
-class Scope {
- public:
-  Scope(detail::WeightSource<T>& source) : source_(&source) {}
-
-  Scope operator/(const std::string& name) const {
-    Scope inner = *this;
-    inner.prefix_ += name + ".";
-    return inner;
-  }
-
-  /// A parameter for a layer of your own, which starts as zeros.
-  template <class... Axes>
-  Var<T, Axes...> parameter(const std::string& name, Axes... axes) const {
-    return {detail::Trusted(), weight(name, detail::Initial::zeros, axes...).values};
-  }
-
-  template <class... Axes>
-  detail::Weight<T> weight(const std::string& name, detail::Initial initial, Axes... axes) const {
-    return source_->make(prefix_ + name, detail::sizes_of(axes...), initial);
-  }
-
- private:
-  detail::WeightSource<T>* source_;
-  std::string prefix_;
-};
-
 /// The axis of a parameter seen as a row-major list of numbers.
 using Element = Axis<"element">;
 
-/// Creates the parameters of layers, and lists them by name for optimisers and for saving. Layers share the elements,
-/// and may outlive this.
+/// Creates the parameters of layers, and keeps them by name, with their axes. Layers share the elements, and may
+/// outlive this.
 template <class T = float>
 class Parameters final : public detail::WeightSource<T> {
  public:
@@ -91,34 +31,79 @@ class Parameters final : public detail::WeightSource<T> {
 
   Scope<T> operator/(const std::string& name) { return Scope<T>(*this) / name; }
 
-  const Var<T, Element>& at(const std::string& name) const {
+  /// A parameter with its own axes, which must be the ones given; throws ShapeError otherwise.
+  template <AnyAxis... Axes>
+  Var<T, Axes...> get(const std::string& name) const {
+    const detail::Parameter<T>& parameter = find(name);
+    if (detail::compare(detail::shape_of<Axes...>, *parameter.axes)) {
+      std::string axes;
+      for (const std::string& axis : parameter.info.axes) axes.append(" ").append(axis);
+      throw ShapeError("parameter '" + name + "' has other axes than those asked for; its own are:" + axes);
+    }
+    detail::expect_static_sizes("get", detail::shape_of<Axes...>, parameter.leaf.value.layout);
+    return {detail::Trusted(), parameter.leaf};
+  }
+
+  /// A parameter as a list of numbers. Iterating gives each name with that list, in alphabetical order.
+  const Var<T, Element>& at(const std::string& name) const { return flat_.at(find(name).info.name); }
+  auto begin() const { return flat_.begin(); }
+  auto end() const { return flat_.end(); }
+
+  const ParameterInfo& info(const std::string& name) const { return find(name).info; }
+
+  /// The number of elements in all.
+  Index count() const {
+    Index total = 0;
+    for (const auto& [name, parameter] : flat_) total += parameter.size();
+    return total;
+  }
+
+  /// Gives a parameter new values, which depend on the seed and its name, and not on what else the model holds.
+  void initialize(const std::string& name, const Initializer& initializer) const {
+    const detail::Parameter<T>& parameter = find(name);
+    const Index count = parameter.leaf.value.layout.elements();
+    const auto rows = static_cast<double>(parameter.info.shape.empty() ? 1 : parameter.info.shape[0]);
+    InitContext at{rows, static_cast<double>(count) / std::max(rows, 1.0), seed_};
+    for (const char letter : name) at.key = detail::random_bits(at.key, static_cast<unsigned char>(letter));
+    for (T& value : std::span(parameter.leaf.value.data(), count))
+      value = static_cast<T>(initializer(at)), ++at.element;
+    ++parameter.leaf.value.storage->version;
+  }
+
+  void zero_grad() const {
+    for (const auto& [name, parameter] : flat_) parameter.zero_grad();
+  }
+
+  StateDict state_dict() const {
+    StateDict state;
+    for (const auto& [name, parameter] : all_) state.add(name, {parameter.leaf.value, *parameter.axes});
+    return state;
+  }
+
+  const std::map<std::string, detail::Parameter<T>>& untyped(detail::Trusted) const { return all_; }
+
+ private:
+  const detail::Parameter<T>& find(const std::string& name) const {
     const auto found = all_.find(name);
     if (found == all_.end()) throw Error("there is no parameter '" + name + "'");
     return found->second;
   }
-  auto begin() const { return all_.begin(); }
-  auto end() const { return all_.end(); }
 
-  void zero_grad() const {
-    for (const auto& [name, parameter] : all_) parameter.zero_grad();
-  }
-
- private:
-  detail::Weight<T> make(const std::string& name, const detail::Sizes& sizes, detail::Initial initial) override {
-    const auto leaf = detail::Traced<T>::leaf(detail::Array<T>::uninitialised(sizes));
-    detail::initialise(leaf.value, initial, seed_, name);
-    const auto flat = [](const detail::Layout& layout) {
-      return detail::row_major(detail::sizes_of(Element(layout.elements())));
-    };
-    const detail::Traced<T> list{relaid(leaf.value, flat), leaf.node, flat(leaf.slot)};
-    if (!all_.try_emplace(name, detail::Trusted(), list).second) {
+  detail::Weight<T> make(const detail::ParameterRequest& request) override {
+    const std::string& name = request.name;
+    const auto leaf = detail::Traced<T>::leaf(detail::Array<T>::persistent(request.sizes));
+    if (!all_.try_emplace(name, detail::Parameter<T>{request.info(), request.axes, leaf}).second) {
       throw Error("there is a parameter '" + name + "' already; give each layer a name of its own");
     }
+    const detail::Layout list = detail::row_major(detail::sizes_of(Element(leaf.slot.elements())));
+    flat_.try_emplace(name, detail::Trusted(), detail::Traced<T>{{leaf.value.storage, list}, leaf.node, list});
+    initialize(name, request.initializer);
     return {leaf};
   }
 
   std::uint64_t seed_;
-  std::map<std::string, Var<T, Element>> all_;
+  std::map<std::string, detail::Parameter<T>> all_;
+  std::map<std::string, Var<T, Element>> flat_;
 };
 
 }  // namespace nn

@@ -53,6 +53,15 @@ struct Array {
     return array;
   }
 
+  /// Zeros that will live long, and so take no more memory than they need, as a block of the pool may.
+  static Array persistent(const Sizes& sizes) {
+    const Layout layout = row_major(sizes);
+    static constexpr std::align_val_t line{64};
+    T* data = static_cast<T*>(::operator new(layout.elements() * sizeof(T), line));
+    std::fill_n(data, layout.elements(), T());
+    return over(data, layout, std::shared_ptr<T>(data, [](T* memory) { ::operator delete(memory, line); }));
+  }
+
   static Array over(const T* data, const Layout& layout, std::shared_ptr<const void> owner = nullptr) {
     return {std::allocate_shared<Storage>(PoolAllocator<Storage>(), const_cast<T*>(data), std::move(owner)), layout};
   }

@@ -24,9 +24,9 @@ struct Loop {
       Level level{(*layouts[0])[dim].size};
       if (level.size == 1) continue;
       for (std::size_t i = 0; i < N; ++i) level.strides[i] = (*layouts[i])[dim].stride;
-      int place = sorted.count++;
-      for (; place > 0 && sorted[place - 1].strides[0] > level.strides[0]; --place) sorted[place] = sorted[place - 1];
-      sorted[place] = level;
+      int slot = sorted.count++;
+      for (; slot > 0 && sorted[slot - 1].strides[0] > level.strides[0]; --slot) sorted[slot] = sorted[slot - 1];
+      sorted[slot] = level;
     }
     for (const Level& level : sorted) {
       if (levels.count > 0 && continues(levels[levels.count - 1], level)) {

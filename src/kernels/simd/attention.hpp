@@ -1,6 +1,7 @@
 // Attention, a head at a time. Scores live in rows padded to whole vectors.
 #pragma once
 
+#include "kernels/simd/elements.hpp"
 #include "kernels/simd/gemm.hpp"
 #include "kernels/simd/rows.hpp"
 
@@ -17,16 +18,20 @@ inline void score_ceilings(const Attention<float>& job, Index b, float* ceilings
 /// Turns the dot products of one query into weights.
 HWY_INLINE void weigh(const Attention<float>& job, Index b, Index h, Index i, const float* ceilings, float* row) {
   const Index padded = round_up(job.keys, lanes);
-  const Index seen = job.causal ? i + job.keys - job.queries + 1 : job.keys;
+  const Index seen = job.causal ? job.position(i) + 1 : job.keys;
   const float* bias = job.bias ? job.bias + (h * job.queries + i) * job.keys : nullptr;
   each_vector(seen, [&](auto part) HWY_ATTR {
     const Floats score = hn::MulAdd(load(row + part.at), splat(job.scale), bias ? part.get(bias) : splat(0));
     // In this order, a score that is not a number stays so.
     store(hn::Min(part.get(ceilings, -infinity), score), row + part.at);
   });
+  if (job.window > 0 || job.documents) {
+    for (Index j = 0; j < seen; ++j) row[j] = job.rules_out(b, i, j) ? -infinity : row[j];
+  }
   softmax_row(row, row, round_up(seen, lanes));
   for (Index j = round_up(seen, lanes); j < padded; j += lanes) store(splat(0), row + j);
   if (job.weights) std::copy_n(row, job.keys, job.weights + ((b * job.heads + h) * job.queries + i) * job.keys);
+  if (job.dropout_rate > 0) dropout(job.dropout(b, h, i, row, row));
 }
 
 /// The sums of four vectors' lanes.
@@ -41,140 +46,152 @@ HWY_INLINE void store_sums(Floats a, Floats b, Floats c, Floats d, float* to) {
   hn::StoreU(sums, quad, to);
 }
 
-/// For keys that lie scattered in a cache: a query at a time, all its heads in each pass over the keys.
-inline void attend_scattered(const Attention<float>& given) {
+/// For keys that lie scattered in a cache: a query at a time, all its heads in each pass over the keys. It does
+/// `count` queries, counted through all batch rows.
+inline void attend_scattered(const Attention<float>& given, Index first, Index count) {
   const Attention<float> job = given;
   const Index padded = round_up(job.keys, lanes);
   const Scratch<float> memory((job.heads + 1) * padded);
   float* ceilings = memory.data() + job.heads * padded;
   std::fill_n(memory.data(), job.heads * padded, 0.0F);
-  for (Index b = 0; b < job.batch; ++b) {
-    score_ceilings(job, b, ceilings);
+  PoolVector<Index> shared(job.heads);
+  for (Index h = 0; h < job.heads; ++h) shared[h] = h / job.group;
+  for (Index query = first; query < first + count; ++query) {
+    const Index b = query / job.queries, i = query % job.queries;
+    if (i == 0 || query == first) score_ceilings(job, b, ceilings);
     const std::int32_t* holders = job.rows + b * job.keys;
-    for (Index i = 0; i < job.queries; ++i) {
-      for (Index j = 0; j < job.keys; j += 4) {
-        const float* keys[4];
-        for (Index n = 0; n < 4; ++n)
-          keys[n] = job.k.at(holders[std::min(j + n, job.keys - 1)], 0, std::min(j + n, job.keys - 1));
-        for (Index h = 0; h < job.heads; ++h) {
-          const float* q = job.q.at(b, h, i);
-          Floats dots[4] = {splat(0), splat(0), splat(0), splat(0)};
-          each_vector(job.depth, [&](auto part) HWY_ATTR {
-            HEED_UNROLL
-            for (Index n = 0; n < 4; ++n)
-              dots[n] = hn::MulAdd(part.get(q), part.get(keys[n] + h * job.k.head_stride), dots[n]);
-          });
-          for (Index n = j; n < std::min(j + 4, job.keys); ++n) fetch(job.v.at(holders[n], h, n), job.depth);
-          store_sums(dots[0], dots[1], dots[2], dots[3], memory.data() + h * padded + j);
-        }
-      }
-      for (Index h = 0; h < job.heads; ++h) weigh(job, b, h, i, ceilings, memory.data() + h * padded);
+    for (Index j = 0; j < job.keys; j += 4) {
+      const float* keys[4];
+      for (Index n = 0; n < 4; ++n)
+        keys[n] = job.k.at(holders[std::min(j + n, job.keys - 1)], 0, std::min(j + n, job.keys - 1));
       for (Index h = 0; h < job.heads; ++h) {
-        const float* weights = memory.data() + h * padded;
-        float* out = job.out.at(b, h, i);
-        for (Index j = 0; b + 1 < job.batch && j < job.keys; ++j)
-          fetch(job.k.at(holders[job.keys + j], h, j), job.depth);
-        Index d = 0;
-        for (; d + 4 * lanes <= job.depth; d += 4 * lanes) {
-          Floats sums[4] = {splat(0), splat(0), splat(0), splat(0)};
-          for (Index j = 0; j < job.keys; ++j) {
-            const float* v = job.v.at(holders[j], h, j) + d;
-            HEED_UNROLL
-            for (Index n = 0; n < 4; ++n) sums[n] = hn::MulAdd(splat(weights[j]), load(v + n * lanes), sums[n]);
-          }
+        const float* q = job.q.at(b, h, i);
+        Floats dots[4] = {splat(0), splat(0), splat(0), splat(0)};
+        each_vector(job.depth, [&](auto part) HWY_ATTR {
           HEED_UNROLL
-          for (Index n = 0; n < 4; ++n) store(sums[n], out + d + n * lanes);
-        }
-        each_vector(job.depth - d, [&](auto part) HWY_ATTR {
-          Floats sum = splat(0);
-          for (Index j = 0; j < job.keys; ++j)
-            sum = hn::MulAdd(splat(weights[j]), part.get(job.v.at(holders[j], h, j) + d), sum);
-          part.put(sum, out + d);
+          for (Index n = 0; n < 4; ++n)
+            dots[n] = hn::MulAdd(part.get(q), part.get(keys[n] + shared[h] * job.k.head_stride), dots[n]);
         });
+        for (Index n = j; n < std::min(j + 4, job.keys); ++n) fetch(job.v.at(holders[n], shared[h], n), job.depth);
+        store_sums(dots[0], dots[1], dots[2], dots[3], memory.data() + h * padded + j);
       }
+    }
+    for (Index h = 0; h < job.heads; ++h) weigh(job, b, h, i, ceilings, memory.data() + h * padded);
+    for (Index h = 0; h < job.heads; ++h) {
+      const float* weights = memory.data() + h * padded;
+      float* out = job.out.at(b, h, i);
+      for (Index j = 0; b + 1 < job.batch && j < job.keys; ++j)
+        fetch(job.k.at(holders[job.keys + j], shared[h], j), job.depth);
+      Index d = 0;
+      for (; d + 4 * lanes <= job.depth; d += 4 * lanes) {
+        Floats sums[4] = {splat(0), splat(0), splat(0), splat(0)};
+        for (Index j = 0; j < job.keys; ++j) {
+          const float* v = job.v.at(holders[j], shared[h], j) + d;
+          HEED_UNROLL
+          for (Index n = 0; n < 4; ++n) sums[n] = hn::MulAdd(splat(weights[j]), load(v + n * lanes), sums[n]);
+        }
+        HEED_UNROLL
+        for (Index n = 0; n < 4; ++n) store(sums[n], out + d + n * lanes);
+      }
+      each_vector(job.depth - d, [&](auto part) HWY_ATTR {
+        Floats sum = splat(0);
+        for (Index j = 0; j < job.keys; ++j)
+          sum = hn::MulAdd(splat(weights[j]), part.get(job.v.at(holders[j], shared[h], j) + d), sum);
+        part.put(sum, out + d);
+      });
     }
   }
 }
 
 template <class T>
-Matrix<float> head_of(const PerHead<T>& x, Index b, Index h) {
+Matrix<float> head_of(const HeadRows<T>& x, Index b, Index h) {
   return {x.at(b, h), x.stride};
 }
 
-/// Starts to fetch the head after this one, which the forward pass left long ago.
+/// Starts to fetch the head after `h` of `heads`, which the forward pass left long ago.
 template <class T>
-HWY_INLINE void fetch_next_head(const PerHead<T>& x, const Attention<float>& job, Index b, Index h, Index positions) {
-  const bool last = h + 1 == job.heads;
-  Upcoming{x.at(b + last, last ? 0 : h + 1), positions, x.stride, job.depth}.fetch(32);
+HWY_INLINE void fetch_next_head(const HeadRows<T>& x, Index b, Index h, Index heads, Index positions, Index depth) {
+  const bool last = h + 1 == heads;
+  Upcoming{x.at(b + last, last ? 0 : h + 1), positions, x.stride, depth}.fetch(32);
 }
 
-inline void attention(const Attention<float>& job) {
-  if (job.rows) return attend_scattered(job);
+/// Does `count` heads, counted through all batch rows.
+inline void attend_heads(const Attention<float>& job, Index first, Index count) {
   // So many queries' scores stay in cache, however many keys there are.
   constexpr Index band = 8 * tile_rows;
   const Index padded = round_up(job.keys, lanes), stride = odd_lines(padded);
   const Scratch<float> keys(job.depth * stride), scores(band * stride), ceilings(padded);
-  for (Index b = 0; b < job.batch; ++b) {
-    score_ceilings(job, b, ceilings.data());
-    for (Index h = 0; h < job.heads; ++h) {
-      pack(head_of(job.k, b, h).transposed(), job.depth, job.keys, keys.data(), stride);
-      for (Index top = 0; top < job.queries; top += band) {
-        const Index rows = std::min(band, job.queries - top);
-        const Index seen = job.causal ? top + rows + job.keys - job.queries : job.keys;
-        small_gemm({rows,
-                    round_up(seen, lanes),
-                    job.depth,
-                    head_of(job.q, b, h).from(top, 0),
-                    {keys.data(), stride},
-                    scores.data(),
-                    stride});
-        for (Index i = 0; i < rows; ++i) weigh(job, b, h, top + i, ceilings.data(), scores.data() + i * stride);
-        small_gemm({rows,
-                    job.depth,
-                    seen,
-                    {scores.data(), stride},
-                    head_of(job.v, b, h),
-                    job.out.at(b, h, top),
-                    job.out.stride});
-      }
+  for (Index head = first; head < first + count; ++head) {
+    const Index b = head / job.heads, h = head % job.heads, shared = h / job.group;
+    if (h == 0 || head == first) score_ceilings(job, b, ceilings.data());
+    if (h % job.group == 0 || head == first)
+      pack(head_of(job.k, b, shared).transposed(), job.depth, job.keys, keys.data(), stride);
+    for (Index top = 0; top < job.queries; top += band) {
+      const Index rows = std::min(band, job.queries - top);
+      const Index seen = job.causal ? job.position(top + rows) : job.keys;
+      const Matrix<float> q = head_of(job.q, b, h).from(top, 0), v = head_of(job.v, b, shared);
+      small_gemm({rows, round_up(seen, lanes), job.depth, q, {keys.data(), stride}, scores.data(), stride});
+      for (Index i = 0; i < rows; ++i) weigh(job, b, h, top + i, ceilings.data(), scores.data() + i * stride);
+      small_gemm({rows, job.depth, seen, {scores.data(), stride}, v, job.out.at(b, h, top), job.out.stride});
     }
   }
 }
 
-inline void attention_backward(const AttentionBackward<float>& job) {
+/// The same for the backward pass.
+inline void attend_heads_backward(const AttentionBackward<float>& job, Index first, Index count) {
   const Attention<float> f = job.forward;
   const Index padded = round_up(f.keys, lanes), stride = odd_lines(padded);
   const Scratch<float> values(f.depth * stride), scores(f.queries * stride), ceilings(padded);
+  const Scratch<float> kept(f.dropout_rate > 0 ? f.queries * f.keys : 0);
   const Matrix<float> d_scores{scores.data(), stride};
-  for (Index b = 0; b < f.batch; ++b) {
-    score_ceilings(f, b, ceilings.data());
-    for (Index h = 0; h < f.heads; ++h) {
-      const Matrix<float> weights{f.weights + (b * f.heads + h) * f.queries * f.keys, f.keys};
-      const Matrix<float> d_out = head_of(job.d_out, b, h);
-      pack(head_of(f.v, b, h).transposed(), f.depth, f.keys, values.data(), stride);
-      fetch_next_head(f.v, f, b, h, f.keys);
-      small_gemm({f.queries, padded, f.depth, d_out, {values.data(), stride}, scores.data(), stride});
-      for (Index i = 0; i < f.queries; ++i) {
-        const float* weight = weights.from(i, 0).data;
-        float* row = scores.data() + i * stride;
-        float* d_bias = job.d_bias ? job.d_bias + (h * f.queries + i) * f.keys : nullptr;
-        Floats mean = splat(0);
-        each_vector(f.keys,
-                    [&](auto part) HWY_ATTR { mean = hn::MulAdd(part.get(weight), load(row + part.at), mean); });
-        mean = hn::SumOfLanes(floats, mean);
-        each_vector(f.keys, [&](auto part) HWY_ATTR {
-          const Floats d_score = hn::IfThenElseZero(load(ceilings.data() + part.at) > splat(0),
-                                                    part.get(weight) * (load(row + part.at) - mean));
-          if (d_bias) part.put(part.get(d_bias) + d_score, d_bias);
-          store(d_score * splat(f.scale), row + part.at);
-        });
+  for (Index head = first; head < first + count; ++head) {
+    const Index b = head / f.heads, h = head % f.heads, shared = h / f.group;
+    if (h == 0 || head == first) score_ceilings(f, b, ceilings.data());
+    const Matrix<float> weights{f.weights + head * f.queries * f.keys, f.keys};
+    const Matrix<float> d_out = head_of(job.d_out, b, h);
+    pack(head_of(f.v, b, shared).transposed(), f.depth, f.keys, values.data(), stride);
+    fetch_next_head(f.v, b, shared, f.heads / f.group, f.keys, f.depth);
+    small_gemm({f.queries, padded, f.depth, d_out, {values.data(), stride}, scores.data(), stride});
+    for (Index i = 0; i < f.queries; ++i) {
+      const float* weight = weights.from(i, 0).data;
+      float* row = scores.data() + i * stride;
+      if (f.dropout_rate > 0) {
+        dropout(f.dropout(b, h, i, row, row));
+        dropout(f.dropout(b, h, i, weight, kept.data() + i * f.keys));
       }
-      small_gemm({f.keys, f.depth, f.queries, weights.transposed(), d_out, job.dv.at(b, h), job.dv.stride, true});
-      fetch_next_head(f.k, f, b, h, f.keys);
-      small_gemm({f.queries, f.depth, f.keys, d_scores, head_of(f.k, b, h), job.dq.at(b, h), job.dq.stride, true});
-      fetch_next_head(f.q, f, b, h, f.queries);
-      small_gemm({f.keys, f.depth, f.queries, d_scores.transposed(), head_of(f.q, b, h), job.dk.at(b, h), job.dk.stride,
-                  true});
+      float* d_bias = job.d_bias ? job.d_bias + (h * f.queries + i) * f.keys : nullptr;
+      Floats mean = splat(0);
+      each_vector(f.keys, [&](auto part) HWY_ATTR { mean = hn::MulAdd(part.get(weight), load(row + part.at), mean); });
+      mean = hn::SumOfLanes(floats, mean);
+      each_vector(f.keys, [&](auto part) HWY_ATTR {
+        const Floats d_score = hn::IfThenElseZero(load(ceilings.data() + part.at) > splat(0),
+                                                  part.get(weight) * (load(row + part.at) - mean));
+        if (d_bias) part.put(part.get(d_bias) + d_score, d_bias);
+        store(d_score * splat(f.scale), row + part.at);
+      });
+    }
+    const Matrix<float> used = f.dropout_rate > 0 ? Matrix<float>{kept.data(), f.keys} : weights;
+    small_gemm({f.keys, f.depth, f.queries, used.transposed(), d_out, job.dv.at(b, shared), job.dv.stride, true});
+    fetch_next_head(f.k, b, shared, f.heads / f.group, f.keys, f.depth);
+    small_gemm({f.queries, f.depth, f.keys, d_scores, head_of(f.k, b, shared), job.dq.at(b, h), job.dq.stride, true});
+    fetch_next_head(f.q, b, h, f.heads, f.queries, f.depth);
+    small_gemm({f.keys, f.depth, f.queries, d_scores.transposed(), head_of(f.q, b, h), job.dk.at(b, shared),
+                job.dk.stride, true});
+  }
+}
+
+inline void rotate_heads(const Rotate<float> job, Index first, Index count) {
+  for (Index head = first; head < first + count; ++head) {
+    for (Index at = 0; at < job.positions; ++at) {
+      const float* x = job.x.at(head / job.heads, head % job.heads, at);
+      float* y = job.y.at(head / job.heads, head % job.heads, at);
+      each_vector(job.pairs, [&](auto part) HWY_ATTR {
+        const auto base = [&](const float* half) HWY_ATTR { return job.accumulate ? part.get(half) : splat(0); };
+        const Floats cosine = part.get(job.cosines + at * job.pairs), low = part.get(x), high = part.get(x + job.pairs);
+        const Floats sine = part.get(job.sines + at * job.pairs) * splat(job.direction);
+        part.put(hn::NegMulAdd(high, sine, hn::MulAdd(low, cosine, base(y))), y);
+        part.put(hn::MulAdd(low, sine, hn::MulAdd(high, cosine, base(y + job.pairs))), y + job.pairs);
+      });
     }
   }
 }

@@ -1,4 +1,4 @@
-// Kernels that work an element at a time: activations, dropout and the optimiser.
+// Kernels that work an element at a time: activations, dropout and the optimizer.
 #pragma once
 
 #include "kernels/simd/vectors.hpp"
@@ -74,7 +74,7 @@ inline void dropout(const Dropout<float>& given) {
 
   const hn::ScalableTag<std::uint32_t> words;
   const auto word = [&](std::uint64_t value) HWY_ATTR { return hn::Set(words, static_cast<std::uint32_t>(value)); };
-  const auto counters = hn::Iota(words, 0) + word(job.key);
+  const auto counters = hn::Iota(words, 0) + word(job.key + job.first);
   const auto threshold = word(job.threshold());
   const Floats boost = splat(1 / (1 - job.rate));
   each_vector(job.count, [&](auto part) HWY_ATTR {
@@ -87,17 +87,20 @@ inline void dropout(const Dropout<float>& given) {
 
 inline void merge_gradients(const MergeGradients<float>& given) {
   const MergeGradients<float> job = given;
-  Floats squares = splat(0);
   each_vector(job.count, [&](auto part) HWY_ATTR {
     Floats total = part.get(job.total);
     for (Index source = 0; source < job.sources; ++source) {
       total += part.get(job.others[source]);
       part.put(splat(0), job.others[source]);
     }
-    if (job.sources > 0) part.put(total, job.total);
-    squares = hn::MulAdd(total, total, squares);
+    part.put(total, job.total);
   });
-  *job.squares += sum_of(squares);
+}
+
+inline void sum_squares(const SumSquares<float>& job) {
+  Floats squares = splat(0);
+  each_vector(job.count, [&](auto part) HWY_ATTR { squares = hn::MulAdd(part.get(job.x), part.get(job.x), squares); });
+  *job.sum += sum_of(squares);
 }
 
 inline void adam_step(const AdamStep<float>& given) {
@@ -106,7 +109,7 @@ inline void adam_step(const AdamStep<float>& given) {
   const Floats debias = splat(static_cast<float>(1 / (1 - std::pow(job.beta2, job.step))));
   const Floats kept = splat(1 - job.rate * job.weight_decay);
   each_vector(job.count, [&](auto part) HWY_ATTR {
-    const Floats g = part.get(job.gradient) * splat(job.gradient_scale);
+    const Floats g = part.get(job.gradient);
     const Floats m = hn::MulAdd(splat(job.beta1), part.get(job.first_moment), splat(1 - job.beta1) * g);
     const Floats v = hn::MulAdd(splat(job.beta2), part.get(job.second_moment), splat(1 - job.beta2) * g * g);
     part.put(splat(0), job.gradient);

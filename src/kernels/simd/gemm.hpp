@@ -70,13 +70,6 @@ inline void gemm(const Gemm<float>& job, Stretch later = {}) {
       later);
 }
 
-inline void shared_gemm(const Gemm<float>& job) {
-  share_columns(job, [](Gemm<float> part, Index first) HWY_ATTR {
-    part.b = part.b.from(0, first);
-    gemm(part);
-  });
-}
-
 /// A right factor packed whole, for many products.
 class Panels {
  public:

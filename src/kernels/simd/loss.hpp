@@ -110,7 +110,7 @@ class LossBlock {
   /// each keeps sums of its own.
   template <class Work>
   void each_chunk(const Work& work) const {
-    share(groups_, [&](Index group) HWY_ATTR {
+    share_tasks(groups_, [&](Index group) HWY_ATTR {
       const Index end = std::min(job_.classes, (group + 1) * group_size_);
       for (Index first = group * group_size_; first < end; first += chunk)
         work(group, first, std::min(chunk, end - first));

@@ -74,7 +74,23 @@ inline void norm(const Norm<float>& given) {
   }
 }
 
-inline void norm_backward(const NormBackward<float>& given) {
+HWY_INLINE void add_gain_gradients(const NormBackward<float>& job, auto part, Floats incoming, Floats normal) {
+  part.put(hn::MulAdd(incoming, normal, part.get(job.d_gain)), job.d_gain);
+  if (job.d_bias) part.put(incoming + part.get(job.d_bias), job.d_bias);
+}
+
+/// The gradients of `count` gains and biases, from the job's first column on.
+inline void norm_gains_backward(const NormBackward<float> job, Index count) {
+  for (Index i = 0; i < job.rows; ++i) {
+    const Floats mean = splat(job.moments[2 * i]), scale = splat(job.moments[2 * i + 1]);
+    each_vector(count, [&](auto part) HWY_ATTR {
+      add_gain_gradients(job, part, part.get(job.dy + i * job.columns),
+                         (part.get(job.x + i * job.columns) - mean) * scale);
+    });
+  }
+}
+
+inline void norm_backward(const NormBackward<float>& given, bool with_gains) {
   const NormBackward<float> job = given;
   const Index n = job.columns;
   const float each = 1 / static_cast<float>(n);
@@ -88,8 +104,7 @@ inline void norm_backward(const NormBackward<float>& given) {
       const Floats scaled = incoming * part.get(job.gain);
       shift += scaled;
       stretch = hn::MulAdd(scaled, normal, stretch);
-      part.put(hn::MulAdd(incoming, normal, part.get(job.d_gain)), job.d_gain);
-      if (job.d_bias) part.put(incoming + part.get(job.d_bias), job.d_bias);
+      if (with_gains) add_gain_gradients(job, part, incoming, normal);
     });
     shift = splat(job.d_bias ? sum_of(shift) * each : 0);
     stretch = splat(sum_of(stretch) * each) * scale;

@@ -1,38 +1,21 @@
 // Sharing a kernel's work with workers that would otherwise wait. The results are the same bytes with and without them.
 #pragma once
 
-#include "kernels/machine.hpp"
 #include "kernels/simd/tile.hpp"
 #include "kernels/task_queue.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace heed::detail::HWY_NAMESPACE {
 
-/// This thread and its helpers.
-inline Index sharing_threads() { return TaskQueue::own() ? TaskQueue::own()->helpers() + 1 : 1; }
-
-/// Calls `task(i)` for each `i` below `count`, in any order and on any thread.
-template <class Task>
-void share(Index count, const Task& task) {
-  if (count < 2 || TaskQueue::own() == nullptr) {
-    for (Index i = 0; i < count; ++i) task(i);
-    return;
-  }
-  TaskQueue::own()->share(static_cast<int>(count), [&](Index i) {
-    const TunedKernels same_rounding;
-    task(i);
-  });
-}
-
 /// Calls `work(first, count)` on shares of `total` items, in multiples of `step`. All take `cost` multiply-adds.
 template <class Work>
 void share_range(Index total, Index step, Index cost, const Work& work) {
   // Below this, handing a share over takes longer than doing it.
   constexpr Index least_cost = 64 * 1024;
-  const Index shares = std::min(sharing_threads(), cost / least_cost);
+  const Index shares = std::min(TaskQueue::threads(), cost / least_cost);
   if (shares < 2) return work(0, total);
   const Index size = round_up(parts_of(total, shares), step);
-  share(parts_of(total, size), [&](Index i) { work(i * size, std::min(size, total - i * size)); });
+  share_tasks(parts_of(total, size), [&](Index i) { work(i * size, std::min(size, total - i * size)); });
 }
 
 /// Calls `work(part, first)` on shares of the columns of `job`, where `first` is a share's first column in the job.

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/weights.hpp"
+#include "model/stored_model.hpp"
 #include "support/files.hpp"
 
 namespace heed {

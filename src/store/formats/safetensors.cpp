@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "store/formats/byte_reader.hpp"
@@ -67,22 +68,17 @@ using Entry = const RawTensors::value_type*;
 
 /// The length, then the JSON, padded with spaces.
 std::string header_for(const std::vector<Entry>& entries, const Metadata& metadata) {
-  JsonObject header;
-  JsonObject notes;
-  for (const auto& [key, value] : metadata) notes.set(key, value);
-  if (!metadata.empty()) header.set(metadata_key, notes);
+  nlohmann::json header = nlohmann::json::object();
+  if (!metadata.empty()) header[metadata_key] = metadata;
   std::int64_t end = 0;
   for (const Entry entry : entries) {
     const auto& [name, tensor] = *entry;
     if (name == metadata_key) throw Error(fmt::format("a tensor cannot be named {}", metadata_key));
     const std::int64_t begin = std::exchange(end, end + static_cast<std::int64_t>(tensor.byte_count()));
-    header.set(name, JsonObject()
-                         .set("dtype", std::string(dtype_name(tensor.type)))
-                         .set("shape", tensor.shape)
-                         .set("data_offsets", std::vector{begin, end}));
+    header[name] = {{"dtype", dtype_name(tensor.type)}, {"shape", tensor.shape}, {"data_offsets", {begin, end}}};
   }
   constexpr std::size_t alignment = 64;
-  std::string text = std::string(sizeof(std::uint64_t), '\0') + header.compact();
+  std::string text = std::string(sizeof(std::uint64_t), '\0') + compact_json(header);
   text.resize((text.size() + alignment - 1) / alignment * alignment, ' ');
   const std::uint64_t length = text.size() - sizeof length;
   std::memcpy(text.data(), &length, sizeof length);

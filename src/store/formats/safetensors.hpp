@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "model/weights.hpp"
+#include "model/stored_model.hpp"
 #include "store/formats/raw_tensor.hpp"
 
 namespace heed {

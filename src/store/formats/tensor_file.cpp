@@ -11,7 +11,7 @@ struct detail::TensorFileState {
   Safetensors contents;
   std::string origin;  ///< what messages start with
 
-  std::string place(const std::string& name) const { return fmt::format("{}tensor '{}'", origin, name); }
+  std::string describe(const std::string& name) const { return fmt::format("{}tensor '{}'", origin, name); }
 
   const RawTensor& find(const std::string& name) const {
     if (!contents.tensors.contains(name)) throw Error(fmt::format("{}there is no tensor '{}'", origin, name));
@@ -69,6 +69,34 @@ std::vector<std::string> TensorFile::names() const {
   return all;
 }
 
+TensorFile& TensorFile::add(const StateDict& state) {
+  for (const auto& [name, entry] : detail::raw(state)) {
+    const auto copy = std::make_shared<std::vector<std::byte>>(entry.bytes.begin(), entry.bytes.end());
+    store(name, entry.type, *entry.axes, entry.sizes, {copy, copy->data()});
+  }
+  return *this;
+}
+
+void TensorFile::load(const StateDict& state) const {
+  for (const auto& [name, entry] : detail::raw(state)) read(name, entry.type, *entry.axes, entry.sizes);
+  for (const auto& [name, entry] : detail::raw(state)) {
+    const auto values = read(name, entry.type, *entry.axes, entry.sizes);
+    std::copy_n(static_cast<const std::byte*>(values.get()), entry.bytes.size(), entry.bytes.begin());
+    ++entry.storage->version;
+  }
+}
+
+void detail::load_strictly(const std::filesystem::path& file, const StateDict& state) {
+  const TensorFile opened(file);
+  for (const std::string& name : opened.names()) {
+    if (raw(state).contains(name) || name.starts_with("optimizer.") || name.starts_with("average.")) continue;
+    throw Error(fmt::format(
+        "{}: tensor '{}' belongs to nothing that is being loaded; to take just some tensors, use TensorFile::load",
+        file.string(), name));
+  }
+  opened.load(state);
+}
+
 void TensorFile::save(const std::filesystem::path& file) const {
   write_safetensors(file, state_->contents.tensors, state_->contents.metadata);
 }
@@ -76,12 +104,12 @@ void TensorFile::save(const std::filesystem::path& file) const {
 detail::Sizes TensorFile::sizes_in_file(const std::string& name, const detail::Shape& axes) const {
   const Dimensions& shape = state_->find(name).shape;
   if (std::ssize(shape) != axes.rank()) {
-    throw ShapeError(fmt::format("{} has shape {}, and so not the {} axes that were asked for", state_->place(name),
+    throw ShapeError(fmt::format("{} has shape {}, and so not the {} axes that were asked for", state_->describe(name),
                                  shape_text(shape), axes.rank()));
   }
   detail::Sizes sizes;
   for (const std::int64_t size : shape) sizes.push(size);
-  return detail::split_factors(detail::row_major(sizes), axes, state_->place(name)).sizes();
+  return detail::split_factors(detail::row_major(sizes), axes, state_->describe(name)).sizes();
 }
 
 std::shared_ptr<const void> TensorFile::read(const std::string& name, const std::string& type,
@@ -91,7 +119,7 @@ std::shared_ptr<const void> TensorFile::read(const std::string& name, const std:
   const Metadata& metadata = state_->contents.metadata;
   const bool named = metadata.contains(axes_key(name));
   if (tensor.shape != shape_in_file(axes, sizes) || (named && metadata.at(axes_key(name)) != wanted)) {
-    throw ShapeError(fmt::format("{} is {}, but [{}] was asked for", state_->place(name),
+    throw ShapeError(fmt::format("{} is {}, but [{}] was asked for", state_->describe(name),
                                  named ? "[" + metadata.at(axes_key(name)) + "]" : shape_text(tensor.shape), wanted));
   }
 
@@ -100,7 +128,8 @@ std::shared_ptr<const void> TensorFile::read(const std::string& name, const std:
   if (widens && type == "F32") return as_floats(tensor).read();
   if (widens && type == "F64") return converted<double>(as_floats(tensor).read().get(), count);
   if (dtype_name(tensor.type) != type) {
-    throw Error(fmt::format("{} holds {}, but {} was asked for", state_->place(name), dtype_name(tensor.type), type));
+    throw Error(
+        fmt::format("{} holds {}, but {} was asked for", state_->describe(name), dtype_name(tensor.type), type));
   }
   // A byte other than 0 or 1 is not a valid bool.
   return tensor.type == DType::boolean ? converted<bool>(tensor.read().get(), count) : tensor.read();

@@ -1,6 +1,6 @@
 #include "store/formats/weight_files.hpp"
 
-#include "store/checks.hpp"
+#include "store/formats/checks.hpp"
 #include "store/formats/safetensors.hpp"
 #include "store/formats/torch_file.hpp"
 #include "support/errors.hpp"

@@ -7,9 +7,10 @@
 #include <optional>
 #include <utility>
 
+#include "arch/architecture.hpp"
 #include "store/formats/weight_files.hpp"
 #include "store/hub/http.hpp"
-#include "store/pretrained.hpp"
+#include "store/model_folder.hpp"
 #include "support/errors.hpp"
 
 namespace heed {
@@ -60,9 +61,9 @@ class Puller {
       : name_(std::move(name)), settings_(settings), repository_(name_, settings.cache) {}
 
   fs::path run() {
-    const Family family = fetch_config();
+    const Architecture& architecture = fetch_config();
     fetch("generation_config.json");
-    fetch_tokenizer(family);
+    fetch_tokenizer(architecture);
     fetch_weights();
     open_model(snapshot().string());
     make_folder(repository_.main_ref().parent_path());
@@ -74,31 +75,30 @@ class Puller {
   fs::path snapshot() const { return repository_.snapshot(revision_); }
 
   /// Nothing is written to the cache until this has shown that there is such a model and that heed can run it.
-  Family fetch_config() {
+  const Architecture& fetch_config() {
     const std::string file = "config.json";
     const auto facts = look_up(file);
     if (!facts) throw Error(fmt::format("{}: the hub has no such model, or it has no {}; check the name", name_, file));
     if (!facts->commit.empty()) revision_ = facts->commit;
     std::string text;
     download(file, *facts, [&](std::string_view bytes) { text += bytes; });
-    const Family family = with_context(name_ + "/" + file, [&] { return family_of(JsonObject::parse(text)); });
+    const Architecture* architecture =
+        with_context(name_ + "/" + file, [&] { return &architecture_of(JsonObject::parse(text)); });
 
     make_folder(snapshot());
     make_folder(repository_.blobs());
     lock_.emplace(repository_.folder());
     for (const fs::path& folder : {snapshot(), repository_.blobs()}) remove_partial_files(folder);
     keep(file, *facts, [&](AtomicFile& out) { out.write(text); });
-    return family;
+    return *architecture;
   }
 
-  void fetch_tokenizer(Family family) {
+  void fetch_tokenizer(const Architecture& architecture) {
     fetch("tokenizer_config.json");
-    if (family == Family::t5) {
-      if (!fetch("spiece.model")) require("tokenizer.json");
-      return;
+    for (const std::vector<std::string>& choices : architecture.tokenizer_files) {
+      const bool found = std::any_of(choices.begin(), choices.end() - 1, [&](const auto& file) { return fetch(file); });
+      if (!found && !choices.back().empty()) require(choices.back());
     }
-    for (const char* file : {"source.spm", "target.spm", "vocab.json"}) require(file);
-    fetch("target_vocab.json");
   }
 
   void fetch_weights() {

@@ -1,15 +1,16 @@
+#include "arch/architecture.hpp"
 #include "options/command.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
-#include "store/export_marian.hpp"
+#include "store/model_folder.hpp"
 
 namespace heed::cli {
 namespace {
 
 void run_export(const Arguments& arguments) {
   const StoredModel model = open_model(arguments.text("model"));
-  export_marian(model, arguments.text("output"));
-  if (model.config.start_token) {
+  const Architecture& architecture = export_pretrained(model, arguments.text("output"));
+  if (architecture.model_type == "marian" && model.config.start_token) {
     warn(
         "this model's decoder starts from a learned vector; transformers keeps that, but CTranslate2 starts from "
         "zeros and will translate differently");
@@ -23,7 +24,8 @@ Command export_command() {
           .summary = "Write a model in another toolkit's format",
           .usage = {"--model MODEL [--format huggingface] --output DIR"},
           .description =
-              "Writes a MarianMT folder, tokenizer included, that transformers loads and CTranslate2 converts. The "
+              "Writes a folder, tokenizer included, that transformers loads and CTranslate2 converts: T5 for a "
+              "fine-tuned T5, and otherwise MarianMT. For that, a "
               "model must have been trained with --norm post and a bpe or unigram tokenizer, and without --head-dim.",
           .options = {model_option().required(),
                       choice("format", {"huggingface"}, "The format to write").by_default("huggingface"),

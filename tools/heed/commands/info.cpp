@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "kernels/machine.hpp"
 #include "kernels/thread_pool.hpp"
+#include "model/summary.hpp"
 #include "options/command.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
@@ -32,10 +34,10 @@ void print_machine(int threads) {
 }
 
 void print_shape(const ModelConfig& config) {
-  const JsonObject names = to_json(config);
-  const auto name = [&](const char* key) { return names.get<std::string>(key); };
+  const nlohmann::json names = to_json(config);
+  const auto name = [&](const char* key) { return names.at(key).get<std::string>(); };
   row("parameters", grouped(parameter_count(config)));
-  row("layers", fmt::format("{} encoder, {} decoder", config.encoder_layers, config.decoder_layers));
+  row("layers", fmt::format("{} encoder, {} decoder", config.encoder_layers, config.layers));
   row("width", std::to_string(config.width));
   row("heads", fmt::format("{} of size {}", config.heads, config.head_size()));
   row("feed-forward", fmt::format("{}, {}{}", config.feed_forward, config.gated ? "gated " : "", name("activation")));
@@ -75,10 +77,10 @@ void print_history(const std::vector<LogLine>& lines) {
   }
   if (all.empty()) return;
   const auto describe = [](const Scores& scores) {
-    return fmt::format("BLEU {:.2f}, loss {:.3f}, exact match {:.1f}% at step {}", scores.bleu, scores.loss,
-                       scores.exact_match, scores.step);
+    return fmt::format("BLEU {:.2f}, loss {:.3f}, exact match {:.1f}% at step {}", scores.metric("bleu"), scores.loss,
+                       scores.metric("exact_match"), scores.step);
   };
-  const auto merit = [](const Scores& scores) { return std::pair(scores.bleu, -scores.loss); };
+  const auto merit = [](const Scores& scores) { return std::pair(scores.metric("bleu"), -scores.loss); };
   row("best validation", describe(*std::ranges::max_element(all, {}, merit)));
   row("last validation", describe(all.back()));
 }

@@ -2,12 +2,12 @@
 
 #include <set>
 
+#include "arch/architecture.hpp"
 #include "options/command.hpp"
 #include "output.hpp"
 #include "store/hub/http.hpp"
 #include "store/hub/pull.hpp"
 #include "store/model_folder.hpp"
-#include "store/pretrained.hpp"
 #include "support/interrupts.hpp"
 #include "support/printable.hpp"
 #include "support/progress.hpp"
@@ -56,7 +56,7 @@ std::filesystem::path download(const std::string& name) {
 bool is_runnable(const std::string& name) {
   try {
     const auto snapshot = is_hub_name(name) ? CachedRepository(name).current_snapshot() : std::nullopt;
-    if (snapshot) family_of(JsonObject::read(*snapshot / "config.json"));
+    if (snapshot) architecture_of(JsonObject::read(*snapshot / "config.json"));
     return snapshot.has_value();
   } catch (const Error&) {
     // Other programs share the cache, and keep other architectures there.

@@ -9,10 +9,8 @@
 #include "output.hpp"
 #include "support/option_values.hpp"
 #include "support/printable.hpp"
+#include "tasks/translation/task.hpp"
 #include "train/fingerprint.hpp"
-#include "train/ranks/followers.hpp"
-#include "train/ranks/launcher.hpp"
-#include "train/report.hpp"
 #include "train/trainer.hpp"
 
 namespace heed::cli {
@@ -68,42 +66,43 @@ std::string resuming_command(const Arguments& arguments, int ranks) {
 
 void print_demo_result(const TrainingOutcome& outcome, const std::string& folder) {
   constexpr std::string_view sentence = "the king says that a small dog has chased the cats";
-  print(fmt::format("{:.1f}% of {} unseen sentences are translated exactly.\n\n", outcome.unseen->exact_match,
-                    outcome.unseen_count));
+  print(outcome.conclusion + "\n\n");
   print(fmt::format("Try next:\n  {0} translate --model {1} \"{2}\"\n  {0} attend --model {1} \"{2}\"\n", program(),
                     shell_word(folder), sentence));
 }
 
-Team team_for(const TrainSettings& flags, int threads) {
-  const auto installed = std::filesystem::path(HEED_MODULE_DIR).lexically_relative(HEED_TOOL_DIR);
-  return {
-      join_ranks(installed), threads,
-      Fingerprint().add(HEED_VERSION, settings_json(flags), flags.out.value_or(""), flags.config.value_or("")).value()};
-}
-
 /// Returns the signal that interrupted it, or 0.
-int lead(const Arguments& arguments, const TrainSettings& settings, Team& team) {
-  const TrainingOutcome outcome = train(settings, team, warn);
+int lead(const Arguments& arguments, const TrainSettings& settings, Ranks& ranks) {
+  const TrainingOutcome outcome = train(settings, translation_task(), ranks, warn);
   if (!outcome.finished) {
     const std::string message = fmt::format("Stopped and saved after step {}. To go on:\n  {}\n", outcome.step,
-                                            resuming_command(arguments, team.size()));
+                                            resuming_command(arguments, ranks.size()));
     std::fputs(message.c_str(), stderr);
     return outcome.signal;
   }
   print(fmt::format("Saved the model of step {} in {}{}\n", outcome.step, printable(*settings.out),
-                    outcome.validation ? ": validation " + describe(*outcome.validation) : ""));
-  if (outcome.unseen) print_demo_result(outcome, *settings.out);
+                    outcome.validation.empty() ? "" : ": validation " + outcome.validation));
+  if (!outcome.conclusion.empty()) print_demo_result(outcome, *settings.out);
   return 0;
 }
 
 void run_train(const Arguments& arguments) {
   const TrainSettings flags = flags_from(arguments);
   int signal = 0;
-  if (Team team = team_for(flags, arguments.threads()); team.rank() == 0) {
-    signal = lead(arguments, with_config_file(flags), team);
-  } else {
-    follow(team);
+  std::exception_ptr failure;
+  {
+    const ProcessGroup group(std::filesystem::path(HEED_MODULE_DIR).lexically_relative(HEED_TOOL_DIR));
+    const auto call =
+        Fingerprint().add(HEED_VERSION, settings_json(flags), flags.out.value_or(""), flags.config.value_or(""));
+    try {
+      Ranks ranks(group, arguments.threads(), call.value());
+      if (group.rank() != 0) return ranks.follow(translation_task().make_objective);
+      signal = lead(arguments, with_config_file(flags), ranks);
+    } catch (...) {
+      failure = std::current_exception();  // the other ranks have been told to leave, so the job ends in good order
+    }
   }
+  if (failure) std::rethrow_exception(failure);
   // The shell's convention, so that a script does not take the model for finished.
   if (signal != 0) std::exit(128 + signal);
 }

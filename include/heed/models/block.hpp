@@ -1,0 +1,162 @@
+// The Transformer's block (Vaswani et al. 2017, section 3.1). Training, decoding and inspection all run this one.
+#pragma once
+
+#include <heed/models/config.hpp>
+#include <heed/models/pass.hpp>
+
+namespace heed {
+namespace detail {
+
+template <class X>
+X probed(const models::Probe<X>& probe, std::type_identity_t<X> x) {
+  if (probe) probe(x);
+  return x;
+}
+
+inline nn::Bias bias_if(bool learned) { return learned ? nn::Bias::learned : nn::Bias::none; }
+
+template <class T>
+nn::LayerNorm<axes::Model, T> make_norm(const nn::Scope<T>& scope, const models::Config& config) {
+  return {scope, axes::Model(config.width), config.norm_kind, config.norm_epsilon};
+}
+
+inline nn::AttentionShape attention_shape(const models::Config& config) {
+  using namespace axes;
+  nn::AttentionShape shape{
+      Model(config.width), Heads(config.heads), {}, bias_if(config.linear_bias), config.scale_scores};
+  if (config.head_dim != 0) shape.head_dim = HeadDim(config.head_dim);
+  if (config.kv_heads != 0) shape.kv_heads = Heads(config.kv_heads);
+  return shape;
+}
+
+/// A layer inside a residual connection, with a norm before the layer or after the sum.
+template <class Layer, class T>
+class Residual {
+ public:
+  Residual(const nn::Scope<T>& scope, const std::string& name, const models::Config& config, const auto& shape)
+      : pre_(config.norm == models::NormPlacement::pre),
+        norm_(make_norm(scope / (name + "_norm"), config)),
+        layer_(scope / name, shape) {}
+
+  template <class X>
+  X operator()(const X& x, nn::Dropout* dropout, const models::Probe<X>& output, const auto&... arguments) const {
+    nn::Dropout none;
+    const X sum = (dropout ? *dropout : none).add(x, probed(output, layer_(pre_ ? norm_(x) : x, arguments...)));
+    return pre_ ? sum : norm_(sum);
+  }
+
+ private:
+  bool pre_;
+  nn::LayerNorm<axes::Model, T> norm_;
+  Layer layer_;
+};
+
+}  // namespace detail
+
+namespace models {
+
+/// Two linear maps with an activation between them, applied to each position alone.
+template <class T = float>
+class FeedForward {
+  using Model = axes::Model;
+  using Hidden = axes::Hidden;
+
+ public:
+  FeedForward(const nn::Scope<T>& scope, const Config& config)
+      : FeedForward(scope, config, Model(config.width), Hidden(config.feed_forward),
+                    detail::bias_if(config.linear_bias)) {}
+
+  template <class Along>
+  States<Along, T> operator()(const States<Along, T>& x,
+                              const Probe<Var<T, axes::Batch, Along, Hidden>>& probe = {}) const {
+    const auto hidden = nn::activate(activation_, up_(x));
+    return down_(detail::probed(probe, gate_ ? hidden * (*gate_)(x) : hidden));
+  }
+
+ private:
+  FeedForward(const nn::Scope<T>& scope, const Config& config, Model model, Hidden hidden, nn::Bias bias)
+      : activation_(config.activation),
+        up_(scope / "up", model, hidden, bias),
+        down_(scope / "down", hidden, model, bias) {
+    if (config.gated) gate_.emplace(scope / "gate", model, hidden, bias);
+  }
+
+  nn::Activation activation_;
+  nn::Linear<Model, Hidden, T> up_;
+  nn::Linear<Hidden, Model, T> down_;
+  std::optional<nn::Linear<Model, Hidden, T>> gate_;
+};
+
+/// Self-attention along `Along`; then, unless `Memory` is void, cross-attention to states along that axis; then a
+/// feed-forward layer.
+template <PlainAxis Along, class Memory = void, class T = float>
+class Block {
+  static constexpr bool reads_memory = !std::is_void_v<Memory>;
+  using Keys = std::conditional_t<reads_memory, Memory, Along>;
+
+ public:
+  /// `layer` says which of a pass's probes and which part of its cache are this block's.
+  Block(const nn::Scope<T>& scope, const Config& config, int layer = 0)
+      : layer_(layer),
+        self_attention_(scope.along({}, Along::name), "self_attention", config, detail::attention_shape(config)),
+        feed_forward_(scope.along({}, Along::name), "feed_forward", config, config) {
+    if (reads_memory)
+      cross_attention_.emplace(scope.along({}, Along::name), "cross_attention", config,
+                               detail::attention_shape(config));
+  }
+
+  /// `self` says what self-attention sees: whether it is causal, its window and its positions. The pass adds the rest.
+  States<Along, T> operator()(const States<Along, T>& x, const nn::AttentionOptions<Along, T>& self = {},
+                              const Pass<Along, T>& pass = {}) const
+    requires(!reads_memory)
+  {
+    return run(x, nullptr, self, pass);
+  }
+
+  States<Along, T> operator()(const States<Along, T>& x, const Encoded<Keys, T>& memory,
+                              const nn::AttentionOptions<Along, T>& self = {}, const Pass<Along, T>& pass = {}) const
+    requires reads_memory
+  {
+    return run(x, &memory, self, pass);
+  }
+
+ private:
+  States<Along, T> run(States<Along, T> x, [[maybe_unused]] const Encoded<Keys, T>* memory,
+                       nn::AttentionOptions<Along, T> self, const Pass<Along, T>& pass) const {
+    BlockProbes<Along, T> none;
+    BlockProbes<Along, T>& probes = pass.probes && pass.probes->contains(layer_) ? pass.probes->at(layer_) : none;
+    if (pass.cache && std::ssize(pass.cache->layers) <= layer_) pass.cache->layers.resize(layer_ + 1);
+    auto* const cache = pass.cache ? &pass.cache->layers[layer_] : nullptr;
+
+    x = detail::probed(probes.residual_pre, x);
+    if (pass.mask) self.mask = pass.mask;
+    if (pass.documents) self.documents = pass.documents;
+    equip(self, pass, probes.self_attention, cache ? &cache->self : nullptr);
+    x = self_attention_(x, pass.dropout, probes.self_attention.output, self);
+    if constexpr (reads_memory) {
+      nn::AttentionOptions<Keys, T> cross{.mask = memory->mask};
+      equip(cross, pass, probes.cross_attention, cache ? &cache->cross : nullptr);
+      x = (*cross_attention_)(x, pass.dropout, probes.cross_attention.output, memory->states, cross);
+    }
+    x = feed_forward_(detail::probed(probes.residual_mid, x), pass.dropout, probes.feed_forward_output,
+                      probes.feed_forward_hidden);
+    return detail::probed(probes.residual_post, x);
+  }
+
+  static void equip(auto& options, const Pass<Along, T>& pass, AttentionProbes<Along, T>& probes,
+                    nn::KeyValueCache<T>* cache) {
+    if (cache) options.cache = cache;
+    if (pass.attention_dropout) options.dropout = pass.attention_dropout;
+    if (probes.head_scale) options.head_scale = probes.head_scale;
+    if (probes.record) options.record = &*probes.record;
+    if (probes.heads) options.on_heads = std::ref(probes.heads);
+  }
+
+  int layer_;
+  detail::Residual<nn::MultiHeadAttention<Along, Along, T>, T> self_attention_;
+  std::optional<detail::Residual<nn::MultiHeadAttention<Along, Keys, T>, T>> cross_attention_;
+  detail::Residual<FeedForward<T>, T> feed_forward_;
+};
+
+}  // namespace models
+}  // namespace heed

@@ -1,0 +1,64 @@
+// The shape of a Transformer, and the options that set published architectures apart.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include <heed/nn/options.hpp>
+
+namespace heed::models {
+
+enum class NormPlacement {
+  pre,   ///< before each layer, and at the end of a stack
+  post,  ///< after each residual sum
+};
+
+enum class Positions {
+  sinusoidal,  ///< added to the embeddings: sines in the lower half of the width, cosines in the upper
+  relative,    ///< a learned bias on self-attention scores for each bucket of distances
+  learned,     ///< a table of `max_positions` rows, added to the embeddings
+  rotary,      ///< queries and keys are turned by their position
+};
+
+/// Set members by name. Later releases add others, with defaults that change nothing.
+struct Config {
+  int vocabulary = 0;
+  int layers = 4;
+  int width = 128;
+  int feed_forward = 256;
+  int heads = 4;
+  int head_dim = 0;  ///< 0 means width / heads
+  int kv_heads = 0;  ///< heads of keys and values; 0 means as many as `heads`
+  int window = 0;    ///< self-attention sees keys that are fewer positions away than this; 0 means all
+
+  Positions positions = Positions::sinusoidal;
+  int max_positions = 1024;
+  float rotary_base = 10'000;
+  int relative_buckets = 32;
+  int relative_max_distance = 128;
+
+  NormPlacement norm = NormPlacement::pre;
+  nn::NormKind norm_kind = nn::NormKind::layer;
+  float norm_epsilon = 1e-5F;
+  nn::Activation activation = nn::Activation::relu;
+  bool gated = false;  ///< the feed-forward layer multiplies its activation by a second projection
+  bool linear_bias = true;
+
+  bool tie_output = true;  ///< the output layer is the embedding's table
+  bool output_bias = false;
+  bool scale_embeddings = true;  ///< multiply embeddings by √width
+  bool scale_scores = true;      ///< divide attention scores by √head_dim
+  bool scale_output = false;     ///< divide a decoder's states by √width
+
+  // For an encoder-decoder, where `vocabulary` and `layers` are the decoder's.
+  int source_vocabulary = 0;     ///< 0 means `vocabulary`
+  int encoder_layers = 0;        ///< 0 means `layers`
+  bool share_embeddings = true;  ///< one table for source and target
+  /// The token whose embedding is the decoder's first input; without one that input is a zero vector.
+  std::optional<std::int32_t> start_token{};
+
+  int head_size() const { return head_dim > 0 || heads == 0 ? head_dim : width / heads; }
+  bool operator==(const Config&) const = default;
+};
+
+}  // namespace heed::models

@@ -1,0 +1,62 @@
+// How a model knows where a token stands. Rotary positions are in <heed/nn/rotary.hpp>.
+#pragma once
+
+#include <heed/models/config.hpp>
+#include <heed/nn.hpp>
+
+namespace heed::models {
+
+/// The constant waves of Vaswani et al., for `count` positions from `first` on: sines, then cosines.
+template <class T = float, PlainAxis Along>
+Tensor<T, Along, axes::Model> sinusoids(Along count, axes::Model width, Index first = 0) {
+  const Index sines = (width.size() + 1) / 2;
+  const double slower = std::pow(10'000.0, -2.0 / static_cast<double>(width.size()));
+  std::vector<T> waves(count.size() * width.size());
+  for (Index position = 0; position < count.size(); ++position) {
+    auto angle = static_cast<double>(first + position);
+    for (Index i = 0; i < sines; ++i, angle *= slower) {
+      waves[position * width.size() + i] = static_cast<T>(std::sin(angle));
+      if (sines + i < width.size()) waves[position * width.size() + sines + i] = static_cast<T>(std::cos(angle));
+    }
+  }
+  return Tensor<T, Along, axes::Model>::from(waves, count, width);
+}
+
+/// T5's learned bias on the scores, by the distance from query to key. Near distances have a bucket each, and far ones
+/// share buckets that widen logarithmically.
+template <class T = float>
+class RelativePositions {
+ public:
+  RelativePositions(const nn::Scope<T>& scope, const Config& config, bool causal)
+      : table_(scope, Bucket(config.relative_buckets), axes::Heads(config.heads)),
+        buckets_(causal ? config.relative_buckets : config.relative_buckets / 2),
+        max_distance_(config.relative_max_distance),
+        causal_(causal) {}
+
+  /// For queries that are the last of the keys.
+  Var<T, axes::Heads, axes::Query, axes::Key> bias(axes::Query queries, axes::Key keys) const {
+    const auto ahead =
+        repeat<"key -> query key">(arange(keys), queries) - (arange(queries) + (keys.size() - queries.size()));
+    const auto buckets = map(ahead, [&](Index distance) { return bucket(distance); });
+    return rearrange<"query key heads -> heads query key">(table_(buckets));
+  }
+
+ private:
+  int bucket(Index ahead) const {
+    const int side = !causal_ && ahead > 0 ? buckets_ : 0;
+    const Index distance = causal_ ? std::max<Index>(-ahead, 0) : std::abs(ahead);
+    const int near = buckets_ / 2;
+    if (distance < near) return side + static_cast<int>(distance);
+    // In float, as the models were trained: some distances lie on the edge between two buckets.
+    const float depth = std::log(static_cast<float>(distance) / static_cast<float>(near)) /
+                        static_cast<float>(std::log(static_cast<double>(max_distance_) / near));
+    return side + std::min(buckets_ - 1, near + static_cast<int>(depth * static_cast<float>(buckets_ - near)));
+  }
+
+  using Bucket = Axis<"bucket">;
+  nn::Embedding<Bucket, axes::Heads, T> table_;
+  int buckets_, max_distance_;
+  bool causal_;
+};
+
+}  // namespace heed::models

@@ -1,0 +1,81 @@
+// Blocks one after another, with the positions before them and the norm after.
+#pragma once
+
+#include <heed/models/block.hpp>
+#include <heed/models/positions.hpp>
+
+namespace heed::models {
+
+/// Which positions self-attention sees.
+enum class Direction { bidirectional, causal };
+
+/// From embeddings to states. Its blocks are named by their numbers.
+template <PlainAxis Along, class Memory = void, class T = float>
+class Stack {
+  using Model = axes::Model;
+  using Position = Axis<"position">;
+  using Keys = std::conditional_t<std::is_void_v<Memory>, Along, Memory>;
+
+ public:
+  Stack(const nn::Scope<T>& scope, const Config& config, Direction direction)
+      : config_(config), causal_(direction == Direction::causal) {
+    if (config.positions == Positions::relative) relative_.emplace(scope / "position_bias", config, causal_);
+    if (config.positions == Positions::learned)
+      learned_.emplace(scope / "positions", Position(config.max_positions), Model(config.width));
+    for (int layer = 0; layer < config.layers; ++layer)
+      blocks_.emplace_back(scope / std::to_string(layer), config, layer);
+    if (config.norm == NormPlacement::pre) final_norm_ = detail::make_norm(scope / "norm", config);
+  }
+
+  States<Along, T> operator()(const States<Along, T>& embedded, const Pass<Along, T>& pass = {}) const
+    requires std::is_void_v<Memory>
+  {
+    return run(embedded, pass);
+  }
+
+  States<Along, T> operator()(const States<Along, T>& embedded, const Encoded<Keys, T>& memory,
+                              const Pass<Along, T>& pass = {}) const
+    requires(!std::is_void_v<Memory>)
+  {
+    return run(embedded, pass, memory);
+  }
+
+ private:
+  States<Along, T> run(States<Along, T> x, const Pass<Along, T>& pass, const auto&... memory) const {
+    check(pass);
+    const Index first = pass.first(), length = x.template size<Along>();
+    nn::AttentionOptions<Along, T> self{.causal = causal_, .window = config_.window};
+    std::optional<nn::Rotary<T>> rotary;
+
+    if (config_.scale_embeddings) x = x * std::sqrt(static_cast<T>(config_.width));
+    if (config_.positions == Positions::sinusoidal) {
+      x = x + sinusoids<T>(Along(length), Model(config_.width), first);
+    } else if (learned_) {
+      x = x + (*learned_)(arange(Along(length)) + first);
+    } else if (relative_) {
+      self.bias = relative_->bias(axes::Query(length), axes::Key(first + length));
+    } else {
+      self.encode_positions =
+          std::cref(rotary.emplace(axes::Seq(length), axes::HeadDim(config_.head_size()), first, config_.rotary_base));
+    }
+    if (pass.dropout) x = (*pass.dropout)(x);
+
+    for (const auto& block : blocks_) x = block(x, memory..., self, pass);
+    return final_norm_ ? (*final_norm_)(x) : x;
+  }
+
+  void check(const Pass<Along, T>& pass) const {
+    if (pass.cache && !causal_) throw UsageError("a cache needs a causal stack, in which no position sees a later one");
+    if (!pass.probes) return;
+    for (const auto& [layer, probes] : *pass.probes) detail::expect_position("probes", "layer", config_.layers, layer);
+  }
+
+  Config config_;
+  bool causal_;
+  std::optional<RelativePositions<T>> relative_;
+  std::optional<nn::Embedding<Position, Model, T>> learned_;
+  std::vector<Block<Along, Memory, T>> blocks_;
+  std::optional<nn::LayerNorm<Model, T>> final_norm_;
+};
+
+}  // namespace heed::models

@@ -1,0 +1,36 @@
+// What goes into attention, beside queries, keys and values.
+#pragma once
+
+#include <optional>
+
+#include <heed/nn/dropout.hpp>
+
+namespace heed::nn {
+
+template <class T, class Positions>
+using PerHead = Var<T, axes::Batch, axes::Heads, Positions, axes::HeadDim>;
+
+template <class T>
+using AttentionWeights = Tensor<T, axes::Batch, axes::Heads, axes::Query, axes::Key>;
+
+/// How queries and keys make weights. With fewer queries than keys, the queries are the last positions.
+template <class T = float>
+struct Scoring {
+  /// Multiplies the dot products.
+  T scale = 1;
+  /// No query sees a later key.
+  bool causal = false;
+  /// False hides a key. A query whose keys are all hidden weighs them equally.
+  std::optional<Tensor<const bool, axes::Batch, axes::Key>> mask{};
+  std::optional<Var<T, axes::Heads, axes::Query, axes::Key>> bias{};
+  /// Receives the weights, as they are before dropout.
+  std::optional<AttentionWeights<T>>* weights = nullptr;
+  /// A query sees the keys that are fewer positions away than this, so 1 leaves it just its own. 0 means all.
+  Index window = 0;
+  /// For documents that are packed into one row: a query sees the keys that have the same number as its own.
+  std::optional<Tensor<const std::int32_t, axes::Batch, axes::Key>> documents{};
+  /// Applied to the weights.
+  Dropout* dropout = nullptr;
+};
+
+}  // namespace heed::nn

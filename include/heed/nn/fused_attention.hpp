@@ -1,0 +1,143 @@
+// From typed queries, keys and values to the jobs of the attention kernels.
+#pragma once
+
+#include <heed/backend/portable_attention.hpp>
+#include <heed/nn/attention_options.hpp>
+#include <heed/nn/features.hpp>
+
+namespace heed::detail {
+
+/// Kernels take any strides but along `head_dim`.
+template <class T, class Positions>
+nn::PerHead<T, Positions> with_dense_depth(const nn::PerHead<T, Positions>& x) {
+  if (laid_out(raw(x), [](const Layout& layout) { return layout[3].stride == 1; })) return x;
+  return {Trusted(), copied(raw(x))};
+}
+
+template <class Element, class T>
+HeadRows<Element> head_rows(const Array<T>& x) {
+  return {x.data(), x.layout[0].stride, x.layout[1].stride, x.layout[2].stride};
+}
+
+/// `batch query heads head_dim` as `batch heads query head_dim`.
+template <class Raw>
+Raw heads_first(const Raw& x) {
+  Dims order;
+  for (const int dim : {0, 2, 1, 3}) order.push(dim);
+  return permuted(x, order);
+}
+
+/// Throws ShapeError unless `x` has these sizes.
+template <class X, class... Axes>
+void expect_axes(std::string_view operation, const X& x, Axes... axes) {
+  (expect_size(operation, Axes::name, axes.size(), x.template size<Axes>()), ...);
+}
+
+/// The number of query heads for each head of keys and values.
+inline Index group_size(std::string_view operation, Index heads, Index key_heads) {
+  if (heads == key_heads) return 1;
+  if (heads > 0 && key_heads > 0 && heads % key_heads == 0) return heads / key_heads;
+  throw_shape_error(operation, axes::Heads::name,
+                    "has size " + std::to_string(heads) + " for queries, which is no multiple of the " +
+                        std::to_string(key_heads) + " for keys");
+}
+
+/// One run of the attention kernel, with the arrays that its job points into.
+template <class T>
+struct AttentionRun {
+  Attention<T> job;
+  Array<bool> visible;
+  Array<std::int32_t> documents;
+  PoolVector<std::uint64_t> dropout_keys;
+  Traced<T> bias;
+  Array<T> weights, out;
+
+  /// Prepares all but the keys and values. `out` has the heads inside, so that merging them copies nothing.
+  AttentionRun(const nn::PerHead<T, axes::Query>& q, axes::Key keys, Index key_heads, const nn::Scoring<T>& scoring) {
+    using namespace axes;
+    const auto batch = q.template axis<Batch>();
+    const auto heads = q.template axis<Heads>();
+    const auto queries = q.template axis<Query>();
+    const auto depth = q.template axis<HeadDim>();
+    if (scoring.window < 0) throw UsageError("attention: the window cannot be negative");
+    if (scoring.causal || scoring.window > 0 || scoring.documents) {
+      expect_range(scoring.causal ? "causal attention" : "attention", Key::name, keys.size(), 0, queries.size());
+    }
+    if (scoring.mask) {
+      expect_axes("attention", *scoring.mask, batch, keys);
+      visible = dense(raw(*scoring.mask));
+    }
+    if (scoring.documents) {
+      expect_axes("attention", *scoring.documents, batch, keys);
+      documents = dense(raw(*scoring.documents));
+    }
+    if (scoring.bias) {
+      expect_axes("attention", *scoring.bias, heads, queries, keys);
+      bias = dense(raw(*scoring.bias));
+    }
+    const float rate = scoring.dropout ? scoring.dropout->rate() : 0;
+    if (rate > 0) dropout_keys = scoring.dropout->next_keys(Trusted(), batch.size());
+    out = Array<T>::uninitialised(sizes_of(batch, queries, heads, depth));
+    job = {.batch = batch.size(),
+           .heads = heads.size(),
+           .queries = queries.size(),
+           .keys = keys.size(),
+           .depth = depth.size(),
+           .q = head_rows<const T>(raw(q).value),
+           .out = head_rows<T>(heads_first(out)),
+           .scale = scoring.scale,
+           .causal = scoring.causal,
+           .visible = data_or_null(visible),
+           .bias = data_or_null(bias.value),
+           .group = group_size("attention", heads.size(), key_heads),
+           .window = scoring.window,
+           .documents = data_or_null(documents),
+           .dropout_rate = rate,
+           .dropout_keys = dropout_keys};
+    if (scoring.weights) scoring.weights->emplace(Trusted(), keep_weights());
+  }
+
+  const Array<T>& keep_weights() {
+    using namespace axes;
+    if (!weights) {
+      weights =
+          Array<T>::uninitialised(sizes_of(Batch(job.batch), Heads(job.heads), Query(job.queries), Key(job.keys)));
+    }
+    job.weights = weights.data();
+    return weights;
+  }
+};
+
+template <class T>
+nn::PerHead<T, axes::Query> fused_attention(const nn::PerHead<T, axes::Query>& query,
+                                            const nn::PerHead<T, axes::Key>& key,
+                                            const nn::PerHead<T, axes::Key>& value, const nn::Scoring<T>& scoring) {
+  using namespace axes;
+  const auto batch = query.template axis<Batch>();
+  const auto depth = query.template axis<HeadDim>();
+  expect_axes("attention", key, batch, depth);
+  expect_axes("attention", value, batch, key.template axis<Heads>(), key.template axis<Key>(), depth);
+  AttentionRun<T> run(query, key.template axis<Key>(), key.template size<Heads>(), scoring);
+  const Traced<T>&q = raw(query), &k = raw(key), &v = raw(value);
+  run.job.k = head_rows<const T>(k.value);
+  run.job.v = head_rows<const T>(v.value);
+  const std::array<const Traced<T>*, 4> inputs{&q, &k, &v, &run.bias};
+  if (needs_gradient<T>(inputs)) run.keep_weights();
+  launch(run.job);
+  const Traced<T> out = record<T>(run.out, inputs, [&] {
+    return [job = run.job, sinks = std::array{q.sink(), k.sink(), v.sink()}, d_bias = run.bias.sink(),
+            saved = std::array{Saved(q.value), Saved(k.value), Saved(v.value), Saved(run.weights)},
+            visible = Saved(run.visible), keys = std::move(run.dropout_keys)](const Array<T>& dy) mutable {
+      // The job points into these, which must be as they were. Its weights stand for the bias and the documents.
+      static_cast<void>(*saved[3]), static_cast<void>(*visible);
+      job.dropout_keys = keys;
+      std::array<Array<T>, 3> to;
+      for (int i = 0; i < 3; ++i) to[i] = gradient_or_spare(sinks[i], (*saved[i]).sizes());
+      launch(AttentionBackward<T>{job, head_rows<const T>(heads_first(dy)), head_rows<T>(to[0]), head_rows<T>(to[1]),
+                                  head_rows<T>(to[2]), d_bias ? d_bias.zeroed().data() : nullptr});
+    };
+  });
+  return {Trusted(), heads_first(out)};
+}
+
+}  // namespace heed::detail

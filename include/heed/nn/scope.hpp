@@ -1,0 +1,124 @@
+// Where layers get their parameters.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <heed/autograd.hpp>
+#include <heed/nn/init.hpp>
+
+namespace heed {
+namespace nn {
+
+/// A parameter apart from its values.
+struct ParameterInfo {
+  std::string name;
+  std::vector<std::string> axes;  ///< their names; a merged axis is one, such as "(heads head_dim)"
+  std::vector<Index> shape;
+};
+
+}  // namespace nn
+
+namespace detail {
+
+/// What a layer does with a parameter.
+enum class Use { other, product, gain };
+
+/// All that a layer says when it asks for a parameter. A model's size, arithmetic and memory follow from these.
+struct ParameterRequest {
+  std::string name;
+  const Shape* axes = nullptr;
+  Sizes sizes;
+  nn::Initializer initializer;
+  Use use = Use::other;
+  std::string_view along{};  ///< the axis at each of whose positions the layer runs, if the model has said
+
+  nn::ParameterInfo info() const {
+    nn::ParameterInfo info{name, {}, {}};
+    for (int axis = 0; axis < axes->rank(); ++axis) {
+      std::string names;
+      for (int leaf = axes->begin(axis); leaf < axes->ends[axis]; ++leaf) {
+        names.append(names.empty() ? "" : " ").append(axes->leaves[leaf].name);
+      }
+      info.axes.push_back(axes->width(axis) > 1 ? '(' + names.append(")") : names);
+      info.shape.push_back(row_major(sizes).elements(axes->begin(axis), axes->ends[axis]));
+    }
+    return info;
+  }
+};
+
+/// For inference a matrix may come packed; `values` then need have nothing but its layout.
+template <class T>
+struct Weight {
+  Traced<T> values{};
+  std::shared_ptr<const PackedMatrix> packed{};
+  std::string name{};
+};
+
+template <class T>
+class WeightSource {
+ public:
+  virtual ~WeightSource() = default;
+  virtual Weight<T> make(const ParameterRequest& request) = 0;
+  /// Told that an embedding's table also multiplies, as an output layer.
+  virtual void note_tied(const std::string& /*name*/) {}
+  /// Told of attention from one axis to another, whose heads together have this width.
+  virtual void note_attention(std::string_view /*queries*/, std::string_view /*keys*/, Index /*width*/) {}
+};
+
+}  // namespace detail
+
+namespace nn {
+
+/// Where a layer keeps its parameters: a store, and the start of their names. `scope / "up"` is one further in.
+template <class T = float>
+class Scope {
+ public:
+  Scope(detail::WeightSource<T>& source) : source_(&source) {}
+
+  Scope operator/(const std::string& name) const {
+    Scope inner = *this;
+    inner.prefix_ += name + ".";
+    return inner;
+  }
+
+  /// A parameter for a layer of your own.
+  template <AnyAxis... Axes>
+  Var<T, Axes...> parameter(const std::string& name, const Initializer& initializer, Axes... axes) const {
+    return {detail::Trusted(), weight(name, detail::Use::other, initializer, axes...).values};
+  }
+
+  /// One that starts as zeros.
+  template <AnyAxis... Axes>
+  Var<T, Axes...> parameter(const std::string& name, Axes... axes) const {
+    return parameter(name, init::constant(0), axes...);
+  }
+
+  // For heed's own layers.
+
+  template <class... Axes>
+  detail::Weight<T> weight(const std::string& name, detail::Use use, const Initializer& initializer,
+                           Axes... axes) const {
+    auto made = source_->make(
+        {prefix_ + name, &detail::shape_of<Axes...>, detail::sizes_of(axes...), initializer, use, along_});
+    made.name = prefix_ + name;
+    return made;
+  }
+
+  /// The same scope, for layers that run at each position of an axis.
+  Scope along(detail::Trusted, std::string_view axis) const {
+    Scope inner = *this;
+    inner.along_ = axis;
+    return inner;
+  }
+
+  detail::WeightSource<T>& untyped(detail::Trusted) const { return *source_; }
+
+ private:
+  detail::WeightSource<T>* source_;
+  std::string prefix_;
+  std::string_view along_;
+};
+
+}  // namespace nn
+}  // namespace heed

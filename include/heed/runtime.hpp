@@ -1,0 +1,42 @@
+// The tuned kernels and a pool of threads, for any program on heed's tensors. Needs the compiled library.
+#pragma once
+
+#include <memory>
+
+namespace heed {
+
+namespace detail {
+struct RuntimeState;
+}
+
+struct RuntimeOptions {
+  /// The calling thread counts as one. 0 means every processor that the process may use.
+  int threads = 0;
+};
+
+/// While one lives, `float` operations on this thread use the fastest kernels that the processor runs, and large ones
+/// are shared among the threads. The number of threads changes no byte of their results. Denormal numbers count as
+/// zero.
+///
+///     const heed::Runtime runtime({.threads = 2});
+///
+/// Make it a local variable: it belongs to its thread, and one that is made in the scope of another replaces that one
+/// until it ends.
+class Runtime {
+ public:
+  /// Throws UsageError for a negative number of threads.
+  explicit Runtime(const RuntimeOptions& options = {});
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
+
+  int threads() const;
+  /// Such as "AVX2"; "portable" on a processor that has no tuned kernels.
+  static const char* instruction_set();
+
+ private:
+  friend struct detail::RuntimeState;
+  std::unique_ptr<detail::RuntimeState> state_;
+};
+
+}  // namespace heed

@@ -1,0 +1,80 @@
+// A copy of a model for each thread, over one set of parameters.
+#pragma once
+
+#include <heed/nn/parameters.hpp>
+#include <heed/runtime.hpp>
+#include <heed/train/process_group.hpp>
+
+namespace heed {
+namespace detail {
+
+/// The untyped half of DataParallel.
+class Replicas {
+ public:
+  /// Calls `build` once for each thread.
+  Replicas(const Runtime& runtime, nn::Parameters<float>& parameters, const ProcessGroup* group,
+           const std::function<void(const nn::Scope<float>&)>& build);
+  ~Replicas();
+
+  /// Calls `work(thread, worker)` on each thread, and sums the results and the gradients.
+  double run(const std::function<double(int, int)>& work);
+  int workers() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace detail
+
+/// Runs whole micro-batches on each thread of each rank, which are called workers, so no operation waits for another
+/// thread. Gradients are summed in a fixed order: the same number of workers gives the same bytes.
+template <class Model>
+class DataParallel {
+ public:
+  /// `build(scope)` returns the model, and is called once for each thread. It makes the parameters that `parameters`
+  /// lacks, and shares those that it has. With a `group`, all ranks start from the values of rank 0. The runtime and
+  /// the group must outlive this.
+  template <class Build>
+  DataParallel(const Runtime& runtime, nn::Parameters<float>& parameters, const Build& build,
+               const ProcessGroup* group = nullptr)
+      : replicas_(runtime, parameters, group,
+                  [&](const nn::Scope<float>& scope) { models_.emplace_back(new Model(build(scope))); }) {}
+
+  /// The calling thread's copy, to evaluate with.
+  const Model& model() const { return *models_.front(); }
+  int workers() const { return replicas_.workers(); }
+
+  /// Calls `loss(model, i)` for each `i` below `micro_batches`; each worker takes a run of neighbours. It returns a Var
+  /// without axes, or runs its own backward pass and returns a number. Returns the sum of those, and adds the sum of
+  /// their gradients to the parameters', on every rank.
+  template <class Loss>
+  double backward(Index micro_batches, const Loss& loss) {
+    return backward_by_worker([&](const Model& model, int worker) {
+      double total = 0;
+      for (Index i = micro_batches * worker / workers(); i < micro_batches * (worker + 1) / workers(); ++i) {
+        total += finished(loss(model, i));
+      }
+      return total;
+    });
+  }
+
+  /// The same for a caller who shares out the work: `loss(model, worker)` is called once by each worker.
+  template <class Loss>
+  double backward_by_worker(const Loss& loss) {
+    return replicas_.run([&](int thread, int worker) { return finished(loss(*models_[thread], worker)); });
+  }
+
+ private:
+  static double finished(double loss) { return loss; }
+  static double finished(const Var<float>& loss) { return loss.backward(), loss.item(); }
+
+  std::vector<std::unique_ptr<const Model>> models_;
+  detail::Replicas replicas_;
+};
+
+template <class Build, class... Group>
+DataParallel(const Runtime&, nn::Parameters<float>&, const Build&, Group...)
+    -> DataParallel<std::invoke_result_t<Build, nn::Scope<float>>>;
+
+}  // namespace heed

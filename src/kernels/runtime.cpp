@@ -1,0 +1,19 @@
+#include "kernels/runtime.hpp"
+
+#include <heed/error.hpp>
+
+#include "kernels/machine.hpp"
+
+namespace heed {
+
+Runtime::Runtime(const RuntimeOptions& options) {
+  if (options.threads < 0) throw UsageError("the number of threads cannot be negative");
+  state_ = std::make_unique<detail::RuntimeState>(options.threads);
+}
+
+Runtime::~Runtime() = default;
+
+int Runtime::threads() const { return state_->pool.size(); }
+const char* Runtime::instruction_set() { return kernel_sets().front().name; }
+
+}  // namespace heed

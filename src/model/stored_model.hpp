@@ -1,0 +1,58 @@
+// A model as data: what the store reads and writes.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/config.hpp"
+#include "support/token.hpp"
+
+namespace heed {
+
+struct StoredTensor {
+  std::vector<std::int64_t> shape;
+  /// Gives the row-major values, from any thread. It maps or converts them on demand, and letting go of the pointer
+  /// gives the memory back, so a model that repacks its weights never holds two copies of them all.
+  std::function<std::shared_ptr<const float>()> read;
+};
+
+/// By the names of the model's parameters.
+using WeightMap = std::map<std::string, StoredTensor>;
+
+class TokenizerBase;
+
+/// How a model asks to be run, unless the user says otherwise.
+struct GenerationDefaults {
+  int beam = 5;
+  float length_penalty = 1;     ///< a hypothesis's log probability is divided by its length to this power
+  int max_length = 0;           ///< most tokens in an output, end token included; 0 if the model states no limit
+  int max_source_length = 256;  ///< most tokens that the model should be given at once, end token included
+  Tokens suppressed;            ///< never to be output; they keep their share of the probability
+  std::string prefix;           ///< text to put before each source
+
+  bool operator==(const GenerationDefaults&) const = default;
+};
+
+struct StoredModel {
+  ModelConfig config;
+  WeightMap weights;  ///< exactly those of `summarize(config)`
+  /// The same object when both sides share one. A tokenizer may have fewer tokens than the model has rows, as T5's
+  /// does; the spare rows are among `generation.suppressed`.
+  std::shared_ptr<const TokenizerBase> source_tokenizer;
+  std::shared_ptr<const TokenizerBase> target_tokenizer;
+  GenerationDefaults generation;
+
+  // Filled by `open_model` and ignored by `save_model`:
+  std::filesystem::path folder;
+  std::string format = "heed";  ///< or the `model_type` of an architecture
+};
+
+/// Throws UsageError if a value is out of range.
+void validate(const GenerationDefaults& generation, const ModelConfig& config);
+
+}  // namespace heed

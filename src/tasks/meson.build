@@ -1,0 +1,15 @@
+heed_sources += files(
+  'translation/corpus/batches.cpp',
+  'translation/corpus/demo.cpp',
+  'translation/corpus/line_encoder.cpp',
+  'translation/corpus/pair_source.cpp',
+  'translation/corpus/token_cache.cpp',
+  'translation/corpus/token_file.cpp',
+  'translation/corpus/tokenize.cpp',
+  'translation/corpus/training_text.cpp',
+  'translation/defaults.cpp',
+  'translation/micro_batches.cpp',
+  'translation/objective.cpp',
+  'translation/preparation.cpp',
+  'translation/task.cpp',
+)

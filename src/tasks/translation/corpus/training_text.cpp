@@ -1,0 +1,151 @@
+#include "tasks/translation/corpus/training_text.hpp"
+
+#include <fmt/core.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include <heed/error.hpp>
+
+#include "tasks/translation/corpus/demo.hpp"
+#include "tasks/translation/corpus/random.hpp"
+#include "tasks/translation/defaults.hpp"
+#include "text/read/pair_formats.hpp"
+#include "text/words.hpp"
+#include "train/fingerprint.hpp"
+
+namespace heed {
+namespace {
+
+/// Batches number them in 32 bits.
+constexpr std::size_t most_pairs = std::numeric_limits<std::uint32_t>::max();
+
+bool has_blank_side(const TextPair& pair) { return is_blank(pair.source) || is_blank(pair.target); }
+
+/// What one pass tells of the pairs that have text on both sides.
+struct Survey {
+  std::size_t count = 0;
+  Skipped blank;
+  Fingerprint fingerprint;
+  uLong source_sum = 0;
+  uLong target_sum = 0;
+
+  /// False if the pair is skipped.
+  bool add(const TextPair& pair) {
+    if (has_blank_side(pair)) {
+      blank.add(pair.line);
+      return false;
+    }
+    const auto extended = [](uLong sum, const std::string& line) {
+      return crc32_z(sum, reinterpret_cast<const Bytef*>(line.c_str()), line.size() + 1);
+    };
+    source_sum = extended(source_sum, pair.source);
+    target_sum = extended(target_sum, pair.target);
+    fingerprint.add(pair.source, pair.target, pair.line);
+    ++count;
+    return true;
+  }
+
+  void check(const CorpusFiles& files) const {
+    if (count > most_pairs) throw Error(fmt::format("{}: the limit is {} pairs", file_names(files), most_pairs));
+    if (count > 0) return;
+    throw Error(
+        fmt::format("{}: no pair has text on both sides ({} with an empty side)", file_names(files), blank.count));
+  }
+
+  /// Checkpoints hold these words.
+  void record(const std::string& part, Digests& digests) const {
+    digests[part + " source"] = fmt::format("{} lines with checksum {:08x}", count, source_sum);
+    digests[part + " target"] = fmt::format("{} lines with checksum {:08x}", count, target_sum);
+  }
+};
+
+/// Takes each of `all` positions with the chance that leaves exactly `count` in the end.
+std::vector<std::size_t> held_out_positions(std::size_t all, std::size_t count) {
+  if (count >= all) throw Error(fmt::format("--holdout {} leaves none of the {} pairs to train on", count, all));
+  std::vector<std::size_t> positions;
+  Random random(0);
+  for (std::size_t i = 0; positions.size() < count; ++i) {
+    if (random.below(all - i) < count - positions.size()) positions.push_back(i);
+  }
+  return positions;
+}
+
+void split(const PairSource& pairs, std::span<const std::size_t> held_out, const TakePair& train,
+           const TakePair& hold) {
+  std::size_t position = 0;
+  pairs([&](TextPair& pair) {
+    if (has_blank_side(pair)) return;
+    const bool held = !held_out.empty() && held_out.front() == position;
+    ++position;
+    if (held) held_out = held_out.subspan(1);
+    (held ? hold : train)(pair);
+  });
+}
+
+void draw_sample_and_holdout(TrainingText& text, const PairSource& pairs, std::span<const std::size_t> held_out,
+                             std::size_t size) {
+  if (size == 0 && held_out.empty()) return;
+  std::size_t position = 0;
+  const auto sample = [&](TextPair& pair) {
+    const std::size_t taken = text.sample.size();
+    if (taken < size && position == taken * text.training.count / size) text.sample.add(pair);
+    ++position;
+  };
+  split(pairs, held_out, sample, [&](TextPair& pair) { text.validation.add(pair); });
+}
+
+}  // namespace
+
+void ParallelText::add(TextPair pair) {
+  sources.push_back(std::move(pair.source));
+  targets.push_back(std::move(pair.target));
+  lines.push_back(pair.line);
+}
+
+TrainingText read_training_text(const TrainSettings& settings, std::size_t sample_size, const Warn& warn) {
+  const ReadOptions options{settings.encoding.value_or(""), warn};
+  const auto files = [&](const auto& source, const auto& target, const auto& data) {
+    return CorpusFiles{source.value_or(""), target.value_or(""), data.value_or(""),
+                       data ? settings.columns.value_or("") : ""};
+  };
+  TrainingText text;
+  Survey training;
+  Survey validation;
+  const auto add_validation = [&](TextPair& pair) {
+    if (validation.add(pair)) text.validation.add(pair);
+  };
+
+  const CorpusFiles training_files = files(settings.source, settings.target, settings.data);
+  PairSource pairs;
+  if (settings.demo.value_or(false)) {
+    DemoCorpus demo = demo_corpus();
+    pairs = pairs_in_memory(std::move(demo.training));
+    pairs_in_memory(std::move(demo.validation))(add_validation);
+    for (TextPair& pair : demo.unseen) text.unseen.add(std::move(pair));
+  } else {
+    pairs = pairs_in_files(training_files, options, settings.out.value_or("."));
+  }
+  pairs([&](const TextPair& pair) { training.add(pair); });
+  training.check(training_files);
+  if (has_validation_files(settings)) {
+    const CorpusFiles validation_files = files(settings.valid_source, settings.valid_target, settings.valid_data);
+    for_each_pair(validation_files, options, add_validation);
+    validation.check(validation_files);
+  }
+  training.record("training", text.digests);
+  validation.record("validation", text.digests);
+  text.blank_training = training.blank;
+  text.blank_validation = validation.blank;
+
+  const std::vector<std::size_t> held_out = held_out_positions(
+      training.count, validation.count > 0 ? 0 : settings.holdout.value_or(default_holdout(training.count)));
+  text.training = {[=](const TakePair& take) { split(pairs, held_out, take, [](TextPair&) {}); },
+                   training.count - held_out.size(), training.fingerprint.add(held_out.size()).value()};
+  draw_sample_and_holdout(text, pairs, held_out, std::min(sample_size, text.training.count));
+  return text;
+}
+
+}  // namespace heed

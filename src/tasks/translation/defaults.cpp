@@ -1,0 +1,180 @@
+// The rules are anchored at one point, the tiny preset on Multi30k for 30 epochs, and scale away from it.
+#include "tasks/translation/defaults.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "model/summary.hpp"
+#include "support/utf8.hpp"
+#include "text/words.hpp"
+#include "train/settings/model_settings.hpp"
+
+namespace heed {
+namespace {
+
+namespace anchor {
+constexpr double epoch_tokens = 400'000;
+constexpr double epochs = 30;
+constexpr double width = 128;
+constexpr double parameters = 2'100'000;
+constexpr double tokens_per_thread_second = 10'000;
+constexpr double batch_tokens = 2048;
+constexpr double learning_rate = 0.004;
+constexpr double dropout = 0.2;
+}  // namespace anchor
+
+/// Two significant digits, so that saved settings read well.
+double rounded(double value) {
+  if (value <= 0) return 0;
+  const double shift = 1 - std::floor(std::log10(value));
+  const double scale = std::pow(10, std::abs(shift));
+  return shift > 0 ? std::round(value * scale) / scale : std::round(value / scale) * scale;
+}
+
+bool has_budget(const TrainSettings& settings) { return settings.steps || settings.epochs || settings.minutes; }
+
+void suggest_demo(TrainSettings& settings) {
+  if (!has_budget(settings)) settings.steps = 1500;
+  suggest(settings.batch_tokens, 512);
+  suggest(settings.dropout, 0);
+  if (settings.init) return;
+  suggest(settings.source_tokenizer, "word");
+  suggest(settings.target_tokenizer, "word");
+  suggest(settings.encoder_layers, 2);
+  suggest(settings.decoder_layers, 2);
+  suggest(settings.width, 64);
+  suggest(settings.feed_forward, 128);
+  suggest(settings.learning_rate, 0.005);
+}
+
+/// Whether most lines are one word in an alphabet. Sentences without spaces are longer, or have far more signs.
+bool is_word_list(std::span<const std::string> lines) {
+  const std::size_t count = std::min<std::size_t>(lines.size(), 2000);
+  std::size_t words = 0;
+  std::set<char32_t> alphabet;
+  for (std::size_t i = 0; i < count; ++i) {
+    std::string_view line = lines[i * lines.size() / count];
+    if (split_words(line).size() > 1) continue;
+    int letters = 0;
+    for (; !line.empty(); ++letters) alphabet.insert(take_character(line).code);
+    if (letters <= 20) ++words;
+  }
+  return 10 * words >= 8 * count && alphabet.size() <= 300;
+}
+
+double usual_epochs(const TrainSettings& settings, double epoch_tokens) {
+  const double epochs = std::clamp(anchor::epochs * std::pow(anchor::epoch_tokens / epoch_tokens, 0.4), 2.0, 100.0);
+  return std::round(settings.init ? std::max(1.0, epochs / 8) : epochs);
+}
+
+/// The target tokens that the run will see. For a time budget it is a guess, which the decay does not rely on.
+double budget_tokens(const TrainSettings& settings, double epoch_tokens, double parameters, int threads) {
+  if (settings.epochs) return static_cast<double>(*settings.epochs) * epoch_tokens;
+  if (settings.minutes) {
+    const double speed = anchor::tokens_per_thread_second * std::min(10.0, anchor::parameters / parameters);
+    return *settings.minutes * 60 * speed * std::pow(threads, 0.9);
+  }
+  if (!settings.batch_tokens) return usual_epochs(settings, epoch_tokens) * epoch_tokens;
+  return static_cast<double>(*settings.steps) * std::min(static_cast<double>(*settings.batch_tokens), epoch_tokens);
+}
+
+/// More tokens buy both larger batches and more steps.
+double batch_tokens(double tokens) {
+  const double wanted = anchor::batch_tokens * std::pow(tokens / (anchor::epochs * anchor::epoch_tokens), 0.6);
+  return std::clamp(std::exp2(std::round(std::log2(wanted))), 256.0, 8192.0);
+}
+
+double learning_rate(const TrainSettings& settings, const ModelConfig& config, double batch) {
+  double rate = anchor::learning_rate * std::pow(anchor::width / config.width, 0.75) *
+                std::clamp(std::sqrt(batch / anchor::batch_tokens), 0.5, 1.25);
+  if (settings.init) {
+    rate /= 5;
+  } else if (config.norm == NormPlacement::post) {
+    rate /= 2;
+  }
+  return rounded(std::min(rate, 0.005));
+}
+
+/// Overfitting grows with the passes over the data, and falls once there is much data for each parameter.
+double dropout(double epochs, double tokens_per_parameter) {
+  const double plenty = tokens_per_parameter / (anchor::epoch_tokens / anchor::parameters);
+  const double share =
+      (anchor::dropout + 0.075 * std::log(epochs / anchor::epochs)) / std::max(1.0, std::pow(plenty, 0.25));
+  return std::round(std::clamp(share, 0.0, 0.3) * 100) / 100;
+}
+
+/// Validating a token costs about as much as training on one, and a checkpoint as much as some thousands.
+void suggest_intervals(TrainSettings& settings, double validation_tokens, double batch, double steps) {
+  const double affordable = std::max(30 * validation_tokens, 100'000.0) / batch;
+  suggest(settings.valid_every, rounded(std::max({affordable, std::min(steps / 40, 2000.0), 10.0})));
+  const auto between = static_cast<double>(*settings.valid_every);
+  const double cheap = std::max(400'000 / batch, 10.0);
+  suggest(settings.save_every, between > 4 * cheap ? rounded(cheap) : between * std::ceil(cheap / between / 2));
+  suggest(settings.log_every, steps <= 200 ? 1 : steps <= 20'000 ? 10 : 100);
+}
+
+}  // namespace
+
+void suggest_setup(TrainSettings& settings) {
+  if (settings.demo.value_or(false)) suggest_demo(settings);
+  suggest(settings.max_length, 256);
+  suggest(settings.seed, 1);
+  if (settings.init) return;
+  suggest(settings.min_frequency, 2);
+  suggest_sizes(settings, preset("tiny"));
+  suggest(settings.norm, "pre");
+  suggest(settings.activation, "relu");
+  suggest(settings.separate_embeddings, false);
+  suggest(settings.untied_output, false);
+}
+
+void suggest_tokenizers(TrainSettings& settings, std::span<const std::string> sources,
+                        std::span<const std::string> targets) {
+  // In a list each word occurs once, so its subwords are too rare to learn, and they hide its spelling.
+  const auto kind = [&](auto lines) { return !settings.vocab_size && is_word_list(lines) ? "char" : "bpe"; };
+  suggest(settings.source_tokenizer, kind(sources));
+  suggest(settings.target_tokenizer, kind(targets));
+}
+
+void suggest_vocabulary_sample(TrainSettings& settings, std::size_t pairs) {
+  // Learning subwords takes time in proportion to the different words times the subwords: minutes, for 200,000 pairs.
+  const auto has_subwords = [](const TrainSettings::Text& kind) { return kind == "bpe" || kind == "unigram"; };
+  if (pairs > 100'000 && (has_subwords(settings.source_tokenizer) || has_subwords(settings.target_tokenizer))) {
+    suggest(settings.vocab_sample, 50'000);
+  }
+}
+
+std::int64_t default_holdout(std::size_t pairs) { return std::min<std::int64_t>(pairs / 20, 1000); }
+
+void suggest_recipe(TrainSettings& settings, const ModelConfig& config, const Workload& workload) {
+  const auto epoch_tokens = static_cast<double>(workload.epoch_tokens);
+  const auto parameters = static_cast<double>(parameter_count(config));
+  if (!has_budget(settings)) suggest(settings.epochs, usual_epochs(settings, epoch_tokens));
+  suggest(settings.batch_tokens, batch_tokens(budget_tokens(settings, epoch_tokens, parameters, workload.threads)));
+  const double tokens = budget_tokens(settings, epoch_tokens, parameters, workload.threads);
+  const double batch = std::min(static_cast<double>(*settings.batch_tokens), epoch_tokens);
+  const double steps = tokens / batch;
+
+  suggest(settings.schedule, "linear");
+  suggest(settings.learning_rate, learning_rate(settings, config, batch));
+  suggest(settings.warmup, rounded(std::min(steps / 10, 2000.0)));
+  suggest(settings.dropout, settings.init ? 0.1 : dropout(tokens / epoch_tokens, epoch_tokens / parameters));
+  suggest(settings.label_smoothing, 0.1);
+  suggest(settings.weight_decay, 0.01);
+  suggest(settings.clip_norm, 1);
+  suggest(settings.beta1, 0.9);
+  suggest(settings.beta2, 0.98);
+  // A rate that falls to zero smooths the weights by itself, so a large model is spared the memory of a copy.
+  if (parameters > 32e6 && (settings.schedule == "linear" || settings.schedule == "cosine"))
+    suggest(settings.average, 0);
+  suggest(settings.average, rounded(steps / 20));
+
+  suggest(settings.keep, "bleu");
+  suggest(settings.bleu_tokenize, workload.words_per_target < 3 ? "char" : "13a");
+  suggest(settings.patience, 0);
+  suggest(settings.samples, 2);
+  suggest_intervals(settings, static_cast<double>(workload.validation_tokens), batch, steps);
+}
+
+}  // namespace heed

@@ -1,0 +1,83 @@
+// The loss of a translator: the cross entropy of each target token, given the source and the tokens before it.
+#include <heed/train.hpp>
+
+#include "model/transformer.hpp"
+#include "tasks/translation/micro_batches.hpp"
+#include "tasks/translation/task.hpp"
+
+namespace heed {
+namespace {
+
+std::vector<TokenPair> pairs_of(const Examples& examples) {
+  std::vector<TokenPair> pairs;
+  std::span<const Token> rest = examples.tokens;
+  for (std::size_t i = 0; i < examples.ids.size(); ++i) {
+    const std::size_t source = examples.lengths[2 * i], target = examples.lengths[2 * i + 1];
+    pairs.push_back({rest.first(source), rest.subspan(source, target), examples.ids[i]});
+    rest = rest.subspan(source + target);
+  }
+  return pairs;
+}
+
+class TranslationObjective final : public Objective {
+ public:
+  TranslationObjective(const ModelConfig& config, const LearnerSettings& settings, const Runtime& runtime,
+                       nn::Parameters<float>& parameters, const ProcessGroup* group)
+      : settings_(settings),
+        summary_(summarize(config)),
+        replicas_(
+            runtime, parameters, [&](const nn::Scope<float>& scope) { return model::Transformer(scope, config); },
+            group) {}
+
+  UpdateResult backward(const Examples& examples, std::int64_t step) override {
+    const std::vector<TokenPair> pairs = pairs_of(examples);
+    UpdateResult result;
+    for (const TokenPair& pair : pairs) result.target_tokens += std::ssize(pair.target);
+    result.loss = replicas_.backward_by_worker([&](const model::Transformer& model, int worker) {
+      double loss = 0;
+      for (const auto run : micro_batches(share_of(pairs, summary_, worker, replicas_.workers()), summary_)) {
+        nn::Dropout dropout = dropout_for(run, step);
+        const model::PairBatch batch = model::pad(run);
+        loss += model.output().backward_loss(model::teacher_forced(model, batch, &dropout), batch.next,
+                                             settings_.label_smoothing, 1 / static_cast<float>(result.target_tokens));
+      }
+      return loss;
+    });
+    return result;
+  }
+
+ private:
+  nn::Dropout dropout_for(std::span<const TokenPair> pairs, std::int64_t step) const {
+    std::vector<std::uint64_t> seeds;
+    seeds.reserve(pairs.size());
+    for (const TokenPair& pair : pairs)
+      seeds.push_back(detail::random_bits(detail::random_bits(~settings_.seed, step), pair.id));
+    return {settings_.dropout, seeds};
+  }
+
+  LearnerSettings settings_;
+  ModelSummary summary_;
+  DataParallel<model::Transformer> replicas_;
+};
+
+}  // namespace
+
+Examples examples_of(std::span<const TokenPair> pairs) {
+  Examples examples;
+  for (const auto& [source, target, id] : pairs) {
+    examples.ids.push_back(id);
+    for (const auto side : {source, target}) {
+      examples.lengths.push_back(static_cast<std::uint32_t>(side.size()));
+      examples.tokens.insert(examples.tokens.end(), side.begin(), side.end());
+    }
+  }
+  return examples;
+}
+
+std::unique_ptr<Objective> make_translation_objective(const ModelConfig& config, const LearnerSettings& settings,
+                                                      const Runtime& runtime, nn::Parameters<float>& parameters,
+                                                      const ProcessGroup* group) {
+  return std::make_unique<TranslationObjective>(config, settings, runtime, parameters, group);
+}
+
+}  // namespace heed

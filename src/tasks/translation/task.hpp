@@ -1,0 +1,20 @@
+// Translation as a task for the training loop.
+#pragma once
+
+#include "train/task.hpp"
+
+namespace heed {
+
+TaskKind translation_task();
+
+std::unique_ptr<Objective> make_translation_objective(const ModelConfig& config, const LearnerSettings& settings,
+                                                      const Runtime& runtime, nn::Parameters<float>& parameters,
+                                                      const ProcessGroup* group);
+
+/// Pairs of like lengths should stand together, in runs of a few hundred tokens.
+Examples examples_of(std::span<const TokenPair> pairs);
+
+/// By loss if `measure` is "loss"; otherwise by BLEU, with the loss to settle a tie.
+bool is_better_translator(const Scores& scores, const Scores& than, std::string_view measure);
+
+}  // namespace heed

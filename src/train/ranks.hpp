@@ -1,0 +1,57 @@
+// How rank 0 leads the other ranks of an MPI job. They need no files: all that they know comes this way.
+#pragma once
+
+#include "train/learner.hpp"
+#include "train/memory.hpp"
+
+namespace heed {
+
+/// Rank 0 alone reads, writes, prints and decides. A process that is alone is rank 0 of one.
+class Ranks {
+ public:
+  /// All ranks make one. With 0 `threads`, they share out the processors that they have in common. `call` stands for
+  /// what this process was asked to do.
+  Ranks(const ProcessGroup& group, int threads, std::uint64_t call);
+  /// That of rank 0 tells the others to leave.
+  ~Ranks();
+
+  int size() const { return group_.size(); }
+  int threads() const { return processes_[group_.rank()].threads; }
+  /// The threads of all ranks.
+  int workers() const;
+  std::span<const TrainingProcess> processes() const { return processes_; }
+  /// Throws UsageError unless all ranks have the same `call`.
+  void check_same_call() const;
+
+  // Rank 0 makes these calls in this order, and the others do the same with learners of their own.
+
+  Learner make_learner(MakeObjective make, const ModelConfig& config, const LearnerSettings& settings,
+                       const Runtime& runtime);
+  void send_state(const Learner& learner);
+  UpdateResult update(Learner& learner, Examples examples, std::int64_t step, float learning_rate);
+  /// A signal that had asked another rank to stop by the end of the last update, or 0.
+  int signal() const { return signal_; }
+
+  /// The whole life of any other rank.
+  void follow(MakeObjective make);
+
+ private:
+  enum class Command { make_learner, take_state, update, leave };
+
+  /// Each `share_` function is called by all ranks, and gives the others what rank 0 has.
+  Command share_command(Command command = Command::leave) const;
+  Learner share_learner(MakeObjective make, const ModelConfig& config, LearnerSettings settings,
+                        const Runtime& runtime) const;
+  void share_state(const Learner& learner) const;
+  UpdateResult share_update(Learner& learner, Examples examples, std::int64_t step, float learning_rate) const;
+
+  template <class Work>
+  auto collectively(const Work& work) const;
+
+  const ProcessGroup& group_;
+  std::vector<std::uint64_t> calls_;
+  std::vector<TrainingProcess> processes_;
+  int signal_ = 0;
+};
+
+}  // namespace heed

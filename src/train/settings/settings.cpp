@@ -1,0 +1,187 @@
+#include "train/settings/settings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include <heed/error.hpp>
+
+#include "support/files.hpp"
+#include "support/json.hpp"
+#include "support/option_values.hpp"
+#include "support/printable.hpp"
+#include "support/suggest.hpp"
+#include "train/settings/model_settings.hpp"
+
+namespace heed {
+namespace {
+
+/// Calls `visit(info, member)` for each setting.
+template <class Visit>
+void for_each_setting(const Visit& visit) {
+  for (const SettingGroup& group : setting_table()) {
+    for (const SettingInfo& info : group.settings) std::visit([&](auto member) { visit(info, member); }, info.member);
+  }
+}
+
+void read_value(std::string& value, const SettingInfo& info, std::string_view text) {
+  if (info.has_choices()) check_choice(info.name, text, info.value);
+  if (text.empty()) refuse_value(info.name, info.value, text);
+  value = text;
+}
+
+void read_value(bool& value, const SettingInfo& info, std::string_view text) {
+  if (text != "true" && text != "false") refuse_value(info.name, "true or false", text);
+  value = text == "true";
+}
+
+void read_value(std::int64_t& value, const SettingInfo& info, std::string_view text) {
+  value = checked_integer(info.name, text, info.least, info.most);
+}
+
+void read_value(double& value, const SettingInfo& info, std::string_view text) {
+  value = checked_number(info.name, text, info.least, info.most);
+}
+
+void assign_key(TrainSettings& settings, std::string key, const Json& value) {
+  std::replace(key.begin(), key.end(), '_', '-');
+  std::vector<std::string> names;
+  for_each_setting([&](const SettingInfo& info, auto) {
+    if (info.name == "config") return;
+    names.emplace_back(info.name);
+    if (info.name != key || value.is_null()) return;
+    assign(settings, info, value.is_string() ? value.get<std::string>() : value.dump());
+  });
+  if (std::ranges::find(names, key) != names.end()) return;
+  const std::string hint = suggestion(key, names);
+  throw UsageError(
+      fmt::format("'{}' is not a setting{}", printable(key), hint.empty() ? "; see heed train --help" : hint));
+}
+
+/// Makes a layer of choices stand alone, so that it means the same in any folder and over any other layer.
+void spell_out(TrainSettings& settings) {
+  if (settings.tokenizer) {
+    suggest(settings.source_tokenizer, *settings.tokenizer);
+    suggest(settings.target_tokenizer, *settings.tokenizer);
+  }
+  if (settings.layers) {
+    suggest(settings.encoder_layers, *settings.layers);
+    suggest(settings.decoder_layers, *settings.layers);
+  }
+  if (settings.preset) suggest_sizes(settings, preset(*settings.preset));
+  for (TrainSettings::Text* path : {&settings.source, &settings.target, &settings.data, &settings.valid_source,
+                                    &settings.valid_target, &settings.valid_data, &settings.init}) {
+    std::error_code unreadable;
+    if (*path && std::filesystem::exists(**path, unreadable)) *path = std::filesystem::absolute(**path).string();
+  }
+}
+
+void check_files(const TrainSettings::Text& source, const TrainSettings::Text& target, const TrainSettings::Text& data,
+                 std::string_view prefix) {
+  if (data && (source || target)) {
+    throw UsageError(fmt::format("give either --{0}data, or --{0}source and --{0}target", prefix));
+  }
+  if (source.has_value() != target.has_value()) {
+    throw UsageError(fmt::format("--{0}source and --{0}target go together; for a table, use --{0}data", prefix));
+  }
+}
+
+}  // namespace
+
+void assign(TrainSettings& settings, const SettingInfo& info, std::string_view text) {
+  std::visit([&](auto member) { read_value((settings.*member).emplace(), info, text); }, info.member);
+}
+
+TrainSettings parse_settings(std::string_view json, std::string_view origin) {
+  const auto flat = [](int depth, Json::parse_event_t event, const Json&) {
+    const bool nests = event == Json::parse_event_t::array_start || event == Json::parse_event_t::object_start;
+    if (depth > 0 && nests)
+      throw UsageError("a setting is a string, a number, true or false, and never a list or an object");
+    return true;
+  };
+  try {
+    const Json object = Json::parse(json, flat);
+    if (!object.is_object()) throw UsageError(R"(settings are one JSON object, such as {"epochs": 30})");
+    TrainSettings settings;
+    for (const auto& [key, value] : object.items()) assign_key(settings, key, value);
+    return settings;
+  } catch (const Json::exception& fault) {
+    const std::string_view cause = fault.what();  // it starts with an identifier in brackets
+    throw UsageError(fmt::format(R"({}: {}; settings are JSON, such as {{"epochs": 30}})", origin,
+                                 printable(cause.substr(cause.find(' ') + 1))));
+  } catch (const std::exception& fault) {
+    throw UsageError(fmt::format("{}: {}", origin, printable(fault.what())));
+  }
+}
+
+std::string settings_json(const TrainSettings& settings) {
+  Json object = Json::object();
+  for_each_setting([&](const SettingInfo& info, auto member) {
+    if (info.role != Role::call && settings.*member) object[std::string(info.name)] = *(settings.*member);
+  });
+  return object.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+TrainSettings with_config_file(TrainSettings flags) {
+  spell_out(flags);
+  if (flags.config) {
+    TrainSettings file = parse_settings(read_file(*flags.config, 1 << 20), *flags.config);
+    spell_out(file);
+    inherit(flags, std::move(file));
+  }
+  return flags;
+}
+
+void inherit(TrainSettings& settings, TrainSettings earlier) {
+  if (settings.steps || settings.epochs || settings.minutes) {
+    earlier.steps = earlier.epochs = std::nullopt;
+    earlier.minutes.reset();
+  }
+  if (settings.source || settings.target) earlier.data.reset();
+  if (settings.data) earlier.source = earlier.target = std::nullopt;
+  if (settings.valid_source || settings.valid_target) earlier.valid_data.reset();
+  if (settings.valid_data) earlier.valid_source = earlier.valid_target = std::nullopt;
+  if (settings.source || settings.data) earlier.demo.reset();
+  if (!settings.data && !earlier.data && !settings.valid_data && !earlier.valid_data) earlier.columns.reset();
+  for_each_setting([&](const SettingInfo&, auto member) {
+    if (!(settings.*member)) std::swap(settings.*member, earlier.*member);
+  });
+}
+
+std::vector<std::string> changes(const TrainSettings& settings, const TrainSettings& earlier, Role role) {
+  std::vector<std::string> found;
+  for_each_setting([&](const SettingInfo& info, auto member) {
+    const auto& now = settings.*member;
+    const auto& before = earlier.*member;
+    if (info.role != role || !now || now == before) return;
+    if (!before && info.value.empty() && fmt::format("{}", *now) == "false") return;
+    const std::string was = before ? fmt::format("{}", *before) : "not set";
+    found.push_back(printable(fmt::format("--{} was {} and is now {}", info.name, was, *now)));
+  });
+  return found;
+}
+
+void check_complete(const TrainSettings& settings) {
+  check_files(settings.source, settings.target, settings.data, "");
+  check_files(settings.valid_source, settings.valid_target, settings.valid_data, "valid-");
+  const bool has_data = settings.source || settings.data;
+  if (settings.demo.value_or(false)) {
+    if (has_data || settings.valid_source || settings.valid_data) {
+      throw UsageError("--demo makes its own data; leave out either it or the files");
+    }
+  } else if (!has_data && settings.resume.value_or(false)) {
+    throw UsageError("there is no checkpoint in --out to resume; to start afresh, name the data as well");
+  } else if (!has_data) {
+    throw UsageError("there is nothing to train on; give --source and --target, or --data, or try --demo");
+  }
+  if (settings.columns && !settings.data && !settings.valid_data) {
+    throw UsageError("--columns picks from a table; give one with --data");
+  }
+  if (int{settings.steps.has_value()} + int{settings.epochs.has_value()} + int{settings.minutes.has_value()} > 1) {
+    throw UsageError("give just one of --steps, --epochs and --minutes");
+  }
+}
+
+}  // namespace heed

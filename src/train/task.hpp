@@ -1,0 +1,73 @@
+// What the training loop needs of a task. A task turns files into examples, a loss and a validation score.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "support/errors.hpp"
+#include "train/checkpoint.hpp"
+#include "train/learner.hpp"
+#include "train/run_folder.hpp"
+
+namespace heed {
+
+struct Validation {
+  Scores scores;                     ///< but for its step
+  std::vector<std::string> samples;  ///< lines to show
+};
+
+/// The side of a task that has the files. It lives on rank 0 alone.
+class Task {
+ public:
+  virtual ~Task() = default;
+
+  /// It has weights just if there is a model to start from.
+  virtual const StoredModel& model() const = 0;
+  virtual const Digests& digests() const = 0;
+  /// Lines on the data, the vocabulary and the model.
+  virtual std::vector<std::string> summary() const = 0;
+  /// Saves what is needed to repeat the run's validation and is in no file yet, under names that start with "valid.".
+  virtual void write_inputs(const std::filesystem::path& folder) const = 0;
+
+  /// Those of an update depend on the data, the settings and `step` alone, which counts from 1.
+  virtual Examples examples(std::int64_t step) = 0;
+  /// The tokens that are predicted in one pass over the data.
+  virtual std::int64_t epoch_tokens() const = 0;
+  virtual std::int64_t steps_for(std::int64_t epochs) const = 0;
+  virtual double epochs_after(std::int64_t steps) const = 0;
+
+  /// Whether the model gives a training example a finite perplexity. Weights can all be finite and still fail this.
+  virtual bool is_sound(const StoredModel& model) const = 0;
+  virtual bool has_validation() const = 0;
+  virtual Validation validate(const StoredModel& model) const = 0;
+  virtual bool is_better(const Scores& scores, const Scores& than) const = 0;
+  /// Such as "loss 1.6120, BLEU 38.52, exact 9.8%".
+  virtual std::string describe(const Scores& scores) const = 0;
+  /// The one that is drawn beside the loss.
+  virtual MetricName main_metric() const = 0;
+  /// A last word on the model in `folder` once the run has finished, or nothing.
+  virtual std::string conclude(const std::filesystem::path& folder) const = 0;
+};
+
+/// What a task is made from. All of it outlives the task.
+struct RunContext {
+  TrainSettings& settings;  ///< the task fills in the defaults
+  const RunFolder& folder;
+  const Checkpoint* checkpoint;  ///< the one that the run goes on from, or null
+  const Runtime& runtime;
+  int workers;  ///< in all ranks
+  Warn warn;
+  /// Throws Error if the checkpoint belongs to other data.
+  std::function<void(const Digests&)> check_data;
+  /// Throws Error if some rank lacks the memory for this model and the order of so many examples.
+  std::function<void(const ModelConfig&, std::size_t examples)> check_memory;
+};
+
+struct TaskKind {
+  /// Reads and checks all that the run needs, and writes nothing but caches. Throws Error or UsageError.
+  std::unique_ptr<Task> (*prepare)(const RunContext&);
+  MakeObjective make_objective;
+};
+
+}  // namespace heed

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include <heed/runtime.hpp>
 #include "decode/document/characters.hpp"
-#include "kernels/machine.hpp"
 #include "support/limits.hpp"
 #include "text/words.hpp"
 
@@ -82,7 +82,7 @@ Tensor<float, Query, Source> attended_words(const SoftAligner& aligner, const To
 }  // namespace
 
 WordAlignment SoftAligner::align(std::string_view translation) const {
-  const TunedKernels kernels;
+  const Runtime runtime({.threads = 1});
   const Tokens tokens = model.tokenizers.target->encode(translation);
   const auto members = membership<Target>(*model.tokenizers.target, "", translation, Query(std::ssize(tokens) - 1));
   const WordAlignment weights =
@@ -107,7 +107,7 @@ std::string SoftAligner::decode(const Tokens& translation, bool& is_whole) const
   std::string text = tokenizer.decode(translation);
   if (std::ranges::count(translation, unknown) == 0) return text;
 
-  const TunedKernels kernels;
+  const Runtime runtime({.threads = 1});
   Tokens ended = translation;
   ended.push_back(tokenizer.special().end);
   const std::vector<std::string_view> words = split_into_words(source);

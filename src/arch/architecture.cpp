@@ -66,7 +66,7 @@ const Architecture& export_pretrained(const StoredModel& model, const std::files
   remove_partial_files(folder);
   if (!fs::is_empty(folder)) throw Error(fmt::format("{}: the folder is not empty; name a new one", folder.string()));
   try {
-    write_safetensors(folder / "model.safetensors", exported.tensors, {{"format", "pt"}});
+    write_safetensors(folder / "model.safetensors", exported.tensors, {{"format", "pt"}}, Checksums::yes);
     for (const auto& [name, bytes] : exported.files) {
       if (name != "config.json") write_file(folder / name, bytes);
     }

@@ -2,6 +2,7 @@
 
 #include "kernels/machine.hpp"
 #include "model/summary.hpp"
+#include "store/formats/raw_tensor.hpp"
 
 namespace heed {
 
@@ -15,7 +16,9 @@ PreparedWeights::PreparedWeights(const ModelConfig& config, const WeightMap& wei
     const StoredTensor& stored = stored_parameter(weights, name, shape);
     Prepared& prepared = prepared_.at(name);
     if (multiplies && pack != nullptr) prepared.packed = pack(stored.read().get(), shape[0], shape[1], precision);
-    if (!prepared.packed) prepared.values = stored.read();
+    if (prepared.packed) return;
+    prepared.values = filled(element_count(shape),
+                             [&](std::span<float> to) { std::copy_n(stored.read().get(), to.size(), to.begin()); });
   });
 }
 

@@ -12,7 +12,7 @@
 
 namespace heed {
 
-/// Matrices that multiply are packed, and their stored form is let go; tables that are looked up stay as stored.
+/// Matrices that multiply are packed, and the rest is copied, so that what becomes of the file no longer matters.
 /// Nothing keeps a gradient.
 class PreparedWeights final : public detail::WeightSource<float> {
  public:

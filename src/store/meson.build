@@ -1,4 +1,5 @@
 heed_sources += files(
+  'formats/checksums.cpp',
   'formats/pickle.cpp',
   'formats/raw_tensor.cpp',
   'formats/safetensors.cpp',

@@ -117,9 +117,7 @@ fs::path locate(std::string_view name) {
       name));
 }
 
-}  // namespace
-
-StoredModel open_model(std::string_view folder_or_name) {
+StoredModel open_unchecked(std::string_view folder_or_name) {
   const fs::path folder = locate(folder_or_name);
   const fs::path config_file = folder / "config.json";
   std::error_code error;
@@ -142,6 +140,20 @@ StoredModel open_model(std::string_view folder_or_name) {
   }
 }
 
+}  // namespace
+
+StoredModel open_model(std::string_view folder_or_name) {
+  StoredModel model = open_unchecked(folder_or_name);
+  for (auto& [name, tensor] : model.weights) {
+    tensor.read = [plain = tensor, what = fmt::format("{}: tensor '{}'", model.folder.string(), name)] {
+      std::shared_ptr<const float> values = plain.read();
+      if (all_finite({values.get(), element_count(plain.shape)})) return values;
+      throw Error(what + " has values that are infinite or not numbers; the file is damaged, or its training diverged");
+    };
+  }
+  return model;
+}
+
 void save_model(const fs::path& folder, const StoredModel& model, const Metadata& metadata) {
   with_context(folder / weights_name, [&] { check_weights(model.weights, model.config); });
   make_folder(folder);
@@ -153,7 +165,7 @@ void save_model(const fs::path& folder, const StoredModel& model, const Metadata
   const nlohmann::json shape = to_json(model.config);
   Metadata notes = metadata;
   notes[shape_key] = compact_json(shape);
-  write_safetensors(folder / weights_name, model.weights, notes);
+  write_safetensors(folder / weights_name, model.weights, notes, Checksums::yes);
   const nlohmann::json config{{"format_version", folder_format_version},
                               {"model", shape},
                               {"generation", to_json(model.generation)},

@@ -10,7 +10,8 @@
 namespace heed {
 
 /// Opens a heed folder, a Hugging Face folder, or a hub name such as `google-t5/t5-small` that is in the cache. It
-/// checks that all parts fit together, reads no weight yet and never uses the network. Throws Error.
+/// checks that all parts fit together, reads no weight yet and never uses the network. Throws Error, as does
+/// reading a weight that is damaged or not finite.
 StoredModel open_model(std::string_view folder_or_name);
 
 /// Writes a heed folder, making it if need be and replacing the files of a model that is there; the caller decides

@@ -44,6 +44,12 @@ std::size_t regular_size(const Descriptor& descriptor, const fs::path& file) {
   return static_cast<std::size_t>(status.st_size);
 }
 
+std::array<std::int64_t, 3> stamp_of(const Descriptor& descriptor) {
+  struct stat status {};
+  fstat(descriptor.number(), &status);
+  return {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
 Descriptor create(const fs::path& partial, const fs::path& file) {
   // Renaming would replace a device such as /dev/null instead of writing to it.
   std::error_code absent;
@@ -73,17 +79,22 @@ std::string read_file(const fs::path& file, std::size_t limit) {
   return std::string(MappedFile(file).bytes());
 }
 
-MappedFile::MappedFile(const fs::path& file) {
-  const Descriptor descriptor = open_for_reading(file, 0, "read");
-  const std::size_t size = regular_size(descriptor, file);
+MappedFile::MappedFile(const fs::path& file)
+    : file_(file), descriptor_(open_for_reading(file, 0, "read")), stamp_(stamp_of(descriptor_)) {
+  const std::size_t size = regular_size(descriptor_, file);
   if (size == 0) return;
-  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor.number(), 0);
+  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor_.number(), 0);
   if (address == MAP_FAILED) fail(file, "read");
   bytes_ = {static_cast<const char*>(address), size};
 }
 
 MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+void MappedFile::check_unchanged() const {
+  if (stamp_of(descriptor_) == stamp_) return;
+  throw Error(fmt::format("{}: the file was overwritten while heed was reading it; start again", file_.string()));
 }
 
 void MappedFile::release(std::string_view part) const {

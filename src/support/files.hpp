@@ -1,7 +1,9 @@
 // Reading files safely and writing them whole. Every failure is an Error that names the file and the cause.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -38,7 +40,13 @@ class MappedFile {
   /// Takes a part of `bytes()` out of the process's memory. It can still be read, which maps it again.
   void release(std::string_view part) const;
 
+  /// Throws Error if the file has been written to since it was mapped, as `cp` does to a file that is there.
+  void check_unchanged() const;
+
  private:
+  std::filesystem::path file_;
+  Descriptor descriptor_;
+  std::array<std::int64_t, 3> stamp_{};  ///< its size and the time of its last change
   std::string_view bytes_;
 };
 

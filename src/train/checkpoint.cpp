@@ -33,6 +33,7 @@ using nlohmann::json;
 constexpr std::string_view version = "2";
 
 [[noreturn]] void refuse(const std::filesystem::path& file, std::string_view cause) {
+  if (const std::string start = file.string() + ": "; cause.starts_with(start)) cause.remove_prefix(start.size());
   throw Error(fmt::format("{}: {}; to go on from the saved model instead, give its folder to --init with a new --out",
                           file.string(), cause));
 }
@@ -119,12 +120,13 @@ void save_checkpoint(const std::filesystem::path& file, const TrainSettings& set
                     {{"checkpoint_version", std::string(version)},
                      {"settings", settings_json(settings)},
                      {"digests", compact_json(json(digests))},
-                     {"state", compact_json(progress)}});
+                     {"state", compact_json(progress)}},
+                    Checksums::yes);
 }
 
 Checkpoint::Checkpoint(std::filesystem::path file) : file_(std::move(file)) {
-  const Safetensors content = read_safetensors(file_);
   try {
+    const Safetensors content = read_safetensors(file_);
     version_ = entry(content.metadata, "checkpoint_version");
     if (version_ != "1" && version_ != version) {
       throw Error(fmt::format("it has version {}, and this heed reads up to version {}", version_, version));
@@ -146,8 +148,7 @@ void Checkpoint::restore(const StateDict& tensors) const {
   try {
     version_ == "1" ? restore_version_1(tensors) : TensorFile(file_).load(tensors);
   } catch (const Error& fault) {
-    const std::string_view cause = fault.what();
-    refuse(file_, cause.substr(cause.starts_with(file_.string() + ": ") ? file_.string().size() + 2 : 0));
+    refuse(file_, fault.what());
   }
 }
 

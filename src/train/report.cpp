@@ -75,8 +75,9 @@ void Report::step(const RunState& state, double loss, bool about_to_print) {
 
 void Report::validation(const Validation& result, bool is_best) {
   const std::int64_t step = result.scores.step;
-  note(fmt::format("step {} (epoch {:.1f}): validation {}{}", step, task_.epochs_after(step),
-                   task_.describe(result.scores), is_best ? " (best)" : ""));
+  const std::string when =
+      step == 0 ? "starting model" : fmt::format("step {} (epoch {:.1f})", step, task_.epochs_after(step));
+  note(fmt::format("{}: validation {}{}", when, task_.describe(result.scores), is_best ? " (best)" : ""));
   for (const std::string& line : result.samples) note(line);
 }
 

@@ -93,6 +93,8 @@ class Trainer {
     if (!budget_.is_spent(state_) && is_over()) {
       report_.note(fmt::format("Stopping early: no better model in {} validations.", state_.validations_since_best));
     }
+    if (is_over() && kept_step() == 0)
+      report_.note("Training never beat the starting model, so that is the one that is kept.");
     return outcome(signal != 0 ? signal : interrupts.received());
   }
 
@@ -104,7 +106,10 @@ class Trainer {
     task_.write_inputs(folder_.path());
     report_.begin(state_, ranks_.size());
     state_.threads = run_.workers;
-    if (run_.checkpoint) recover_model();
+    if (run_.checkpoint) return recover_model();
+    if (!settings_.init || !task_.has_validation()) return;
+    validate();
+    if (keeps_best()) save();
   }
 
   /// The run may have ended between saving its checkpoint and its model, or the model may have been deleted since.

@@ -12,6 +12,7 @@ suites += {
     'run_heed.cpp',
     'tiny_model.cpp',
     'train_cache_test.cpp',
+    'train_data_test.cpp',
     'train_limits_test.cpp',
     'train_resume_test.cpp',
     'train_test.cpp',

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <thread>
 
+#include "store/formats/safetensors.hpp"
 #include "strings.hpp"
 #include "train/checkpoint.hpp"
 #include "training_run.hpp"
@@ -174,14 +175,14 @@ TEST_CASE_METHOD(TrainingRun, "a damaged run is refused with the file and the ca
   CHECK_THAT(refusal("model", {"--steps=4", "--resume"}), ContainsSubstring(file));
 }
 
-TEST_CASE_METHOD(TrainingRun, "an edited or newer checkpoint is refused", "[train]") {
+TEST_CASE_METHOD(TrainingRun, "an incomplete or newer checkpoint is refused", "[train]") {
   train("model", {"--steps=2"});
-  const auto [from, to, cause] = GENERATE(table<std::string, std::string, std::string>({
-      {R"("checkpoint_version":"2")", R"("checkpoint_version":"3")", "version 3"},
-      {"first_moment", "other_moment", "no tensor 'optimizer.first_moment."},
-      {"log_lines", "log_lanes", "log_lines"},
-  }));
-  write("model/checkpoint/state.safetensors", replaced(slurp(checkpoint("model")), from, to));
+  auto [tensors, metadata] = heed::read_safetensors(checkpoint("model"));
+  const std::string cause = GENERATE("version 3", "optimizer.first_moment.embedding.weight", "log_lines");
+  if (cause == "version 3") metadata["checkpoint_version"] = "3";
+  if (cause == "log_lines") metadata["state"] = replaced(metadata["state"], "log_lines", "log_lanes");
+  tensors.erase(cause);
+  heed::write_safetensors(checkpoint("model"), tensors, metadata, heed::Checksums::yes);
   CHECK_THAT(refusal("model", {"--steps=4", "--resume"}),
              ContainsSubstring("state.safetensors") && ContainsSubstring(cause));
 }

@@ -1,5 +1,8 @@
 // heed's own model folders.
+#include <fstream>
+
 #include <heed/error.hpp>
+#include <heed/translator.hpp>
 
 #include "catch.hpp"
 #include "fixtures.hpp"
@@ -97,4 +100,16 @@ TEST_CASE("what is not a model folder is told apart") {
   CHECK_THROWS_WITH(open_model(scratch / "none"), ContainsSubstring("no such folder") && !ContainsSubstring("pull"));
   CHECK_THROWS_WITH(open_model(scratch.write("config.json", "{}")), ContainsSubstring("give the folder"));
   CHECK_THROWS_WITH(open_model(scratch.path().string()), ContainsSubstring("describes no model"));
+}
+
+TEST_CASE("weights that are overwritten in place stop a model that is loading, and leave one that has loaded") {
+  const Saved saved;
+  const StoredModel opened = open_model(saved.path().string());
+  const Translator loaded(saved.path().string(), {.threads = 1});
+  const auto score = [&] { return loaded.translate("two children").hypotheses.at(0).log_probability; };
+  const double before = score();
+  std::ofstream(saved / "model.safetensors") << "cut short";
+  CHECK(score() == before);
+  CHECK_THROWS_WITH(opened.weights.at("embedding.weight").read(),
+                    ContainsSubstring("model.safetensors: the file was overwritten"));
 }

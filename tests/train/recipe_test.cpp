@@ -96,7 +96,24 @@ TEST_CASE("defaults follow the data and the budget, and yield to any choice") {
   CHECK(brief.label_smoothing == 0);
 }
 
-TEST_CASE("the loss settles a tie in BLEU") {
+TEST_CASE("labels get as many steps as their sources would") {
+  const auto recipe = [](std::int64_t target_tokens, double words) {
+    TrainSettings settings;
+    suggest_setup(settings);
+    suggest_recipe(settings, model_config(settings, 6000, 6000),
+                   {target_tokens, target_tokens / 30, words, 2, 400'000});
+    return settings;
+  };
+  const TrainSettings sentences = recipe(400'000, 12), labels = recipe(25'000, 1);
+  CHECK(labels.epochs == sentences.epochs);
+  CHECK(labels.batch_tokens == sentences.batch_tokens.value_or(0) / 16);
+  CHECK((labels.keep == "exact" && sentences.keep == "bleu"));
+}
+
+TEST_CASE("the loss settles a tie in BLEU, and decides while BLEU is near zero") {
+  CHECK(is_better_translator({.loss = 2, .metrics = {{"bleu", 0.1}}}, {.loss = 3, .metrics = {{"bleu", 1.5}}}, "bleu"));
+  CHECK(is_better_translator({.loss = 3, .metrics = {{"exact_match", 2}}}, {.loss = 2, .metrics = {{"bleu", 9}}},
+                             "exact"));
   CHECK(is_better_translator({.loss = 3, .metrics = {{"bleu", 20}}}, {.loss = 2, .metrics = {{"bleu", 10}}}, "bleu"));
   CHECK_FALSE(
       is_better_translator({.loss = 3, .metrics = {{"bleu", 20}}}, {.loss = 2, .metrics = {{"bleu", 10}}}, "loss"));

@@ -92,6 +92,7 @@ std::string shape_text(const Dimensions& shape) {
 
 RawTensor mapped_tensor(DType type, Dimensions shape, std::shared_ptr<const MappedFile> file, std::string_view part) {
   RawTensor tensor{type, std::move(shape), [file = std::move(file), part] {
+                     file->check_unchanged();
                      return std::shared_ptr<const char>(part.data(),
                                                         [file, part](const char*) { file->release(part); });
                    }};
@@ -106,6 +107,18 @@ std::shared_ptr<const float> filled(std::size_t count, const std::function<void(
   const std::shared_ptr<float[]> values(new float[count]);
   fill({values.get(), count});
   return {values, values.get()};
+}
+
+bool all_finite(std::span<const float> values) {
+  // Adding 1 to an exponent of all ones carries into the sign. Blocks of a fixed size are vectorised.
+  const auto carry = [](float value) { return (std::bit_cast<std::uint32_t>(value) & 0x7F800000U) + 0x00800000U; };
+  constexpr std::size_t block = 256;
+  std::uint32_t seen = 0;
+  for (; values.size() >= block; values = values.subspan(block)) {
+    for (const float value : values.first<block>()) seen |= carry(value);
+  }
+  for (const float value : values) seen |= carry(value);
+  return seen >> 31 == 0;
 }
 
 StoredTensor as_floats(RawTensor tensor) {

@@ -42,11 +42,14 @@ struct RawTensor {
 
 using RawTensors = std::map<std::string, RawTensor>;
 
-/// The tensor whose bytes are `part` of `file`. Throws Error if they are not as many as the type and shape need.
+/// The tensor whose bytes are `part` of `file`. Throws Error if they are not as many as the type and shape need, and
+/// on reading if the file has been overwritten.
 RawTensor mapped_tensor(DType type, Dimensions shape, std::shared_ptr<const MappedFile> file, std::string_view part);
 
 /// A new buffer of `count` floats, all of which `fill` must write.
 std::shared_ptr<const float> filled(std::size_t count, const std::function<void(std::span<float>)>& fill);
+
+bool all_finite(std::span<const float> values);
 
 /// Converts on each read. Aligned float32 is not copied.
 StoredTensor as_floats(RawTensor tensor);

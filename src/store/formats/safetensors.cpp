@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "store/formats/byte_reader.hpp"
+#include "store/formats/checksums.hpp"
 #include "support/errors.hpp"
 #include "support/json.hpp"
 
@@ -89,10 +90,13 @@ std::string header_for(const std::vector<Entry>& entries, const Metadata& metada
 
 Safetensors read_safetensors(const std::filesystem::path& file) {
   const auto mapped = std::make_shared<const MappedFile>(file);
-  return with_context(file, [&] { return parse(mapped); });
+  Safetensors contents = with_context(file, [&] { return parse(mapped); });
+  attach_checksums(contents, file.string());
+  return contents;
 }
 
-void write_safetensors(const std::filesystem::path& file, const RawTensors& tensors, const Metadata& metadata) {
+void write_safetensors(const std::filesystem::path& file, const RawTensors& tensors, const Metadata& metadata,
+                       Checksums checksums) {
   // The format allows no gaps; with the widest types first, every tensor is aligned without them.
   std::vector<Entry> entries;
   for (const std::size_t size : {8, 4, 2, 1}) {
@@ -100,19 +104,22 @@ void write_safetensors(const std::filesystem::path& file, const RawTensors& tens
       if (dtype_size(entry.second.type) == size) entries.push_back(&entry);
     }
   }
+  Metadata notes = metadata;
+  if (checksums == Checksums::yes) notes[checksums_key] = checksums_of(tensors, metadata);
   AtomicFile out(file);
-  out.write(header_for(entries, metadata));
+  out.write(header_for(entries, notes));
   for (const Entry entry : entries) out.write({entry->second.read().get(), entry->second.byte_count()});
   out.commit();
 }
 
-void write_safetensors(const std::filesystem::path& file, const WeightMap& weights, const Metadata& metadata) {
+void write_safetensors(const std::filesystem::path& file, const WeightMap& weights, const Metadata& metadata,
+                       Checksums checksums) {
   RawTensors tensors;
   for (const auto& [name, weight] : weights) {
     tensors[name] = {DType::f32, weight.shape,
                      [&read = weight.read] { return std::reinterpret_pointer_cast<const char>(read()); }};
   }
-  write_safetensors(file, tensors, metadata);
+  write_safetensors(file, tensors, metadata, checksums);
 }
 
 }  // namespace heed

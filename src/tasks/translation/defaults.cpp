@@ -69,14 +69,16 @@ double usual_epochs(const TrainSettings& settings, double epoch_tokens) {
 }
 
 /// The target tokens that the run will see. For a time budget it is a guess, which the decay does not rely on.
-double budget_tokens(const TrainSettings& settings, double epoch_tokens, double parameters, int threads) {
+double budget_tokens(const TrainSettings& settings, double epoch_tokens, double weight, double parameters,
+                     int threads) {
   if (settings.epochs) return static_cast<double>(*settings.epochs) * epoch_tokens;
   if (settings.minutes) {
     const double speed = anchor::tokens_per_thread_second * std::min(10.0, anchor::parameters / parameters);
     return *settings.minutes * 60 * speed * std::pow(threads, 0.9);
   }
   if (!settings.batch_tokens) return usual_epochs(settings, epoch_tokens) * epoch_tokens;
-  return static_cast<double>(*settings.steps) * std::min(static_cast<double>(*settings.batch_tokens), epoch_tokens);
+  return static_cast<double>(*settings.steps) *
+         std::min(weight * static_cast<double>(*settings.batch_tokens), epoch_tokens);
 }
 
 /// More tokens buy both larger batches and more steps.
@@ -148,12 +150,16 @@ void suggest_vocabulary_sample(TrainSettings& settings, std::size_t pairs) {
 std::int64_t default_holdout(std::size_t pairs) { return std::min<std::int64_t>(pairs / 20, 1000); }
 
 void suggest_recipe(TrainSettings& settings, const ModelConfig& config, const Workload& workload) {
-  const auto epoch_tokens = static_cast<double>(workload.epoch_tokens);
+  // The rules count target tokens and take a source for about as long. A label stands for the work of its source.
+  const double ratio = static_cast<double>(workload.source_tokens) / static_cast<double>(workload.epoch_tokens);
+  const double weight = ratio >= 3 ? ratio : 1;
+  const double epoch_tokens = weight * static_cast<double>(workload.epoch_tokens);
   const auto parameters = static_cast<double>(parameter_count(config));
   if (!has_budget(settings)) suggest(settings.epochs, usual_epochs(settings, epoch_tokens));
-  suggest(settings.batch_tokens, batch_tokens(budget_tokens(settings, epoch_tokens, parameters, workload.threads)));
-  const double tokens = budget_tokens(settings, epoch_tokens, parameters, workload.threads);
-  const double batch = std::min(static_cast<double>(*settings.batch_tokens), epoch_tokens);
+  const auto budget = [&] { return budget_tokens(settings, epoch_tokens, weight, parameters, workload.threads); };
+  suggest(settings.batch_tokens, std::max(32.0, std::round(batch_tokens(budget()) / weight)));
+  const double tokens = budget();
+  const double batch = std::min(weight * static_cast<double>(*settings.batch_tokens), epoch_tokens);
   const double steps = tokens / batch;
 
   suggest(settings.schedule, "linear");
@@ -170,11 +176,11 @@ void suggest_recipe(TrainSettings& settings, const ModelConfig& config, const Wo
     suggest(settings.average, 0);
   suggest(settings.average, rounded(steps / 20));
 
-  suggest(settings.keep, "bleu");
+  suggest(settings.keep, weight > 1 && workload.words_per_target < 3 ? "exact" : "bleu");
   suggest(settings.bleu_tokenize, workload.words_per_target < 3 ? "char" : "13a");
   suggest(settings.patience, 0);
   suggest(settings.samples, 2);
-  suggest_intervals(settings, static_cast<double>(workload.validation_tokens), batch, steps);
+  suggest_intervals(settings, weight * static_cast<double>(workload.validation_tokens), batch, steps);
 }
 
 }  // namespace heed

@@ -29,6 +29,7 @@ struct Workload {
   std::int64_t validation_tokens = 0;
   double words_per_target = 0;
   int threads = 1;
+  std::int64_t source_tokens = 0;  ///< in an epoch
 };
 
 /// Fills the rest: the budget, and the recipe that suits it.

@@ -11,6 +11,7 @@
 #include "store/model_folder.hpp"
 #include "tasks/translation/corpus/token_cache.hpp"
 #include "tasks/translation/defaults.hpp"
+#include "tasks/translation/new_characters.hpp"
 #include "text/words.hpp"
 #include "train/settings/model_settings.hpp"
 
@@ -53,7 +54,8 @@ double words_per_line(const std::vector<std::string>& lines) {
 Workload tokenize_text(TranslationData& data, const RunContext& run) {
   ThreadPool& pool = pool_of(run.runtime);
   const Tokenizing how{{data.model.source_tokenizer, data.model.target_tokenizer},
-                       static_cast<std::size_t>(*run.settings.max_length)};
+                       static_cast<std::size_t>(*run.settings.max_length),
+                       source_prefix(run.settings)};
   const bool held_out = !has_validation_files(run.settings);
   const TrainingTokens tokens =
       training_tokens(std::exchange(data.text.training, {}), how, run.settings.cache, pool, run.warn);
@@ -66,10 +68,11 @@ Workload tokenize_text(TranslationData& data, const RunContext& run) {
     throw Error(fmt::format("no {} pair is left, as each has a side of more than {} tokens; raise --max-length",
                             data.corpus.size() == 0 ? "training" : "validation", how.max_length));
   }
-  return {data.corpus.target_tokens(), validation_tokens, words_per_line(data.text.validation.targets), run.workers};
+  return {data.corpus.target_tokens(), validation_tokens, words_per_line(data.text.validation.targets), run.workers,
+          data.corpus.source_tokens()};
 }
 
-/// A vocabulary that was learnt on other text may lack a whole script.
+/// A vocabulary of words that was learnt on other text may lack many.
 void warn_of_unknown_tokens(const TranslationData& data, const RunContext& run) {
   const auto check = [&](std::string_view name, auto side, const TokenizerBase& tokenizer) {
     std::int64_t all = 0;
@@ -106,6 +109,8 @@ TranslationData prepare_translation(const RunContext& run) {
   check_complete(settings);
   suggest_setup(settings);
 
+  // A run that began with version 1 of the checkpoint goes on with the split and the vocabulary that it had.
+  const bool first_rules = run.checkpoint && !run.checkpoint->digests.contains("rules");
   TranslationData data;
   // A run that was killed between its first checkpoint and its first model learns the same vocabulary again.
   if (settings.init) {
@@ -115,10 +120,17 @@ TranslationData prepare_translation(const RunContext& run) {
   } else {
     data.model.config = model_config(settings, 1, 1);  // refuses wrong sizes before any slow work
   }
-  data.text = read_training_text(settings, data.model.source_tokenizer ? 0 : vocabulary_sample(settings), run.warn);
+  data.text = read_training_text(settings, data.model.source_tokenizer ? 0 : vocabulary_sample(settings), run.warn,
+                                 first_rules);
+  if (!first_rules) data.text.digests["rules"] = "version 2";
   run.check_data(data.text.digests);
   if (!data.model.source_tokenizer) data.model = new_model(data.text, run);
   data.text.sample = {};
+  std::string& prefix = data.model.generation.prefix;
+  if (!run.checkpoint && !prefix.empty()) suggest(settings.prefix, prefix);
+  prefix = settings.prefix.value_or(prefix);
+  data.text.alphabet.sources.push_back(prefix);
+  if (settings.init && !first_rules) add_missing_characters(data.model, data.text.alphabet, run.warn);
   run.check_memory(data.model.config, data.text.training.count);  // early, as tokenizing may take long
   suggest_recipe(settings, data.model.config, tokenize_text(data, run));
   run.check_memory(data.model.config, data.corpus.size());

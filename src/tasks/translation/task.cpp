@@ -8,6 +8,7 @@
 #include "model/summary.hpp"
 #include "support/printable.hpp"
 #include "tasks/translation/corpus/batches.hpp"
+#include "tasks/translation/corpus/tokenize.hpp"
 #include "tasks/translation/preparation.hpp"
 #include "text/metrics/metrics.hpp"
 #include "text/tokenize/tokenizer.hpp"
@@ -59,6 +60,9 @@ class TranslationTask final : public Task {
         fmt::format("training    {} {}pairs kept ({} target tokens), {}", data_.corpus.size(),
                     settings_.demo.value_or(false) ? "synthetic " : "", epoch_tokens(),
                     describe_skipped(data_.text.blank_training, data_.long_training, *settings_.max_length))};
+    lines.push_back(fmt::format("first pair  {}\n            > {}",
+                                shown(source_prefix(settings_) + data_.text.first.source),
+                                shown(data_.text.first.target)));
     if (!data_.corpus_origin.empty()) lines.push_back("tokens      " + printable(data_.corpus_origin));
     lines.push_back("validation  " + describe_validation());
     const TokenizerBase &source = *data_.model.source_tokenizer, &target = *data_.model.target_tokenizer;
@@ -95,7 +99,9 @@ class TranslationTask final : public Task {
   bool is_better(const Scores& scores, const Scores& than) const override {
     return is_better_translator(scores, than, *settings_.keep);
   }
-  MetricName main_metric() const override { return {"bleu", "BLEU"}; }
+  MetricName main_metric() const override {
+    return settings_.keep == "exact" ? MetricName{"exact_match", "exact match"} : MetricName{"bleu", "BLEU"};
+  }
 
   std::string describe(const Scores& scores) const override {
     return fmt::format("loss {:.4f}, BLEU {:.2f}, exact {:.1f}%", scores.loss, scores.metric("bleu"),
@@ -157,8 +163,11 @@ class TranslationTask final : public Task {
 }  // namespace
 
 bool is_better_translator(const Scores& scores, const Scores& than, std::string_view measure) {
-  const double bleu = scores.metric("bleu"), other = than.metric("bleu");
-  return measure == "loss" || bleu == other ? scores.loss < than.loss : bleu > other;
+  constexpr double least_telling_bleu = 3;
+  const char* key = measure == "exact" ? "exact_match" : "bleu";
+  const double own = scores.metric(key), other = than.metric(key);
+  const bool tells = measure == "exact" || (measure != "loss" && std::max(own, other) >= least_telling_bleu);
+  return tells && own != other ? own > other : scores.loss < than.loss;
 }
 
 TaskKind translation_task() {

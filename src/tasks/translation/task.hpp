@@ -14,7 +14,7 @@ std::unique_ptr<Objective> make_translation_objective(const ModelConfig& config,
 /// Pairs of like lengths should stand together, in runs of a few hundred tokens.
 Examples examples_of(std::span<const TokenPair> pairs);
 
-/// By loss if `measure` is "loss"; otherwise by BLEU, with the loss to settle a tie.
+/// By the value of `--keep`. The loss settles a tie, and decides while both BLEU scores are too low to mean anything.
 bool is_better_translator(const Scores& scores, const Scores& than, std::string_view measure);
 
 }  // namespace heed

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
@@ -45,6 +47,37 @@ void read_value(double& value, const SettingInfo& info, std::string_view text) {
   value = checked_number(info.name, text, info.least, info.most);
 }
 
+/// JSON holds just UTF-8, so a path that is not stands there as a URL.
+constexpr std::string_view file_scheme = "file://";
+
+bool is_path(const SettingInfo& info) { return info.value == "FILE" || info.value == "DIR" || info.value == "MODEL"; }
+
+Json to_setting_json(const SettingInfo&, const auto& value) { return value; }
+Json to_setting_json(const SettingInfo& info, const std::string& text) {
+  if (!is_path(info) || Json::parse(compact_json(Json(text))) == text) return text;
+  std::string url(file_scheme);
+  for (const unsigned char c : text)
+    url += c == '%' || c > '~' ? fmt::format("%{:02X}", c) : std::string(1, static_cast<char>(c));
+  return url;
+}
+
+/// As it would follow its flag.
+std::string as_typed(const SettingInfo& info, const Json& value) {
+  if (value.is_number_float() && std::trunc(value.get<double>()) == value)
+    return fmt::format("{:.0f}", value.get<double>());
+  if (!value.is_string()) return compact_json(value);
+  const auto text = value.get<std::string>();
+  if (!is_path(info) || !text.starts_with(file_scheme)) return text;
+  std::string path;
+  for (std::size_t i = file_scheme.size(); i < text.size(); ++i) {
+    unsigned char byte = text[i];
+    if (byte == '%' && i + 2 < text.size() && std::from_chars(&text[i + 1], &text[i + 3], byte, 16).ec == std::errc())
+      i += 2;
+    path += static_cast<char>(byte);
+  }
+  return path;
+}
+
 void assign_key(TrainSettings& settings, std::string key, const Json& value) {
   std::replace(key.begin(), key.end(), '_', '-');
   std::vector<std::string> names;
@@ -52,7 +85,7 @@ void assign_key(TrainSettings& settings, std::string key, const Json& value) {
     if (info.name == "config") return;
     names.emplace_back(info.name);
     if (info.name != key || value.is_null()) return;
-    assign(settings, info, value.is_string() ? value.get<std::string>() : value.dump());
+    assign(settings, info, as_typed(info, value));
   });
   if (std::ranges::find(names, key) != names.end()) return;
   const std::string hint = suggestion(key, names);
@@ -119,9 +152,10 @@ TrainSettings parse_settings(std::string_view json, std::string_view origin) {
 std::string settings_json(const TrainSettings& settings) {
   Json object = Json::object();
   for_each_setting([&](const SettingInfo& info, auto member) {
-    if (info.role != Role::call && settings.*member) object[std::string(info.name)] = *(settings.*member);
+    if (info.role != Role::call && settings.*member)
+      object[std::string(info.name)] = to_setting_json(info, *(settings.*member));
   });
-  return object.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return pretty_json(object);
 }
 
 TrainSettings with_config_file(TrainSettings flags) {

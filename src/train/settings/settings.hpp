@@ -19,7 +19,7 @@ struct TrainSettings {
   using Real = std::optional<double>;
   using Switch = std::optional<bool>;
 
-  Text source, target, data, columns, valid_source, valid_target, valid_data, encoding, cache;
+  Text source, target, data, columns, valid_source, valid_target, valid_data, encoding, prefix, cache;
   Switch demo;
   Count holdout, max_length;
 

@@ -88,6 +88,7 @@ void print_history(const std::vector<LogLine>& lines) {
 void run_info(const Arguments& arguments) {
   if (!arguments.has("model")) return print_machine(arguments.threads());
   const StoredModel model = open_model(arguments.text("model"));
+  for (const auto& [name, tensor] : model.weights) tensor.read();
   row("folder", model.folder.string());
   row("format", model.format);
   print_shape(model.config);

@@ -29,7 +29,7 @@ fs::path user_cache() {
 
 TokenFileKey key_for(const TrainingPairs& pairs, const Tokenizing& how) {
   Fingerprint fingerprint;
-  fingerprint.add(pairs.fingerprint, how.max_length);
+  fingerprint.add(pairs.fingerprint, how.max_length, how.prefix);
   for (const auto& [name, bytes] : tokenizer_files(how.tokenizers)) fingerprint.add(name, bytes);
   return {fingerprint.value(), how.tokenizers.source->size(), how.tokenizers.target->size(), how.max_length};
 }

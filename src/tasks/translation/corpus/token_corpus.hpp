@@ -24,6 +24,7 @@ class TokenCorpus {
   std::size_t size() const { return offsets_.size() / 2; }
   TokenPair operator[](std::size_t pair) const { return {sentence(2 * pair), sentence(2 * pair + 1), pair}; }
 
+  std::int64_t source_tokens() const { return std::ssize(tokens_) - target_tokens(); }
   std::int64_t target_tokens() const {
     std::size_t count = 0;
     for (std::size_t pair = 0; pair < size(); ++pair) count += (*this)[pair].target.size();

@@ -7,6 +7,7 @@
 #include "support/progress.hpp"
 #include "tasks/translation/corpus/line_encoder.hpp"
 #include "text/tokenize/learn.hpp"
+#include "text/words.hpp"
 #include "train/settings/model_settings.hpp"
 
 namespace heed {
@@ -15,7 +16,8 @@ namespace {
 /// An encoder for each side on each worker.
 class BlockEncoder {
  public:
-  BlockEncoder(const Tokenizing& how, ThreadPool& pool) : max_length_(how.max_length), pool_(pool) {
+  BlockEncoder(const Tokenizing& how, ThreadPool& pool)
+      : max_length_(how.max_length), prefix_(how.prefix), pool_(pool) {
     const std::size_t words = std::max(100'000 / pool.size(), 20'000);
     for (int worker = 0; worker < pool.size(); ++worker) {
       encoders_.push_back({LineEncoder(*how.tokenizers.source, words), LineEncoder(*how.tokenizers.target, words)});
@@ -32,7 +34,7 @@ class BlockEncoder {
       auto& [source, target] = encoders_[worker];
       for (std::size_t first = next.fetch_add(run); first < pairs.size(); first = next.fetch_add(run)) {
         for (std::size_t i = first; i < std::min(first + run, pairs.size()); ++i) {
-          pairs[i] = {source.encode(block.sources[i]), target.encode(block.targets[i])};
+          pairs[i] = {source.encode(prefix_ + block.sources[i]), target.encode(block.targets[i])};
         }
       }
     });
@@ -48,11 +50,17 @@ class BlockEncoder {
 
  private:
   std::size_t max_length_;
+  std::string prefix_;
   ThreadPool& pool_;
   std::vector<std::array<LineEncoder, 2>> encoders_;
 };
 
 }  // namespace
+
+std::string source_prefix(const TrainSettings& settings) {
+  const std::string text = clean_text(settings.prefix.value_or(""));
+  return text.empty() ? text : text + ' ';
+}
 
 Tokenizers learn_tokenizers(const TrainingText& text, const TrainSettings& settings, const Warn& warn) {
   using Side = std::vector<std::string> ParallelText::*;
@@ -60,7 +68,9 @@ Tokenizers learn_tokenizers(const TrainingText& text, const TrainSettings& setti
     const std::size_t count = std::min(text.sample.size(), vocabulary_sample(settings));
     std::vector<std::string> lines;
     for (const Side side : sides) {
-      for (std::size_t i = 0; i < count; ++i) lines.push_back((text.sample.*side)[i * text.sample.size() / count]);
+      const std::string prefix = side == &ParallelText::sources ? source_prefix(settings) : "";
+      for (std::size_t i = 0; i < count; ++i)
+        lines.push_back(prefix + (text.sample.*side)[i * text.sample.size() / count]);
       if (settings.vocab_from_valid.value_or(false)) {
         lines.insert(lines.end(), (text.validation.*side).begin(), (text.validation.*side).end());
       }

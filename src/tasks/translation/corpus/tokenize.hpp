@@ -16,9 +16,13 @@ inline std::size_t vocabulary_sample(const TrainSettings& settings) { return set
 /// From the sample, and the validation text if the settings ask for that.
 Tokenizers learn_tokenizers(const TrainingText& text, const TrainSettings& settings, const Warn& warn);
 
+/// Empty, or ending in a space.
+std::string source_prefix(const TrainSettings& settings);
+
 struct Tokenizing {
   Tokenizers tokenizers;
   std::size_t max_length = 0;  ///< of a side, end token included; a pair with a longer one is skipped
+  std::string prefix{};        ///< put before each source
 };
 
 using TakeTokens = std::function<void(std::span<const Token> source, std::span<const Token> target)>;

@@ -5,11 +5,15 @@
 
 #include <algorithm>
 #include <limits>
+#include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include <heed/error.hpp>
 
+#include "support/utf8.hpp"
 #include "tasks/translation/corpus/demo.hpp"
+#include "tasks/translation/corpus/misalignment.hpp"
 #include "tasks/translation/corpus/random.hpp"
 #include "tasks/translation/defaults.hpp"
 #include "text/read/pair_formats.hpp"
@@ -62,6 +66,12 @@ struct Survey {
   }
 };
 
+bool has_new_character(std::string_view text, std::unordered_set<char32_t>& seen) {
+  const std::size_t before = seen.size();
+  while (!text.empty()) seen.insert(take_character(text).code);
+  return seen.size() > before;
+}
+
 /// Takes each of `all` positions with the chance that leaves exactly `count` in the end.
 std::vector<std::size_t> held_out_positions(std::size_t all, std::size_t count) {
   if (count >= all) throw Error(fmt::format("--holdout {} leaves none of the {} pairs to train on", count, all));
@@ -69,6 +79,28 @@ std::vector<std::size_t> held_out_positions(std::size_t all, std::size_t count) 
   Random random(0);
   for (std::size_t i = 0; positions.size() < count; ++i) {
     if (random.below(all - i) < count - positions.size()) positions.push_back(i);
+  }
+  return positions;
+}
+
+/// All pairs with the sources of `chosen`, as far as they fit into the same number.
+std::vector<std::size_t> with_whole_sources(std::vector<std::size_t> chosen, std::span<const std::uint64_t> sources) {
+  std::unordered_map<std::uint64_t, std::size_t> copies;
+  for (const std::size_t position : chosen) copies[sources[position]];
+  for (const std::uint64_t source : sources) {
+    if (const auto found = copies.find(source); found != copies.end()) ++found->second;
+  }
+  Random(1).shuffle(chosen);
+  std::unordered_set<std::uint64_t> held;
+  std::size_t count = 0;
+  for (const std::size_t position : chosen) {
+    const std::size_t more = copies[sources[position]];
+    const bool fits = count + more <= chosen.size() || (count == 0 && 2 * more <= sources.size());
+    if (fits && held.insert(sources[position]).second) count += more;
+  }
+  std::vector<std::size_t> positions;
+  for (std::size_t position = 0; position < sources.size(); ++position) {
+    if (held.contains(sources[position])) positions.push_back(position);
   }
   return positions;
 }
@@ -105,7 +137,8 @@ void ParallelText::add(TextPair pair) {
   lines.push_back(pair.line);
 }
 
-TrainingText read_training_text(const TrainSettings& settings, std::size_t sample_size, const Warn& warn) {
+TrainingText read_training_text(const TrainSettings& settings, std::size_t sample_size, const Warn& warn,
+                                bool first_rules) {
   const ReadOptions options{settings.encoding.value_or(""), warn};
   const auto files = [&](const auto& source, const auto& target, const auto& data) {
     return CorpusFiles{source.value_or(""), target.value_or(""), data.value_or(""),
@@ -128,8 +161,22 @@ TrainingText read_training_text(const TrainSettings& settings, std::size_t sampl
   } else {
     pairs = pairs_in_files(training_files, options, settings.out.value_or("."));
   }
-  pairs([&](const TextPair& pair) { training.add(pair); });
+  MisalignmentCheck alignment;
+  std::unordered_set<char32_t> source_alphabet, target_alphabet;
+  std::vector<std::uint64_t> sources;
+  pairs([&](const TextPair& pair) {
+    if (!is_blank(pair.source) || !is_blank(pair.target)) alignment.add(pair);
+    if (!training.add(pair)) return;
+    if (training.count == 1) text.first = pair;
+    if (settings.init) {
+      if (has_new_character(pair.source, source_alphabet)) text.alphabet.sources.push_back(pair.source);
+      if (has_new_character(pair.target, target_alphabet)) text.alphabet.targets.push_back(pair.target);
+    }
+    if (!has_validation_files(settings)) sources.push_back(Fingerprint().add(clean_text(pair.source)).value());
+  });
   training.check(training_files);
+  if (const std::string fault = alignment.warning(); warn && !fault.empty())
+    warn(file_names(training_files) + ": " + fault);
   if (has_validation_files(settings)) {
     const CorpusFiles validation_files = files(settings.valid_source, settings.valid_target, settings.valid_data);
     for_each_pair(validation_files, options, add_validation);
@@ -140,10 +187,15 @@ TrainingText read_training_text(const TrainSettings& settings, std::size_t sampl
   text.blank_training = training.blank;
   text.blank_validation = validation.blank;
 
-  const std::vector<std::size_t> held_out = held_out_positions(
+  std::vector<std::size_t> held_out = held_out_positions(
       training.count, validation.count > 0 ? 0 : settings.holdout.value_or(default_holdout(training.count)));
+  if (!held_out.empty() && !first_rules) {
+    held_out = with_whole_sources(std::move(held_out), sources);
+    if (held_out.empty() && warn) warn("no pair is held out, as most of them have the same source");
+  }
+  for (const std::size_t position : held_out) training.fingerprint.add(position);
   text.training = {[=](const TakePair& take) { split(pairs, held_out, take, [](TextPair&) {}); },
-                   training.count - held_out.size(), training.fingerprint.add(held_out.size()).value()};
+                   training.count - held_out.size(), training.fingerprint.value()};
   draw_sample_and_holdout(text, pairs, held_out, std::min(sample_size, text.training.count));
   return text;
 }

@@ -31,7 +31,9 @@ struct TrainingPairs {
 
 struct TrainingText {
   TrainingPairs training;
-  ParallelText sample;  ///< evenly spaced training pairs
+  TextPair first;
+  ParallelText alphabet;  ///< with `--init`: for each side, lines that between them have all its characters
+  ParallelText sample;    ///< evenly spaced training pairs
   ParallelText validation;
   ParallelText unseen;  ///< the demo's final test
   Skipped blank_training;
@@ -42,7 +44,9 @@ struct TrainingText {
 inline bool has_validation_files(const TrainSettings& settings) { return settings.valid_source || settings.valid_data; }
 
 /// Reads the files or makes the demo, and samples at most `sample_size` pairs. Without validation files it holds out
-/// some pairs, the same whatever the seed. Throws Error if no pair has text on both sides.
-TrainingText read_training_text(const TrainSettings& settings, std::size_t sample_size, const Warn& warn);
+/// some pairs, the same whatever the seed, and with all others of the same source unless `first_rules` is set. Throws
+/// Error if no pair has text on both sides.
+TrainingText read_training_text(const TrainSettings& settings, std::size_t sample_size, const Warn& warn,
+                                bool first_rules = false);
 
 }  // namespace heed

@@ -37,16 +37,17 @@ std::string MisalignmentCheck::warning() const {
                        identical_, pairs_);
   }
   const double enough = 4 + 2.5 * std::log(pairs_);
-  const Shift* found = nullptr;
-  for (const Shift& shift : shifts_) {
-    if (shift.most_evidence > enough && (found == nullptr || shift.best_start < found->best_start)) found = &shift;
-  }
-  if (found == nullptr) return "";
-  const int lines = std::abs(found->lines);
+  // Where the sides first part, wrong shifts also fit better than none, but less well than the right one.
+  const auto start_of = [&](const Shift& shift) { return shift.most_evidence > enough ? shift.best_start : SIZE_MAX; };
+  const std::size_t start = start_of(std::ranges::min(shifts_, {}, start_of));
+  if (start == SIZE_MAX) return "";
+  const Shift found = std::ranges::max(
+      shifts_, {}, [&](const Shift& shift) { return start_of(shift) < start + 100 ? shift.most_evidence : 0; });
+  const int lines = std::abs(found.lines);
   return fmt::format(
       "from about line {} on, the sides seem to be shifted: by their lengths, a source fits the target {} line{} {}. "
       "Look there for a line that is missing or split in two",
-      found->best_start, lines, lines == 1 ? "" : "s", found->lines > 0 ? "below" : "above");
+      found.best_start, lines, lines == 1 ? "" : "s", found.lines > 0 ? "below" : "above");
 }
 
 }  // namespace heed

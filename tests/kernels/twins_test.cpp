@@ -167,10 +167,10 @@ TEST_CASE("activations, dropout and the optimizer equal their twins") {
     const Floats x = noise(n, 1, n == 64 ? 200 : 5), dy = noise(n, 2), base = noise(n, 3);
     for (const Activation function : {Activation::relu, Activation::swish, Activation::gelu, Activation::gelu_tanh}) {
       compare_twins(1e-5, [&] {
-        Floats y(n), dx(n), added = base;
-        launch(Activate<float>{function, n, x.data(), y.data()});
-        launch(Activate<float>{function, n, x.data(), dx.data(), dy.data()});
-        launch(Activate<float>{function, n, x.data(), added.data(), dy.data(), added.data()});
+        Floats y(n), slopes(n), dx(n), added = base;
+        launch(Activate<float>{function, n, x.data(), y.data(), nullptr, nullptr, slopes.data()});
+        launch(Activate<float>{function, n, slopes.data(), dx.data(), dy.data()});
+        launch(Activate<float>{function, n, slopes.data(), added.data(), dy.data(), added.data()});
         return joined({y, dx, added});
       });
     }

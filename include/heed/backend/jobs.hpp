@@ -80,7 +80,8 @@ struct NormBackward {
   bool accumulate = false;
 };
 
-/// y = f(x); or, given `dy`, y = f'(x) dy + `base` (which may be null, or `y`).
+/// y = f(x), and f'(x) if there is room for `slopes`. Or, given `dy`, y = slope dy + `base` (which may be null, or
+/// `y`), where `x` holds those slopes, or for ReLU its output.
 template <class T>
 struct Activate {
   Activation function = Activation::relu;
@@ -88,6 +89,7 @@ struct Activate {
   const T* x = nullptr;
   T* y = nullptr;
   const T *dy = nullptr, *base = nullptr;
+  T* slopes = nullptr;
 };
 
 /// y = base + x / (1 - rate) where an element is kept, and y = base elsewhere; `base` may be null, or `y`. Whether

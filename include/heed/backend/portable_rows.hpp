@@ -93,8 +93,13 @@ template <class T>
 void portable(const Activate<T>& job) {
   for (Index i = 0; i < job.count; ++i) {
     const T x = job.x[i];
+    if (job.dy) {
+      job.y[i] = (job.function == Activation::relu ? x > 0 : x) * job.dy[i] + (job.base ? job.base[i] : 0);
+      continue;
+    }
     const auto [open, slope] = gate(job.function, x);
-    job.y[i] = job.dy ? (open + x * slope) * job.dy[i] + (job.base ? job.base[i] : 0) : x * open;
+    job.y[i] = x * open;
+    if (job.slopes) job.slopes[i] = open + x * slope;
   }
 }
 

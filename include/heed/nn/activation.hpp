@@ -12,15 +12,17 @@ template <class T>
 Traced<T> activated(Activation function, const Traced<T>& x) {
   const Index count = x.value.layout.elements();
   const auto y = Array<T>::uninitialised(x.value.sizes());
-  launch(Activate<T>{function, count, x.value.data(), y.data()});
+  // ReLU's slope shows in its output, which the next layer keeps anyway.
+  const bool keeps_slopes = function != Activation::relu && needs_gradient<T>(std::array{&x});
+  const auto slopes = keeps_slopes ? Array<T>::uninitialised(x.value.sizes()) : y;
+  launch(
+      Activate<T>{function, count, x.value.data(), y.data(), nullptr, nullptr, keeps_slopes ? slopes.data() : nullptr});
   return record(y, {&x}, [&] {
-    // ReLU's slope shows in its output, which the next layer keeps anyway.
-    return
-        [function, count, dx = x.sink(), at = Saved(function == Activation::relu ? y : x.value)](const Array<T>& dy) {
-          bool accumulate = false;
-          T* target = dx.open(accumulate).data();
-          launch(Activate<T>{function, count, (*at).data(), target, dy.data(), accumulate ? target : nullptr});
-        };
+    return [function, count, dx = x.sink(), kept = Saved(slopes)](const Array<T>& dy) {
+      bool accumulate = false;
+      T* target = dx.open(accumulate).data();
+      launch(Activate<T>{function, count, (*kept).data(), target, dy.data(), accumulate ? target : nullptr});
+    };
   });
 }
 

@@ -115,10 +115,15 @@ HWY_INLINE void fetch_next_head(const HeadRows<T>& x, Index b, Index h, Index he
   Upcoming{x.at(b + last, last ? 0 : h + 1), positions, x.stride, depth}.fetch(32);
 }
 
+/// So many queries' scores stay in cache, however many keys there are. Narrower bands skip more of what causality
+/// hides.
+inline Index band_of(const Attention<float>& job) {
+  return job.causal && job.queries <= 128 ? 2 * tile_rows : 8 * tile_rows;
+}
+
 /// Does `count` heads, counted through all batch rows.
 inline void attend_heads(const Attention<float>& job, Index first, Index count) {
-  // So many queries' scores stay in cache, however many keys there are.
-  constexpr Index band = 8 * tile_rows;
+  const Index band = band_of(job);
   const Index padded = round_up(job.keys, lanes), stride = odd_lines(padded);
   const Scratch<float> keys(job.depth * stride), scores(band * stride), ceilings(padded);
   for (Index head = first; head < first + count; ++head) {
@@ -144,6 +149,13 @@ inline void attend_heads_backward(const AttentionBackward<float>& job, Index fir
   const Scratch<float> values(f.depth * stride), scores(f.queries * stride), ceilings(padded);
   const Scratch<float> kept(f.dropout_rate > 0 ? f.queries * f.keys : 0);
   const Matrix<float> d_scores{scores.data(), stride};
+  const Index band = f.causal ? band_of(f) : std::max<Index>(f.queries, 1);
+  // The keys that are worked on for a query: all that its band sees, and those of any band of keys that it reaches
+  // into.
+  const auto seen_by = [&](Index query) {
+    const Index last = f.position(std::min(f.queries, (query / band + 1) * band));
+    return f.causal ? std::min(f.keys, round_up(last, band)) : f.keys;
+  };
   for (Index head = first; head < first + count; ++head) {
     const Index b = head / f.heads, h = head % f.heads, shared = h / f.group;
     if (h == 0 || head == first) score_ceilings(f, b, ceilings.data());
@@ -151,19 +163,29 @@ inline void attend_heads_backward(const AttentionBackward<float>& job, Index fir
     const Matrix<float> d_out = head_of(job.d_out, b, h);
     pack(head_of(f.v, b, shared).transposed(), f.depth, f.keys, values.data(), stride);
     fetch_next_head(f.v, b, shared, f.heads / f.group, f.keys, f.depth);
-    small_gemm({f.queries, padded, f.depth, d_out, {values.data(), stride}, scores.data(), stride});
+    for (Index top = 0; top < f.queries; top += band) {
+      const Index rows = std::min(band, f.queries - top);
+      small_gemm({rows,
+                  round_up(seen_by(top), lanes),
+                  f.depth,
+                  d_out.from(top, 0),
+                  {values.data(), stride},
+                  scores.data() + top * stride,
+                  stride});
+    }
     for (Index i = 0; i < f.queries; ++i) {
       const float* weight = weights.from(i, 0).data;
       float* row = scores.data() + i * stride;
+      const Index seen = seen_by(i);
       if (f.dropout_rate > 0) {
         dropout(f.dropout(b, h, i, row, row));
         dropout(f.dropout(b, h, i, weight, kept.data() + i * f.keys));
       }
       float* d_bias = job.d_bias ? job.d_bias + (h * f.queries + i) * f.keys : nullptr;
       Floats mean = splat(0);
-      each_vector(f.keys, [&](auto part) HWY_ATTR { mean = hn::MulAdd(part.get(weight), load(row + part.at), mean); });
+      each_vector(seen, [&](auto part) HWY_ATTR { mean = hn::MulAdd(part.get(weight), load(row + part.at), mean); });
       mean = hn::SumOfLanes(floats, mean);
-      each_vector(f.keys, [&](auto part) HWY_ATTR {
+      each_vector(seen, [&](auto part) HWY_ATTR {
         const Floats d_score = hn::IfThenElseZero(load(ceilings.data() + part.at) > splat(0),
                                                   part.get(weight) * (load(row + part.at) - mean));
         if (d_bias) part.put(part.get(d_bias) + d_score, d_bias);
@@ -171,12 +193,23 @@ inline void attend_heads_backward(const AttentionBackward<float>& job, Index fir
       });
     }
     const Matrix<float> used = f.dropout_rate > 0 ? Matrix<float>{kept.data(), f.keys} : weights;
-    small_gemm({f.keys, f.depth, f.queries, used.transposed(), d_out, job.dv.at(b, shared), job.dv.stride, true});
+    // Each key's gradient is a sum over the queries that see it.
+    const auto add_to_keys = [&](Matrix<float> factors, Matrix<float> by_query, const HeadRows<float>& to) HWY_ATTR {
+      const Index step = f.causal ? band : f.keys;
+      for (Index top = 0; top < f.keys; top += step) {
+        const Index from = f.causal ? std::max<Index>(0, top - f.position(0)) : 0;
+        small_gemm({std::min(step, f.keys - top), f.depth, f.queries - from, factors.from(from, top).transposed(),
+                    by_query.from(from, 0), to.at(b, shared, top), to.stride, true});
+      }
+    };
+    add_to_keys(used, d_out, job.dv);
     fetch_next_head(f.k, b, shared, f.heads / f.group, f.keys, f.depth);
-    small_gemm({f.queries, f.depth, f.keys, d_scores, head_of(f.k, b, shared), job.dq.at(b, h), job.dq.stride, true});
+    for (Index top = 0; top < f.queries; top += band) {
+      small_gemm({std::min(band, f.queries - top), f.depth, seen_by(top), d_scores.from(top, 0),
+                  head_of(f.k, b, shared), job.dq.at(b, h, top), job.dq.stride, true});
+    }
     fetch_next_head(f.q, b, h, f.heads, f.queries, f.depth);
-    small_gemm({f.keys, f.depth, f.queries, d_scores.transposed(), head_of(f.q, b, h), job.dk.at(b, shared),
-                job.dk.stride, true});
+    add_to_keys(d_scores, head_of(f.q, b, h), job.dk);
   }
 }
 

@@ -40,16 +40,17 @@ HWY_INLINE Gate gate_of(Floats x) {
 
 template <Activation Function>
 void activate_with(const Activate<float> job) {
-  if (job.dy == nullptr) {
+  if (job.dy != nullptr) {
     return each_vector(job.count, [&](auto part) HWY_ATTR {
-      part.put(part.get(job.x) * gate_of<Function>(part.get(job.x)).open, job.y);
+      const Floats slope = Function == Activation::relu ? gate_of<Function>(part.get(job.x)).open : part.get(job.x);
+      part.put(hn::MulAdd(slope, part.get(job.dy), job.base ? part.get(job.base) : splat(0)), job.y);
     });
   }
   each_vector(job.count, [&](auto part) HWY_ATTR {
-    const Gate gate = gate_of<Function>(part.get(job.x));
-    part.put(hn::MulAdd(hn::MulAdd(part.get(job.x), gate.slope, gate.open), part.get(job.dy),
-                        job.base ? part.get(job.base) : splat(0)),
-             job.y);
+    const Floats x = part.get(job.x);
+    const Gate gate = gate_of<Function>(x);
+    part.put(x * gate.open, job.y);
+    if (job.slopes) part.put(hn::MulAdd(x, gate.slope, gate.open), job.slopes);
   });
 }
 

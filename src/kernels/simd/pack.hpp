@@ -38,6 +38,13 @@ HWY_INLINE void transpose_rows(Tag tag, const float* const* rows, Index depth, f
 
 /// Copies `depth × columns` of `b` into dense rows `stride` apart, filled up to whole vectors with harmless values.
 inline void pack(Matrix<float> b, Index depth, Index columns, float* to, Index stride) {
+  if (b.column_stride == 1 && columns == panel_width) {
+    for (Index p = 0; p < depth; ++p, b.data += b.row_stride, to += stride) {
+      HEED_UNROLL
+      for (Index j = 0; j < panel_width; j += lanes) store(load(b.data + j), to + j);
+    }
+    return;
+  }
   if (b.column_stride == 1) {
     for (Index p = 0; p < depth; ++p) {
       const float* row = b.data + p * b.row_stride;

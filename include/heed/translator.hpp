@@ -76,6 +76,8 @@ struct AttendOptions {
   /// Also fill `value_norms` and `contributions`.
   bool norms = false;
   SearchOptions search{};
+  /// Which layers to record, if not all. The others take no memory, and have no heads in the result.
+  std::function<bool(AttentionKind, int layer)> layers{};
 };
 
 /// Its earlier name.

@@ -1,5 +1,7 @@
 #include "decode/engine.hpp"
 
+#include <utility>
+
 #include <heed/runtime.hpp>
 
 #include "decode/prepared_weights.hpp"
@@ -71,7 +73,12 @@ class CachedStepper final : public Stepper {
   }
 
   void distribution(std::span<float> out) override {
-    std::ranges::copy(model_.output().log_probabilities(*states_).to_vector(), out.begin());
+    // Some rows at a time, so that a wide beam's distributions are held just once.
+    auto next = out.begin();
+    for (Index first = 0, rows = states_->size<Batch>(); first < rows; first += 96) {
+      const auto some = slice<Batch>(*states_, first, std::min(rows, first + 96));
+      next = std::ranges::copy(model_.output().log_probabilities(some).to_vector(), next).out;
+    }
   }
 
  private:
@@ -124,7 +131,8 @@ std::vector<double> Engine::score(std::span<const TokenPair> pairs, std::span<co
   return sum<Target>(cast<double>(each)).to_vector();
 }
 
-AttentionMaps Engine::attend(const TokenPair& pair, bool with_norms, std::span<const HeadId> ablated) const {
+AttentionMaps Engine::attend(const TokenPair& pair, bool with_norms, std::span<const HeadId> ablated,
+                             const std::function<bool(AttentionKind, int layer)>& wanted) const {
   const Runtime runtime({.threads = 1});
   PairProbes probes = probes_without(ablated, model_->config());
   AttentionMaps maps;
@@ -133,14 +141,16 @@ AttentionMaps Engine::attend(const TokenPair& pair, bool with_norms, std::span<c
                                                                     {AttentionKind::cross, &maps.cross}};
   const auto each_layer = [&](const auto& visit) {
     for (const auto& [kind, layers] : kinds) {
-      for (int layer = 0; layer < layers_of(model_->config(), kind); ++layer) {
-        with_probes(probes, kind, layer, [&, to = layers](auto& attention) { visit(attention.record, *to); });
+      layers->resize(layers_of(model_->config(), kind));
+      for (int layer = 0; layer < std::ssize(*layers); ++layer) {
+        if (wanted && !wanted(kind, layer)) continue;
+        with_probes(probes, kind, layer, [&, to = layers](auto& attention) { visit(attention.record, (*to)[layer]); });
       }
     }
   };
   each_layer([&](auto& record, auto&) { record = {.with_values = with_norms}; });
   teacher_forced(*model_, pad(std::span(&pair, 1)), nullptr, &probes);
-  each_layer([](auto& record, auto& layers) { layers.push_back(summarise(*record)); });
+  each_layer([](auto& record, auto& layer) { layer = summarise(*std::exchange(record, {})); });
   return maps;
 }
 

@@ -1,6 +1,7 @@
 // The typed Transformer prepared for inference, seen in terms of tokens.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -39,8 +40,9 @@ class Engine {
   /// For each pair, the natural-log probability of its target, end token included.
   std::vector<double> score(std::span<const TokenPair> pairs, std::span<const HeadId> ablated = {}) const;
 
-  /// Fills the `encoder`, `decoder` and `cross` of the result.
-  AttentionMaps attend(const TokenPair& pair, bool with_norms, std::span<const HeadId> ablated = {}) const;
+  /// Fills the `encoder`, `decoder` and `cross` of the result. A layer that `wanted` turns down stays empty.
+  AttentionMaps attend(const TokenPair& pair, bool with_norms, std::span<const HeadId> ablated = {},
+                       const std::function<bool(AttentionKind, int layer)>& wanted = {}) const;
 
  private:
   std::unique_ptr<const models::EncoderDecoder<float>> model_;

@@ -119,7 +119,8 @@ AttentionMaps Translator::attention(std::string_view source, const AttendOptions
   }
   require_short(output.tokens, "target", limits::attended_tokens);
 
-  AttentionMaps maps = model_->engine.attend({input.tokens, output.tokens}, options.norms, conditions.ablated);
+  AttentionMaps maps =
+      model_->engine.attend({input.tokens, output.tokens}, options.norms, conditions.ablated, options.layers);
   maps.cut_short = cut_short;
   maps.source_text = source;
   maps.target_text = std::move(text);

@@ -50,6 +50,18 @@ TEST_CASE("the caps leave room for ordinary work", "[capped]") {
   CHECK(run_capped({"translate", "--model", small_model, "one two"}).out == "eins zwei\n");
 }
 
+TEST_CASE("under a low cap on memory heed runs or says why not", "[capped]") {
+  const std::string cap = GENERATE("70000", "100000", "150000", "200000");
+  for (const Words& words : {Words{"translate"}, Words{"translate", "--document", "one <b>two</b>"},
+                             Words{"attend", "--weights=rollout", "one two six ten one"}}) {
+    const Outcome outcome = run_heed(words + Words{"--model", small_model, "one two"}, "",
+                                     under_limits("ulimit -t 10 && ulimit -v " + cap));
+    INFO(cap << " " << words[0] << ": " << outcome.err);
+    CHECK((outcome.status == 0 || outcome.status == 1 || outcome.status == 127));  // the last is the loader's
+    CHECK((outcome.status == 0 ? !outcome.out.empty() : !outcome.err.empty()));
+  }
+}
+
 TEST_CASE_METHOD(Corpus, "a line or a row past its limit is refused", "[capped]") {
   const std::string file = write("endless", "one\n" + std::string(mebibyte, 'a'));
   fs::resize_file(file, 1024 * mebibyte);
@@ -112,6 +124,23 @@ TEST_CASE_METHOD(Corpus, "a document of unclosed or deeply nested markup takes l
   const std::string file = write("odd", "one " + repeated(unit, 100'000 / unit.size()) + " two");
   CHECK(run_capped({"translate", "--model", small_model, "--document", "--beam=1", "--max-length=4", "--input", file})
             .status == 0);
+}
+
+TEST_CASE_METHOD(Corpus, "one layer of a long sentence takes the memory of that layer", "[capped]") {
+  // All of this model's maps of 1,000 tokens would take 576 MB, and one layer's take 16 MB.
+  const NumeralText text = numeral_text(20, 1);
+  const std::string model = *this / "deep";
+  REQUIRE(
+      run_heed({"train", "--source", write("a.en", text.source), "--target", write("a.de", text.target), "--out", model,
+                "--tokenizer=word", "--layers=12", "--heads=4", "--width=16", "--feed-forward=16", "--steps=1"})
+          .status == 0);
+  const std::string source = write("source", repeated("one two ", 500)),
+                    target = write("target", repeated("eins zwei ", 500));
+  CHECK_THAT(
+      run_capped({"attend", "--model", model, "--input", source, "--target-file", target, "--layer=7", "--head=1"}).out,
+      ContainsSubstring("layer 7, head 1"));
+  CHECK_THAT(run_capped({"align", "--model", model, "--source", source, "--target", target, "--layer=7"}).out,
+             ContainsSubstring("-999"));
 }
 
 TEST_CASE("a model that is too large, or larger than its weights, is refused", "[capped]") {

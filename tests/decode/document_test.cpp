@@ -62,6 +62,7 @@ TEST_CASE("sentences end where a reader would end them") {
   const std::string expected = GENERATE(
       "It rains. |We stay! |Do you? |Yes… |Good.", "Dr. Weber met Mr. J. R. Smith at St. Paul's. |They talked.",
       "It costs 3.50 or 1,284.50. |That is 5. |Six is more.", "See e.g. Fig. 3 and No. 5, p. 12. |No. |I will not.",
+      "We ate at Ann's. |Kids like art. |Say no. |Keep going.",
       "She lives in the U.S. |He joined the U.S. Navy at 5 p.m. on Monday.",
       "Das ist z. B. Obst bzw. Gemüse. |Am 3. Mai ca. 20 Stück usw. |Das reicht.",
       "\"Why?\" he asked. |\"Go.\" |(She left.) |Then he did.", "„Geh!“ |Er ging.", "Il dit : « Non. » |Puis il part.",

@@ -89,6 +89,26 @@ TEST_CASE("rollout multiplies the layers, the later on the left, each with its r
   check_values(make_view(maps, AttentionKind::cross, {Weighting::rollout}).combined.at<Layer>(0), {0.375, 0.625});
 }
 
+TEST_CASE("a layer's map is the same when just the layers that it needs are recorded") {
+  const AttentionMaps all = synthetic_maps("a b c", "x y", 4, 2);
+  const ViewOptions options{GENERATE(Weighting::raw, Weighting::norm, Weighting::rollout)};
+  for (const AttentionKind kind : attention_kinds) {
+    AttentionMaps some = all;
+    for (int layer = 0; layer < 4; ++layer) {
+      for (const auto& [recorded, layers] : {std::pair{AttentionKind::encoder, &some.encoder},
+                                             {AttentionKind::decoder, &some.decoder},
+                                             {AttentionKind::cross, &some.cross}}) {
+        if (!needs_layer(kind, 2, options.weighting, recorded, layer)) (*layers)[layer] = {};
+      }
+    }
+    const auto shown = [&](const AttentionMaps& maps) {
+      return make_figure(make_view(maps, kind, options), {{How::one, 2}, {How::one, 1}}).rows[0][0].weights.to_vector();
+    };
+    CHECK(shown(some) == shown(all));
+    CHECK(some.layers(kind)[3].weights.empty());
+  }
+}
+
 TEST_CASE("weights that are not numbers are refused") {
   AttentionMaps maps = synthetic_maps("a", "x", 1, 1);
   maps.cross[0].weights[1] = std::numeric_limits<float>::quiet_NaN();

@@ -1,3 +1,5 @@
+#include <sched.h>
+
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
@@ -15,6 +17,24 @@
 
 namespace heed::cli {
 namespace {
+
+#ifdef __linux__
+// As it is loaded, OpenBLAS starts a worker for each further processor. Under a low `ulimit -v` one waits for its
+// buffer for ever, and so does whoever stops it. So until `main` this process has one processor.
+cpu_set_t all_processors;
+
+void hide_processors() {
+  if (sched_getaffinity(0, sizeof(cpu_set_t), &all_processors) != 0) return;
+  cpu_set_t one{};
+  CPU_SET(sched_getcpu(), &one);
+  sched_setaffinity(0, sizeof(cpu_set_t), &one);
+}
+[[gnu::used, gnu::section(".preinit_array")]] void (*const before_libraries)() = hide_processors;
+
+void restore_processors() { sched_setaffinity(0, sizeof(cpu_set_t), &all_processors); }
+#else
+void restore_processors() {}
+#endif
 
 bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h"; }
 
@@ -59,6 +79,7 @@ int fail(const std::string& message, int status) {
 
 int main(int argc, char** argv) {
   using namespace heed::cli;
+  restore_processors();
   // With these ignored, a closed pipe or a file size limit is a failed write, which unwinds and cleans up.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -19,10 +19,12 @@ constexpr std::string_view titles =
     " srta dott sig vs cf e.g i.e z.b d.h bzw ca vgl ggf inkl evtl sog zzgl bspw approx ";
 /// These end one only before a usual first word, as do initials, "U.S." and short words without a vowel.
 constexpr std::string_view abbreviations =
-    " etc inc co corp bros ave dept univ est no nos art fig figs vol ch sec eq ed eds al ref tel ext min max misc incl"
-    " jan feb mar apr jun jul aug sep sept oct okt nov dec dez usw abs abb kap mio tsd allg geb pag pág núm av avda ud "
-    "uds"
-    " env ул им стр рис см проф тыс руб ";
+    " etc inc co corp bros ave dept univ ed eds al misc incl usw mio tsd allg geb av avda ud uds env ул им стр рис см"
+    " проф тыс руб ";
+/// These end none before a number.
+constexpr std::string_view before_numbers =
+    " no nos art fig figs vol sec eq ref tel ext est min max jan feb mar apr jun jul aug sep sept oct okt nov dec dez"
+    " abs abb kap pag pág núm ";
 constexpr std::string_view first_words =
     " a an the this that these those there i he she it we you they his her its our your their my in on at but and if"
     " when then however what why how who please do der die das ein eine er sie es wir ich dann doch aber le la les un "
@@ -82,8 +84,9 @@ bool ends_sentence(Context context) {
   // Where nothing has a capital, a sentence may begin without one.
   if (is_lower(first_code(next)) && (has_capitals || (stop != "." && !word.empty() && stop.size() > 1))) return false;
   if (stop != ".") return true;
-  if (is_in(titles, word)) return false;
-  if (is_abbreviation(word)) return !is_lower(first_code(next)) && is_in(first_words, next) && !after.starts_with('.');
+  if (is_in(titles, word) || (is_in(before_numbers, word) && is_digit(first_code(next)))) return false;
+  if (is_abbreviation(word))
+    return !is_lower(first_code(next)) && (is_in(first_words, next) || is_in(openers, next)) && !after.starts_with('.');
   const bool is_small_number = !word.empty() && word.size() <= 3 && std::ranges::all_of(word, is_digit);
   return !is_small_number || is_in(first_words, next) ||
          !(is_in(before_ordinals, earlier) || is_in(after_ordinals, next));
@@ -119,8 +122,10 @@ std::vector<std::string_view> split_sentences(std::string_view text) {
   };
   for (rest = text; !rest.empty();) {
     const char32_t code = first_code(rest);
-    // A dot between two characters is part of the word, as in "3.5" and "z.B."
-    const bool is_inner = code == '.' && is_word_character(first_code(rest.substr(1)));
+    // These are one word each: "3.5", "z.B" and "Ann's".
+    std::string_view ahead = rest;
+    take_character(ahead);
+    const bool is_inner = is_one_of(context.word.empty() ? U"." : U".'’", code) && is_word_character(first_code(ahead));
     if (is_word_character(code) || is_letter(code) || is_inner) {
       if (context.word.empty() || context.word.end() != rest.begin()) context.word = rest.substr(0, 0);
       context.word = {context.word.begin(), take_character(rest).bytes.end()};

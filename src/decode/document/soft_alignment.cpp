@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <heed/runtime.hpp>
+
 #include "decode/document/characters.hpp"
 #include "support/limits.hpp"
 #include "text/words.hpp"
@@ -70,7 +71,9 @@ Tensor<float, Query, Source> attended_words(const SoftAligner& aligner, const To
                                  static_cast<float>(keys.size())));
   }
   std::vector<Tensor<const float, Heads, Query, Key>> layers;
-  const AttentionMaps maps = aligner.model.engine.attend({source, target}, false, aligner.conditions.ablated);
+  const AttentionMaps maps =
+      aligner.model.engine.attend({source, target}, false, aligner.conditions.ablated,
+                                  [](AttentionKind kind, int) { return kind == AttentionKind::cross; });
   for (const LayerAttention& layer : maps.cross) {
     layers.push_back(slice<Key>(Tensor<const float, Heads, Query, Key>::borrow(layer.weights, Heads(layer.heads),
                                                                                Query(layer.queries), Key(layer.keys)),

@@ -31,7 +31,7 @@ void check_selection(const HeadSelection& selection, AttentionKind kind, Index l
 
 HeadSelection resolve(const AttentionView& view, HeadSelection selection) {
   const Index heads = view.heads.size<Heads>();
-  check_selection(selection, view.kind, view.heads.size<Layer>(), heads);
+  check_selection(selection, view.kind, view.first_layer + view.heads.size<Layer>(), heads);
   if (selection.layer.how != How::automatic) {
     if (selection.head.how == How::automatic) selection.head.how = How::mean;
     return selection;
@@ -61,8 +61,8 @@ std::vector<Pick> expanded(const Pick& pick, Index count) {
 
 HeatMap selected(const AttentionView& view, const Pick& layer, const Pick& head) {
   if (layer.how == How::mean) return mean<Layer>(view.combined);
-  return head.how == How::one ? view.heads.at<Layer, Heads>(layer.index, head.index)
-                              : view.combined.at<Layer>(layer.index);
+  const Index index = layer.index - view.first_layer;
+  return head.how == How::one ? view.heads.at<Layer, Heads>(index, head.index) : view.combined.at<Layer>(index);
 }
 
 }  // namespace heed::inspect

@@ -14,6 +14,7 @@ struct Pick {
   How how = How::automatic;
   Index index = 0;  ///< for `one`
 
+  std::optional<Index> only() const { return how == How::one ? std::optional(index) : std::nullopt; }
   bool operator==(const Pick&) const = default;
 };
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <heed/error.hpp>
+#include <heed/runtime.hpp>
 
 #include "text/words.hpp"
 
@@ -57,6 +58,7 @@ HeatMap with_residual(const HeatMap& weights) {
 /// Attention to positions that have themselves attended as `below` says.
 HeatMap through(const HeatMap& weights, const std::optional<HeatMap>& below) {
   if (!below) return weights;
+  const Runtime runtime({.threads = 1});
   return einsum<"query via, via key -> query key">(rename<"key -> via">(weights), rename<"query -> via">(*below));
 }
 
@@ -88,6 +90,13 @@ Tensor<const float, Heads, Query, Key> weights_of(const LayerAttention& layer) {
                                                         Key(layer.keys));
 }
 
+bool needs_layer(AttentionKind kind, std::optional<Index> shown, Weighting weighting, AttentionKind recorded,
+                 int layer) {
+  const bool rolls = weighting == Weighting::rollout;
+  if (recorded != kind) return rolls && kind == AttentionKind::cross && recorded == AttentionKind::encoder;
+  return !shown || layer == *shown || (rolls && kind != AttentionKind::cross && layer < *shown);
+}
+
 AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const ViewOptions& options) {
   AttendedTokens inputs{{"<s>", -1}};
   inputs.insert(inputs.end(), maps.target.begin(), maps.target.end() - 1);
@@ -109,7 +118,9 @@ AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const Vie
     return options.words || options.hide_special ? regrouped(x, queries, keys) : x;
   };
 
-  const std::vector<LayerAttention>& layers = maps.layers(kind);
+  const auto is_recorded = [](const LayerAttention& layer) { return layer.heads > 0; };
+  const auto first = std::ranges::find_if(maps.layers(kind), is_recorded);
+  const std::span layers(first, std::find_if_not(first, maps.layers(kind).end(), is_recorded));
   const Layer depth(std::ssize(layers));
   const Heads heads(options.combined_only ? 0 : layers.front().heads);
   const Query rows(std::ssize(queries.groups));
@@ -119,7 +130,8 @@ AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const Vie
                      queries.groups,
                      keys.groups,
                      Tensor<float, Layer, Heads, Query, Key>(depth, heads, rows, columns),
-                     Tensor<float, Layer, Query, Key>(depth, rows, columns)};
+                     Tensor<float, Layer, Query, Key>(depth, rows, columns),
+                     first - maps.layers(kind).begin()};
   const bool by_norms = options.weighting == Weighting::norm;
   for (Index layer = 0; layer < depth.size(); ++layer) {
     const HeatMap combined = rolled(combined_weights(layers[layer], by_norms));

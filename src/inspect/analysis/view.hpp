@@ -1,6 +1,7 @@
 // One kind of attention for one sentence pair, as a tensor, weighted and grouped as the user asked.
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -73,7 +74,13 @@ struct AttentionView {
   Tensor<float, Layer, Heads, Query, Key> heads;
   /// The mean of the heads; under `Weighting::norm`, the length of their sum.
   Tensor<float, Layer, Query, Key> combined;
+  /// Both hold the layers that were recorded, which are neighbours, from this one on.
+  Index first_layer = 0;
 };
+
+/// Whether a view of `kind` needs the maps of this layer to show the layer `shown`, or with none all.
+bool needs_layer(AttentionKind kind, std::optional<Index> shown, Weighting weighting, AttentionKind recorded,
+                 int layer);
 
 AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const ViewOptions& options);
 

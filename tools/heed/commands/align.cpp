@@ -99,7 +99,11 @@ void run_align(const Arguments& arguments) {
   const inspect::PairLinks blank{"", "", std::vector<inspect::Links>(aligners.size()),
                                  std::vector<double>(aligners.size())};
   LinkPrinter printer(aligners.size(), std::move(gold));
-  for_each_attention(arguments, translator, pairs, [&](const std::optional<AttentionMaps>& maps) {
+  const AttendOptions options{.norms = weighting == inspect::Weighting::norm,
+                              .layers = [&](AttentionKind kind, int index) {
+                                return inspect::needs_layer(AttentionKind::cross, layer.only(), weighting, kind, index);
+                              }};
+  for_each_attention(arguments, translator, pairs, options, [&](const std::optional<AttentionMaps>& maps) {
     printer.add(maps ? inspect::link_words(*maps, weighting, aligners) : blank);
   });
   printer.flush();

@@ -26,13 +26,14 @@ inspect::HeadSelection selection_from(const Arguments& arguments) {
   return selection;
 }
 
+bool is_figure(const std::string& format) { return format == "text" || format == "svg"; }
+
 AttendRequest request_from(const Arguments& arguments) {
   const std::string format = attend_format(arguments);
-  const bool is_figure = format == "text" || format == "svg";
-  AttendRequest request{kinds_named(arguments.optional_text("kind").value_or(is_figure ? "cross" : "all")),
+  AttendRequest request{kinds_named(arguments.optional_text("kind").value_or(is_figure(format) ? "cross" : "all")),
                         {weighting_from(arguments), arguments.has("words"), arguments.has("hide-special")},
                         selection_from(arguments)};
-  if (!is_figure && format != "html" && (arguments.has("layer") || arguments.has("head"))) {
+  if (!is_figure(format) && format != "html" && (arguments.has("layer") || arguments.has("head"))) {
     warn(format + " output holds every layer and head, whatever --layer and --head say");
   }
   if (format != "text" && arguments.has("numbers")) warn("--numbers changes only the text format");
@@ -74,6 +75,12 @@ void run_attend(const Arguments& arguments) {
     inspect::check_selection(request.selection, kind, translator.layers(kind), translator.heads());
 
   AttendOptions options{.norms = request.view.weighting == inspect::Weighting::norm};
+  const auto shown = is_figure(attend_format(arguments)) ? request.selection.layer.only() : std::nullopt;
+  options.layers = [&](AttentionKind recorded, int layer) {
+    return std::ranges::any_of(request.kinds, [&](AttentionKind kind) {
+      return inspect::needs_layer(kind, shown, request.view.weighting, recorded, layer);
+    });
+  };
   options.search.beam = arguments.optional_integer("beam");
   const bool shares_screen = input.is_typed() || output.is_terminal();
   Progress progress(shares_screen ? Progress::Style::silent : Progress::natural_style());

@@ -15,6 +15,7 @@
 namespace heed::cli {
 
 void for_each_attention(const Arguments& arguments, const Translator& translator, std::span<const TextPair> pairs,
+                        const AttendOptions& options,
                         const std::function<void(const std::optional<AttentionMaps>&)>& take) {
   struct Outcome {
     std::optional<AttentionMaps> maps;
@@ -32,7 +33,8 @@ void for_each_attention(const Arguments& arguments, const Translator& translator
       const TextPair& pair = pairs[done + i];
       if (is_blank(pair.source) || is_blank(pair.target)) return;
       try {
-        outcomes[i].maps = translator.attention(pair.source, {.target = pair.target, .norms = true}, conditions);
+        outcomes[i].maps = translator.attention(
+            pair.source, {.target = pair.target, .norms = options.norms, .layers = options.layers}, conditions);
       } catch (const PairTooLong& error) {
         outcomes[i].refusal =
             fmt::format("{}, line {} is skipped: {}", source_file(arguments), pair.line, error.what());

@@ -12,9 +12,10 @@
 
 namespace heed::cli {
 
-/// Hands over each pair's maps, with norms, in order and on this thread. A pair with a blank side has none, and nor has
+/// Hands over each pair's maps, in order and on this thread. A pair with a blank side has none, and nor has
 /// one that is too long, which gets a warning. Shows progress unless `--quiet`.
 void for_each_attention(const Arguments& arguments, const Translator& translator, std::span<const TextPair> pairs,
+                        const AttendOptions& options,
                         const std::function<void(const std::optional<AttentionMaps>&)>& take);
 
 }  // namespace heed::cli

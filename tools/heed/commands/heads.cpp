@@ -51,7 +51,7 @@ void run_heads(const Arguments& arguments) {
 
   inspect::HeadStatistics statistics;
   Corpus corpus;
-  for_each_attention(arguments, translator, pairs, [&](const std::optional<AttentionMaps>& maps) {
+  for_each_attention(arguments, translator, pairs, {.norms = true}, [&](const std::optional<AttentionMaps>& maps) {
     if (!maps) return;
     statistics.add(*maps);
     corpus.sources.push_back(maps->source_text);

@@ -9,9 +9,17 @@ namespace detail {
 struct RuntimeState;
 }
 
+/// What the factors of matrix products are rounded to. Their sums, and all tensors, stay `float`.
+enum class MatmulPrecision {
+  float32,
+  bfloat16,  ///< 8 significant bits, at up to twice the speed; `float32` on a processor that lacks the instructions
+  fastest,   ///< `bfloat16` on the processors where that gains
+};
+
 struct RuntimeOptions {
   /// The calling thread counts as one. 0 means every processor that the process may use.
   int threads = 0;
+  MatmulPrecision matmul_precision = MatmulPrecision::float32;
 };
 
 /// While one lives, `float` operations on this thread use the fastest kernels that the processor runs, and large ones
@@ -31,6 +39,8 @@ class Runtime {
   ~Runtime();
 
   int threads() const;
+  /// What is in use: `float32` or `bfloat16`.
+  MatmulPrecision matmul_precision() const;
   /// Such as "AVX2"; "portable" on a processor that has no tuned kernels.
   static const char* instruction_set();
 

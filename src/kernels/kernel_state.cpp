@@ -30,7 +30,9 @@ void set_float_mode(std::uint64_t) {}
 }  // namespace
 
 KernelState KernelState::current() { return {detail::active_kernels, heed::float_mode()}; }
-KernelState KernelState::tuned() { return {&kernel_sets().front().table, heed::float_mode() | flush_denormals}; }
+KernelState KernelState::tuned(MatmulPrecision precision) {
+  return {&fastest_table(precision), heed::float_mode() | flush_denormals};
+}
 
 KernelStateScope::KernelStateScope(const KernelState& state) : table_(state.table), outer_mode_(float_mode()) {
   set_float_mode(state.float_mode);

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <heed/backend/kernel_table.hpp>
+#include <heed/runtime.hpp>
 
 namespace heed {
 
@@ -13,7 +14,7 @@ struct KernelState {
 
   static KernelState current();
   /// The fastest kernels, with denormal numbers taken for zero.
-  static KernelState tuned();
+  static KernelState tuned(MatmulPrecision precision = MatmulPrecision::float32);
 };
 
 /// Puts a state in use on this thread for a scope.

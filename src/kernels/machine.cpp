@@ -1,5 +1,9 @@
 #include "kernels/machine.hpp"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include <vector>
 
 #include "kernels/task_queue.hpp"
@@ -14,35 +18,51 @@ __attribute__((weak)) int blas_thread_shutdown_();
 namespace heed {
 
 // Each is target.cpp, compiled for that instruction set.
-KernelSet avx3_kernels(bool vnni);
-KernelSet avx2_kernels(bool vnni);
-KernelSet sse4_kernels(bool vnni);
-KernelSet neon_kernels(bool vnni);
+KernelSet avx3_kernels(Extensions);
+KernelSet avx2_kernels(Extensions);
+KernelSet sse4_kernels(Extensions);
+KernelSet neon_kernels(Extensions);
 
 namespace {
+
+#ifdef __x86_64__
+/// clang's `__builtin_cpu_supports` does not know it.
+bool has_f16c() {
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  return __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
+}
+
+/// On Intel's processors, the vector instruction for bfloat16 does no more in a cycle than the one for floats.
+bool gains_from_bfloat16() { return __builtin_cpu_is("amd"); }
+#else
+bool gains_from_bfloat16() { return false; }
+#endif
 
 std::vector<KernelSet> supported_sets() {
   std::vector<KernelSet> sets;
   const auto add = [&](const char* name, KernelSet set) {
     set.name = name;
-    set.table.parallel_for = [](Index count, void (*task)(const void*, Index), const void* closure) {
-      share_tasks(count, [&](Index i) { task(closure, i); });
-    };
     sets.push_back(set);
   };
 #if defined(__x86_64__)
-  const bool sse4 = __builtin_cpu_supports("sse4.2");
-  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
-  const bool avx512 =
-      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
-  if (avx512 && __builtin_cpu_supports("avx512vnni")) add("AVX-512 VNNI", avx3_kernels(true));
-  if (avx512) add("AVX-512", avx3_kernels(false));
-  if (avx2) add("AVX2", avx2_kernels(false));
-  if (sse4) add("SSE4", sse4_kernels(false));
+  // All that Highway's targets turn on.
+  const bool sse4 =
+      __builtin_cpu_supports("ssse3") && __builtin_cpu_supports("sse4.1") && __builtin_cpu_supports("sse4.2");
+  const bool avx2 = sse4 && __builtin_cpu_supports("avx") && __builtin_cpu_supports("avx2") &&
+                    __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2") &&
+                    has_f16c();
+  const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+  const bool vnni = avx512 && __builtin_cpu_supports("avx512vnni"), bfloat16 = __builtin_cpu_supports("avx512bf16");
+  if (vnni) add(bfloat16 ? "AVX-512 VNNI BF16" : "AVX-512 VNNI", avx3_kernels({.vnni = true, .bfloat16 = bfloat16}));
+  if (avx512) add("AVX-512", avx3_kernels({}));
+  if (avx2) add("AVX2", avx2_kernels({}));
+  if (sse4) add("SSE4", sse4_kernels({}));
 #elif defined(__aarch64__)
-  add("NEON", neon_kernels(false));
+  add("NEON", neon_kernels({}));
 #endif
   add("portable", {});
+  sets.back().table.parallel_for = share_calls;
   return sets;
 }
 
@@ -51,6 +71,21 @@ std::vector<KernelSet> supported_sets() {
 std::span<const KernelSet> kernel_sets() {
   static const std::vector<KernelSet> sets = supported_sets();
   return sets;
+}
+
+MatmulPrecision resolved(MatmulPrecision request) {
+  using enum MatmulPrecision;
+  const bool wanted = request == bfloat16 || (request == fastest && gains_from_bfloat16());
+  return wanted && kernel_sets().front().bfloat16_table ? bfloat16 : float32;
+}
+
+const detail::KernelTable& fastest_table(MatmulPrecision request) {
+  const KernelSet& set = kernel_sets().front();
+  return resolved(request) == MatmulPrecision::bfloat16 ? *set.bfloat16_table : set.table;
+}
+
+void share_calls(Index count, void (*task)(const void*, Index), const void* closure) {
+  share_tasks(count, [&](Index i) { task(closure, i); });
 }
 
 Machine describe_machine() {

@@ -2,18 +2,27 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
 #include <heed/backend/kernel_table.hpp>
 #include <heed/precision.hpp>
+#include <heed/runtime.hpp>
 
 namespace heed {
+
+/// Instructions that some processors add to a set.
+struct Extensions {
+  bool vnni = false, bfloat16 = false;
+};
 
 /// The kernels as compiled for one instruction set.
 struct KernelSet {
   const char* name = nullptr;
   detail::KernelTable table;
+  /// The same with products in bfloat16, where the processor has those.
+  std::optional<detail::KernelTable> bfloat16_table;
   /// Prepares a row-major `[out, in]` matrix for inference. Null in the portable set.
   std::shared_ptr<const detail::PackedMatrix> (*pack)(const float* weight, Index out, Index in, Precision) = nullptr;
   /// Does about `flops` operations of multiply-add on registers and nothing else, for measuring the processor's limit.
@@ -22,6 +31,13 @@ struct KernelSet {
 
 /// The sets that this processor runs, fastest first. The last is the portable one, whose table has no kernels.
 std::span<const KernelSet> kernel_sets();
+
+/// What this processor makes of a request: `float32` or `bfloat16`.
+MatmulPrecision resolved(MatmulPrecision request);
+const detail::KernelTable& fastest_table(MatmulPrecision request);
+
+/// A table's `parallel_for`.
+void share_calls(Index count, void (*task)(const void*, Index), const void* closure);
 
 struct Machine {
   std::string instruction_set;

@@ -5,17 +5,22 @@
 
 #include <heed/runtime.hpp>
 
+#include "kernels/machine.hpp"
 #include "kernels/thread_pool.hpp"
 
 namespace heed {
 
 struct detail::RuntimeState {
-  explicit RuntimeState(int threads) : pool(threads), outer(std::exchange(TaskQueue::own(), pool.attach())) {}
+  explicit RuntimeState(const RuntimeOptions& options)
+      : precision(resolved(options.matmul_precision)),
+        pool(options.threads),
+        outer(std::exchange(TaskQueue::own(), pool.attach())) {}
   ~RuntimeState() { TaskQueue::own() = outer; }
 
   static RuntimeState& of(const Runtime& runtime) { return *runtime.state_; }
 
-  KernelStateScope kernels{KernelState::tuned()};
+  MatmulPrecision precision;
+  KernelStateScope kernels{KernelState::tuned(precision)};
   ThreadPool pool;
   TaskQueue* outer;
 };

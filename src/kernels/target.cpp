@@ -18,9 +18,10 @@ std::shared_ptr<const detail::PackedMatrix> pack(const float* weight, Index out,
 
 }  // namespace
 
-KernelSet HEED_KERNEL_SET(bool vnni) {
+KernelSet HEED_KERNEL_SET(Extensions extensions) {
   KernelSet set;
-  set.table.set(simd::parallel::gemm);
+  set.table.parallel_for = share_calls;
+  set.table.set(simd::parallel::gemm<simd::Float32>);
   set.table.set(simd::parallel::sum_rows);
   set.table.set(simd::parallel::softmax);
   set.table.set(simd::parallel::norm);
@@ -30,14 +31,21 @@ KernelSet HEED_KERNEL_SET(bool vnni) {
   set.table.set(simd::parallel::attention);
   set.table.set(simd::parallel::attention_backward);
   set.table.set(simd::parallel::rotate);
-  set.table.set(simd::cross_entropy);
+  set.table.set(simd::cross_entropy<simd::Float32>);
   set.table.set(simd::scan_logits);
   set.table.set(simd::merge_gradients);
   set.table.set(simd::sum_squares);
   set.table.set(simd::adam_step);
   set.pack = pack<false>;
-  if (vnni) set.pack = pack<HWY_TARGET == HWY_AVX3>;
+  if (extensions.vnni) set.pack = pack<HWY_TARGET == HWY_AVX3>;
   set.multiply_add = simd::multiply_add;
+#if HWY_TARGET == HWY_AVX3
+  if (extensions.bfloat16) {
+    set.bfloat16_table = set.table;
+    set.bfloat16_table->set(simd::parallel::gemm<simd::BFloat16>);
+    set.bfloat16_table->set(simd::cross_entropy<simd::BFloat16>);
+  }
+#endif
   return set;
 }
 

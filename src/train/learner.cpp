@@ -2,6 +2,7 @@
 
 #include <heed/optim/clip.hpp>
 
+#include "kernels/machine.hpp"
 #include "model/summary.hpp"
 
 namespace heed {
@@ -14,7 +15,8 @@ Learner::Learner(MakeObjective make, const ModelConfig& config, const LearnerSet
                                .beta2 = settings.beta2,
                                .weight_decay = settings.weight_decay,
                                .groups = {{optim::is_vector, 0}}}),
-      clip_norm_(settings.clip_norm) {}
+      clip_norm_(settings.clip_norm),
+      precision_(settings.precision) {}
 
 void Learner::set_weights(const WeightMap& weights) {
   for (const auto& [name, parameter] : detail::raw(parameters_)) {
@@ -25,6 +27,7 @@ void Learner::set_weights(const WeightMap& weights) {
 }
 
 UpdateResult Learner::update(const Examples& examples, std::int64_t step, float learning_rate) {
+  const detail::KernelScope kernels(&fastest_table(precision_));
   UpdateResult result = objective_->backward(examples, step);
   result.gradient_norm = optim::clip_grad_norm(parameters_, clip_norm_ > 0 ? clip_norm_ : HUGE_VAL);
   result.applied = std::isfinite(result.loss) && std::isfinite(result.gradient_norm);

@@ -28,6 +28,7 @@ struct LearnerSettings {
   float beta2 = 0.98F;
   float weight_decay = 0;  ///< matrices decay, while gains and biases do not
   float clip_norm = 1;     ///< 0 for no clipping
+  MatmulPrecision precision = MatmulPrecision::float32;
 };
 
 struct UpdateResult {
@@ -70,6 +71,7 @@ class Learner {
   std::unique_ptr<Objective> objective_;
   optim::AdamW<float> optimizer_;
   float clip_norm_;
+  MatmulPrecision precision_;
 };
 
 }  // namespace heed

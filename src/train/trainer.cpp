@@ -7,6 +7,7 @@
 
 #include <heed/optim/moving_average.hpp>
 
+#include "kernels/machine.hpp"
 #include "store/model_folder.hpp"
 #include "support/interrupts.hpp"
 #include "train/curves.hpp"
@@ -26,7 +27,17 @@ LearnerSettings learner_settings(const TrainSettings& settings) {
           .beta1 = static_cast<float>(*settings.beta1),
           .beta2 = static_cast<float>(*settings.beta2),
           .weight_decay = static_cast<float>(*settings.weight_decay),
-          .clip_norm = static_cast<float>(*settings.clip_norm)};
+          .clip_norm = static_cast<float>(*settings.clip_norm),
+          .precision = *settings.precision == "bfloat16" ? MatmulPrecision::bfloat16 : MatmulPrecision::float32};
+}
+
+/// Leaves the name of what will be used, which is then saved with the other settings.
+void choose_precision(TrainSettings& settings, const Warn& warn) {
+  using enum MatmulPrecision;
+  const std::string asked = settings.precision.value_or("auto");
+  const bool halves = resolved(asked == "auto" ? fastest : asked == "bfloat16" ? bfloat16 : float32) == bfloat16;
+  if (asked == "bfloat16" && !halves) warn("this processor has no bfloat16 products, so training uses float32");
+  settings.precision = halves ? "bfloat16" : "float32";
 }
 
 void refuse_resuming(const RunFolder& folder, const std::vector<std::string>& differences) {
@@ -53,6 +64,7 @@ void continue_from(const Checkpoint& checkpoint, const RunFolder& folder, TrainS
   }
   refuse_resuming(folder, differences);
   inherit(settings, earlier);
+  suggest(settings.precision, "float32");  // for a run from before there was a choice
 }
 
 class Trainer {
@@ -267,6 +279,7 @@ TrainingOutcome train(TrainSettings settings, const TaskKind& kind, Ranks& ranks
   const Runtime runtime({.threads = ranks.threads()});
   std::optional<Checkpoint> checkpoint;
   if (folder.has_checkpoint()) continue_from(checkpoint.emplace(folder.checkpoint()), folder, settings);
+  choose_precision(settings, warn);
 
   const auto check_data = [&](const Digests& digests) {
     if (checkpoint) refuse_resuming(folder, changed_data(digests, checkpoint->digests));

@@ -90,6 +90,37 @@ TEST_CASE("a product equals the naive loop, whichever way its factors lie") {
   }
 }
 
+TEST_CASE("a bfloat16 product equals the naive loop over factors that were rounded to the nearest") {
+  const auto rounded = [](Floats values) {
+    for (float& value : values) {
+      int exponent = 0;
+      const float fraction = std::frexp(value, &exponent);
+      value = std::ldexp(std::nearbyint(fraction * 256) / 256, exponent);
+    }
+    return values;
+  };
+  const bool native = kernel_sets().front().bfloat16_table.has_value();
+  const KernelScope scope(&fastest_table(MatmulPrecision::bfloat16));
+  for (const auto& size : std::vector<std::array<Index, 3>>{
+           {1, 1, 1}, {5, 7, 0}, {7, 16, 9}, {13, 33, 31}, {11, 70, 1100}, {350, 9, 257}, {19, 131, 513}}) {
+    for (int variant = 0; variant < 8; ++variant) {
+      const Index m = size[0], n = size[1], k = size[2];
+      CAPTURE(m, n, k, variant);
+      const Floats a = noise((m + 1) * (k + 1), 1), b = noise((k + 1) * (n + 1), 2), bias = noise(n, 3);
+      const auto product = [&](const Floats& left, const Floats& right, void (*multiply)(const Gemm<float>&)) {
+        Floats c = noise(m * n, 4);
+        multiply({m, n, k, variant & 1 ? Matrix<float>{left.data(), 1, m + 1} : Matrix<float>{left.data(), k + 1},
+                  variant & 2 ? Matrix<float>{right.data(), 1, k + 1} : Matrix<float>{right.data(), n + 1}, c.data(), n,
+                  (variant & 4) != 0, bias.data()});
+        return c;
+      };
+      const Floats c = product(a, b, launch);
+      CHECK(gap(c, product(native ? rounded(a) : a, native ? rounded(b) : b, naive_gemm)) < rounding(k));
+      CHECK(helped([&] { return product(a, b, launch); }) == c);
+    }
+  }
+}
+
 TEST_CASE("a packed matrix multiplies as the plain one does, alone or with helpers") {
   for (const auto& size : std::vector<std::array<Index, 3>>{{1, 65, 1}, {3, 70, 5}, {9, 333, 130}, {23, 601, 601}}) {
     const auto [m, n, k] = size;
@@ -198,7 +229,7 @@ TEST_CASE("activations, dropout and the optimizer equal their twins") {
 TEST_CASE("attention equals its twin, forward and back") {
   for (const auto& size :
        std::vector<std::array<Index, 3>>{{1, 1, 1}, {1, 9, 32}, {5, 7, 6}, {14, 17, 64}, {53, 55, 88}}) {
-    for (int variant = 0; variant < 16; ++variant) {
+    for (int variant = 0; variant < 48; ++variant) {
       const Index queries = size[0], keys = size[1], depth = size[2];
       CAPTURE(queries, keys, depth, variant);
       constexpr Index batch = 2, heads = 2;
@@ -208,26 +239,29 @@ TEST_CASE("attention equals its twin, forward and back") {
       for (Index j = 0; j < keys; ++j) visible[j] = j % 3 != 1;
       std::vector<std::int32_t> rows(batch * keys);
       for (std::size_t j = 0; j < rows.size(); ++j) rows[j] = static_cast<std::int32_t>(random_bits(6, j) % batch);
+      const std::array<std::uint64_t, batch> seeds{random_bits(7, 0), random_bits(7, 1)};
       const auto laid = [&]<class T>(T* data, Index length) {
         return HeadRows<T>{data, length * heads * depth, depth, heads * depth};
       };
       compare_twins(2e-5, [&] {
         Floats out(q.size()), weights(batch * bias.size()), dq = q, dk = k, dv = v, d_bias = bias;
-        const Attention<float> job{batch,
-                                   heads,
-                                   queries,
-                                   keys,
-                                   depth,
-                                   laid(q.data(), queries),
-                                   laid(k.data(), keys),
-                                   laid(v.data(), keys),
-                                   laid(out.data(), queries),
-                                   0.4F,
-                                   (variant & 1) != 0,
-                                   variant & 2 ? visible.data() : nullptr,
-                                   variant & 4 ? bias.data() : nullptr,
-                                   variant & 8 ? rows.data() : nullptr,
-                                   weights.data()};
+        Attention<float> job{batch,
+                             heads,
+                             queries,
+                             keys,
+                             depth,
+                             laid(q.data(), queries),
+                             laid(k.data(), keys),
+                             laid(v.data(), keys),
+                             laid(out.data(), queries),
+                             0.4F,
+                             (variant & 1) != 0,
+                             variant & 2 ? visible.data() : nullptr,
+                             variant & 4 ? bias.data() : nullptr,
+                             variant & 8 ? rows.data() : nullptr,
+                             weights.data()};
+        if (variant / 16 == 1) job.window = 7, job.group = 2;
+        if (variant / 16 == 2) job.documents = rows.data(), job.dropout_rate = 0.3F, job.dropout_keys = seeds;
         launch(job);
         if (job.rows == nullptr) {
           launch(AttentionBackward<float>{job, laid(d_out.data(), queries), laid(dq.data(), queries),
@@ -250,14 +284,18 @@ TEST_CASE("the fused loss equals its twin") {
       std::vector<std::int32_t> targets(rows);
       for (Index i = 0; i < rows; ++i)
         targets[i] = i % 5 == 0 ? -1 : static_cast<std::int32_t>(random_bits(4, i) % classes);
-      compare_twins(1e-4, [&] {
+      const auto run = [&] {
         Floats dx = x, d_weight = weight, d_bias = bias;
         double loss = 1;
         launch(CrossEntropy<float>{rows, width, classes, x.data(), weight.data(), biased ? bias.data() : nullptr,
                                    targets.data(), 0.1F, 0.5F, dx.data(), d_weight.data(),
                                    biased ? d_bias.data() : nullptr, &loss});
         return joined({dx, d_weight, d_bias, {static_cast<float>(loss)}});
-      });
+      };
+      compare_twins(1e-4, run);
+      const Floats expected = run();
+      const KernelScope rounding_factors(&fastest_table(MatmulPrecision::bfloat16));
+      CHECK(gap(run(), expected) < 0.05);
     }
   }
 }

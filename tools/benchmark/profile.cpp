@@ -17,6 +17,7 @@ struct Work {
 };
 // Kernels are plain functions, so this is where they can leave their times.
 std::map<std::string_view, Work> spent;
+const KernelTable* tuned = nullptr;
 
 using Entry = std::pair<std::string_view, Index>;
 Entry entry(const Gemm<float>& job) {
@@ -41,7 +42,7 @@ Entry entry(const SumRows<float>&) { return {"bias gradients", 0}; }
 template <class Job>
 void timed(const Job& job) {
   const double start = now();
-  static_cast<const Slot<Job>&>(kernel_sets().front().table).kernel(job);
+  static_cast<const Slot<Job>&>(*tuned).kernel(job);
   const auto [name, flops] = entry(job);
   spent[name].seconds += now() - start;
   spent[name].flops += static_cast<double>(flops);
@@ -57,10 +58,14 @@ KernelTable timed_table() {
 }  // namespace
 
 int main(int count, char** words) {
-  if (count != 4 || kernel_sets().size() < 2) {
-    fmt::print(stderr, "usage: profile PRESET SENTENCE_LENGTH VOCABULARY, on a processor that has tuned kernels\n");
+  if (count != 5 || kernel_sets().size() < 2) {
+    fmt::print(
+        stderr,
+        "usage: profile PRESET SENTENCE_LENGTH VOCABULARY float32|bfloat16, on a processor that has tuned kernels\n");
     return 2;
   }
+  tuned =
+      &fastest_table(words[4] == std::string_view("bfloat16") ? MatmulPrecision::bfloat16 : MatmulPrecision::float32);
   ModelConfig config = preset(words[1]);
   config.source_vocabulary = config.vocabulary = std::stoi(words[3]);
   Tokens sentence(std::stoi(words[2]));

@@ -124,7 +124,9 @@ def train(rank: int, arguments: argparse.Namespace, meeting: str) -> None:
     times = []
     for source, target, real, _ in prepared:
         start = time.perf_counter()
-        model(source, target, real).backward()
+        with torch.autocast("cpu", torch.bfloat16, enabled=arguments.precision == "bfloat16"):
+            loss = model(source, target, real)
+        loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1, foreach=True)
         optimiser.step()
         optimiser.zero_grad()
@@ -143,6 +145,7 @@ def main() -> None:
     for name in "threads", "steps", "warm-up", "batch-tokens":
         parser.add_argument(f"--{name}", type=int, required=True)
     parser.add_argument("--mode", choices=["eager", "compile", "ddp"], required=True)
+    parser.add_argument("--precision", choices=["float32", "bfloat16"], required=True)
     arguments = parser.parse_args()
     if arguments.mode != "ddp":
         return train(0, arguments, "")

@@ -2,8 +2,8 @@
 
     training.py train.en train.de --preset tiny
 
-Needs torch and sentencepiece. The work is a joint BPE vocabulary, dropout 0.1, label smoothing, clipping and Adam, in
-float32. The first steps of each run are not timed.
+Needs torch and sentencepiece. The work is a joint BPE vocabulary, dropout 0.1, label smoothing, clipping and Adam. A
+row that ends in -bfloat16 is PyTorch under autocast. The first steps of each run are not timed.
 """
 
 import argparse
@@ -20,7 +20,7 @@ import sentencepiece
 from measure import KEEP_FREED_MEMORY, print_header, print_row, read_lines, run, training_speed
 
 PEERS = {"eager": "eager", "compile": "`torch.compile`", "ddp": "a process for each core (DDP)"}
-ROWS = ["one-thread", "apart", *PEERS]
+ROWS = ["float32", "one-thread", "apart", *PEERS, *(f"{peer}-bfloat16" for peer in PEERS)]
 
 
 class Result(NamedTuple):
@@ -29,7 +29,7 @@ class Result(NamedTuple):
     megabytes: float
 
 
-def heed(arguments: argparse.Namespace, folder: Path, threads: int) -> tuple[float, float]:
+def heed(arguments: argparse.Namespace, folder: Path, threads: int, precision: str = "auto") -> tuple[float, float]:
     shutil.rmtree(folder, ignore_errors=True)
     settings = {
         "source": arguments.source,
@@ -40,6 +40,7 @@ def heed(arguments: argparse.Namespace, folder: Path, threads: int) -> tuple[flo
         "batch-tokens": arguments.batch_tokens,
         "steps": arguments.warm_up + arguments.steps,
         "threads": threads,
+        "precision": precision,
         "dropout": 0.1,
         "holdout": 10,
         "log-every": 1,
@@ -53,6 +54,8 @@ def heed(arguments: argparse.Namespace, folder: Path, threads: int) -> tuple[flo
 def measure(row: str, arguments: argparse.Namespace, folder: Path) -> Result:
     if row == "heed":
         return Result("heed", *heed(arguments, folder, arguments.threads))
+    if row == "float32":
+        return Result("heed, float32", *heed(arguments, folder, arguments.threads, row))
     if row == "one-thread":
         return Result("heed, one thread", *heed(arguments, folder, 1))
     if row == "apart":
@@ -62,10 +65,13 @@ def measure(row: str, arguments: argparse.Namespace, folder: Path) -> Result:
         return Result("heed, a separate run on each core", sum(one[0] for one in runs), sum(one[1] for one in runs))
     names = "threads", "steps", "warm-up", "batch-tokens"
     flags = [f"--{name}={getattr(arguments, name.replace('-', '_'))}" for name in names]
+    mode, _, precision = row.partition("-")
+    flags += [f"--mode={mode}", f"--precision={precision or 'float32'}"]
     script = Path(__file__).with_name("torch_training.py")
-    command = sys.executable, script, folder, arguments.source, arguments.target, f"--mode={row}", *flags
+    command = sys.executable, script, folder, arguments.source, arguments.target, *flags
     peer = json.loads(run(*command, environment=KEEP_FREED_MEMORY).output)
-    return Result(f"PyTorch {peer['version'].split('+')[0]}, {PEERS[row]}", peer["speed"], peer["megabytes"])
+    name = f"PyTorch {peer['version'].split('+')[0]}, {precision or 'float32'}, {PEERS[mode]}"
+    return Result(name, peer["speed"], peer["megabytes"])
 
 
 def flops_per_token(arguments: argparse.Namespace, folder: Path) -> float:

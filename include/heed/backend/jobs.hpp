@@ -165,7 +165,7 @@ struct Rotate {
   bool accumulate = false;
 };
 
-/// Adds to the gradients. `forward` is the job as it ran, with weights and without `rows`.
+/// Adds to the gradients. `forward` is the job as it ran, without `rows`; its weights are computed again.
 template <class T>
 struct AttentionBackward {
   Attention<T> forward;

@@ -33,35 +33,42 @@ void axpy(Index count, T factor, const T* x, T* y) {
 }
 
 template <class T>
+const T* key_row(const Attention<T>& job, const HeadRows<const T>& x, Index b, Index h, Index j) {
+  return x.at(job.rows ? job.rows[b * job.keys + j] : b, h / job.group, j);
+}
+
+template <class T>
+void query_weights(const Attention<T>& job, Index b, Index h, Index i, T* weights) {
+  for (Index j = 0; j < job.keys; ++j) {
+    weights[j] = job.scale * dot(job.depth, job.q.at(b, h, i), key_row(job, job.k, b, h, j));
+    if (job.bias) weights[j] += job.bias[(h * job.queries + i) * job.keys + j];
+    if (job.visible && !job.visible[b * job.keys + j]) weights[j] = std::numeric_limits<T>::lowest();
+    if (job.rules_out(b, i, j)) weights[j] = -std::numeric_limits<T>::infinity();
+  }
+  portable(Softmax<T>{1, job.keys, weights, weights});
+}
+
+template <class T>
 void portable(const Attention<T>& job) {
   const Scratch<T> scratch(job.keys);
   T* weights = scratch.data();
   for_each_query(job, [&](Index b, Index h, Index i, Index row) {
-    const auto of = [&](const HeadRows<const T>& x, Index j) {
-      return x.at(job.rows ? job.rows[b * job.keys + j] : b, h / job.group, j);
-    };
-    for (Index j = 0; j < job.keys; ++j) {
-      weights[j] = job.scale * dot(job.depth, job.q.at(b, h, i), of(job.k, j));
-      if (job.bias) weights[j] += job.bias[(h * job.queries + i) * job.keys + j];
-      if (job.visible && !job.visible[b * job.keys + j]) weights[j] = std::numeric_limits<T>::lowest();
-      if (job.rules_out(b, i, j)) weights[j] = -std::numeric_limits<T>::infinity();
-    }
-    portable(Softmax<T>{1, job.keys, weights, weights});
+    query_weights(job, b, h, i, weights);
     if (job.weights) std::copy_n(weights, job.keys, job.weights + row * job.keys);
     if (job.dropout_rate > 0) portable(job.dropout(b, h, i, weights, weights));
     std::fill_n(job.out.at(b, h, i), job.depth, T{0});
-    for (Index j = 0; j < job.keys; ++j) axpy(job.depth, weights[j], of(job.v, j), job.out.at(b, h, i));
+    for (Index j = 0; j < job.keys; ++j) axpy(job.depth, weights[j], key_row(job, job.v, b, h, j), job.out.at(b, h, i));
   });
 }
 
 template <class T>
 void portable(const AttentionBackward<T>& job) {
   const Attention<T>& f = job.forward;
-  const Scratch<T> scratch(2 * f.keys);
-  T *d_weights = scratch.data(), *kept = d_weights + f.keys;
-  for_each_query(f, [&](Index b, Index h, Index i, Index row) {
+  const Scratch<T> scratch(3 * f.keys);
+  T *d_weights = scratch.data(), *kept = d_weights + f.keys, *weights = kept + f.keys;
+  for_each_query(f, [&](Index b, Index h, Index i, Index) {
     const Index shared = h / f.group;
-    const T* weights = f.weights + row * f.keys;
+    query_weights(f, b, h, i, weights);
     const T* d_out = job.d_out.at(b, h, i);
     for (Index j = 0; j < f.keys; ++j) d_weights[j] = dot(f.depth, d_out, f.v.at(b, shared, j));
     if (f.dropout_rate > 0) {

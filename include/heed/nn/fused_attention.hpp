@@ -50,7 +50,7 @@ struct AttentionRun {
   Array<std::int32_t> documents;
   PoolVector<std::uint64_t> dropout_keys;
   Traced<T> bias;
-  Array<T> weights, out;
+  Array<T> out;
 
   /// Prepares all but the keys and values. `out` has the heads inside, so that merging them copies nothing.
   AttentionRun(const nn::PerHead<T, axes::Query>& q, axes::Key keys, Index key_heads, const nn::Scoring<T>& scoring) {
@@ -94,17 +94,10 @@ struct AttentionRun {
            .documents = data_or_null(documents),
            .dropout_rate = rate,
            .dropout_keys = dropout_keys};
-    if (scoring.weights) scoring.weights->emplace(Trusted(), keep_weights());
-  }
-
-  const Array<T>& keep_weights() {
-    using namespace axes;
-    if (!weights) {
-      weights =
-          Array<T>::uninitialised(sizes_of(Batch(job.batch), Heads(job.heads), Query(job.queries), Key(job.keys)));
-    }
+    if (!scoring.weights) return;
+    const auto weights = Array<T>::uninitialised(sizes_of(batch, heads, queries, keys));
     job.weights = weights.data();
-    return weights;
+    scoring.weights->emplace(Trusted(), weights);
   }
 };
 
@@ -122,14 +115,14 @@ nn::PerHead<T, axes::Query> fused_attention(const nn::PerHead<T, axes::Query>& q
   run.job.k = head_rows<const T>(k.value);
   run.job.v = head_rows<const T>(v.value);
   const std::array<const Traced<T>*, 4> inputs{&q, &k, &v, &run.bias};
-  if (needs_gradient<T>(inputs)) run.keep_weights();
   launch(run.job);
   const Traced<T> out = record<T>(run.out, inputs, [&] {
     return [job = run.job, sinks = std::array{q.sink(), k.sink(), v.sink()}, d_bias = run.bias.sink(),
-            saved = std::array{Saved(q.value), Saved(k.value), Saved(v.value), Saved(run.weights)},
-            visible = Saved(run.visible), keys = std::move(run.dropout_keys)](const Array<T>& dy) mutable {
-      // The job points into these, which must be as they were. Its weights stand for the bias and the documents.
-      static_cast<void>(*saved[3]), static_cast<void>(*visible);
+            saved = std::array{Saved(q.value), Saved(k.value), Saved(v.value), Saved(run.bias.value)},
+            visible = Saved(run.visible), documents = Saved(run.documents),
+            keys = std::move(run.dropout_keys)](const Array<T>& dy) mutable {
+      // The job points into these, which must be as they were.
+      static_cast<void>(*saved[3]), static_cast<void>(*visible), static_cast<void>(*documents);
       job.dropout_keys = keys;
       std::array<Array<T>, 3> to;
       for (int i = 0; i < 3; ++i) to[i] = gradient_or_spare(sinks[i], (*saved[i]).sizes());

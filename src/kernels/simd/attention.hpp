@@ -1,215 +1,205 @@
-// Attention, a head at a time. Scores live in rows padded to whole vectors.
+// Attention, for a block of one head's queries at a time. Scores lie `key query`, so each query has a lane, and its
+// softmax needs no sum across lanes. No block's weights are kept: the backward pass computes them again, and memory
+// grows in step with the number of keys.
 #pragma once
 
 #include "kernels/simd/elements.hpp"
 #include "kernels/simd/gemm.hpp"
-#include "kernels/simd/rows.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace heed::detail::HWY_NAMESPACE {
 
-/// The highest score that each key of one batch row may have: minus infinity for padding, and the lowest finite number
-/// for a hidden key.
-inline void score_ceilings(const Attention<float>& job, Index b, float* ceilings) {
-  for (Index j = 0; j < job.keys; ++j) ceilings[j] = job.visible && !job.visible[b * job.keys + j] ? lowest : infinity;
-  std::fill(ceilings + job.keys, ceilings + round_up(job.keys, lanes), -infinity);
-}
-
-/// Turns the dot products of one query into weights.
-HWY_INLINE void weigh(const Attention<float>& job, Index b, Index h, Index i, const float* ceilings, float* row) {
-  const Index padded = round_up(job.keys, lanes);
-  const Index seen = job.causal ? job.position(i) + 1 : job.keys;
-  const float* bias = job.bias ? job.bias + (h * job.queries + i) * job.keys : nullptr;
-  each_vector(seen, [&](auto part) HWY_ATTR {
-    const Floats score = hn::MulAdd(load(row + part.at), splat(job.scale), bias ? part.get(bias) : splat(0));
-    // In this order, a score that is not a number stays so.
-    store(hn::Min(part.get(ceilings, -infinity), score), row + part.at);
-  });
-  if (job.window > 0 || job.documents) {
-    for (Index j = 0; j < seen; ++j) row[j] = job.rules_out(b, i, j) ? -infinity : row[j];
-  }
-  softmax_row(row, row, round_up(seen, lanes));
-  for (Index j = round_up(seen, lanes); j < padded; j += lanes) store(splat(0), row + j);
-  if (job.weights) std::copy_n(row, job.keys, job.weights + ((b * job.heads + h) * job.queries + i) * job.keys);
-  if (job.dropout_rate > 0) dropout(job.dropout(b, h, i, row, row));
-}
-
-/// The sums of four vectors' lanes.
-HWY_INLINE void store_sums(Floats a, Floats b, Floats c, Floats d, float* to) {
-  const Floats ac = hn::InterleaveLower(floats, a, c) + hn::InterleaveUpper(floats, a, c);
-  const Floats bd = hn::InterleaveLower(floats, b, d) + hn::InterleaveUpper(floats, b, d);
-  float blocks[lanes];
-  store(hn::InterleaveLower(floats, ac, bd) + hn::InterleaveUpper(floats, ac, bd), blocks);
-  const hn::FixedTag<float, 4> quad;
-  auto sums = hn::LoadU(quad, blocks);
-  for (Index at = 4; at < lanes; at += 4) sums += hn::LoadU(quad, blocks + at);
-  hn::StoreU(sums, quad, to);
-}
-
-/// For keys that lie scattered in a cache: a query at a time, all its heads in each pass over the keys. It does
-/// `count` queries, counted through all batch rows.
-inline void attend_scattered(const Attention<float>& given, Index first, Index count) {
-  const Attention<float> job = given;
-  const Index padded = round_up(job.keys, lanes);
-  const Scratch<float> memory((job.heads + 1) * padded);
-  float* ceilings = memory.data() + job.heads * padded;
-  std::fill_n(memory.data(), job.heads * padded, 0.0F);
-  PoolVector<Index> shared(job.heads);
-  for (Index h = 0; h < job.heads; ++h) shared[h] = h / job.group;
-  for (Index query = first; query < first + count; ++query) {
-    const Index b = query / job.queries, i = query % job.queries;
-    if (i == 0 || query == first) score_ceilings(job, b, ceilings);
-    const std::int32_t* holders = job.rows + b * job.keys;
-    for (Index j = 0; j < job.keys; j += 4) {
-      const float* keys[4];
-      for (Index n = 0; n < 4; ++n)
-        keys[n] = job.k.at(holders[std::min(j + n, job.keys - 1)], 0, std::min(j + n, job.keys - 1));
-      for (Index h = 0; h < job.heads; ++h) {
-        const float* q = job.q.at(b, h, i);
-        Floats dots[4] = {splat(0), splat(0), splat(0), splat(0)};
-        each_vector(job.depth, [&](auto part) HWY_ATTR {
-          HEED_UNROLL
-          for (Index n = 0; n < 4; ++n)
-            dots[n] = hn::MulAdd(part.get(q), part.get(keys[n] + shared[h] * job.k.head_stride), dots[n]);
-        });
-        for (Index n = j; n < std::min(j + 4, job.keys); ++n) fetch(job.v.at(holders[n], shared[h], n), job.depth);
-        store_sums(dots[0], dots[1], dots[2], dots[3], memory.data() + h * padded + j);
-      }
-    }
-    for (Index h = 0; h < job.heads; ++h) weigh(job, b, h, i, ceilings, memory.data() + h * padded);
-    for (Index h = 0; h < job.heads; ++h) {
-      const float* weights = memory.data() + h * padded;
-      float* out = job.out.at(b, h, i);
-      for (Index j = 0; b + 1 < job.batch && j < job.keys; ++j)
-        fetch(job.k.at(holders[job.keys + j], shared[h], j), job.depth);
-      Index d = 0;
-      for (; d + 4 * lanes <= job.depth; d += 4 * lanes) {
-        Floats sums[4] = {splat(0), splat(0), splat(0), splat(0)};
-        for (Index j = 0; j < job.keys; ++j) {
-          const float* v = job.v.at(holders[j], shared[h], j) + d;
-          HEED_UNROLL
-          for (Index n = 0; n < 4; ++n) sums[n] = hn::MulAdd(splat(weights[j]), load(v + n * lanes), sums[n]);
-        }
-        HEED_UNROLL
-        for (Index n = 0; n < 4; ++n) store(sums[n], out + d + n * lanes);
-      }
-      each_vector(job.depth - d, [&](auto part) HWY_ATTR {
-        Floats sum = splat(0);
-        for (Index j = 0; j < job.keys; ++j)
-          sum = hn::MulAdd(splat(weights[j]), part.get(job.v.at(holders[j], shared[h], j) + d), sum);
-        part.put(sum, out + d);
-      });
-    }
-  }
-}
-
 template <class T>
-Matrix<float> head_of(const HeadRows<T>& x, Index b, Index h) {
-  return {x.at(b, h), x.stride};
+Matrix<float> head_of(const HeadRows<T>& x, Index b, Index h, Index position = 0) {
+  return {x.at(b, h, position), x.stride};
 }
 
-/// Starts to fetch the head after `h` of `heads`, which the forward pass left long ago.
-template <class T>
-HWY_INLINE void fetch_next_head(const HeadRows<T>& x, Index b, Index h, Index heads, Index positions, Index depth) {
-  const bool last = h + 1 == heads;
-  Upcoming{x.at(b + last, last ? 0 : h + 1), positions, x.stride, depth}.fetch(32);
-}
+/// Some queries of a head, and the run of keys that they may see.
+struct QueryBlock {
+  static constexpr Index most = 32;
+  const Attention<float>& job;
+  Index b, h, top;
+  Index queries = std::min(most, job.queries - top);
+  Index first = job.window > 0 ? std::max<Index>(0, job.position(top) - job.window + 1) : 0;
+  Index keys = (job.causal ? job.position(top + queries) : job.keys) - first;
 
-/// So many queries' scores stay in cache, however many keys there are. Narrower bands skip more of what causality
-/// hides.
-inline Index band_of(const Attention<float>& job) {
-  return job.causal && job.queries <= 128 ? 2 * tile_rows : 8 * tile_rows;
+  /// Where the block starts in an array of `heads query key`.
+  Index offset() const { return (h * job.queries + top) * job.keys + first; }
+  bool hides(Index key) const { return job.visible && !job.visible[b * job.keys + first + key]; }
+  DropoutMask dropout(Index lane) const {
+    const Ints rows = hn::Iota(ints, 0) * hn::Set(ints, static_cast<int>(job.keys));
+    return {job.dropout(b, h, top + lane, nullptr, nullptr), rows + hn::Set(ints, static_cast<int>(first))};
+  }
+
+  /// Writes the dot product of each key's row in `by_key` with each query's in `by_query`.
+  void dot_products(Matrix<float> by_key, Matrix<float> by_query, float* to) const {
+    const Scratch<float> columns(job.depth * most);
+    pack(by_query.transposed(), job.depth, queries, columns.data(), most);
+    small_gemm({keys, round_up(queries, lanes), job.depth, by_key.from(first, 0), {columns.data(), most}, to, most});
+  }
+
+  void weigh(Matrix<float> k, float* weights) const {
+    dot_products(k, head_of(job.q, b, h, top), weights);
+    const Scratch<float> bias(job.bias ? keys * most : 0);
+    if (job.bias) pack(Matrix<float>{job.bias + offset(), job.keys}.transposed(), keys, queries, bias.data(), most);
+    for (Index lane = 0; lane < queries; lane += lanes)
+      softmax(lane, job.bias ? bias.data() + lane : nullptr, weights + lane);
+  }
+
+ private:
+  HWY_INLINE void softmax(Index lane, const float* bias, float* scores) const {
+    // Each lane sees the keys from `begins` to below `ends`.
+    const auto clamped = [&](Index key) HWY_ATTR {
+      return hn::Set(ints, static_cast<int>(std::clamp(key, -job.keys, 2 * job.keys)));
+    };
+    const Ints own =
+        hn::Min(hn::Iota(ints, 0), clamped(queries - lane - 1)) + clamped(job.position(top + lane) - first);
+    const Ints begins = job.window > 0 ? own - clamped(job.window - 1) : clamped(0);
+    const Ints ends = job.causal ? own + clamped(1) : job.window > 0 ? own + clamped(job.window) : clamped(keys);
+    const std::int32_t* documents = job.documents ? job.documents + b * job.keys + first : nullptr;
+    const Ints own_documents = documents ? hn::GatherIndex(ints, documents, own) : own;
+    const Index count = job.causal ? std::min(keys, job.position(top + lane + lanes) - first) : keys;
+
+    const Floats scale = splat(job.scale);
+    Floats highest = splat(-infinity);
+    Ints key = hn::Zero(ints);
+    for (Index j = 0; j < count; ++j, key += hn::Set(ints, 1)) {
+      Floats score = hn::MulAdd(load(scores + j * most), scale, bias ? load(bias + j * most) : splat(0));
+      // In this order, a score that is not a number stays so.
+      if (hides(j)) score = hn::Min(splat(lowest), score);
+      auto seen = hn::AndNot(key < begins, key < ends);
+      if (documents) seen = hn::And(seen, own_documents == hn::Set(ints, documents[j]));
+      score = hn::IfThenElse(hn::RebindMask(floats, seen), score, splat(-infinity));
+      highest = hn::Max(highest, score);
+      store(score, scores + j * most);
+    }
+    Floats mass = splat(0);
+    for (Index j = 0; j < count; ++j) {
+      const Floats weight = exponential(load(scores + j * most) - highest);
+      mass += weight;
+      store(weight, scores + j * most);
+    }
+    const Floats share = splat(1) / mass;
+    for (Index j = 0; j < count; ++j) store(load(scores + j * most) * share, scores + j * most);
+    for (Index j = count; j < keys; ++j) store(splat(0), scores + j * most);
+  }
+};
+
+/// One head's keys or values. Those that lie scattered in a cache are copied to `room`.
+inline Matrix<float> gathered(const Attention<float>& job, const HeadRows<const float>& x, Index b, Index h,
+                              float* room) {
+  if (!job.rows) return head_of(x, b, h);
+  for (Index j = 0; j < job.keys; ++j)
+    std::copy_n(x.at(job.rows[b * job.keys + j], h, j), job.depth, room + j * job.depth);
+  return {room, job.depth};
 }
 
 /// Does `count` heads, counted through all batch rows.
-inline void attend_heads(const Attention<float>& job, Index first, Index count) {
-  const Index band = band_of(job);
-  const Index padded = round_up(job.keys, lanes), stride = odd_lines(padded);
-  const Scratch<float> keys(job.depth * stride), scores(band * stride), ceilings(padded);
+inline void attend_heads(const Attention<float>& given, Index first, Index count) {
+  constexpr Index most = QueryBlock::most;
+  const Attention<float> job = given;
+  const Scratch<float> memory(job.keys * (most + (job.rows ? 2 * job.depth : 0)));
+  float *weights = memory.data(), *room = weights + job.keys * most;
+  Matrix<float> k, v;
   for (Index head = first; head < first + count; ++head) {
-    const Index b = head / job.heads, h = head % job.heads, shared = h / job.group;
-    if (h == 0 || head == first) score_ceilings(job, b, ceilings.data());
-    if (h % job.group == 0 || head == first)
-      pack(head_of(job.k, b, shared).transposed(), job.depth, job.keys, keys.data(), stride);
-    for (Index top = 0; top < job.queries; top += band) {
-      const Index rows = std::min(band, job.queries - top);
-      const Index seen = job.causal ? job.position(top + rows) : job.keys;
-      const Matrix<float> q = head_of(job.q, b, h).from(top, 0), v = head_of(job.v, b, shared);
-      small_gemm({rows, round_up(seen, lanes), job.depth, q, {keys.data(), stride}, scores.data(), stride});
-      for (Index i = 0; i < rows; ++i) weigh(job, b, h, top + i, ceilings.data(), scores.data() + i * stride);
-      small_gemm({rows, job.depth, seen, {scores.data(), stride}, v, job.out.at(b, h, top), job.out.stride});
+    const Index b = head / job.heads, h = head % job.heads;
+    if (h % job.group == 0 || head == first) {
+      k = gathered(job, job.k, b, h / job.group, room);
+      v = gathered(job, job.v, b, h / job.group, job.rows ? room + job.keys * job.depth : nullptr);
+    }
+    for (Index top = 0; top < job.queries; top += most) {
+      const QueryBlock block{job, b, h, top};
+      block.weigh(k, weights);
+      for (Index i = 0; job.weights && i < block.queries; ++i) {
+        float* row = job.weights + (head * job.queries + top + i) * job.keys;
+        std::fill_n(row, job.keys, 0.0F);
+        for (Index j = 0; j < block.keys; ++j) row[block.first + j] = weights[j * most + i];
+      }
+      for (Index lane = 0; job.dropout_rate > 0 && lane < block.queries; lane += lanes) {
+        const DropoutMask dropped = block.dropout(lane);
+        for (Index j = 0; j < block.keys; ++j)
+          store(dropped(load(weights + j * most + lane), j), weights + j * most + lane);
+      }
+      small_gemm({block.queries,
+                  job.depth,
+                  block.keys,
+                  {weights, 1, most},
+                  v.from(block.first, 0),
+                  job.out.at(b, h, top),
+                  job.out.stride});
     }
   }
 }
 
-/// The same for the backward pass.
+/// Turns the gradients of a block's weights into `scale` times those of its scores, and the weights into those after
+/// dropout.
+inline void softmax_backward(const QueryBlock& block, float scale, float* weights, float* gradients) {
+  constexpr Index most = QueryBlock::most;
+  const Index keys = block.keys;
+  const bool drops = block.job.dropout_rate > 0;
+  for (Index lane = 0; lane < block.queries; lane += lanes, weights += lanes, gradients += lanes) {
+    const DropoutMask dropped = drops ? block.dropout(lane) : DropoutMask({}, hn::Zero(ints));
+    Floats mean = splat(0);
+    for (Index j = 0; j < keys; ++j) {
+      if (drops) store(dropped(load(gradients + j * most), j), gradients + j * most);
+      mean = hn::MulAdd(load(weights + j * most), load(gradients + j * most), mean);
+    }
+    for (Index j = 0; j < keys; ++j) {
+      const Floats weight = load(weights + j * most);
+      store(weight * splat(block.hides(j) ? 0 : scale) * (load(gradients + j * most) - mean), gradients + j * most);
+      if (drops) store(dropped(weight, j), weights + j * most);
+    }
+  }
+}
+
+/// Starts to fetch a head, which the forward pass left long ago.
+template <class T>
+HWY_INLINE void fetch_head(const HeadRows<T>& x, Index b, Index h, Index positions, Index depth) {
+  Upcoming{x.at(b, h), positions, x.stride, depth}.fetch(QueryBlock::most);
+}
+
 inline void attend_heads_backward(const AttentionBackward<float>& job, Index first, Index count) {
+  constexpr Index most = QueryBlock::most;
   const Attention<float> f = job.forward;
-  const Index padded = round_up(f.keys, lanes), stride = odd_lines(padded);
-  const Scratch<float> values(f.depth * stride), scores(f.queries * stride), ceilings(padded);
-  const Scratch<float> kept(f.dropout_rate > 0 ? f.queries * f.keys : 0);
-  const Matrix<float> d_scores{scores.data(), stride};
-  const Index band = f.causal ? band_of(f) : std::max<Index>(f.queries, 1);
-  // The keys that are worked on for a query: all that its band sees, and those of any band of keys that it reaches
-  // into.
-  const auto seen_by = [&](Index query) {
-    const Index last = f.position(std::min(f.queries, (query / band + 1) * band));
-    return f.causal ? std::min(f.keys, round_up(last, band)) : f.keys;
-  };
+  const Scratch<float> memory(2 * f.keys * most);
+  float *weights = memory.data(), *d_scores = weights + f.keys * most;
   for (Index head = first; head < first + count; ++head) {
     const Index b = head / f.heads, h = head % f.heads, shared = h / f.group;
-    if (h == 0 || head == first) score_ceilings(f, b, ceilings.data());
-    const Matrix<float> weights{f.weights + head * f.queries * f.keys, f.keys};
-    const Matrix<float> d_out = head_of(job.d_out, b, h);
-    pack(head_of(f.v, b, shared).transposed(), f.depth, f.keys, values.data(), stride);
-    fetch_next_head(f.v, b, shared, f.heads / f.group, f.keys, f.depth);
-    for (Index top = 0; top < f.queries; top += band) {
-      const Index rows = std::min(band, f.queries - top);
-      small_gemm({rows,
-                  round_up(seen_by(top), lanes),
+    const Index next_b = (head + 1) / f.heads, next_h = (head + 1) % f.heads;
+    for (Index top = 0; top < f.queries; top += most) {
+      const QueryBlock block{f, b, h, top};
+      const Index queries = block.queries, keys = block.keys, from = block.first;
+      const Matrix<float> d_out = head_of(job.d_out, b, h, top);
+      block.weigh(head_of(f.k, b, shared), weights);
+      block.dot_products(head_of(f.v, b, shared), d_out, d_scores);
+      softmax_backward(block, job.d_bias ? 1 : f.scale, weights, d_scores);
+      for (Index i = 0; job.d_bias && i < queries; ++i) {
+        for (Index j = 0; j < keys; ++j) job.d_bias[block.offset() + i * f.keys + j] += d_scores[j * most + i];
+      }
+      for (Index at = 0; job.d_bias && at < keys * most; at += lanes)
+        store(load(d_scores + at) * splat(f.scale), d_scores + at);
+      const bool fetches = top == 0 && head + 1 < first + count;
+      if (fetches) fetch_head(f.k, next_b, next_h / f.group, f.keys, f.depth);
+      small_gemm({keys, f.depth, queries, {weights, most}, d_out, job.dv.at(b, shared, from), job.dv.stride, true});
+      if (fetches) fetch_head(f.q, next_b, next_h, f.queries, f.depth);
+      small_gemm({keys,
                   f.depth,
-                  d_out.from(top, 0),
-                  {values.data(), stride},
-                  scores.data() + top * stride,
-                  stride});
+                  queries,
+                  {d_scores, most},
+                  head_of(f.q, b, h, top),
+                  job.dk.at(b, shared, from),
+                  job.dk.stride,
+                  true});
+      if (fetches) fetch_head(f.v, next_b, next_h / f.group, f.keys, f.depth);
+      small_gemm({queries,
+                  f.depth,
+                  keys,
+                  {d_scores, 1, most},
+                  head_of(f.k, b, shared, from),
+                  job.dq.at(b, h, top),
+                  job.dq.stride,
+                  true});
     }
-    for (Index i = 0; i < f.queries; ++i) {
-      const float* weight = weights.from(i, 0).data;
-      float* row = scores.data() + i * stride;
-      const Index seen = seen_by(i);
-      if (f.dropout_rate > 0) {
-        dropout(f.dropout(b, h, i, row, row));
-        dropout(f.dropout(b, h, i, weight, kept.data() + i * f.keys));
-      }
-      float* d_bias = job.d_bias ? job.d_bias + (h * f.queries + i) * f.keys : nullptr;
-      Floats mean = splat(0);
-      each_vector(seen, [&](auto part) HWY_ATTR { mean = hn::MulAdd(part.get(weight), load(row + part.at), mean); });
-      mean = hn::SumOfLanes(floats, mean);
-      each_vector(seen, [&](auto part) HWY_ATTR {
-        const Floats d_score = hn::IfThenElseZero(load(ceilings.data() + part.at) > splat(0),
-                                                  part.get(weight) * (load(row + part.at) - mean));
-        if (d_bias) part.put(part.get(d_bias) + d_score, d_bias);
-        store(d_score * splat(f.scale), row + part.at);
-      });
-    }
-    const Matrix<float> used = f.dropout_rate > 0 ? Matrix<float>{kept.data(), f.keys} : weights;
-    // Each key's gradient is a sum over the queries that see it.
-    const auto add_to_keys = [&](Matrix<float> factors, Matrix<float> by_query, const HeadRows<float>& to) HWY_ATTR {
-      const Index step = f.causal ? band : f.keys;
-      for (Index top = 0; top < f.keys; top += step) {
-        const Index from = f.causal ? std::max<Index>(0, top - f.position(0)) : 0;
-        small_gemm({std::min(step, f.keys - top), f.depth, f.queries - from, factors.from(from, top).transposed(),
-                    by_query.from(from, 0), to.at(b, shared, top), to.stride, true});
-      }
-    };
-    add_to_keys(used, d_out, job.dv);
-    fetch_next_head(f.k, b, shared, f.heads / f.group, f.keys, f.depth);
-    for (Index top = 0; top < f.queries; top += band) {
-      small_gemm({std::min(band, f.queries - top), f.depth, seen_by(top), d_scores.from(top, 0),
-                  head_of(f.k, b, shared), job.dq.at(b, h, top), job.dq.stride, true});
-    }
-    fetch_next_head(f.q, b, h, f.heads, f.queries, f.depth);
-    add_to_keys(d_scores, head_of(f.q, b, h), job.dk);
   }
 }
 

@@ -67,23 +67,37 @@ inline void activate(const Activate<float>& job) {
   }
 }
 
+/// Applies dropout to a vector whose lanes are the elements `offsets` + `at` of a job.
+class DropoutMask {
+ public:
+  DropoutMask(const Dropout<float>& job, Ints offsets)
+      : job_(job), counters_(hn::BitCast(words, offsets) + word(job.key + job.first)) {}
+
+  HWY_INLINE Floats operator()(Floats x, Index at) const {
+    auto bits = counters_ + word(at);
+    bits = (bits ^ hn::ShiftRight<16>(bits)) * word(job_.multipliers[0]) + word(job_.key >> 32);
+    bits = (bits ^ hn::ShiftRight<15>(bits)) * word(job_.multipliers[1]);
+    return hn::IfThenZeroElse(hn::RebindMask(floats, bits < word(threshold_)), x * splat(boost_));
+  }
+
+ private:
+  static constexpr hn::ScalableTag<std::uint32_t> words{};
+  using Words = hn::Vec<decltype(words)>;
+  static HWY_INLINE Words word(std::uint64_t value) { return hn::Set(words, static_cast<std::uint32_t>(value)); }
+
+  Dropout<float> job_;
+  Words counters_;
+  std::uint32_t threshold_ = job_.threshold();
+  float boost_ = 1 / (1 - job_.rate);
+};
+
 inline void dropout(const Dropout<float>& given) {
   const Dropout<float> job = given;
   const auto base = [&](auto part) HWY_ATTR { return job.base ? part.get(job.base) : splat(0); };
   if (job.rate == 0)
     return each_vector(job.count, [&](auto part) HWY_ATTR { part.put(base(part) + part.get(job.x), job.y); });
-
-  const hn::ScalableTag<std::uint32_t> words;
-  const auto word = [&](std::uint64_t value) HWY_ATTR { return hn::Set(words, static_cast<std::uint32_t>(value)); };
-  const auto counters = hn::Iota(words, 0) + word(job.key + job.first);
-  const auto threshold = word(job.threshold());
-  const Floats boost = splat(1 / (1 - job.rate));
-  each_vector(job.count, [&](auto part) HWY_ATTR {
-    auto bits = counters + word(part.at);
-    bits = (bits ^ hn::ShiftRight<16>(bits)) * word(job.multipliers[0]) + word(job.key >> 32);
-    bits = (bits ^ hn::ShiftRight<15>(bits)) * word(job.multipliers[1]);
-    part.put(base(part) + hn::IfThenZeroElse(hn::RebindMask(floats, bits < threshold), part.get(job.x) * boost), job.y);
-  });
+  const DropoutMask dropped(job, hn::Iota(ints, 0));
+  each_vector(job.count, [&](auto part) HWY_ATTR { part.put(base(part) + dropped(part.get(job.x), part.at), job.y); });
 }
 
 inline void merge_gradients(const MergeGradients<float>& given) {

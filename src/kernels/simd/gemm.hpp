@@ -2,42 +2,40 @@
 // left one, in the second, pass by it.
 #pragma once
 
-#include "kernels/simd/pack.hpp"
+#include "kernels/simd/bfloat16.hpp"
 #include "kernels/simd/share.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace heed::detail::HWY_NAMESPACE {
 
-inline constexpr Index most_depth = 256;
 inline constexpr Index left_block_floats = 80 * 1024;
+
+/// How much of a sum's `depth` one panel holds.
+template <class Format>
+constexpr Index panel_depth(Index depth) {
+  return even_part(parts_of(depth, Format::per_float), most_panel_rows) * Format::per_float;
+}
 
 /// Calls `panel(start, depth, column)`, which returns a packed panel and what to fetch meanwhile, and multiplies by it.
 /// `later` is memory that the caller will need next, and takes the place of a dense stretch.
-template <class PanelSource>
+template <class Format, class PanelSource>
 HWY_INLINE void multiply_blocks(const Gemm<float>& job, const PanelSource& panel, Stretch later) {
-  const Index step = even_part(job.k, most_depth);
-  const Index height = round_up(even_part(job.m, left_block_floats / step), tile_rows);
-  // Packing pays with enough columns to use the tiles on. Dense rows are nearly as good as they are.
-  const bool packs = job.m > 2 * tile_rows && job.n >= (job.a.column_stride == 1 ? 512 : 64);
-  const auto multiply = packs ? multiply_panel<Left::packed> : multiply_panel<Left::strided>;
-  const Scratch<float> tiles(packs ? height / tile_rows * packed_tile_floats(step) : 0);
+  const Index step = panel_depth<Format>(job.k);
+  const Index height = round_up(even_part(job.m, left_block_floats * Format::per_float / step), tile_rows);
+  const Scratch<float> tiles(Format::left_floats(job, height, step));
   const Index later_share = parts_of(later.floats, parts_of(job.n, panel_width));
 
   for (Index top = 0; top < job.m; top += height) {
     const Index rows = std::min(height, job.m - top);
     for (Index start = 0; start == 0 || start < job.k; start += step) {
       const Index depth = std::min(step, job.k - start);
-      Matrix<float> a = job.a.from(top, start);
-      if (packs) {
-        pack_left(a, rows, depth, tiles.data());
-        a = {tiles.data()};
-      }
+      const auto [a, multiply] = Format::pack_left(job, job.a.from(top, start), rows, depth, tiles.data());
       for (Index column = 0; column < job.n; column += panel_width) {
         auto [b, ahead] = panel(start, depth, column);
         if (later_share > 0) ahead.dense = later.take(later_share);
         multiply({rows,
                   std::min(panel_width, job.n - column),
-                  depth,
+                  parts_of(depth, Format::per_float),
                   a,
                   {b, panel_width},
                   job.c + top * job.c_stride + column,
@@ -50,13 +48,14 @@ HWY_INLINE void multiply_blocks(const Gemm<float>& job, const PanelSource& panel
   }
 }
 
-inline void gemm(const Gemm<float>& job, Stretch later = {}) {
+template <class Format = Float32>
+void gemm(const Gemm<float>& job, Stretch later = {}) {
   if (job.m == 0 || job.n == 0) return;
-  const Scratch<float> packed(most_depth * panel_width);
-  multiply_blocks(
+  const Scratch<float> packed(most_panel_rows * panel_width);
+  multiply_blocks<Format>(
       job,
       [&](Index start, Index depth, Index column) HWY_ATTR {
-        pack(job.b.from(start, column), depth, std::min(panel_width, job.n - column), packed.data(), panel_width);
+        Format::pack_right(job.b.from(start, column), depth, std::min(panel_width, job.n - column), packed.data());
         const bool last = column + panel_width >= job.n;
         const Index next_depth = last ? std::min(depth, job.k - start - depth) : depth;
         const Index next_column = last ? 0 : column + panel_width;
@@ -71,35 +70,36 @@ inline void gemm(const Gemm<float>& job, Stretch later = {}) {
 }
 
 /// A right factor packed whole, for many products.
+template <class Format = Float32>
 class Panels {
  public:
-  static Index floats_for(Index depth, Index columns) { return depth * round_up(columns, panel_width); }
+  static Index floats_for(Index depth, Index columns) { return rows_for(depth) * round_up(columns, panel_width); }
 
   Panels(Matrix<float> b, Index depth, Index columns, float* memory)
       : data_(memory), depth_(depth), columns_(round_up(columns, panel_width)) {
-    const Index step = even_part(depth, most_depth);
+    const Index step = panel_depth<Format>(depth);
     for (Index column = 0; column < columns; column += panel_width) {
       for (Index start = 0; start < depth; start += step) {
         const Index part = std::min(step, depth - start);
-        pack(b.from(start, column), part, std::min(panel_width, columns - column), panel(start, part, column),
-             panel_width);
+        Format::pack_right(b.from(start, column), part, std::min(panel_width, columns - column),
+                           panel(start, part, column));
       }
     }
   }
 
   /// Does `job` with these columns, from `first` on, in place of `job.b`.
   void multiply(const Gemm<float>& job, Index first = 0, Stretch later = {}) const {
-    multiply_blocks(
+    multiply_blocks<Format>(
         job,
         [&](Index start, Index depth, Index column) HWY_ATTR {
           const float* b = panel(start, depth, first + column);
-          return std::pair(b, Ahead{.dense{b + depth * panel_width, depth * panel_width}});
+          return std::pair(b, Ahead{.dense{b + rows_for(depth) * panel_width, rows_for(depth) * panel_width}});
         },
         later);
   }
 
   void copy_column(Index column, float* to) const {
-    const Index step = even_part(depth_, most_depth), within = column % panel_width;
+    const Index step = panel_depth<Format>(depth_), within = column % panel_width;
     for (Index start = 0; start < depth_; start += step) {
       const Index part = std::min(step, depth_ - start);
       const float* from = panel(start, part, column - within) + within;
@@ -108,7 +108,10 @@ class Panels {
   }
 
  private:
-  float* panel(Index start, Index depth, Index column) const { return data_ + start * columns_ + column * depth; }
+  static Index rows_for(Index depth) { return parts_of(depth, Format::per_float); }
+  float* panel(Index start, Index depth, Index column) const {
+    return data_ + rows_for(start) * columns_ + column * rows_for(depth);
+  }
 
   float* data_;
   Index depth_, columns_;

@@ -13,6 +13,7 @@ namespace heed::detail::HWY_NAMESPACE {
 /// packing and a sum over classes is a sum of whole vectors. The gradient of the logits is odds × a factor for each
 /// token - a constant - a spike at the target. It is never formed: the factor goes onto the other side of each product,
 /// the spike into `odds`, and the constant is an outer product of sums.
+template <class Format>
 class LossBlock {
  public:
   LossBlock(const CrossEntropy<float>& job, std::span<const Index> rows)
@@ -66,22 +67,22 @@ class LossBlock {
       each_vector(width, [&](auto part) HWY_ATTR { part.put(part.get(x(t)) * splat(factors[t]), x(t)); });
     }
 
-    const Scratch<float> memory(Panels::floats_for(tokens_, width)), dx(groups_ * tokens_ * width);
-    const Panels scaled({x(0), width}, tokens_, width, memory.data());
+    const Scratch<float> memory(Panels<Format>::floats_for(tokens_, width)), dx(groups_ * tokens_ * width);
+    const Panels<Format> scaled({x(0), width}, tokens_, width, memory.data());
     each_chunk([&](Index group, Index first, Index count) HWY_ATTR {
       const Matrix<float> odds{odds_.data() + first * stride_, stride_};
       const float* weight = job_.weight + first * width;
       scaled.multiply({count, width, tokens_, odds, {}, job_.d_weight + first * width, width, true, x_sum.data()}, 0,
                       {weight, count * width});
-      gemm({tokens_,
-            width,
-            count,
-            odds.transposed(),
-            {weight, width},
-            dx.data() + group * tokens_ * width,
-            width,
-            first > group * group_size_},
-           {odds.from(count, 0).data, count * stride_});
+      gemm<Format>({tokens_,
+                    width,
+                    count,
+                    odds.transposed(),
+                    {weight, width},
+                    dx.data() + group * tokens_ * width,
+                    width,
+                    first > group * group_size_},
+                   {odds.from(count, 0).data, count * stride_});
       for (Index c = 0; job_.d_bias && c < count; ++c) {
         Floats total = splat(0);
         each_vector(tokens_, [&](auto part) HWY_ATTR { total += part.get(&odds(c, 0)) * part.get(factors.data()); });
@@ -129,8 +130,8 @@ class LossBlock {
 
   void find_odds() {
     const Index width = job_.width, padded = padded_, stride = stride_;
-    const Scratch<float> memory(Panels::floats_for(width, padded));
-    const Panels inputs(Matrix<float>{x(0), width}.transposed(), width, padded, memory.data());
+    const Scratch<float> memory(Panels<Format>::floats_for(width, padded));
+    const Panels<Format> inputs(Matrix<float>{x(0), width}.transposed(), width, padded, memory.data());
     PoolVector<float> shifts(padded);
     std::transform(references_.begin(), references_.end(), shifts.begin(), std::negate());
     PoolVector<float> masses(groups_ * stride), weight_sums(groups_ * width);
@@ -166,7 +167,8 @@ class LossBlock {
   PoolVector<float> references_, mass_, weight_sum_;
 };
 
-inline void cross_entropy(const CrossEntropy<float>& job) {
+template <class Format>
+void cross_entropy(const CrossEntropy<float>& job) {
   PoolVector<Index> rows;
   rows.reserve(job.rows);
   for (Index row = 0; row < job.rows; ++row) {
@@ -176,7 +178,7 @@ inline void cross_entropy(const CrossEntropy<float>& job) {
   const Index most = std::clamp<Index>((Index{16} << 20) / job.classes - 2 * line_floats, 64, 320);
   const Index step = round_up(even_part(std::ssize(rows), most), lanes);
   for (Index first = 0; first < std::ssize(rows); first += step) {
-    LossBlock block(job, std::span(rows).subspan(first, std::min(step, std::ssize(rows) - first)));
+    LossBlock<Format> block(job, std::span(rows).subspan(first, std::min(step, std::ssize(rows) - first)));
     block.forward();
     block.backward();
   }

@@ -100,9 +100,43 @@ inline void pack_left_columns(Matrix<float> a, Index rows, Index depth, float* t
 }
 
 /// Copies `rows × depth` of `a` into tiles, each of `packed_tile_floats(depth)`.
-inline void pack_left(Matrix<float> a, Index rows, Index depth, float* to) {
+inline void pack_tiles(Matrix<float> a, Index rows, Index depth, float* to) {
   (a.column_stride == 1 ? pack_left_rows : pack_left_columns)(a, rows, depth, to);
 }
+
+inline constexpr Index most_panel_rows = 256;
+
+/// Some rows of a left factor, and what multiplies them by a panel.
+struct LeftBlock {
+  Matrix<float> a;
+  void (*multiply)(const Gemm<float>&, const Ahead&);
+};
+
+/// A format says how the factors of a product are prepared for the tiles.
+struct Float32 {
+  /// So many elements take the place of one float.
+  static constexpr Index per_float = 1;
+
+  static void pack_right(Matrix<float> b, Index depth, Index columns, float* to) {
+    pack(b, depth, columns, to, panel_width);
+  }
+
+  /// Packing pays with enough columns to use the tiles on. Dense rows are nearly as good as they are.
+  static bool packs(const Gemm<float>& job) {
+    return job.m > 2 * tile_rows && job.n >= (job.a.column_stride == 1 ? 512 : 64);
+  }
+
+  /// The room that `pack_left` needs.
+  static Index left_floats(const Gemm<float>& job, Index rows, Index depth) {
+    return packs(job) ? parts_of(rows, tile_rows) * packed_tile_floats(depth) : 0;
+  }
+
+  static LeftBlock pack_left(const Gemm<float>& job, Matrix<float> a, Index rows, Index depth, float* to) {
+    if (!packs(job)) return {a, multiply_panel<Left::strided>};
+    pack_tiles(a, rows, depth, to);
+    return {{to}, multiply_panel<Left::packed>};
+  }
+};
 
 }  // namespace heed::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

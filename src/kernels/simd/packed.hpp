@@ -10,7 +10,7 @@ namespace heed::detail::HWY_NAMESPACE {
 class PackedFloats final : public PackedMatrix {
  public:
   PackedFloats(const float* weight, Index out, Index in)
-      : memory_(Panels::floats_for(in, out) * sizeof(float)),
+      : memory_(Panels<>::floats_for(in, out) * sizeof(float)),
         panels_(Matrix<float>{weight, in}.transposed(), in, out, memory_.as<float>().data()) {}
 
   void multiply(const Gemm<float>& job, Index first_column) const override {
@@ -23,7 +23,7 @@ class PackedFloats final : public PackedMatrix {
 
  private:
   Pages memory_;
-  Panels panels_;
+  Panels<> panels_;
 };
 
 }  // namespace heed::detail::HWY_NAMESPACE

@@ -1,7 +1,7 @@
 // The kernels as the table has them: each cuts a large job into shares for the threads that are free.
 #pragma once
 
-#include "kernels/simd/attention.hpp"
+#include "kernels/simd/cached_attention.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace heed::detail::HWY_NAMESPACE::parallel {
@@ -25,18 +25,19 @@ void split(const Job& job, Index Job::*size, Index step, Index elements, const W
   });
 }
 
-inline void gemm(const Gemm<float>& job) {
+template <class Format>
+void gemm(const Gemm<float>& job) {
   if (job.m <= job.n) {
     return share_columns(job, [](Gemm<float> part, Index first) {
       part.b = part.b.from(0, first);
-      HWY_NAMESPACE::gemm(part);
+      HWY_NAMESPACE::gemm<Format>(part);
     });
   }
   // Each thread reads the whole of one factor, which should be the smaller.
   split(job, &Gemm<float>::m, tile_rows, job.m * job.n * job.k / element_cost, [](Gemm<float> part, Index first) {
     part.a = part.a.from(first, 0);
     advance(first * part.c_stride, part.c);
-    HWY_NAMESPACE::gemm(part);
+    HWY_NAMESPACE::gemm<Format>(part);
   });
 }
 
@@ -99,9 +100,12 @@ inline Index cost_of(const Attention<float>& job) {
 }
 
 inline void attention(const Attention<float>& job) {
-  share_range(job.batch * (job.rows ? job.queries : job.heads), 1, cost_of(job), [&](Index first, Index count) {
-    job.rows ? attend_scattered(job, first, count) : attend_heads(job, first, count);
-  });
+  if (job.rows && job.queries < lanes) {
+    return share_range(job.batch * job.queries * job.heads, job.group, cost_of(job) * element_cost,
+                       [&](Index first, Index count) { attend_cached(job, first, count); });
+  }
+  share_range(job.batch * job.heads, 1, cost_of(job),
+              [&](Index first, Index count) { attend_heads(job, first, count); });
 }
 
 /// Heads that add to the same gradient stay on one thread: those of a group, and with a bias the same head of all rows.

@@ -22,8 +22,20 @@ HWY_INLINE Floats add_product(Floats sum, Floats a, Floats b) {
 #endif
 }
 
-/// How the left factor lies: as its strides say, or as `pack_left` leaves it.
-enum class Left { strided, packed };
+/// How the left factor lies: as its strides say; as `pack_tiles` leaves it; or strided, where each float of both
+/// factors stands for two bfloat16 numbers.
+enum class Left { strided, packed, bfloat16 };
+
+template <Left Layout>
+HWY_INLINE Floats add_products(Floats sum, Floats a, Floats b) {
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (Layout == Left::bfloat16) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    return sum;
+  }
+#endif
+  return add_product(sum, a, b);
+}
 
 /// A packed tile holds its rows' elements in the order in which they are used, and then some slack for packing it.
 constexpr Index packed_tile_floats(Index depth) { return depth * tile_rows + line_floats; }
@@ -56,7 +68,7 @@ HWY_INLINE void multiply_tile(const Gemm<float>& job, const float* a, float* c, 
   const float* b = job.b.data;
   constexpr bool packed = Layout == Left::packed;
   const Index a_row = packed ? 1 : job.a.row_stride, a_step = packed ? tile_rows : job.a.column_stride;
-  const Index b_step = packed ? panel_width : job.b.row_stride;
+  const Index b_step = Layout == Left::strided ? job.b.row_stride : panel_width;
   const auto step = [&]() HWY_ATTR __attribute__((always_inline)) {
     Floats right[Vectors];
     HEED_UNROLL
@@ -65,7 +77,7 @@ HWY_INLINE void multiply_tile(const Gemm<float>& job, const float* a, float* c, 
     for (Index i = 0; i < Rows; ++i) {
       const Floats factor = splat(a[i * a_row]);
       HEED_UNROLL
-      for (Index j = 0; j < Vectors; ++j) sums[i][j] = add_product(sums[i][j], factor, right[j]);
+      for (Index j = 0; j < Vectors; ++j) sums[i][j] = add_products<Layout>(sums[i][j], factor, right[j]);
     }
     a += a_step;
     b += b_step;
@@ -127,7 +139,7 @@ HWY_INLINE void multiply_whole_panel(const Gemm<float>& job, Ahead ahead = {}) {
   if (job.m <= tile_rows) ahead = {};
   // Two middling tiles keep more multipliers busy than a full one and a thin one.
   const Index thin = job.m % tile_rows;
-  const Index rest = Layout == Left::strided && thin > 0 && thin < 4 && job.m > tile_rows ? thin + tile_rows : thin;
+  const Index rest = Layout != Left::packed && thin > 0 && thin < 4 && job.m > tile_rows ? thin + tile_rows : thin;
   const Index last = rest > tile_rows ? rest / 2 : 0;
   tiles(0, tile_rows, (job.m - rest) / tile_rows);
   tiles(job.m - rest, rest - last, 1);

@@ -65,9 +65,13 @@ struct Rest {
 #endif
   }
   HWY_INLINE void put(Floats value, float* row) const {
+#if HWY_TARGET == HWY_AVX3 && !HWY_IS_ASAN
+    hn::BlendedStore(value, hn::FirstN(floats, count), floats, row + at);
+#else
     float values[lanes];
     store(value, values);
     std::memcpy(row + at, values, count * sizeof(float));
+#endif
   }
   /// Zeroes the lanes beyond the row.
   HWY_INLINE Floats only(Floats value) const { return hn::IfThenElseZero(hn::FirstN(floats, count), value); }

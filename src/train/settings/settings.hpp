@@ -34,7 +34,7 @@ struct TrainSettings {
   Count steps, epochs, patience, pause_at;
   Real minutes;
 
-  Text schedule;
+  Text schedule, precision;
   Count batch_tokens, warmup, average, seed;
   Real learning_rate, dropout, label_smoothing, weight_decay, clip_norm, beta1, beta2;
 

@@ -45,12 +45,13 @@ hwy_dep = dependency('libhwy', required: needed, include_type: 'system')
 fmt_dep = dependency('fmt', required: needed, include_type: 'system')
 json_dep = dependency('nlohmann_json', required: needed, include_type: 'system')
 utf8proc_dep = dependency('libutf8proc', required: needed, include_type: 'system')
+pcre2_dep = dependency('libpcre2-8', version: '>=10.30', required: needed, include_type: 'system')
 sentencepiece_dep = dependency('sentencepiece', required: needed, include_type: 'system')
 zlib_dep = dependency('zlib', required: needed, include_type: 'system')
 xxhash_dep = dependency('libxxhash', version: '>=0.8', required: needed, include_type: 'system')
 cxxopts_dep = dependency('cxxopts', required: needed, include_type: 'system')
 with_tool = true
-foreach dep : [hwy_dep, fmt_dep, json_dep, utf8proc_dep, sentencepiece_dep, zlib_dep, xxhash_dep, cxxopts_dep]
+foreach dep : [hwy_dep, fmt_dep, json_dep, utf8proc_dep, pcre2_dep, sentencepiece_dep, zlib_dep, xxhash_dep, cxxopts_dep]
   with_tool = with_tool and dep.found()
 endforeach
 
@@ -78,6 +79,7 @@ if with_tool
     fmt_dep,
     json_dep,
     utf8proc_dep,
+    pcre2_dep,
     sentencepiece_dep,
     zlib_dep,
     xxhash_dep.partial_dependency(compile_args: true, includes: true),

@@ -26,6 +26,7 @@ TOOL_LIBRARIES = (
     "cxxopts",
     "sentencepiece",
     "utf8proc",
+    "pcre2",
     "zlib",
     "archive",
     "unicode/",

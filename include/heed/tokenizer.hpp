@@ -21,7 +21,8 @@ class Tokenizer {
  public:
   enum class Side { source, target };
 
-  /// `kind` is `bpe`, `unigram`, `word` or `char`. `size` includes the special tokens, and shrinks if the text cannot
+  /// `kind` is `bpe`, `unigram`, `word` or `char`, which fold white space, or `byte-bpe`, which gives every text back
+  /// byte for byte. `size` includes the special tokens, and shrinks if the text cannot
   /// fill it; 0 suits it to the text. The same lines give the same tokenizer. Throws UsageError for another kind, or a
   /// size below the alphabet's.
   static Tokenizer learn(std::span<const std::string> lines, std::string_view kind = "bpe", int size = 0);
@@ -43,6 +44,7 @@ class Tokenizer {
   int size() const;
   /// The token as the vocabulary has it, such as `▁dog` or `</s>`; an id outside the vocabulary gives `<id:N>`.
   std::string spelling(Token token) const;
+  /// -1 for a pretrained tokenizer that has none.
   Token end_token() const;
 
  private:

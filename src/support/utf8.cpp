@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include <heed/error.hpp>
+
 namespace heed {
 
 Character detail::first_wide_character(std::string_view text) {
@@ -18,6 +20,12 @@ bool is_utf8(std::string_view text) {
   while (!text.empty())
     if (!take_character(text).valid()) return false;
   return true;
+}
+
+void require_utf8(std::string_view text) {
+  for (std::string_view rest = text; !rest.empty();)
+    if (!take_character(rest).valid())
+      throw Error("byte " + std::to_string(text.size() - rest.size()) + " of the text is not UTF-8");
 }
 
 void append_utf8(std::string& text, char32_t code) {

@@ -29,6 +29,8 @@ inline Character take_character(std::string_view& text) {
 }
 
 bool is_utf8(std::string_view text);
+/// Throws Error, saying where, unless it is.
+void require_utf8(std::string_view text);
 void append_utf8(std::string& text, char32_t code);
 
 }  // namespace heed

@@ -95,8 +95,13 @@ std::string clean_text(std::string_view text) {
   return may_compose ? composed(clean) : clean;
 }
 
-std::string composed(std::string_view text) { return mapped(text, UTF8PROC_STABLE | UTF8PROC_COMPOSE); }
-std::string decomposed(std::string_view text) { return mapped(text, UTF8PROC_STABLE | UTF8PROC_DECOMPOSE); }
+std::string normalized(std::string_view text, bool compose, bool compatible) {
+  return mapped(
+      text, UTF8PROC_STABLE | (compose ? UTF8PROC_COMPOSE : UTF8PROC_DECOMPOSE) | (compatible ? UTF8PROC_COMPAT : 0));
+}
+
+std::string composed(std::string_view text) { return normalized(text, true, false); }
+std::string decomposed(std::string_view text) { return normalized(text, false, false); }
 std::string case_folded(std::string_view text) { return mapped(text, UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE); }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {

@@ -22,6 +22,8 @@ std::string clean_text(std::string_view text);
 std::string composed(std::string_view text);
 std::string decomposed(std::string_view text);
 std::string case_folded(std::string_view text);
+/// Any of the four normal forms.
+std::string normalized(std::string_view text, bool compose, bool compatible);
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 

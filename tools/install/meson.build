@@ -30,6 +30,7 @@ if with_tool
     'dl': cpp.find_library('dl', required: false),
     'fmt': fmt_dep,
     'hwy': hwy_dep,
+    'pcre2-8': pcre2_dep,
     'sentencepiece_train sentencepiece': sentencepiece_dep,
     'utf8proc': utf8proc_dep,
     'z': zlib_dep,

@@ -5,6 +5,7 @@
 
 #include "support/files.hpp"
 #include "text/tokenize/learn.hpp"
+#include "text/tokenize/pipeline/pipeline.hpp"
 #include "text/tokenize/vocabulary.hpp"
 
 namespace heed {
@@ -16,7 +17,9 @@ struct Tokenizer::State {
 
 Tokenizer Tokenizer::learn(std::span<const std::string> lines, std::string_view kind, int size) {
   require_range("the size of a vocabulary", size, 0, max_vocabulary_size);
-  const auto learned = learn_tokenizer(lines, {.kind = parse_tokenizer_kind(kind), .size = size, .warn = {}});
+  const std::shared_ptr<const TokenizerBase> learned =
+      kind == "byte-bpe" ? learn_text_tokenizer(lines, "bpe", size)
+                         : learn_tokenizer(lines, {.kind = parse_tokenizer_kind(kind), .size = size, .warn = {}});
   return Tokenizer(std::make_shared<const State>(State{{learned, learned}, learned.get()}));
 }
 
@@ -37,8 +40,13 @@ void Tokenizer::save(const std::filesystem::path& folder) const {
 }
 
 std::vector<Token> Tokenizer::encode(std::string_view text) const {
-  Tokens tokens = state_->chosen->encode(text);
-  tokens.pop_back();
+  Tokens tokens;
+  if (state_->chosen->kind() == TokenizerKind::pipeline) {
+    static_cast<const PipelineTokenizer&>(*state_->chosen).append_ids(text, tokens);
+  } else {
+    tokens = state_->chosen->encode(text);
+    tokens.pop_back();
+  }
   return tokens;
 }
 

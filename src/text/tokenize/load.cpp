@@ -6,6 +6,7 @@
 #include <heed/error.hpp>
 
 #include "support/files.hpp"
+#include "text/tokenize/pipeline/pipeline.hpp"
 #include "text/tokenize/pretrained.hpp"
 #include "text/tokenize/sentencepiece/piece_proto.hpp"
 #include "text/tokenize/word_level.hpp"
@@ -50,6 +51,9 @@ class Folder {
   }
 
   const TokenizerFiles& files() const { return files_; }
+  TokenizerFiles pipeline_files() const {
+    return in_memory_ != nullptr ? *in_memory_ : PipelineTokenizer::read_files(path_);
+  }
 
  private:
   std::filesystem::path path_;
@@ -98,9 +102,22 @@ Loaded load_prefixed(Folder folder, const std::string& prefix) {
   return folder.has(prefix + tokenizer_json_name) ? load_json(folder, prefix) : nullptr;
 }
 
+bool is_pipeline(Folder folder) {
+  if (folder.has("bpe.spm") || folder.has("unigram.spm") || folder.has("spiece.model")) return false;
+  if (!folder.has(tokenizer_json_name)) return folder.has("vocab.txt") || folder.has("merges.txt");
+  return folder.parse(tokenizer_json_name, [](const std::string& text) {
+    const bool is_t5 = text.find("<extra_id_0>") != std::string::npos && text.find("unk_id") != std::string::npos;
+    return !is_t5 && !is_word_level_json(text);
+  });
+}
+
 Tokenizers load_sides(const Folder& found) {
   if (found.has("source.spm") || found.has("target.spm"))
     return {load_marian(found, "source"), load_marian(found, "target")};
+  if (is_pipeline(found)) {
+    const Loaded both = PipelineTokenizer::from_files(found.pipeline_files(), found.path());
+    return {both, both};
+  }
   if (const Loaded both = found.has("spiece.model") ? load_t5(found) : load_prefixed(found, "")) return {both, both};
 
   Tokenizers sides{load_prefixed(found, "source."), load_prefixed(found, "target.")};

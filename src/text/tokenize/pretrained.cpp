@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "text/tokenize/pipeline/steps.hpp"
 #include "text/words.hpp"
 
 namespace heed {
@@ -27,10 +28,7 @@ PretrainedTokenizer::PretrainedTokenizer(TokenizerKind kind, std::vector<std::st
       files_(std::move(files)) {}
 
 std::string PretrainedTokenizer::cleaned_up(std::string text) const {
-  if (!clean_up_spaces_) return text;
-  for (const std::string_view spaced : {" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"})
-    text = replace_all(text, spaced, trim(spaced));
-  return text;
+  return clean_up_spaces_ ? pipeline::without_inner_spaces(std::move(text)) : text;
 }
 
 MarianTokenizer::MarianTokenizer(std::vector<std::string> spellings, const PieceModel& model,

@@ -8,7 +8,7 @@
 namespace heed {
 
 std::string_view tokenizer_name(TokenizerKind kind) {
-  constexpr std::array names{"word", "char", "bpe", "unigram", "marian", "t5"};
+  constexpr std::array names{"word", "char", "bpe", "unigram", "marian", "t5", "pipeline"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -14,10 +14,11 @@
 
 namespace heed {
 
-/// The first four are learned from text; `marian` and `t5` come with pretrained models.
-enum class TokenizerKind { word, character, bpe, unigram, marian, t5 };
+/// The first four are learned from text; `marian` and `t5` come with pretrained models. A `pipeline` is a
+/// PipelineTokenizer.
+enum class TokenizerKind { word, character, bpe, unigram, marian, t5, pipeline };
 
-/// `word`, `char`, `bpe`, `unigram`, `marian` or `t5`.
+/// `word`, `char`, `bpe`, `unigram`, `marian`, `t5` or `pipeline`.
 std::string_view tokenizer_name(TokenizerKind kind);
 
 struct SpecialTokens {
@@ -54,7 +55,7 @@ class TokenizerBase {
   /// token is ordinary text.
   virtual Tokens encode(std::string_view line) const = 0;
   /// The same tokens, each with its word.
-  WordTokens encode_words(std::string_view line) const;
+  virtual WordTokens encode_words(std::string_view line) const;
 
   /// Ordinary text. End, padding and start tokens, and ids outside the vocabulary, are left out.
   virtual std::string decode(std::span<const Token> tokens) const = 0;
@@ -80,7 +81,7 @@ struct Tokenizers {
 /// fingerprint.
 TokenizerFiles tokenizer_files(const Tokenizers& tokenizers);
 
-/// Reads the tokenizers of a heed folder, or of a Hugging Face MarianMT or T5 folder, telling them apart by the files
+/// Reads the tokenizers of a heed folder, or of a Hugging Face folder, telling them apart by the files
 /// present. Throws Error, naming the file, if they are missing or broken.
 Tokenizers load_tokenizers(const std::filesystem::path& folder);
 /// The same from files in memory.

@@ -42,28 +42,7 @@ constexpr const char* split_characters =
 /// Parses `text` and hands it to `read`, turning the library's exceptions into ours.
 template <class Read>
 auto read_json(std::string_view text, const Read& read) {
-  try {
-    return read(nlohmann::json::parse(text));
-  } catch (const nlohmann::json::exception& error) {
-    const std::string_view cause = error.what();
-    throw Error(fmt::format("not the JSON that was expected: {:.200}", cause.substr(cause.find(']') + 2)));
-  }
-}
-
-std::vector<std::string> spellings_by_id(const nlohmann::json& vocabulary) {
-  if (!vocabulary.is_object()) throw Error("a vocabulary must map tokens to their ids");
-  check_vocabulary_size(vocabulary.size());
-  std::vector<std::string> spellings;
-  for (const auto& [spelling, value] : vocabulary.get_ref<const nlohmann::json::object_t&>()) {
-    // A few published vocabularies skip some ids.
-    if (!value.is_number_unsigned() || value.get<std::size_t>() >= 2 * vocabulary.size())
-      throw Error(fmt::format("token '{:.40}' has an id that is out of range", spelling));
-    const auto id = value.get<std::size_t>();
-    if (id >= spellings.size()) spellings.resize(id + 1);
-    if (!spellings[id].empty()) throw Error(fmt::format("two tokens have the id {}", id));
-    spellings[id] = spelling;
-  }
-  return spellings;
+  return with_json_errors([&] { return read(nlohmann::json::parse(text)); });
 }
 
 std::string from_base64(std::string_view text) {
@@ -106,6 +85,31 @@ TokenizerJson read_unigram(const nlohmann::json& root) {
 
 }  // namespace
 
+void rethrow_json_error() {
+  try {
+    throw;
+  } catch (const nlohmann::json::exception& error) {
+    const std::string_view cause = error.what();
+    throw Error(fmt::format("not the JSON that was expected: {:.200}", cause.substr(cause.find(']') + 2)));
+  }
+}
+
+std::vector<std::string> spellings_by_id(const nlohmann::json& vocabulary) {
+  if (!vocabulary.is_object()) throw Error("a vocabulary must map tokens to their ids");
+  check_vocabulary_size(vocabulary.size());
+  std::vector<std::string> spellings;
+  for (const auto& [spelling, value] : vocabulary.get_ref<const nlohmann::json::object_t&>()) {
+    // A few published vocabularies skip some ids.
+    if (!value.is_number_unsigned() || value.get<std::size_t>() >= 2 * vocabulary.size())
+      throw Error(fmt::format("token '{:.40}' has an id that is out of range", spelling));
+    const auto id = value.get<std::size_t>();
+    if (id >= spellings.size()) spellings.resize(id + 1);
+    if (!spellings[id].empty()) throw Error(fmt::format("two tokens have the id {}", id));
+    spellings[id] = spelling;
+  }
+  return spellings;
+}
+
 std::string write_tokenizer_json(TokenizerKind kind, const std::vector<std::string>& spellings, Token end) {
   std::string entries;
   for (std::size_t id = 0; id < spellings.size(); ++id)
@@ -126,6 +130,19 @@ TokenizerJson read_tokenizer_json(std::string_view text) {
       throw Error("not a word, character or T5 tokenizer");
     const TokenizerKind kind = split == "Whitespace" ? TokenizerKind::word : TokenizerKind::character;
     return TokenizerJson{kind, spellings_by_id(model.at("vocab")), {}, {}};
+  });
+}
+
+bool is_word_level_json(std::string_view text) {
+  if (text.find(R"("WordLevel")") == std::string_view::npos) return false;
+  check_json_limits(text, 4 * std::size_t{max_vocabulary_size});
+  return read_json(text, [](const nlohmann::json& root) {
+    for (const TokenizerKind kind : {TokenizerKind::word, TokenizerKind::character}) {
+      const nlohmann::json ours = nlohmann::json::parse(write_tokenizer_json(kind, {}, 0));
+      const auto is_ours = [&](const char* part) { return root.value(part, nlohmann::json()) == ours[part]; };
+      if (is_ours("added_tokens") && is_ours("normalizer") && is_ours("pre_tokenizer")) return true;
+    }
+    return false;
   });
 }
 

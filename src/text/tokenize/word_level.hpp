@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "text/tokenize/spacing.hpp"
+#include "text/tokenize/tokenizer_json.hpp"
 #include "text/tokenize/vocabulary.hpp"
 
 namespace heed {
 
-inline constexpr const char* tokenizer_json_name = "tokenizer.json";
 inline constexpr const char* spacing_name = "spacing.tsv";
 
 /// What a `word` or `character` tokenizer looks up, as views into text that `clean_text` returned.

@@ -7,6 +7,7 @@
 
 #include <heed/error.hpp>
 
+#include "support/utf8.hpp"
 #include "text/tokenize/sentencepiece/piece_proto.hpp"
 
 namespace heed {
@@ -19,6 +20,11 @@ constexpr std::size_t longest_rule = 256;  // in bytes, on either side
 constexpr int most_matches = 32;           // the library has room for so many rules that start a text
 
 [[noreturn]] void refuse_map() { throw Error("the SentencePiece model's normalisation rules are damaged"); }
+
+constexpr Unit value_flag = Unit{1} << 31;
+constexpr Unit ends_rule_flag = 0x100;
+
+Unit node_after(Unit edge, Unit unit) { return edge ^ (unit >> 10 << ((unit & 0x200) >> 6)); }
 
 class RuleTrie {
  public:
@@ -39,7 +45,6 @@ class RuleTrie {
   void check() { matches_from(follow(0), 0); }
 
  private:
-  static constexpr Unit value_flag = Unit{1} << 31;
   static constexpr Unit no_edge = ~Unit{0};
 
   struct Node {
@@ -48,8 +53,7 @@ class RuleTrie {
   };
 
   Unit follow(Unit edge) const {
-    const Unit unit = units_[edge];
-    const Unit node = edge ^ (unit >> 10 << ((unit & 0x200) >> 6));
+    const Unit node = node_after(edge, units_[edge]);
     if (node >= units_.size()) refuse_map();
     return node;
   }
@@ -61,7 +65,7 @@ class RuleTrie {
     int most = 0;
     for (Unit edge = nodes_[node].first_edge; edge != no_edge; edge = next_edge_[edge]) {
       const Unit child = follow(edge);
-      const bool ends_rule = (units_[edge] & 0x100) != 0;
+      const bool ends_rule = (units_[edge] & ends_rule_flag) != 0;
       if (ends_rule) check_replacement(units_[child] & ~value_flag);
       most = std::max(most, matches_from(child, depth + 1) + (ends_rule ? 1 : 0));
     }
@@ -90,6 +94,26 @@ void check_character_map(std::string_view map) {
   map.remove_prefix(sizeof size);
   if (size == 0 || size > map.size() || size % (block_units * sizeof(Unit)) != 0) refuse_map();
   RuleTrie(map.substr(0, size), map.substr(size)).check();
+}
+
+std::optional<std::string_view> shortest_rule(std::string_view map, std::string_view text) {
+  if (map.empty()) return std::nullopt;
+  const auto word_at = [&](std::size_t index) {
+    Unit word = 0;
+    std::memcpy(&word, map.data() + index * sizeof word, sizeof word);
+    return word;
+  };
+  Unit node = node_after(0, word_at(1));
+  for (const unsigned char byte : text) {
+    const Unit edge = node ^ byte, unit = word_at(1 + edge);
+    if (byte == 0 || (unit & (value_flag | 0xFF)) != byte) break;
+    node = node_after(edge, unit);
+    if ((unit & ends_rule_flag) == 0) continue;
+    const std::string_view rule = map.data() + sizeof(Unit) + word_at(0) + (word_at(1 + node) & ~value_flag);
+    if (!is_utf8(rule)) refuse_map();
+    return rule;
+  }
+  return std::nullopt;
 }
 
 }  // namespace heed

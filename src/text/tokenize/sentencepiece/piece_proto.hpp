@@ -1,6 +1,7 @@
 // Checking and changing SentencePiece's file format, a protocol buffer whose classes the library does not install.
 #pragma once
 
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -15,6 +16,8 @@ namespace heed {
 void check_piece_model(std::string_view model);
 /// The part of that for compiled normalisation rules: every look-up must stay inside `map`, whatever the text.
 void check_character_map(std::string_view map);
+/// What a map that passed the check writes for the shortest of its rules that starts `text`.
+std::optional<std::string_view> shortest_rule(std::string_view map, std::string_view text);
 
 /// A model that the trainer just made, less the path of its normalisation rules, which differs from run to run.
 std::string without_rules_path(std::string_view model);

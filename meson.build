@@ -60,9 +60,10 @@ if with_tool
   mpi_dep = dependency('mpi', language: 'cpp', required: get_option('mpi'), include_type: 'system')
   libarchive_dep = dependency('libarchive', version: '>=3.3.3', required: get_option('libarchive'), include_type: 'system')
   icu_dep = dependency('icu-i18n', required: get_option('icu'), include_type: 'system')
+  expat_dep = dependency('expat', required: get_option('expat'), include_type: 'system')
   # What src/text compiles with. It loads these libraries on demand, so nothing links them.
   text_deps = []
-  foreach name, dep : {'LIBARCHIVE': libarchive_dep, 'ICU': icu_dep}
+  foreach name, dep : {'LIBARCHIVE': libarchive_dep, 'ICU': icu_dep, 'EXPAT': expat_dep}
     if dep.found()
       text_deps += declare_dependency(
         compile_args: '-DHEED_WITH_' + name,
@@ -102,6 +103,7 @@ summary(
     'heed pull': with_tool and curl_dep.found(),
     'MPI': with_tool and mpi_dep.found(),
     'Archives': with_tool and libarchive_dep.found(),
+    'TMX, XLIFF and .xlsx': with_tool and expat_dep.found(),
     'Detection of encodings': with_tool and icu_dep.found(),
   },
   bool_yn: true,

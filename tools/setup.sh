@@ -6,7 +6,7 @@ build=${HEED_BUILD_DIR:-build}
 
 packages=(g++ meson ninja-build pkg-config cmake python3 libxtensor-dev libxtensor-blas-dev libopenblas-dev catch2
   libcxxopts-dev libfmt-dev libhwy-dev libsentencepiece-dev libutf8proc-dev nlohmann-json3-dev zlib1g-dev
-  libpcre2-dev libxxhash-dev libarchive-dev libicu-dev libcurl4-openssl-dev)
+  libpcre2-dev libxxhash-dev libarchive-dev libicu-dev libexpat1-dev libcurl4-openssl-dev)
 # A large download that the demo can do without.
 # shellcheck disable=SC2034
 mpi_packages=(libopenmpi-dev openmpi-bin)

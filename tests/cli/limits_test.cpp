@@ -78,8 +78,18 @@ TEST_CASE_METHOD(Corpus, "a line or a row past its limit is refused", "[capped]"
 TEST_CASE_METHOD(Corpus, "a JSON record past its limits is refused", "[capped]") {
   const std::string start = R"({"en": )";
   check_refused(train(start + std::string(8 * mebibyte, '[')), "data:1: the JSON is nested more than 64 deep");
-  check_refused(train(start + repeated(R"(1, "a": )", 10'000) + "1}"), "within 10000 fields");
-  check_refused(train(start + '[' + repeated(repeated("1,", 1000) + '\n', 9000)), "within 16 MiB");
+  check_refused(train(start + '"' + std::string(17 * mebibyte, 'a')), "does not end within 16 MiB");
+  check_refused(train(start + R"("a", "b": [)" + repeated(R"({"de": "c"},)", 100'001)) + Words{"--columns=en,de"},
+                "data:1: this record has more than 100,000 texts");
+}
+
+TEST_CASE_METHOD(Corpus, "XML and PO past their limits are refused", "[capped]") {
+  const std::string unit = "<tmx><body><tu>";
+  check_refused(train(unit + repeated("<a>", 300)), "data:1: the XML is nested more than 256 deep");
+  check_refused(train(unit + "<a b='" + std::string(2 * mebibyte, 'c')), "a tag or a comment is longer than 1 MiB");
+  check_refused(train(unit + repeated("<tuv/>", 1001)), "more than 1,000 variants");
+  check_refused(train(unit + "<tuv><seg>" + std::string(17 * mebibyte, 'a')), "more than 16 MiB of text");
+  check_refused(train("msgid \"\"\n" + repeated('"' + std::string(mebibyte, 'a') + "\"\n", 17)), "longer than 16 MiB");
 }
 
 TEST_CASE_METHOD(Corpus, "gzip data that unpacks to gibibytes is refused", "[capped]") {

@@ -75,8 +75,9 @@ TEST_CASE("packed data that is cut off or has a wrong byte never gives other tex
 
 TEST_CASE("Parquet and Arrow are named, with a conversion") {
   CHECK_THROWS_WITH(from_file("PAR1\x15\x04\x15\0"s),
-                    ContainsSubstring("Parquet") && ContainsSubstring("read_parquet('/"));
-  CHECK_THROWS_WITH(from_file("ARROW1\0\0\xFF\xFF"s), ContainsSubstring("Arrow") && ContainsSubstring("read_feather"));
+                    ContainsSubstring("Parquet") && ContainsSubstring("read_table('/"));
+  CHECK_THROWS_WITH(from_file("ARROW1\0\0\xFF\xFF"s),
+                    ContainsSubstring("Arrow") && ContainsSubstring("pyarrow.feather"));
   CHECK_THROWS_WITH(from_file("\xFF\xFF\xFF\xFF\x78\0\0\0"s),
                     ContainsSubstring("Arrow") && ContainsSubstring("open_stream"));
   CHECK(from_file("ARROW1\tPFEIL1\n") == Lines{"ARROW1\tPFEIL1"});

@@ -7,5 +7,6 @@ suites += {
     'piece_check_test.cpp',
     'public_tokenizer_test.cpp',
     'tokenizer_test.cpp',
+    'translation_files_test.cpp',
   ),
 }

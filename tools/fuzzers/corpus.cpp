@@ -4,18 +4,38 @@
 
 #include "support/utf8.hpp"
 #include "targets.hpp"
+#include "text/read/column.hpp"
 #include "text/words.hpp"
+#include "workbook.hpp"
 
 namespace heed::fuzz {
 
+namespace {
+
+constexpr std::array columns{"", "en,de", "2,1", "3,translation"};
+
+void check_sides(const TextPair& pair) {
+  for (const std::string& side : {pair.source, pair.target}) {
+    require(is_utf8(side), "a side is UTF-8");
+    require(side.find_first_of("\n\0", 0, 2) == std::string::npos, "a side is one line of text");
+    require(is_utf8(clean_text(side)), "clean text is UTF-8");
+  }
+}
+
+}  // namespace
+
 void corpus(std::string_view input) {
   if (input.empty()) return;
-  constexpr std::array columns{"", "en,de", "2,1", "3,translation"};
   constexpr std::array encodings{"", "windows-1252", "utf-16le", "gb18030"};
   const auto choice = static_cast<unsigned char>(input.front());
   input.remove_prefix(1);
 
   CorpusFiles files{"", "", "first", columns[choice % 4]};
+  if (choice >= 0xC0) {
+    put("first", input);
+    return read_column("first", choice % 2 == 0 ? "" : "a.de",
+                       [](auto cell) { require(is_utf8(cell), "a cell is UTF-8"); });
+  }
   if (choice >= 0x80) {
     files = {"first", "second", "", ""};
     put(files.target, input.substr(input.size() / 2));
@@ -27,12 +47,22 @@ void corpus(std::string_view input) {
   for_each_pair(files, {encodings[choice / 4 % 4], [](const std::string&) {}}, [&](const TextPair& pair) {
     require(pair.line >= line, "pairs come in the order of their lines");
     line = pair.line;
-    for (const std::string& side : {pair.source, pair.target}) {
-      require(is_utf8(side), "a side is UTF-8");
-      require(side.find_first_of("\n\0", 0, 2) == std::string::npos, "a side is one line of text");
-      require(is_utf8(clean_text(side)), "clean text is UTF-8");
-    }
+    check_sides(pair);
   });
+}
+
+void xlsx(std::string_view input) {
+  if (input.empty()) return;
+  const auto choice = static_cast<unsigned char>(input.front());
+  test::ZipFiles parts = test::workbook_parts({"", ""});
+  for (auto& [path, content] : parts) {
+    if (input.empty()) break;
+    input.remove_prefix(1);
+    content = input.substr(0, input.find('\0'));
+    input.remove_prefix(content.size());
+  }
+  put("first", test::zipped(parts));
+  for_each_pair({"", "", "first", columns[choice % 4]}, {"", [](const std::string&) {}}, check_sides);
 }
 
 }  // namespace heed::fuzz

@@ -1,5 +1,8 @@
 # The parsers are compiled again, with libFuzzer's counters and the sanitizers. tools/fuzz builds and runs this.
-fuzzed = floor_sources['support'] + floor_sources['text']
+fuzzed = []
+foreach floor : ['support', 'text', 'model', 'arch', 'store']
+  fuzzed += floor_sources[floor]
+endforeach
 foreach name : [
   'decode/document/characters',
   'decode/document/literals',
@@ -10,24 +13,9 @@ foreach name : [
   'decode/document/spans',
   'decode/document/warnings',
   'decode/segments',
-  'model/config',
-  'store/weight_files',
-  'store/foreign_names',
-  'store/fused',
-  'store/heed_config',
-  'store/hub_cache',
-  'store/json_object',
-  'store/model_folder',
-  'store/pickle',
-  'store/pretrained_config',
-  'store/pretrained_weights',
-  'store/raw_tensor',
-  'store/safetensors',
-  'store/torch_file',
-  'store/zip_archive',
+  'train/settings/model_settings',
   'train/settings/setting_table',
-  'train/settings',
-  'train/shape',
+  'train/settings/settings',
   'tasks/translation/corpus/token_file',
 ]
   fuzzed += files('../../src' / name + '.cpp')

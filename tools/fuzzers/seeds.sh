@@ -12,8 +12,9 @@ json_words() {
   LC_ALL=C grep -ohE '"[[:alnum:]_<>/-]{2,40}"' "$@" | sort -u | sed 's/"/\\"/g; s/.*/"&"/' >>"$dictionary"
 }
 
+rows() { head -n 6 store/data/format-1/pairs.tsv | sed -E "s/(.*)\t(.*)/$1/"; }
+
 seed_corpus() {
-  rows() { head -n 6 store/data/format-1/pairs.tsv | sed -E "s/(.*)\t(.*)/$1/"; }
   rows '\1\t\2' | seed 0
   rows '\1\t\2' | seed '\x80'
   rows '\1\t\2\r' | gzip | seed 0
@@ -25,8 +26,52 @@ seed_corpus() {
   rows '\1\t犬\2' | iconv -f utf-8 -t gb18030 | seed '<'
   rows '{"source": "\1", "target": "\2\\n", "id": 3}' | seed '0```json\n# remark\n'
   rows '{"id": [1],\n "translation": {"en": "\1", "de": "\2"}},' | seed '1[\n'
+  rows '| \1 | \2 \\| |' | seed '0Text\n\n| en | de |\n|---|:-:|\n'
+  rows '1,"  \1\r\n\2"' | seed '\xc0id,text\n'
   words 'sep=' ' ||| ' '\"\"' '```' '\x0d\x0a' '\xef\xbb\xbf' '\xff\xfe\x00\x00' '\xfe\xff' '\xe2\x80\xa8' '\xcc\x88' \
     '\xc2\xa0' '\x1f\x8b\x08' '\\u0000' '\\ud800' '\"translation\":{' null source target english german id_ note
+}
+
+seed_json() {
+  { rows '{"no": 1.5, "en": "\1", "de": "\2"},' && echo '{}]}]'; } | seed '1[{"title": "a", "train": [\n'
+  { rows '"\1": {"source": "\1", "target": "\2"},' && echo '"z": null}'; } | seed '0{'
+  rows '{"en": "\1", "a": [{"de": "\2"}, {"de": true}]}' | seed 1
+  rows '{"a": {"de": "\2"}, "translation": {"en": "\1"}}' | seed '\xc1// remark\n'
+  words '\"translation\":{' '\"en\":' '\"de\":' '\"text\":' '\"test\":[' '\\u0000' '\\ud800' null '{}' '[]'
+}
+
+xml_words() { words '<![CDATA[' ']]>' '<!--' '-->' '&amp;' '&#10;' '&a;' '<!DOCTYPE a [<!ENTITY a \"b\">]>' "$@"; }
+
+seed_tmx() {
+  for options in 0 1 2; do
+    { rows '<tu><tuv lang="en-GB"><seg>\1<ph>\&lt;br<sub>a<\/sub><\/ph><\/seg><\/tuv><tuv xml:lang="de"><seg><hi>\2<\/hi><\/seg><\/tuv><\/tu>' &&
+      echo '</body></tmx>'; } | seed "$options"'<?xml version="1.0"?><tmx><header srclang="en"/><body>'
+  done
+  xml_words '<tu>' '</tu>' '<tuv lang=\"fr\">' '</tuv>' '<seg>' '</seg>' '<ph type=\"lb\"/>'
+}
+
+seed_xliff() {
+  { rows '<trans-unit><source>\1<\/source><seg-source><mrk mtype="seg" mid="1">\1<\/mrk><\/seg-source><target state="final"><mrk mtype="seg" mid="1">\2<x\/><\/mrk><\/target><\/trans-unit>' &&
+    echo '</file></xliff>'; } | seed '0<xliff><file source-language="en" target-language="de">'
+  { rows '<unit><segment><source><pc>\1<\/pc><\/source><target>\2<cp hex="1"\/><\/target><\/segment><\/unit>' &&
+    echo '</file></xliff>'; } | seed '1<xliff srcLang="en" trgLang="de"><file>'
+  xml_words ' translate=\"no\"' ' state=\"new\"' '<mrk mtype=\"seg\">' '</mrk>' '<source/>' '<target/>' '<segment/>'
+}
+
+seed_po() {
+  rows '#, c-format\nmsgctxt "a"\nmsgid ""\n"\1\\n"\nmsgstr "\2\\303\\xa4"\n' |
+    seed '1msgid ""\nmsgstr "Language: de\\n"\n"Content-Type: text/plain; charset=UTF-8\\n"\n\n'
+  rows 'msgid "\1"\nmsgid_plural "\1"\nmsgstr[0] "\2"\nmsgstr[1] "\2"\n#~ msgid "a"' | seed 0
+  words '#, fuzzy' 'msgstr[2] \"' 'X-Source-Language:' '\\0' '\\x' '\\\"'
+}
+
+seed_xlsx() {
+  { rows '<row><c r="B1" t="inlineStr"><is><t>\1<\/t><\/is><\/c><c t="s"><v>0<\/v><\/c><c s="1"><f\/><v>1.5<\/v><\/c><\/row>' &&
+    printf '</a>\0<a><row r="3"><c t="b"><v>1</v></c></row></a>\0<sst><si><t>a_x000D_</t><rPh><t>b</t></rPh></si></sst>'; } |
+    tee sheets | seed '2<a>'
+  { cat sheets && printf '\0<a><numFmt numFmtId="5" formatCode="@"/><cellXfs><xf numFmtId="5"/></cellXfs></a>' &&
+    printf '\0<a><sheet name="b" id="c"/></a>\0<Relationship Id="c" Type="/worksheet" Target="/xl/S1.xml"/>'; } | seed '0<a>'
+  xml_words '<row>' '</row>' '<c>' '</c>' ' r=\"XFD9\"' ' t=\"e\"' '_x005F_' '_xD800_'
 }
 
 seed_safetensors() {

@@ -8,6 +8,8 @@ namespace heed::fuzz {
 
 /// The first byte chooses the options, and the rest is the file.
 void corpus(std::string_view input);
+/// The same, but the rest is the parts of a workbook, with zero bytes between them.
+void xlsx(std::string_view input);
 
 void safetensors(std::string_view input);
 void torch(std::string_view input);

@@ -39,13 +39,13 @@ constexpr std::array<Signature, 8> packed_formats{{
     {"PK\x05\x06", "zip"},  // of nothing
 }};
 
-#define HEED_TO_JSON_LINES(module, table) \
-  "; convert it: python -c \"import " module "; " table ".to_json('pairs.jsonl', orient='records', lines=True)\""
+#define HEED_TO_JSON_LINES(module, table)                  \
+  "; convert it: python -c \"import json, pyarrow." module \
+  " as p; [print(json.dumps(r, default=str)) for r in p." table ".to_pylist()]\" > pairs.jsonl"
 constexpr std::array<Signature, 9> other_formats{{
-    {"PAR1\x15", "a Parquet file" HEED_TO_JSON_LINES("pandas", "pandas.read_parquet('{}')")},
-    {{"ARROW1\0", 7}, "an Arrow file" HEED_TO_JSON_LINES("pandas", "pandas.read_feather('{}')")},
-    {"\xFF\xFF\xFF\xFF",
-     "an Arrow stream" HEED_TO_JSON_LINES("pyarrow", "pyarrow.ipc.open_stream('{}').read_pandas()")},
+    {"PAR1\x15", "a Parquet file" HEED_TO_JSON_LINES("parquet", "read_table('{}')")},
+    {{"ARROW1\0", 7}, "an Arrow file" HEED_TO_JSON_LINES("feather", "read_table('{}')")},
+    {"\xFF\xFF\xFF\xFF", "an Arrow stream" HEED_TO_JSON_LINES("ipc", "open_stream('{}').read_all()")},
     {"\xD0\xCF\x11\xE0", "an old or encrypted Office document; save it as .xlsx or CSV"},
     {"\xDE\x12\x04\x95", "a compiled gettext catalogue; convert it: msgunfmt '{}' -o pairs.po"},
     {"%PDF-?.", "a PDF document; copy its text into a file"},

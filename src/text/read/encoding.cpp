@@ -57,6 +57,15 @@ std::string xml_encoding(std::string_view head) {
   return std::string(rest.substr(0, rest.find(declaration[quote])));
 }
 
+std::string po_encoding(std::string_view head) {
+  constexpr std::string_view label = "\"Content-Type: text/plain; charset=";
+  const std::size_t start = head.find(label, head.find("msgid \"\""));
+  if (start == std::string_view::npos || head[start - 1] != '\n') return {};
+  const std::string_view rest = head.substr(start + label.size());
+  const std::string_view name = rest.substr(0, rest.find_first_of("\\\""));
+  return std::string(name == "CHARSET" || name == "ASCII" ? "" : name);  // what templates say
+}
+
 #ifdef HEED_WITH_ICU
 struct IcuDetector : SharedLibrary {
   IcuDetector()
@@ -98,7 +107,8 @@ void Transcoder::convert(std::string& bytes, std::string& text, bool end) {
 std::optional<EncodingChoice> stated_encoding(std::string_view head, const std::string& requested) {
   for (const auto& [mark, encoding] : byte_order_marks)
     if (head.starts_with(mark)) return EncodingChoice{encoding, ""};
-  const std::string named = requested.empty() ? xml_encoding(head) : requested;
+  std::string named = requested.empty() ? xml_encoding(head) : requested;
+  if (named.empty() && (head.starts_with('#') || head.starts_with("msgid"))) named = po_encoding(head);
   if (named.empty()) return std::nullopt;
   if (!is_utf8_rather_than(named, head)) return EncodingChoice{named, ""};
   return EncodingChoice{"", fmt::format("this file is UTF-8, so it is not read as {}", named)};

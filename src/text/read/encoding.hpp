@@ -31,8 +31,8 @@ struct EncodingChoice {
   std::string warning;
 };
 
-/// The encoding that a byte-order mark at the start of `head` gives, or else `requested`, or else an XML declaration.
-/// One request covers all of a command's files, so a file that is plainly UTF-8 overrules it.
+/// The encoding that a byte-order mark at the start of `head` gives, or else `requested`, or else an XML declaration or
+/// a PO header. One request covers all of a command's files, so a file that is plainly UTF-8 overrules it.
 std::optional<EncodingChoice> stated_encoding(std::string_view head, const std::string& requested);
 
 /// The likeliest encoding of text that is not UTF-8, by ICU, under a name that iconv knows.

@@ -36,6 +36,7 @@ class LineReader::State {
     line.assign(text_, start_, end - start_);
     start_ = scanned_ = std::min(end + 1, text_.size());
     after_cr_ = end < text_.size() && text_[end] == '\r';
+    line_end.assign(line, line.find_last_not_of('\r') + 1).push_back(after_cr_ ? '\r' : '\n');
     mend(line);
     // A byte-order mark alone is an empty file.
     if (line.empty() && end == text_.size()) return false;
@@ -59,6 +60,7 @@ class LineReader::State {
 
   TextStream stream;
   std::size_t number = 0;
+  std::string line_end;
 
  private:
   /// Whether `next` needs no more input. Leaves `scanned_` at the line's end, or at the end of the text.
@@ -128,6 +130,7 @@ bool LineReader::next(std::string& line) { return state_->next(line); }
 bool LineReader::ready() { return state_->ready(); }
 const std::string& LineReader::name() const { return state_->stream.name(); }
 std::size_t LineReader::line_number() const { return state_->number; }
+const std::string& LineReader::line_end() const { return state_->line_end; }
 std::optional<double> LineReader::fraction_read() const { return state_->fraction_read(); }
 
 std::vector<std::string> read_lines(const std::string& path, const ReadOptions& options) {

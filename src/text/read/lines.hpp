@@ -33,6 +33,8 @@ class LineReader {
   const std::string& name() const;
   /// The number of the line last handed over, from 1.
   std::size_t line_number() const;
+  /// What ended that line, if it was not the last.
+  const std::string& line_end() const;
   /// The share of the input that has been handed over, roughly, if its size is known.
   std::optional<double> fraction_read() const;
 

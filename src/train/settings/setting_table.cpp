@@ -13,7 +13,7 @@ std::vector<SettingInfo> data_settings() {
   return {
       {"source", &S::source, training_text, "FILE", "Sentences to translate from, one a line"},
       {"target", &S::target, training_text, "FILE", "Their translations, line for line"},
-      {"data", &S::data, training_text, "FILE", "Both in one TSV, CSV or JSON Lines file"},
+      {"data", &S::data, training_text, "FILE", "Both in one file: a table, JSON, TMX, XLIFF or PO"},
       {"columns", &S::columns, training_text, "A,B", "Its source and target columns, by name or number from 1"},
       {"encoding", &S::encoding, training_text, "NAME", "Encoding of files that are not UTF-8"},
       {"prefix", &S::prefix, identity, "TEXT",

@@ -13,7 +13,6 @@
 #include <heed/error.hpp>
 
 #include "support/files.hpp"
-#include "text/read/pair_formats.hpp"
 #include "train/fingerprint.hpp"
 
 namespace heed {

@@ -16,7 +16,6 @@
 #include "tasks/translation/corpus/misalignment.hpp"
 #include "tasks/translation/corpus/random.hpp"
 #include "tasks/translation/defaults.hpp"
-#include "text/read/pair_formats.hpp"
 #include "text/words.hpp"
 #include "train/fingerprint.hpp"
 

@@ -1,11 +1,10 @@
-#include "text/read/delimited.hpp"
-
+// The rows of TSV and CSV files.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <map>
+#include <optional>
 
+#include "text/read/formats/table.hpp"
 #include "text/words.hpp"
 
 namespace heed {
@@ -13,7 +12,7 @@ namespace {
 
 constexpr std::size_t none = std::string_view::npos;
 constexpr std::size_t max_row_lines = 1000;
-constexpr std::size_t max_columns = 20'000;
+constexpr std::size_t max_document_lines = 100'000;
 constexpr std::size_t lines_to_find_separator = 200;
 constexpr std::size_t lines_to_judge_quotes = 10'000;
 
@@ -52,8 +51,9 @@ class RowParser {
     while (true) {
       const std::size_t first = rest_.find_first_not_of(' ');
       const bool opens = quoted_ && first != none && rest_[first] == '"';
-      row.cells.emplace_back(trim(opens ? take_quoted(ahead, row) : take_bare()));
-      if (row.cells.size() > max_columns) row.fault = "the row has more than 20,000 cells; put one pair on each line";
+      const std::string cell = opens ? take_quoted(ahead, row) : take_bare();
+      row.cells.emplace_back(lines_.verbatim() ? cell : trim(cell));
+      if (row.cells.size() > max_row_cells) row.fault = "the row has more than 20,000 cells; put one pair on each line";
       if (row.fault != nullptr && row.line_count > 1) cut_to_first_line(row);
       if (row.fault != nullptr || rest_.empty()) return row;
       rest_.remove_prefix(separator_.size());
@@ -73,6 +73,8 @@ class RowParser {
   }
 
   const QuoteSigns& signs() const { return signs_; }
+  /// Calls `watch` with each cell that is not quoted.
+  void watch_bare_cells(std::function<void(std::string_view)> watch) { watch_ = std::move(watch); }
 
  private:
   /// The lines after the first are read again as rows of their own, so a faulty row keeps no copy of them.
@@ -87,6 +89,7 @@ class RowParser {
     const std::string_view cell = rest_.substr(0, rest_.find(separator_));
     rest_.remove_prefix(cell.size());
     signs_.note_bare(cell);
+    if (watch_) watch_(cell);
     return std::string(cell);
   }
 
@@ -101,16 +104,18 @@ class RowParser {
           first_line_cells_ = row.cells.size();
           open_cell_ = cell;
         }
+        cell += lines_.joint(ahead + row.line_count - 1);
+        row_bytes_ += lines_.joint(ahead + row.line_count - 1).size();
         const std::string* following = lines_.peek(ahead + row.line_count++);
         if (following != nullptr) row_bytes_ += following->size();
-        if (following == nullptr || row.line_count > max_row_lines || row_bytes_ > max_line_bytes) {
-          row.fault =
-              "a quote opens here and does not close within 1,000 lines or 16 MiB; close it, or double it if it is "
-              "text";
+        if (following == nullptr || row.line_count > (lines_.verbatim() ? max_document_lines : max_row_lines) ||
+            row_bytes_ > max_line_bytes) {
+          row.fault = lines_.verbatim() ? "a quote opens here and does not close within 100,000 lines or 16 MiB"
+                                        : "a quote opens here and does not close within 1,000 lines or 16 MiB; close "
+                                          "it, or double it if it is text";
           return {};
         }
         rest_ = *following;
-        cell += ' ';
         continue;
       }
       rest_.remove_prefix(quote + 1);
@@ -134,6 +139,7 @@ class RowParser {
   std::size_t first_line_cells_ = 0;  ///< those that end on the row's first line
   std::string open_cell_;             ///< what that line has of the next
   QuoteSigns signs_;
+  std::function<void(std::string_view)> watch_;
 };
 
 /// How many lines the separator explains, or 0 if they are too few for a table.
@@ -154,18 +160,41 @@ std::size_t lines_explained(Lookahead& lines, std::string_view separator, bool q
   return 2 * fitting >= below_title && 4 * fitting >= rows.size() ? explained : 0;
 }
 
+/// Whether `separator` looks like one in the cells that `other` leaves: outside quotes, and not as punctuation, which
+/// has a space just after it or digits on both sides.
+bool separates_within(Lookahead& lines, std::string_view other, std::string_view separator) {
+  bool found = false;
+  RowParser parser(lines, other, true);
+  parser.watch_bare_cells([&](std::string_view cell) {
+    const auto is_digit = [](char byte) { return byte >= '0' && byte <= '9'; };
+    for (std::size_t at = cell.find(separator); at != none && !found; at = cell.find(separator, at + 1)) {
+      const char before = at > 0 ? cell[at - 1] : ' ';
+      const char after = at + 1 < cell.size() ? cell[at + 1] : '"';
+      const bool is_punctuation =
+          (after == ' ' && before != ' ') || (separator == "," && is_digit(before) && is_digit(after));
+      found = !is_punctuation || (separator != "," && separator != ";");
+    }
+  });
+  const auto rows = parser.parse_all(lines.sample(lines_to_find_separator));
+  return found || std::ranges::any_of(rows, [](const Row& row) { return row.fault != nullptr; });
+}
+
 std::string find_separator(Lookahead& lines) {
-  if (const std::string& first = *lines.peek(0); first.size() == 5 && first.starts_with("sep=")) {  // Excel's hint
+  const std::string& first = *lines.peek(0);
+  if (first.size() == 5 && first.starts_with("sep=")) {  // Excel's hint
     std::string separator = first.substr(4);
     lines.drop(1);
     return separator;
   }
-  std::string_view best;
-  std::size_t most = 0;
+  if (lines.verbatim() && first.find_first_of("\t;|, ") == none) return "\n";  // the header of a single column
+
+  std::vector<std::string_view> best;
+  std::size_t most = 1;
   for (const std::string_view separator : {"\t", " ||| ", ";", "|", ","}) {
     const std::size_t explained =
         std::max(lines_explained(lines, separator, true), lines_explained(lines, separator, false));
-    if (explained > most) best = separator;
+    if (explained > most) best.clear();
+    if (explained >= most) best.push_back(separator);
     most = std::max(most, explained);
   }
   if (best.empty())
@@ -173,7 +202,20 @@ std::string find_separator(Lookahead& lines) {
         fmt::format("{}: this is not a table, since no tab, comma or semicolon splits its rows evenly; quote "
                     "cells that hold the separator, or give files of plain sentences as --source and --target",
                     lines.name()));
-  return std::string(best);
+
+  std::vector<std::string_view> likely;
+  for (const std::string_view separator : best) {
+    if (std::ranges::all_of(best, [&](std::string_view other) {
+          return other == separator || separates_within(lines, other, separator);
+        }))
+      likely.push_back(separator);
+  }
+  if (likely.empty()) likely = best;
+  if (likely.size() > 1 && likely[0] != "\t" && likely[0] != " ||| ")
+    lines.refuse(lines.number(), fmt::format("both '{0}' and '{1}' split the rows evenly; say which is the separator "
+                                             "with a first line sep={0} or sep={1}",
+                                             likely[0], likely[1]));
+  return std::string(likely[0]);
 }
 
 /// Whether the lines ahead are quoted consistently, as a spreadsheet writes them. Otherwise their quotes are text.
@@ -198,27 +240,19 @@ bool quotes_are_markup(Lookahead& lines, std::string_view separator) {
 
 }  // namespace
 
-std::size_t Row::filled() const { return cells.size() - std::ranges::count(cells, std::string()); }
-
-std::size_t usual_width(const std::vector<Row>& rows) {
-  std::map<std::size_t, int> counts{{0, 0}};
-  for (const Row& row : rows)
-    if (row.cells.size() > 1 && row.fault == nullptr) ++counts[row.cells.size()];
-  return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
-}
-
-RowReader::RowReader(Lookahead& lines) : lines_(lines), separator_(find_separator(lines)) {
-  if (is_csv()) quoted_ = true;
-}
-
-std::optional<Row> RowReader::next() {
-  while (const std::string* line = lines_.peek(0)) {
-    if (!quoted_ && line->find('"') != none) quoted_ = quotes_are_markup(lines_, separator_);
-    Row row = RowParser(lines_, separator_, quoted_.value_or(false)).parse(0);
-    lines_.drop(row.line_count);
-    if (row.filled() > 0 || row.fault != nullptr) return row;
+void read_delimited(Lookahead& lines, const ColumnRequest& request, const TakePair& take) {
+  const std::string separator = find_separator(lines);
+  const bool is_csv = separator == "," || separator == ";" || separator == "\n";
+  // Without CSV's rules, this stays open until the first line that has a quote.
+  std::optional<bool> quoted = is_csv ? std::optional(true) : std::nullopt;
+  Table table(lines, is_csv ? Table::Kind::csv : Table::Kind::separated, request, take);
+  while (const std::string* line = lines.peek(0)) {
+    if (!quoted && line->find('"') != none) quoted = quotes_are_markup(lines, separator);
+    Row row = RowParser(lines, separator, quoted.value_or(false)).parse(0);
+    lines.drop(row.line_count);
+    if (row.filled() > 0 || row.fault != nullptr) table.add(std::move(row));
   }
-  return std::nullopt;
+  table.finish();
 }
 
 }  // namespace heed

@@ -19,6 +19,16 @@ project(
 cpp = meson.get_compiler('cpp')
 standalone = not meson.is_subproject()
 
+declared_version = []
+foreach part : ['MAJOR', 'MINOR', 'PATCH']
+  foreach line : import('fs').read('include/heed/version.hpp').split('\n')
+    if line.startswith('#define HEED_VERSION_' + part)
+      declared_version += line.split()[2]
+    endif
+  endforeach
+endforeach
+assert('.'.join(declared_version) == meson.project_version(), 'include/heed/version.hpp has another version')
+
 # heed-tensor: the headers. Each library is the system's if there is one, and otherwise comes from subprojects/.
 xtensor_dep = dependency('xtensor', version: '>=0.23', include_type: 'system')
 # Debian's xtensor-blas has no pkg-config file.

@@ -6,6 +6,7 @@
 
 #include <heed/nn/activation.hpp>
 #include <heed/nn/dropout.hpp>
+#include <heed/nn/ein_mix.hpp>
 #include <heed/nn/embedding.hpp>
 #include <heed/nn/linear.hpp>
 #include <heed/nn/multi_head_attention.hpp>

@@ -10,6 +10,11 @@
 #include <heed/tensor/indexing.hpp>
 #include <heed/tensor/inverse.hpp>
 #include <heed/tensor/join.hpp>
+#include <heed/tensor/operations/outer.hpp>
+#include <heed/tensor/operations/scatter.hpp>
+#include <heed/tensor/operations/shift.hpp>
+#include <heed/tensor/operations/sort.hpp>
+#include <heed/tensor/operations/statistics.hpp>
 #include <heed/tensor/pack.hpp>
 #include <heed/tensor/print.hpp>
 #include <heed/tensor/random.hpp>
@@ -18,3 +23,4 @@
 #include <heed/tensor/softmax.hpp>
 #include <heed/tensor/state_dict.hpp>
 #include <heed/tensor/tensor.hpp>
+#include <heed/version.hpp>

@@ -4,6 +4,7 @@
 #include "kernels/simd/loss.hpp"
 #include "kernels/simd/parallel.hpp"
 #include "kernels/simd/scan.hpp"
+#include "kernels/simd/tensor_operations.hpp"
 
 namespace heed {
 namespace {
@@ -20,6 +21,7 @@ std::shared_ptr<const detail::PackedMatrix> pack(const float* weight, Index out,
 
 KernelSet HEED_KERNEL_SET(Extensions extensions) {
   KernelSet set;
+  simd::tensor_operations::set_kernels(set.table);
   set.table.parallel_for = share_calls;
   set.table.set(simd::parallel::gemm<simd::Float32>);
   set.table.set(simd::parallel::sum_rows);

@@ -22,6 +22,31 @@ TEMPLATE_TEST_CASE("gradients of functions of one element", "", float, double) {
   check_gradients([](const X& v) { return stack<Key>(abs(v), relu(v), floor(v), ceil(v), round(v), v); }, x - 0.9);
 }
 
+TEST_CASE("gradients of sorting, shifting, scattering and statistics") {
+  using X = Var<double, Batch, Seq>;
+  const auto x = sample(1, Batch{2}, Seq{5});
+  check_gradients([](const X& v) { return stack<Key>(sort<Seq>(v), cumsum<Seq>(v), cumsum<Batch>(v), flip<Seq>(v), flip<Batch, Seq>(v), roll<Seq>(v, 2)); }, x);
+  check_gradients([](const X& v) { return concatenate<Seq>(top_k<Seq>(v, 2).values, pad<Seq>(v, 1, 2), slice<Seq>(v, 1, 5, 2)); }, x);
+  check_gradients([](const X& v) { return stack<Key>(variance<Seq>(v, 1), log_sum_exp<Seq>(v)); }, x);
+  // These windows overlap, and yet have as many elements as their source.
+ check_gradients([](const X& v) { return sliding_windows<Seq>(pad<Seq>(v, 0, 1), Key{3}, 2); }, x);
+  check_gradients([](const X& v) { return sliding_windows<Seq>(v, Key{3}); }, x);
+  const auto positions = Tensor<int, Batch, Key>::from({4, 0, 4, 1, 1, 3}, Batch{2}, Key{3});
+  check_gradients([&](auto a, auto b) { return scatter_add<Seq>(a, positions, b); }, x, sample(2, Key{3}));
+  check_gradients([](auto a, auto b) { return outer(a, b); }, x, sample(2, Key{3}));
+  check_gradients([](auto a, auto b, auto c) { return einsum<"batch seq, seq key, key -> batch">(a, b, c); }, x, sample(2, Seq{5}, Key{3}), sample(3, Key{3}));
+}
+
+TEST_CASE("a gradient passes through a cast between float and double") {
+  const Var x(Tensor<float, Seq>::from({1, 2}, Seq{2}));
+  const auto square = x * x;
+  const Var scale(Tensor<double>::full(3));
+  sum(cast<float>(cast<double>(square) * scale) + square).backward();
+  CHECK(x.grad().to_vector() == Floats{8, 16});
+  CHECK(scale.grad().item() == 5);
+  CHECK(is<Tensor<int, Seq>>(cast<int>(x)));
+}
+
 TEMPLATE_TEST_CASE("gradients of arithmetic, summed over broadcast axes", "", float, double) {
   const auto x = sample<TestType>(1, Batch{2}, Seq{3});
   const auto y = sample<TestType>(9, Seq{3});

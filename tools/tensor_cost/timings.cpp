@@ -1,4 +1,6 @@
 // The C++ side of compare.py: prints "kind, case, heed, peer" with tabs between, times in seconds.
+#include <cblas.h>
+
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>

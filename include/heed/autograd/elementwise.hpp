@@ -46,8 +46,8 @@ auto mapped(const Function& f, const Traced<T>& x) {
     return y;
   } else {
     return record(y, {&x}, [&] {
-      return [f, dx = x.sink(), input = Saved(x.value), output = Saved(y)](const Array<T>& dy) {
-        dx.add(map_elements([f](T g, T in, T out) { return g * slope(f, in, out); }, dy, *input, *output));
+      return [dx = x.sink(), input = Saved(x.value), output = Saved(y)](const Array<T>& dy) {
+        dx.take(mapped(function::Gradient<Function>(), dy, *input, *output));
       };
     });
   }
@@ -62,14 +62,18 @@ auto mapped(const Function& f, const Traced<T>& a, const Traced<T>& b) {
     return record(y, {&a, &b}, [&] {
       return [da = a.sink(), db = b.sink()](const Array<T>& dy) {
         da.add(dy);
-        if (db) db.add(std::is_same_v<Function, function::Add> ? dy : mapped(function::Negate(), dy));
+        if constexpr (std::is_same_v<Function, function::Add>) {
+          db.add(dy);
+        } else if (db) {
+          db.take(mapped(function::Negate(), dy));
+        }
       };
     });
   } else {
     return record(y, {&a, &b}, [&] {
-      return [f, da = a.sink(), db = b.sink(), left = Saved(a.value), right = Saved(b.value)](const Array<T>& dy) {
-        if (da) da.add(map_elements([f](T g, T u, T v) { return g * slopes(f, u, v).first; }, dy, *left, *right));
-        if (db) db.add(map_elements([f](T g, T u, T v) { return g * slopes(f, u, v).second; }, dy, *left, *right));
+      return [da = a.sink(), db = b.sink(), left = Saved(a.value), right = Saved(b.value)](const Array<T>& dy) {
+        if (da) da.take(mapped(function::LeftGradient<Function>(), dy, *left, *right));
+        if (db) db.take(mapped(function::RightGradient<Function>(), dy, *left, *right));
       };
     });
   }
@@ -79,10 +83,31 @@ template <class T>
 Traced<T> chosen(const Array<bool>& condition, const Traced<T>& a, const Traced<T>& b) {
   return record(chosen(condition, a.value, b.value), {&a, &b}, [&] {
     return [da = a.sink(), db = b.sink(), saved = Saved(condition)](const Array<T>& dy) {
-      if (da) da.add(map_elements([](T g, bool pick) { return pick ? g : 0; }, dy, *saved));
-      if (db) db.add(map_elements([](T g, bool pick) { return pick ? 0 : g; }, dy, *saved));
+      const Array<T> zero = spread(Array<T>::full({}, 0), dy.sizes());
+      if (da) da.take(chosen(*saved, dy, zero));
+      if (db) db.take(chosen(*saved, zero, dy));
     };
   });
 }
 
 }  // namespace heed::detail
+
+namespace heed {
+
+/// A copy with another element type: a Var if that is floating-point, and else a Tensor.
+template <class To, class T, class... Axes>
+auto cast(const Var<T, Axes...>& x) {
+  const auto y = cast<To>(x.value());
+  if constexpr (std::is_floating_point_v<To>) {
+    const std::array inputs{&detail::raw(x)};
+    return Var<To, Axes...>(detail::Trusted(), detail::record(detail::raw(y), std::span(inputs.data(), 1), [&] {
+                              return [dx = inputs[0]->sink()](const detail::Array<To>& dy) {
+                                dx.add(detail::converted<T>(dy));
+                              };
+                            }));
+  } else {
+    return y;
+  }
+}
+
+}  // namespace heed

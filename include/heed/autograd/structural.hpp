@@ -9,9 +9,10 @@ namespace heed::detail {
 /// The gradient of a maximum or minimum, shared equally among ties.
 template <class T>
 Array<T> extreme_gradient(const Array<T>& x, const Array<T>& y, const Array<T>& dy) {
-  const Array<T> hit = map_elements([](T value, T extreme) -> T { return value == extreme; }, x, spread(y, x.sizes()));
+  const Array<T> hit = mapped(function::OneIfEqual(), x, spread(y, x.sizes()));
   const Array<T> share = mapped(function::Divide(), dy, reduced(Sum(), hit, y.layout.rank()));
-  return mapped(function::Multiply(), hit, spread(share, x.sizes()));
+  update(function::Multiply(), hit, spread(share, x.sizes()));
+  return hit;
 }
 
 /// The gradient of a product, which does not divide by its zeros.
@@ -40,7 +41,11 @@ auto reduced(const Reduction& reduction, const Traced<T>& x, int kept) {
   } else if constexpr (among<Reduction, Max, Min, Prod>) {
     return record(y, {&x}, [&] {
       return [dx = x.sink(), input = Saved(x.value), output = Saved(y)](const Array<T>& dy) {
-        dx.add(std::is_same_v<Reduction, Prod> ? product_gradient(*input, dy) : extreme_gradient(*input, *output, dy));
+        if constexpr (std::is_same_v<Reduction, Prod>) {
+          dx.take(product_gradient(*input, dy));
+        } else {
+          dx.take(extreme_gradient(*input, *output, dy));
+        }
       };
     });
   } else {
@@ -54,20 +59,36 @@ Traced<T> contracted(const Traced<T>& a, const Subscripts& in_a, const Traced<T>
                      const Subscripts& out) {
   return record(contracted(a.value, in_a, b.value, in_b, out), {&a, &b}, [&] {
     return [=, da = a.sink(), db = b.sink(), left = Saved(a.value), right = Saved(b.value)](const Array<T>& dy) {
-      if (da) da.add(contracted(dy, out, *right, in_b, in_a));
-      if (db) db.add(contracted(*left, in_a, dy, out, in_b));
+      if (da) da.take(contracted(dy, out, *right, in_b, in_a));
+      if (db) db.take(contracted(*left, in_a, dy, out, in_b));
     };
   });
 }
 
-template <class T>
+/// `y` is a softmax over the last dimension, or its logarithm, and `dy` lies like it.
+template <bool Log, class T>
+Array<T> softmax_gradient(const Array<T>& y, const Array<T>& dy) {
+  const int last = y.layout.rank() - 1;
+  if constexpr (std::is_same_v<T, float> && !Log) {
+    if (y.layout.row_major()) {
+      const auto dx = Array<T>::uninitialised(y.sizes());
+      const Index columns = y.layout[last].size;
+      in_ranges(y.layout.elements(0, last), columns, 1, [&](Index first, Index count) {
+        const Index at = first * columns;
+        launch(SoftmaxGradientRows{count, columns, dy.data() + at, y.data() + at, dx.data() + at});
+      });
+      return dx;
+    }
+  }
+  const Array<T> sums = reduced(Sum(), Log ? dy : mapped(function::Multiply(), dy, y), last);
+  return mapped(std::conditional_t<Log, function::LogSoftmaxGradient, function::SoftmaxGradient>(), dy, y, spread(sums, y.sizes()));
+}
+
+template <bool Log, class T>
 Traced<T> softmax_rows(const Traced<T>& x) {
-  const Array<T> y = softmax_rows(x.value);
+  const Array<T> y = softmax_rows<Log>(x.value);
   return record(y, {&x}, [&] {
-    return [dx = x.sink(), output = Saved(y)](const Array<T>& dy) {
-      const Array<T> mean = reduced(Sum(), mapped(function::Multiply(), dy, *output), dy.layout.rank() - 1);
-      dx.add(map_elements([](T g, T p, T m) { return p * (g - m); }, dy, *output, spread(mean, dy.sizes())));
-    };
+    return [dx = x.sink(), output = Saved(y)](const Array<T>& dy) { dx.take(softmax_gradient<Log>(*output, dy)); };
   });
 }
 
@@ -88,6 +109,35 @@ Traced<T> gathered(const Traced<T>& x, const Array<Index>& positions, const Gath
       for_each_gathered(dy, dx.zeroed(), positions, plan, [](T picked, T& source) { source += picked; });
     };
   });
+}
+
+template <class T>
+Traced<T> scattered(const Traced<T>& x, const Array<Index>& positions, const Traced<T>& values, const Gathering& plan) {
+  return record(scattered(x.value, positions, values.value, plan), {&x, &values}, [&] {
+    return [dx = x.sink(), dv = values.sink(), positions, &plan](const Array<T>& dy) {
+      dx.add(dy);
+      if (dv) dv.take(gathered(dy, positions, plan));
+    };
+  });
+}
+
+template <class T>
+Traced<T> accumulated(const Traced<T>& x, int dim) {
+  return record(accumulated(x.value, dim), {&x},
+                [&] { return [dx = x.sink(), dim](const Array<T>& dy) { dx.take(accumulated(dy, dim, true)); }; });
+}
+
+/// Windows overlap, so unlike other views they have a gradient of their own, which kernels may write in any order.
+template <class T>
+Traced<T> windowed(const Traced<T>& x, const Windows& windows) {
+  const Array<T> view = windowed(x.value, windows);
+  Traced<T> y = record(Array<T>{nullptr, row_major(view.sizes())}, {&x}, [&] {
+    return [dx = x.sink(), windows](const Array<T>& dy) {
+      for_each_element([](T from, T& to) { to += from; }, dy, windowed(dx.zeroed(), windows));
+    };
+  });
+  y.value = view;
+  return y;
 }
 
 template <class T>

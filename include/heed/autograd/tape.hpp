@@ -6,7 +6,7 @@
 #include <initializer_list>
 
 #include <heed/backend/hash.hpp>
-#include <heed/tensor/copy.hpp>
+#include <heed/tensor/reduce.hpp>
 
 namespace heed {
 namespace detail {
@@ -28,7 +28,6 @@ class NoGrad {
 namespace detail {
 
 /// A leaf, or the result of one operation. Its gradient is laid out as `layout`, which is dense.
-template <class T>
 struct Node {
   explicit Node(const Layout& dense) : layout(dense) {}
   Node(const Node&) = delete;
@@ -46,8 +45,8 @@ struct Node {
     }
   }
 
-  /// Passes the gradient on to the inputs.
-  virtual void backward(const Array<T>&) {}
+  /// Passes the gradient on to the inputs, and is left without it.
+  virtual void backward() {}
   bool leaf() const { return depth == 0; }
 
   Layout layout;
@@ -60,7 +59,7 @@ struct Node {
 /// Where the gradient of a value goes: a view into that of a node. So a view of a variable records no operation.
 template <class T>
 struct Sink {
-  Node<T>* node = nullptr;
+  Node* node = nullptr;
   Layout slot;
 
   explicit operator bool() const { return node != nullptr; }
@@ -81,13 +80,28 @@ struct Sink {
     return zeroed();
   }
 
-  void add(const Array<T>& gradient) const {
+  [[gnu::noinline]] void add(const Array<T>& gradient) const {
     if (node == nullptr) return;
     bool accumulate = false;
     const Array<T> target = open(accumulate);
     if (!accumulate) return copy_into(target, gradient);
-    // Along a repeated dimension the target's stride is 0, which sums.
-    for_each_element([](T from, T& to) { to += from; }, gradient, target);
+    if (!slot.repeats()) return update(function::Add(), target, gradient);
+    Dims kept, order;
+    for (int dim = 0; dim < slot.rank(); ++dim) {
+      if (slot[dim].stride != 0) kept.push(dim), order.push(dim);
+    }
+    for (int dim = 0; dim < slot.rank(); ++dim) {
+      if (slot[dim].stride == 0) order.push(dim);
+    }
+    update(function::Add(), permuted(target, kept), reduced(Sum(), permuted(gradient, order), kept.count));
+  }
+
+  /// The same for a new, dense array that nothing else holds. If it is the first and fits, it becomes the gradient.
+  void take(const Array<T>& gradient) const {
+    const bool fits = node != nullptr && !node->gradient && slot.offset == 0 &&
+                      slot.elements() == node->layout.elements() && slot.same_strides(gradient.layout);
+    if (!fits) return add(gradient);
+    node->gradient = gradient.storage;
   }
 };
 
@@ -96,12 +110,12 @@ template <class T>
 struct Traced {
   using Element = T;
   Array<T> value;
-  std::shared_ptr<Node<T>> node{};
+  std::shared_ptr<Node> node{};
   Layout slot{};
 
   static Traced leaf(Array<T> value) {
     const Layout dense = row_major(value.sizes());
-    return {std::move(value), std::allocate_shared<Node<T>>(PoolAllocator<Node<T>>(), dense), dense};
+    return {std::move(value), std::allocate_shared<Node>(PoolAllocator<Node>(), dense), dense};
   }
 
   Sink<T> sink() const { return {node.get(), slot}; }
@@ -143,9 +157,9 @@ class Saved {
 };
 
 template <class T, class Backward>
-struct Step final : Node<T> {
-  Step(const Layout& dense, Backward&& function) : Node<T>(dense), pass_on(std::move(function)) {}
-  void backward(const Array<T>& incoming) override { pass_on(incoming); }
+struct Step final : Node {
+  Step(const Layout& dense, Backward&& function) : Node(dense), pass_on(std::move(function)) {}
+  void backward() override { pass_on(Array<T>{std::move(gradient), layout}); }
   Backward pass_on;
 };
 
@@ -158,14 +172,13 @@ bool needs_gradient(std::span<const Traced<T>* const> inputs) {
 /// Makes `value`, which is new and dense, the result of an operation. `make_backward()` is called only if a gradient is
 /// needed, and returns a function that takes the result's gradient, laid out like `value`, and adds to the inputs'
 /// sinks.
-template <class T, class MakeBackward>
-Traced<T> record(Array<T> value, std::span<const Traced<T>* const> inputs, const MakeBackward& make_backward) {
+template <class T, class Input, class MakeBackward>
+Traced<T> record(Array<T> value, std::span<const Traced<Input>* const> inputs, const MakeBackward& make_backward) {
   if (!needs_gradient(inputs)) return {std::move(value)};
   using Recorded = Step<T, decltype(make_backward())>;
-  std::shared_ptr<Node<T>> node =
-      std::allocate_shared<Recorded>(PoolAllocator<Recorded>(), value.layout, make_backward());
+  std::shared_ptr<Node> node = std::allocate_shared<Recorded>(PoolAllocator<Recorded>(), value.layout, make_backward());
   node->inputs.reserve(inputs.size());
-  for (const Traced<T>* input : inputs) {
+  for (const Traced<Input>* input : inputs) {
     if (!input->node) continue;
     node->inputs.push_back(input->node);
     node->depth = std::max(node->depth, input->node->depth + 1);
@@ -180,31 +193,30 @@ Traced<T> record(Array<T> value, std::initializer_list<const Traced<T>*> inputs,
 }
 
 /// Carries the gradients that `roots` hold back to the leaves. Other nodes are left without one, so it can run again.
-template <class T>
-void backpropagate(std::initializer_list<Node<T>*> roots) {
-  struct Queue : PoolVector<Node<T>*> {
+inline void backpropagate(std::initializer_list<Node*> roots) {
+  struct Queue : PoolVector<Node*> {
     ~Queue() {
-      for (Node<T>* abandoned : *this) {
+      for (Node* abandoned : *this) {
         abandoned->gradient = nullptr;
         abandoned->queued = false;
       }
     }
   } queue;
-  const auto shallower = [](const Node<T>* a, const Node<T>* b) { return a->depth < b->depth; };
-  const auto enqueue = [&](Node<T>* node) {
+  const auto shallower = [](const Node* a, const Node* b) { return a->depth < b->depth; };
+  const auto enqueue = [&](Node* node) {
     if (node == nullptr || node->leaf() || std::exchange(node->queued, true)) return;
     queue.push_back(node);
     std::push_heap(queue.begin(), queue.end(), shallower);
   };
   const NoGrad no_grad;
-  for (Node<T>* root : roots) enqueue(root);
+  for (Node* root : roots) enqueue(root);
   while (!queue.empty()) {
     std::pop_heap(queue.begin(), queue.end(), shallower);
-    Node<T>& node = *queue.back();
+    Node& node = *queue.back();
     queue.pop_back();
     node.queued = false;
     for (const auto& input : node.inputs) enqueue(input.get());
-    if (node.gradient) node.backward({std::move(node.gradient), node.layout});
+    if (node.gradient) node.backward();
   }
 }
 

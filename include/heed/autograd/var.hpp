@@ -74,6 +74,9 @@ class Var : public detail::Handle<detail::Traced<T>, false, Axes...> {
  public:
   using Base::Base;
 
+  /// A constant that holds `Tensor<T, Axes...>()`.
+  Var() : Var(constant(Tensor<T, Axes...>())) {}
+
   /// A leaf, which collects a gradient. It shares the tensor's elements.
   explicit Var(const Tensor<T, Axes...>& value)
       : Base(detail::Trusted(), detail::Traced<T>::leaf(detail::raw(value))) {}

@@ -4,8 +4,13 @@
 #include <array>
 #include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <new>
 #include <vector>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -87,7 +92,15 @@ class BufferPool {
 
   void* fresh(std::size_t bytes) {
     ++fresh_blocks_;
-    return ::operator new(bytes, alignment);
+    void* block = ::operator new(bytes, alignment);
+#ifdef MADV_HUGEPAGE
+    // As NumPy does: a pass over a large tensor otherwise waits for the page tables.
+    if (constexpr std::size_t huge = std::size_t{2} << 20; bytes >= 4 * huge) {
+      const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(block) % huge;
+      madvise(static_cast<char*>(block) + skipped, (bytes - skipped) / huge * huge, MADV_HUGEPAGE);
+    }
+#endif
+    return block;
   }
 
   std::array<Link*, ranks> free_{};

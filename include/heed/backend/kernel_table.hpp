@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <heed/backend/jobs.hpp>
+#include <heed/backend/vector_jobs.hpp>
 
 namespace heed::detail {
 
@@ -14,7 +15,7 @@ struct Slot {
 };
 
 template <template <class> class... Jobs>
-struct Slots : Slot<Jobs<float>>... {
+struct Slots : function::VectorSlots, Slot<Jobs<float>>... {
   template <class Job>
   void set(void (*kernel)(const Job&)) {
     Slot<Job>::kernel = kernel;

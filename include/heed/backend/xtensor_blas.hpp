@@ -14,6 +14,15 @@
 #include <cassert>
 #include <complex>
 
+// xtensor-blas declares the functions of <cblas.h> in a way that clashes with it, so it is given the real ones.
+#if !defined(CXXBLAS_DRIVERS_CBLAS_H) && __has_include(<cblas.h>)
+#include <cblas.h>
+#define CXXBLAS_DRIVERS_CBLAS_H 1
+#ifndef CBLAS_INT
+#define CBLAS_INT int
+#endif
+#endif
+
 #include <xtensor-blas/xblas_config.hpp>
 
 #include <xflens/cxxblas/cxxblas.cxx>  // NOLINT(bugprone-suspicious-include): a header, whatever its name

@@ -15,7 +15,7 @@ template <class T>
 PerHead<T, axes::Seq> rotary(const PerHead<T, axes::Seq>& x, const Tensor<T, axes::Seq, RotaryPair>& angles) {
   using Half = Axis<"half", 2>;
   const auto [low, high] =
-      unbind<Half>(rearrange<"batch heads seq (half pair) -> half batch heads seq pair">(x, Half()));
+      unbind<Half>(rearrange<"batch heads seq head_dim=(half pair) -> half batch heads seq pair">(x, Half()));
   const auto turned = stack<Half>(low * cos(angles) - high * sin(angles), high * cos(angles) + low * sin(angles));
   return rename<"(half pair) -> head_dim">(
       rearrange<"half batch heads seq pair -> batch heads seq (half pair)">(turned));

@@ -42,9 +42,11 @@ struct Array {
   std::shared_ptr<Storage> storage;
   Layout layout;
 
-  [[gnu::noinline]] static Array uninitialised(const Sizes& sizes) {
-    const Layout layout = row_major(sizes);
-    return {std::allocate_shared<Storage>(PoolAllocator<Storage>(), layout.elements() * sizeof(T)), layout};
+  [[gnu::noinline]] static Array uninitialised(const Sizes& sizes) { return laid_out_as(row_major(sizes)); }
+
+  /// Uninitialised too, in a layout without gaps.
+  [[gnu::noinline]] static Array laid_out_as(const Layout& dense) {
+    return {std::allocate_shared<Storage>(PoolAllocator<Storage>(), dense.elements() * sizeof(T)), dense};
   }
 
   static Array full(const Sizes& sizes, T value) {
@@ -93,6 +95,15 @@ bool laid_out(const Array<T>& x, const Test& test) {
 template <class Raw>
 Raw permuted(const Raw& x, const Dims& dims) {
   return relaid(x, [&](const Layout& layout) { return layout.select(dims); });
+}
+
+/// `kept` seen with the further dimensions of `sizes`, along which it repeats.
+template <class Raw>
+Raw spread(const Raw& kept, const Sizes& sizes) {
+  return relaid(kept, [&](Layout layout) {
+    while (layout.rank() < sizes.count) layout.push({sizes[layout.rank()], 0});
+    return layout;
+  });
 }
 
 template <class T>

@@ -31,6 +31,18 @@ struct Name {
 
 namespace detail {
 
+template <class...>
+inline constexpr bool never = false;
+
+// One of the rules of diagnostics.hpp, which axes need before that.
+// clang-format off
+template <class... At> struct size_is_a_number { static_assert(never<At...>,
+    "heed: a size is a value of its axis, not a bare number; write it as in Heads{2}"); };
+// clang-format on
+
+template <class X>
+concept Scalar = std::is_arithmetic_v<X>;
+
 [[gnu::cold]] inline std::string quoted(std::string_view axis) {
   return axis.empty() ? "without a name" : "'" + std::string(axis) + "'";
 }
@@ -65,7 +77,12 @@ class Axis {
     requires(Size != dynamic)
       : size_(Size) {}
 
-  template <std::integral Integer>
+  /// Explains a bare number where an axis is wanted.
+  template <detail::Scalar Number>
+  constexpr Axis(Number) : size_(sizeof(detail::size_is_a_number<Number>)) {}
+
+  template <detail::Scalar Integer>
+    requires std::integral<Integer>
   constexpr explicit Axis(Integer size) : size_(static_cast<Index>(size)) {
     if (size_ < 0) detail::throw_shape_error("Axis", name, "cannot have size " + std::to_string(size));
     if (Size != dynamic) detail::expect_size("Axis", name, Size, size_);
@@ -111,6 +128,9 @@ class Merged {
     requires((Factors::static_size != dynamic) && ...)
       : sizes_{Factors::static_size...} {}
   constexpr Merged(Factors... factors) : sizes_{factors.size()...} {}
+  /// Explains a bare number where an axis is wanted.
+  template <detail::Scalar Number>
+  constexpr Merged(Number) : sizes_{sizeof(detail::size_is_a_number<Number>)} {}
 
   constexpr Index size() const {
     Index product = 1;
@@ -135,6 +155,12 @@ inline constexpr bool is_merged_axis<Merged<Factors...>> = true;
 
 template <class A>
 concept AnyAxis = PlainAxis<A> || detail::is_merged_axis<A>;
+
+namespace detail {
+/// An axis, or a bare number, which gets as far as the check that explains it.
+template <class A>
+concept SizeArgument = AnyAxis<A> || Scalar<A>;
+}  // namespace detail
 
 /// The Transformer's axes, all dynamic. They stay out of `heed` so that users can define their own.
 namespace axes {

@@ -1,6 +1,8 @@
 // The untyped core of einsum: a contraction of two arrays, lowered to strided matrix products.
 #pragma once
 
+#include <bit>
+
 #include <heed/backend/portable_gemm.hpp>
 #include <heed/tensor/copy.hpp>
 
@@ -29,6 +31,60 @@ constexpr Dims positions(const Subscripts& labels, Subscripts wanted) {
   return wanted;
 }
 
+/// A bit for each label.
+using LabelSet = unsigned;
+
+constexpr LabelSet set_of(const Subscripts& labels) {
+  LabelSet set = 0;
+  for (const int label : labels) set |= 1U << label;
+  return set;
+}
+
+/// Two operands to contract. The result takes the place of the first.
+struct OperandPair {
+  std::size_t first = 0, second = 1;
+};
+
+/// The order with the fewest multiplications, by dynamic programming over the subsets of the operands. That takes 3^N
+/// steps, so those beyond the tenth follow one by one.
+template <std::size_t N>
+std::array<OperandPair, N - 1> contraction_order(const std::array<LabelSet, N>& inputs, LabelSet out,
+                                                 const std::array<Index, max_rank>& sizes) {
+  constexpr std::size_t searched = std::min<std::size_t>(N, 10);
+  struct Subset {
+    LabelSet labels = 0;  ///< of its contraction
+    double cost = 0;
+    unsigned left = 0;  ///< the cheapest way to cut it in two; this part has its lowest operand
+  };
+  std::array<Subset, 1U << searched> subsets;
+  for (unsigned set = 1; set < subsets.size(); ++set) {
+    LabelSet inside = 0, outside = out;
+    for (std::size_t i = 0; i < N; ++i) (i < searched && (set >> i & 1) != 0 ? inside : outside) |= inputs[i];
+    Subset& best = subsets[set] = {inside & outside};
+    for (unsigned left = (set - 1) & set; left > 0; left = (left - 1) & set) {
+      if (std::countr_zero(left) != std::countr_zero(set)) continue;
+      const Subset &a = subsets[left], &b = subsets[set ^ left];
+      double cost = 1;
+      for (LabelSet rest = a.labels | b.labels; rest != 0; rest &= rest - 1) cost *= sizes[std::countr_zero(rest)];
+      cost += a.cost + b.cost;
+      if (best.left == 0 || cost <= best.cost) best = {best.labels, cost, left};
+    }
+  }
+
+  std::array<OperandPair, N - 1> steps;
+  std::size_t count = 0;
+  const auto add_steps = [&](const auto& self, unsigned set) -> std::size_t {
+    if (const unsigned left = subsets[set].left; left != 0) {
+      const OperandPair pair{self(self, left), self(self, set ^ left)};
+      steps[count++] = pair;
+    }
+    return std::countr_zero(set);
+  };
+  add_steps(add_steps, subsets.size() - 1);
+  for (std::size_t i = searched; i < N; ++i) steps[i - 1] = {0, i};
+  return steps;
+}
+
 /// A stack of matrices: `x` with its dimensions in the order batch, rows, columns.
 template <class T>
 struct MatrixStack {
@@ -41,11 +97,15 @@ struct MatrixStack {
       : array(permuted(x, positions(labels, joined(joined(batches, down), across)))) {
     const int first = batches.count;
     const int middle = first + down.count;
+    // Lines must not overlap, as those of sliding windows do.
+    const auto lies_along = [](Dim line, Dim other) {
+      return line.stride == 1 && (other.size == 1 || other.stride >= line.size);
+    };
     const auto fits = [&](const Layout& layout) {
       rows = layout.merged(first, middle);
       columns = layout.merged(middle, layout.rank());
       return layout.mergeable(first, middle) && layout.mergeable(middle, layout.rank()) &&
-             (rows.stride == 1 || columns.stride == 1) && rows.stride != 0 && columns.stride != 0;
+             (lies_along(rows, columns) || lies_along(columns, rows));
     };
     if (!fits(array.layout)) {
       array = copied(array);

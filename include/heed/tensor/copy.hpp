@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
+#include <string>
 
 #include <heed/tensor/array.hpp>
 
@@ -110,23 +112,33 @@ void copy_runs(const Loop<2>& loop, T* to, const T* from) {
   });
 }
 
-/// The two have the same sizes and do not overlap.
 template <class T>
-void copy_into(const Array<T>& to, const Array<T>& from) {
-  Loop<2> loop({&to.layout, &from.layout});
+void copy_share(Loop<2> loop, T* to, const T* from) {
   const Loop<2>::Level inner = loop.levels[0];
   if (inner.strides[0] == 1 && inner.strides[1] == 1) {
     while (loop.levels.count < 3) loop.levels.push({});
-    loop.outer(3, [&](const auto& at) { copy_runs(loop, to.base() + at[0], from.base() + at[1]); });
-    return;
+    return loop.outer(3, [&](const auto& at) { copy_runs(loop, to + at[0], from + at[1]); });
+  }
+  if (inner.strides[0] == 1 && inner.strides[1] == 0 && inner.size >= tile_side) {
+    return loop.outer(1, [&](const auto& at) {
+      visit_run([value = from[at[1]]](T& y) { y = value; }, inner.size, Run<T>{to + at[0], 1});
+    });
   }
   for (int level = 1; level < loop.levels.count; ++level) {
     if (loop.levels[level].strides[1] != 1) continue;
     std::swap(loop.levels[1], loop.levels[level]);
-    loop.outer(2, [&](const auto& at) { copy_transposed(loop, to.base() + at[0], from.base() + at[1]); });
-    return;
+    return loop.outer(2, [&](const auto& at) { copy_transposed(loop, to + at[0], from + at[1]); });
   }
-  for_each_element([](T& y, T x) { y = x; }, to, from);
+  loop.outer(
+      1, [&](const auto& at) { copy_line(to + at[0], inner.strides[0], from + at[1], inner.strides[1], inner.size); });
+}
+
+/// The two have the same sizes and do not overlap.
+template <class T>
+[[gnu::noinline]] void copy_into(const Array<T>& to, const Array<T>& from) {
+  Loop<2>({&to.layout, &from.layout}).in_shares([&](const Loop<2>& share) {
+    copy_share(share, to.base(), from.base());
+  });
 }
 
 /// A row-major copy.
@@ -143,12 +155,26 @@ Raw dense(const Raw& x) {
   return laid_out(x, [](const Layout& layout) { return layout.row_major(); }) ? x : copied(x);
 }
 
+/// As `static_cast`, but it throws where that is undefined.
+template <class To, class From>
+To convert(From value) {
+  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
+    // Both ends are 0 or a power of two, and so exact.
+    constexpr auto low = static_cast<From>(std::numeric_limits<To>::min());
+    constexpr From end = 2 * static_cast<From>(To{1} << (std::numeric_limits<To>::digits - 1));
+    if (!(value - low > -1 && value < end)) {
+      throw Error("cast: " + std::to_string(value) + " does not fit the integer type; use where or clamp first");
+    }
+  }
+  return static_cast<To>(value);
+}
+
 template <class To, class From>
 Array<To> converted(const Array<From>& x) {
   if constexpr (std::is_same_v<To, From>) {
     return x;
   } else {
-    return map_elements([](From value) { return static_cast<To>(value); }, x);
+    return map_elements([](From value) { return convert<To>(value); }, x);
   }
 }
 

@@ -7,9 +7,6 @@
 
 namespace heed::detail {
 
-template <class...>
-inline constexpr bool never = false;
-
 /// The part of a pattern that is at fault, where that is not an axis.
 template <Name>
 struct Text {};
@@ -48,6 +45,8 @@ template <class... At> struct pattern_has_an_extra_axis { static_assert(never<At
     "heed: the pattern has more axes than the tensor; remove this one"); };
 template <class... At> struct group_differs_from_merged_axis { static_assert(never<At...>,
     "heed: the pattern has the first of these where the merged axis has the second; write its factors, in order"); };
+template <class... At> struct named_group_splits_nothing { static_assert(never<At...>,
+    "heed: name=(...) splits a plain axis, on the left; leave the name out here, and use rename to give one"); };
 template <class... At> struct split_needs_sizes { static_assert(never<At...>,
     "heed: splitting a plain axis needs all sizes but one; pass one of these as an argument, as in Heads{8}"); };
 template <class... At> struct size_does_not_divide { static_assert(never<At...>,
@@ -72,12 +71,16 @@ template <class... At> struct pack_needs_one_star { static_assert(never<At...>,
     "heed: a pattern for pack or unpack has one *, between spaces; write it as \"batch * model\""); };
 template <class... At> struct pack_takes_plain_names { static_assert(never<At...>,
     "heed: a pattern for pack or unpack has only names beside the *; use rearrange for the rest"); };
+template <class... At> struct only_one_size_can_be_inferred { static_assert(never<At...>,
+    "heed: unpack can infer one size; give the others"); };
 template <class... At> struct star_needs_one_axis { static_assert(never<At...>,
     "heed: in unpack the * stands for exactly one axis; name all the others"); };
 
 // Operations by axis.
 template <class... At> struct tensor_has_no_such_axis { static_assert(never<At...>,
     "heed: the tensor has no axis of this name; choose one of its own"); };
+template <class... At> struct axis_is_a_number { static_assert(never<At...>,
+    "heed: an axis is chosen by its type, not by its place; write it as in sum<Seq>(x)"); };
 template <class... At> struct axis_is_a_factor { static_assert(never<At...>,
     "heed: this axis is part of a merged one; split that with rearrange first"); };
 template <class... At> struct neither_operand_has_all_axes { static_assert(never<At...>,
@@ -99,9 +102,9 @@ template <class... At> struct tensor_is_read_only { static_assert(never<At...>,
 template <class... At> struct item_needs_no_axes { static_assert(never<At...>,
     "heed: item needs a tensor without axes; use at or reduce on these"); };
 template <class... At> struct elements_are_not_floating_point { static_assert(never<At...>,
-    "heed: a mean or softmax needs floating-point elements; use cast<float> first"); };
+    "heed: a mean, variance or softmax needs floating-point elements; use cast<float> first"); };
 template <class... At> struct positions_are_not_integers { static_assert(never<At...>,
-    "heed: positions are integers; use cast<Index> first"); };
+    "heed: positions are integers; use cast<Index> or static_cast<Index> first"); };
 template <class... At> struct backward_needs_no_axes { static_assert(never<At...>,
     "heed: backward needs a variable without axes; sum over these, or pass it a gradient"); };
 template <class... At> struct var_keeps_its_element_type { static_assert(never<At...>,
@@ -112,6 +115,10 @@ template <class... At> struct reduction_has_no_gradient { static_assert(never<At
 // Layers.
 template <class... At> struct layer_got_another_feature_axis { static_assert(never<At...>,
     "heed: the layer takes the first of these as last axis, and got the second; use rearrange or rename"); };
+template <class... At> struct parameter_takes_plain_names { static_assert(never<At...>,
+    "heed: the axes of EinMix's weight and bias are a list of names; put groups and ... in the pattern"); };
+template <class... At> struct parameter_needs_a_size { static_assert(never<At...>,
+    "heed: EinMix needs the size of each axis of its weight and bias; pass this one, as in Heads{8}"); };
 template <class... At> struct attention_inputs_are_swapped { static_assert(never<At...>,
     "heed: cross-attention takes the queries' sequence, then the memory; swap the two arguments"); };
 // clang-format on
@@ -146,7 +153,9 @@ using Rules =
              einsum_operands_differ_from_pattern, pack_needs_one_star, pack_takes_plain_names, star_needs_one_axis,
              joined_tensors_have_different_axes, sizes_differ_from_axes, primitive_needs_a_gradient_for_each_input,
              tensor_has_no_such_axis, axis_is_a_factor, neither_operand_has_all_axes, tensors_have_different_axes,
-             factor_sizes_are_unknown, layer_got_another_feature_axis, attention_inputs_are_swapped>;
+             factor_sizes_are_unknown, layer_got_another_feature_axis, named_group_splits_nothing,
+             only_one_size_can_be_inferred, size_is_a_number, parameter_takes_plain_names, parameter_needs_a_size,
+             attention_inputs_are_swapped>;
 
 /// A plain axis, as a value that constant expressions can work on.
 struct Leaf {

@@ -20,7 +20,7 @@ template <std::size_t N>
 struct Contraction {
   Fault fault{};
   Shape out{};
-  std::array<EinsumInput, N> inputs{};
+  InplaceVector<EinsumInput, N> inputs{};
   InplaceVector<Leaf> axes{};  ///< by label
   Subscripts order{};          ///< the label of each leaf of `out`, or -1 for a unit axis
 
@@ -31,8 +31,8 @@ struct Contraction {
     return -1;
   }
 
-  constexpr Fault add_input(std::size_t operand, const Match& match) {
-    EinsumInput& input = inputs[operand];
+  constexpr Fault add_input(const Match& match) {
+    EinsumInput& input = inputs[inputs.count++];
     input.parts = match.parts;
     for (int i = 0; i < match.parts.count; ++i) {
       const Leaf leaf = match.parts[i].leaf;
@@ -92,14 +92,15 @@ constexpr Contraction<N> plan_einsum(std::string_view pattern, const std::array<
   }
 
   Contraction<N> plan;
-  std::array<Match, N> matches{};
+  // Not a std::array, whose initialiser g++ 12 refuses once the file has had any other error.
+  InplaceVector<Match, N> matches;
   std::size_t widest = N;
   for (std::size_t operand = 0, start = 0; operand < N; ++operand) {
     std::size_t end = start;
     while (end < halves.left.size() && halves.left[end] != ',') ++end;
-    const Side side = parse_side(halves.left.substr(start, end - start));
-    const Match& match = matches[operand] = match_left(side, *shapes[operand], given);
-    if (const Fault fault = match.fault ? match.fault : plan.add_input(operand, match)) return {fault};
+    const Side side = parse_side(halves.left.substr(start, end - start), Splits::yes);
+    const Match& match = matches[matches.count++] = match_left(side, *shapes[operand], given);
+    if (const Fault fault = match.fault ? match.fault : plan.add_input(match)) return {fault};
     if (side.find(ellipsis) >= 0 && (widest == N || elided_axes(match).rank() > elided_axes(matches[widest]).rank()))
       widest = operand;
     start = end + 1;
@@ -138,7 +139,7 @@ void sum_unwanted(Raw& x, Subscripts& labels, const Wanted& wanted) {
   labels = kept;
 }
 
-/// Contracts from left to right, summing over each axis as soon as nothing later needs it.
+/// Contracts in the cheapest order, summing over each axis as soon as nothing later needs it.
 template <class Raw, std::size_t N>
 Raw run_einsum(std::array<Raw, N> operands, const std::array<const Shape*, N>& shapes, const Contraction<N>& plan,
                const Sizes& given, const Operation& operation) {
@@ -156,24 +157,34 @@ Raw run_einsum(std::array<Raw, N> operands, const std::array<const Shape*, N>& s
         expect_size(operation.describe(), plan.axes[input.labels[dim]].name, known, size);
     }
   }
-  const auto needed_from = [&](std::size_t first, int label) {
-    return plan.order.find(label) >= 0 ||
-           std::any_of(plan.inputs.begin() + first, plan.inputs.end(),
-                       [&](const EinsumInput& input) { return input.labels.find(label) >= 0; });
+
+  std::array<Subscripts, N> labels;
+  std::array<LabelSet, N> sets;
+  for (std::size_t i = 0; i < N; ++i) sets[i] = set_of(labels[i] = plan.inputs[i].labels);
+  const Subscripts out = labels_where(plan.order, [](int label) { return label >= 0; });
+  // Whether the result has a label, or an operand other than those two.
+  const auto needed_beside = [&](std::size_t a, std::size_t b) {
+    LabelSet needed = set_of(out);
+    for (std::size_t i = 0; i < N; ++i) needed |= i == a || i == b ? 0 : sets[i];
+    return [needed](int label) { return (needed >> label & 1) != 0; };
   };
-  Raw total = std::move(operands[0]);
-  Subscripts labels = plan.inputs[0].labels;
-  sum_unwanted(total, labels, [&](int label) { return needed_from(1, label); });
-  for (std::size_t i = 1; i < N; ++i) {
-    Subscripts next = plan.inputs[i].labels;
-    sum_unwanted(operands[i], next, [&](int label) { return labels.find(label) >= 0 || needed_from(i + 1, label); });
-    const Subscripts both = joined(labels, labels_where(next, [&](int label) { return labels.find(label) < 0; }));
-    const Subscripts kept = i + 1 == N ? labels_where(plan.order, [](int label) { return label >= 0; })
-                                       : labels_where(both, [&](int label) { return needed_from(i + 1, label); });
-    total = contracted(total, labels, operands[i], next, kept);
-    labels = kept;
+  for (std::size_t i = 0; i < N; ++i) {
+    sum_unwanted(operands[i], labels[i], needed_beside(i, i));
+    sets[i] = set_of(labels[i]);
   }
-  return permuted(N == 1 ? copied(total) : total, positions(labels, plan.order));
+
+  std::array<OperandPair, N - 1> steps;
+  if constexpr (N > 2) steps = contraction_order(sets, set_of(out), sizes);
+  for (const OperandPair& step : steps) {
+    const auto [a, b] = step;
+    const Subscripts& left = labels[a];
+    const Subscripts both = joined(left, labels_where(labels[b], [&](int label) { return left.find(label) < 0; }));
+    const Subscripts kept = &step == &steps.back() ? out : labels_where(both, needed_beside(a, b));
+    operands[a] = contracted(operands[a], left, std::exchange(operands[b], {}), labels[b], kept);
+    sets[a] = set_of(labels[a] = kept);
+    sets[b] = 0;
+  }
+  return permuted(N == 1 ? copied(operands[0]) : operands[0], positions(labels[0], plan.order));
 }
 
 template <class Raw, class... X, class... Given>
@@ -199,7 +210,7 @@ auto keep_if(const Argument& argument) {
 /// Multiplies tensors and sums over the axes that the right side lacks. Groups work as in `rearrange`, and the sizes
 /// that they need follow the tensors.
 template <Name Pattern, AnyTensor First, class... Rest>
-  requires((AnyTensor<Rest> || AnyAxis<Rest>) && ...)
+  requires((AnyTensor<Rest> || detail::SizeArgument<Rest>) && ...)
 auto einsum(const First& first, const Rest&... rest) {
   auto tensors = std::tuple_cat(std::tie(first), detail::keep_if<true>(rest)...);
   auto sizes = std::tuple_cat(detail::keep_if<false>(rest)...);

@@ -9,18 +9,18 @@
 namespace heed {
 namespace detail {
 
-template <class Function, class... T>
-auto mapped(const Function& function, const Array<T>&... x) {
-  return map_elements(function, x...);
-}
-
 template <class T>
 Array<T> chosen(const Array<bool>& condition, const Array<T>& a, const Array<T>& b) {
-  return map_elements([](bool pick, T x, T y) { return pick ? x : y; }, condition, a, b);
+  return mapped(function::Choose(), condition, a, b);
 }
 
 template <class A, class B>
 concept Operands = Operand<A> && Operand<B> && (AnyTensor<A> || AnyTensor<B>);
+
+/// Two tensors that need no lining up: they have one type, and no unit axis to drop.
+template <class Raw, class A, class B>
+concept Alike = std::is_same_v<A, B> && std::is_same_v<typename A::Raw, Raw> &&
+                Broadcast<A, B>::plan.out.leaves.count == A::shape_constant.leaves.count;
 
 template <class Function, class X>
 auto unary(const X& x) {
@@ -34,6 +34,10 @@ auto binary(std::string_view name, const A& a, const B& b) {
   static_assert(sizeof(Require<KeepsVars<Raw, A, B>, var_keeps_its_element_type, A, B>) != 0);
   if constexpr (fails<Check> || !KeepsVars<Raw, A, B>) {
     return refuse<Placeholder<decltype(mapped(Function(), Raw(), Raw()))>>(sizeof(Diagnostic<Check>));
+  } else if constexpr (Alike<Raw, A, B>) {
+    const Layout &left = value_of(raw(a)).layout, &right = value_of(raw(b)).layout;
+    for (int i = 0; i < left.rank(); ++i) expect_size(name, Check::plan.out.leaves[i].name, left[i].size, right[i].size);
+    return wrap<Check>(mapped(Function(), raw(a), raw(b)));
   } else {
     const Raw x = operand<Raw>(a);
     const Raw y = operand<Raw>(b);
@@ -72,17 +76,17 @@ template <class A, class B> requires detail::Operands<A, B>
 auto minimum(const A& a, const B& b) { return detail::binary<detail::function::Minimum>("minimum", a, b); }
 
 template <class A, class B> requires detail::Operands<A, B>
-auto operator==(const A& a, const B& b) { return detail::binary<std::equal_to<>>("==", a, b); }
+auto operator==(const A& a, const B& b) { return detail::binary<detail::function::Equal>("==", a, b); }
 template <class A, class B> requires detail::Operands<A, B>
-auto operator!=(const A& a, const B& b) { return detail::binary<std::not_equal_to<>>("!=", a, b); }
+auto operator!=(const A& a, const B& b) { return detail::binary<detail::function::NotEqual>("!=", a, b); }
 template <class A, class B> requires detail::Operands<A, B>
-auto operator<(const A& a, const B& b) { return detail::binary<std::less<>>("<", a, b); }
+auto operator<(const A& a, const B& b) { return detail::binary<detail::function::Less>("<", a, b); }
 template <class A, class B> requires detail::Operands<A, B>
-auto operator<=(const A& a, const B& b) { return detail::binary<std::less_equal<>>("<=", a, b); }
+auto operator<=(const A& a, const B& b) { return detail::binary<detail::function::LessEqual>("<=", a, b); }
 template <class A, class B> requires detail::Operands<A, B>
-auto operator>(const A& a, const B& b) { return detail::binary<std::greater<>>(">", a, b); }
+auto operator>(const A& a, const B& b) { return detail::binary<detail::function::Greater>(">", a, b); }
 template <class A, class B> requires detail::Operands<A, B>
-auto operator>=(const A& a, const B& b) { return detail::binary<std::greater_equal<>>(">=", a, b); }
+auto operator>=(const A& a, const B& b) { return detail::binary<detail::function::GreaterEqual>(">=", a, b); }
 template <class A, class B> requires detail::Operands<A, B>
 auto operator&&(const A& a, const B& b) { return detail::binary<std::logical_and<>>("&&", a, b); }
 template <class A, class B> requires detail::Operands<A, B>
@@ -136,10 +140,12 @@ auto where(const Condition& condition, const A& a, const B& b) {
   }
 }
 
-/// A copy with another element type.
+/// A copy with another element type. Throws Error if that is an integer and an element is NaN or out of its range.
 template <class To, class T, class... Axes>
 Tensor<To, Axes...> cast(const Tensor<T, Axes...>& x) {
-  return {detail::Trusted(), detail::map_elements([](T value) { return static_cast<To>(value); }, detail::raw(x))};
+  return {
+      detail::Trusted(),
+      detail::map_elements([](T value) { return detail::convert<std::remove_const_t<To>>(value); }, detail::raw(x))};
 }
 
 /// Applies a function of one element. It records no gradient.

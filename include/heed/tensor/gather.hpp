@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include <heed/tensor/functions.hpp>
 #include <heed/tensor/indexing.hpp>
 
 namespace heed {
@@ -15,15 +16,23 @@ Array<Index> extreme_positions(const Array<T>& x) {
   const Dim along = x.layout[last];
   const Layout rows = x.layout.without(last);
   auto result = Array<Index>::uninitialised(rows.sizes());
-  Loop<2>({&rows, &result.layout}).outer(0, [&](const auto& at) {
-    const T* row = x.base() + at[0];
-    Index best = 0;
-    for (Index i = 1; i < along.size && !std::isnan(row[best * along.stride]); ++i) {
-      const T value = row[i * along.stride];
-      if (Better()(value, row[best * along.stride]) || std::isnan(value)) best = i;
-    }
-    result.base()[at[1]] = best;
-  });
+  if constexpr (std::is_same_v<T, float>) {
+    using Extreme = std::conditional_t<std::is_same_v<Better, std::greater<>>, function::Maximum, function::Minimum>;
+    const Array<T> values = dense(x);
+    in_ranges(rows.elements(), along.size, 1, [&](Index first, Index count) {
+      launch(FindExtreme<Extreme>{count, along.size, values.data() + first * along.size, result.data() + first});
+    });
+  } else {
+    Loop<2>({&rows, &result.layout}).outer(0, [&](const auto& at) {
+      const T* row = x.base() + at[0];
+      Index best = 0;
+      for (Index i = 1; i < along.size && !std::isnan(row[best * along.stride]); ++i) {
+        const T value = row[i * along.stride];
+        if (Better()(value, row[best * along.stride]) || std::isnan(value)) best = i;
+      }
+      result.base()[at[1]] = best;
+    });
+  }
   return result;
 }
 
@@ -43,6 +52,7 @@ struct Gathering {
   Fault fault{};
   Shape out{};
   int dim = 0;                 ///< the leaf of the source that the positions count along
+  std::string_view axis{};  ///< its name
   Dims source{}, positions{};  ///< the leaf of each for each leaf of `out`, or -1
 };
 
@@ -50,7 +60,7 @@ constexpr Gathering plan_gather(const Shape& in, const Shape& along, const Shape
   if (positions.refused()) return {reported_already};
   const Selection found = select_axes(in, along, Factors::refused);
   if (found.fault) return {found.fault};
-  Gathering plan{.dim = found.chosen[0]};
+  Gathering plan{.dim = found.chosen[0], .axis = along.leaves[0].name};
   const int axis = in.axis_of(plan.dim);
   plan.out.add_axes(in, 0, axis);
   for (int i = 0; i < positions.leaves.count; ++i) {
@@ -82,22 +92,37 @@ void for_each_gathered(const Array<T>& result, const Array<T>& x, const Array<In
                        const Visit& visit) {
   const Layout source = x.layout.broadcast(plan.source, result.sizes());
   const Layout slots = positions.layout.broadcast(plan.positions, result.sizes());
-  const Index stride = x.layout[plan.dim].stride;
-  Loop<3>({&result.layout, &source, &slots}).outer(0, [&](const auto& at) {
-    visit(result.base()[at[0]], x.base()[at[1] + positions.base()[at[2]] * stride]);
+  const Dim along = x.layout[plan.dim];
+  const Loop<3> loop({&result.layout, &source, &slots});
+  loop.outer(1, [&](const auto& at) {
+    const auto [size, steps] = loop.levels[0];
+    T* picked = result.base() + at[0];
+    T* from = x.base() + at[1];
+    const Index* position = positions.base() + at[2];
+    const Index length = along.size, stride = along.stride;
+    for (Index i = 0; i < size; ++i) {
+      const Index place = position[i * steps[2]];
+      if (place < 0 || place >= length) [[unlikely]] expect_position("gather", plan.axis, length, place);
+      visit(picked[i * steps[0]], from[i * steps[1] + place * stride]);
+    }
   });
 }
 
-template <class T>
-Array<T> gathered(const Array<T>& x, const Array<Index>& positions, const Gathering& plan) {
+inline Sizes gathered_sizes(std::string_view operation, const Layout& x, const Layout& positions,
+                            const Gathering& plan) {
   Sizes sizes;
   for (int i = 0; i < plan.source.count; ++i) {
     const int own = plan.source[i];
     const int shared = plan.positions[i];
-    sizes.push(own >= 0 ? x.layout[own].size : positions.layout[shared].size);
-    if (shared >= 0) expect_size("gather", plan.out.leaves[i].name, sizes[i], positions.layout[shared].size);
+    sizes.push(own >= 0 ? x[own].size : positions[shared].size);
+    if (shared >= 0) expect_size(operation, plan.out.leaves[i].name, sizes[i], positions[shared].size);
   }
-  auto result = Array<T>::uninitialised(sizes);
+  return sizes;
+}
+
+template <class T>
+Array<T> gathered(const Array<T>& x, const Array<Index>& positions, const Gathering& plan) {
+  auto result = Array<T>::uninitialised(gathered_sizes("gather", x.layout, positions.layout, plan));
   for_each_gathered(result, x, positions, plan, [](T& picked, T source) { picked = source; });
   return result;
 }
@@ -123,9 +148,16 @@ auto gather(const X& x, const Tensor<Integer, Axes...>& positions) {
   if constexpr (detail::fails<Check>) {
     return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
   } else {
-    const auto checked = detail::checked_positions(detail::raw(positions), "gather", A::name, x.template size<A>());
+    // The backward pass needs a private copy. Otherwise positions are checked as they are read, if any is.
+    const auto checked = detail::traced<X> || x.size() == 0 ? detail::checked_positions(detail::raw(positions), "gather", A::name, x.template size<A>()) : detail::converted<Index>(detail::raw(positions));
     return detail::wrap<Check>(gathered(detail::raw(x), checked, Check::plan));
   }
 }
+
+// These explain a number in the place of an axis.
+// clang-format off
+template <int N, int..., AnyTensor X> auto argmax(const X&) { return detail::refuse_number<X, N>(); }
+template <int N, int..., AnyTensor X> auto argmin(const X&) { return detail::refuse_number<X, N>(); }
+// clang-format on
 
 }  // namespace heed

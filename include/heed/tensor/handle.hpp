@@ -66,6 +66,12 @@ auto refuse(std::size_t) {
   return typename Wrapper<Raw>::template type<Refused>(Trusted(), Raw());
 }
 
+/// The result of a call that chose an axis by a number.
+template <class X, int Number>
+auto refuse_number() {
+  return refuse<X>(sizeof(axis_is_a_number<std::integral_constant<int, Number>>));
+}
+
 template <class X>
 const auto& raw(const X& x) {
   return x.untyped(Trusted());
@@ -119,6 +125,14 @@ inline void expect_range(std::string_view operation, std::string_view axis, Inde
   throw_shape_error(operation, axis, "has size " + std::to_string(size) + ", and so no " + range);
 }
 
+inline void expect_at_least(std::string_view operation, std::string_view axis, const char* what, Index least,
+                            Index value) {
+  if (value >= least) return;
+  throw_shape_error(
+      operation, axis,
+      std::string("needs ") + what + " of at least " + std::to_string(least) + ", not " + std::to_string(value));
+}
+
 inline Layout pick(Layout layout, const Shape& shape, const Selection& selection, const Index* positions) {
   for (int i = 0; i < selection.chosen.count; ++i) {
     const int dim = selection.chosen[i];
@@ -128,8 +142,16 @@ inline Layout pick(Layout layout, const Shape& shape, const Selection& selection
   return layout.select(selection.rest);
 }
 
+/// An argument that is a position, and so must not lose a fraction.
+struct PositionArgument {
+  Index value;
+  template <std::convertible_to<Index> Number>
+  PositionArgument(Number position) : value(static_cast<Index>(position)) {
+    static_assert(sizeof(Require<!std::is_floating_point_v<Number>, positions_are_not_integers, Number>) != 0);
+  }
+};
 template <class>
-using Position = Index;
+using Position = PositionArgument;
 
 /// Whether turning `from` into `to` makes a dynamic size static, which has to be asked for.
 constexpr bool fixes_a_size(const Shape& to, const Shape& from) {
@@ -151,6 +173,12 @@ class Handle {
   static constexpr std::size_t rank = sizeof...(Axes);
 
   Handle(Trusted, Raw raw) : raw_(std::move(raw)) {}
+  Handle(const Handle&) = default;
+  Handle& operator=(const Handle&) = default;
+  // A move copies the handle. Static sizes leave no empty state, and so the source stays as it was.
+  Handle(Handle&& other) noexcept : raw_(other.raw_) {}  // NOLINT(performance-move-constructor-init)
+  Handle& operator=(Handle&& other) noexcept { return *this = other; }
+
   const Raw& untyped(Trusted) const { return raw_; }
 
   /// The size of an axis, of a factor, or of several factors together.
@@ -187,7 +215,7 @@ class Handle {
     if constexpr (fails<Found>) {
       return refuse<Handle>(sizeof(Diagnostic<Found>));
     } else {
-      const std::array<Index, sizeof...(Chosen)> all{positions...};
+      const std::array<Index, sizeof...(Chosen)> all{positions.value...};
       return wrap<Found, ReadOnly>(
           relaid(raw_, [&](const Layout& from) { return pick(from, shape_constant, Found::plan, all.data()); }));
     }

@@ -43,12 +43,23 @@ void for_each_taken(const Array<T>& taken, const Array<T>& x, int dim, const Arr
   const Layout source = x.layout.without(dim);
   const Loop<2> slice({&rest, &source});
   const Loop<2>::Level inner = slice.levels[0];
-  Loop<2>({&slots, &positions.layout}).outer(0, [&](const auto& slot) {
+  const Loop<2> places({&slots, &positions.layout});
+  if (const Index stride = x.layout[dim].stride; stride < inner.strides[1]) {
+    // The positions count along the source's fastest dimension, so they get the inner loop.
+    return slice.outer(0, [&](const auto& at) {
+      places.outer(1, [&](const auto& slot) {
+        const auto [size, steps] = places.levels[0];
+        T *to = taken.base() + at[0] + slot[0], *from = x.base() + at[1];
+        const Index* position = positions.base() + slot[1];
+        for (Index i = 0; i < size; ++i) visit(to[i * steps[0]], from[position[i * steps[1]] * stride]);
+      });
+    });
+  }
+  places.outer(0, [&](const auto& slot) {
     T* to = taken.base() + slot[0];
     T* from = x.base() + positions.base()[slot[1]] * x.layout[dim].stride;
     slice.outer(1, [&](const auto& at) {
-      for (Index i = 0; i < inner.size; ++i)
-        visit(to[at[0] + i * inner.strides[0]], from[at[1] + i * inner.strides[1]]);
+      visit_run(visit, inner.size, Run<T>{to + at[0], inner.strides[0]}, Run<T>{from + at[1], inner.strides[1]});
     });
   });
 }
@@ -60,7 +71,12 @@ Array<T> taken(const Array<T>& x, int dim, const Array<Index>& positions) {
     if (i != dim) sizes.push(x.layout[i].size);
     for (int j = 0; i == dim && j < positions.layout.rank(); ++j) sizes.push(positions.layout[j].size);
   }
-  auto result = Array<T>::uninitialised(sizes);
+  Layout layout = row_major(sizes);
+  if (positions.layout.rank() == 1 && !x.layout.repeats()) {
+    for (int i = 0; i < sizes.count; ++i) layout[i].stride = x.layout[i].stride;
+    layout = x.layout.row_major() ? row_major(sizes) : dense_like(layout);
+  }
+  auto result = Array<T>::laid_out_as(layout);
   for_each_taken(result, x, dim, positions, [](T& picked, T source) { picked = source; });
   return result;
 }
@@ -75,7 +91,7 @@ Array<Index> checked_positions(const Array<Integer>& positions, std::string_view
   return map_elements(
       [=](Integer given) {
         const auto position = static_cast<Index>(given);
-        expect_position(operation, axis, size, position);
+        if (position < 0 || position >= size) expect_position(operation, axis, size, position);
         return position;
       },
       positions);
@@ -88,16 +104,18 @@ auto at(const X& x, detail::Position<Axes>... positions) {
   return x.template at<Axes...>(positions...);
 }
 
-/// A view of the positions from `first` up to but not including `last`.
+/// A view of every `step`-th position from `first` up to but not including `last`.
 template <PlainAxis A, AnyTensor X>
-auto slice(const X& x, Index first, Index last) {
+auto slice(const X& x, detail::Position<A> first, detail::Position<A> last, detail::Position<A> step = 1) {
   using Check = detail::Replaced<X, A, detail::Dynamic<A>>;
   if constexpr (detail::fails<Check>) {
     return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
   } else {
-    detail::expect_range("slice", A::name, x.template size<A>(), first, last);
+    detail::expect_range("slice", A::name, x.template size<A>(), first.value, last.value);
+    detail::expect_at_least("slice", A::name, "a step", 1, step.value);
     return detail::wrap<Check, X::read_only>(relaid(detail::raw(x), [&](const detail::Layout& layout) {
-      return layout.narrow(Check::plan.chosen[0], first, last - first);
+      return layout.narrow(Check::plan.chosen[0], first.value, last.value - first.value)
+          .every(Check::plan.chosen[0], step.value);
     }));
   }
 }
@@ -152,6 +170,12 @@ auto diagonal(const X& x) {
       return layout.without(Both::plan.chosen[1]);
     }));
   }
+}
+
+/// Explains a bare number in the place of the axis.
+template <class T = Index, detail::Scalar Number>
+auto arange(Number) {
+  return detail::refuse<Tensor<T>>(sizeof(detail::size_is_a_number<Number>));
 }
 
 /// 0, 1, 2 and so on along an axis.

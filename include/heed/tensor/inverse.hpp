@@ -11,7 +11,9 @@ struct BackwardsCheck {
   static constexpr Recipe plan = [] {
     const Halves halves = cut_at_arrow(Pattern.view());
     if (halves.fault) return Recipe{halves.fault};
-    return plan_halves(Verb::rearrange, {{}, halves.right, halves.left}, Y::shape_constant, shape_of<Given...>);
+    if (const Fault fault = parse_side(halves.right).fault) return Recipe{fault};
+    return plan_halves(Verb::rearrange, {{}, halves.right, halves.left, Splits::yes}, Y::shape_constant,
+                       shape_of<Given...>);
   }();
 };
 
@@ -27,7 +29,7 @@ constexpr Restoration plan_restoration(std::string_view pattern, const Shape& re
   if (rearranged.refused()) return {reported_already};
   // The sizes that the rearrange was given are all in its result.
   Shape given;
-  for (const Leaf& term : parse_side(halves.left).terms) {
+  for (const Leaf& term : parse_side(halves.left, Splits::yes).terms) {
     if (!term.anonymous() && term.name != ellipsis) given.add_axis({term.name});
   }
   const Recipe recipe = plan_halves(Verb::rearrange, halves, original, given);
@@ -61,7 +63,7 @@ Raw restored(const Raw& y, const Restoration& plan) {
 }  // namespace detail
 
 /// Runs a rearrange from right to left. A group on the left gives a merged axis.
-template <Name Pattern, AnyTensor Y, AnyAxis... Sizes>
+template <Name Pattern, AnyTensor Y, detail::SizeArgument... Sizes>
 auto inverse_rearrange(const Y& y, Sizes... sizes) {
   using Check = detail::BackwardsCheck<Pattern, Y, Sizes...>;
   if constexpr (detail::fails<Check>) {

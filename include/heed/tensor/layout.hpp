@@ -87,6 +87,11 @@ struct Layout : InplaceVector<Dim> {
 
   bool row_major() const { return mergeable(0, count) && merged(0, count).stride == 1; }
 
+  /// For a layout of the same sizes.
+  bool same_strides(const Layout& other) const {
+    return std::equal(begin(), end(), other.begin(), [](Dim a, Dim b) { return a.size == 1 || a.stride == b.stride; });
+  }
+
   /// Whether several positions share an element.
   bool repeats() const {
     return elements() > 0 && std::any_of(begin(), end(), [](Dim dim) { return dim.size > 1 && dim.stride == 0; });
@@ -114,6 +119,22 @@ struct Layout : InplaceVector<Dim> {
     return result;
   }
 
+  /// Every `step`-th position of a dimension, from the first on.
+  Layout every(int dim, Index step) const {
+    Layout result = *this;
+    if (items[dim].size > 0) result[dim].size = (items[dim].size - 1) / step + 1;
+    if (result[dim].size > 1) result[dim].stride *= step;
+    return result;
+  }
+
+  /// A dimension from its end. Its stride is negative, which no tensor's may be.
+  Layout reversed(int dim) const {
+    Layout result = *this;
+    if (elements() > 0) result.offset += (items[dim].size - 1) * items[dim].stride;
+    result[dim].stride = -items[dim].stride;
+    return result;
+  }
+
   Layout without(int dim) const {
     Layout result = *this;
     std::copy(begin() + dim + 1, end(), result.begin() + dim);
@@ -130,6 +151,20 @@ inline Layout row_major(const Sizes& sizes) {
     layout[i] = {sizes[i], stride};
     if (__builtin_mul_overflow(stride, std::max<Index>(sizes[i], 1), &stride) || stride > (Index{1} << 56)) {
       throw ShapeError("a tensor cannot have more than 2^56 elements");
+    }
+  }
+  return layout;
+}
+
+/// A layout without gaps whose dimensions lie in the same order in memory.
+inline Layout dense_like(const Layout& model) {
+  Layout layout = row_major(model.sizes());
+  if (model.row_major()) return layout;
+  for (int i = 0; i < model.rank(); ++i) {
+    layout[i].stride = 1;
+    for (int j = 0; j < model.rank(); ++j) {
+      const bool inside = model[j].stride == model[i].stride ? j > i : model[j].stride < model[i].stride;
+      if (inside) layout[i].stride *= std::max<Index>(model[j].size, 1);
     }
   }
   return layout;

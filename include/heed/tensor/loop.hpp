@@ -2,10 +2,26 @@
 #pragma once
 
 #include <array>
+#include <cstdlib>
 
+#include <heed/backend/kernel_table.hpp>
 #include <heed/tensor/layout.hpp>
 
 namespace heed::detail {
+
+/// Fewer elements than this take longer to hand to another thread than to do.
+inline constexpr Index least_share = 64 * 1024;
+
+/// Calls `work(first, count)` on ranges that cover `total` items of `elements` each, in multiples of `step`.
+template <class Work>
+void in_ranges(Index total, Index elements, Index step, const Work& work) {
+  
+  const Index ranges = active_kernels != nullptr ? std::min<Index>(total * elements / least_share, 16) : 1;
+  const Index size = ranges < 2 ? total : (total / ranges / step + 1) * step;
+  const auto task = [&](Index i) __attribute__((noinline)) { work(i * size, std::min(size, total - i * size)); };
+  if (size >= total) return task(0);
+  parallel_for((total + size - 1) / size, task);
+}
 
 /// The dimensions, innermost first in the memory order of the first layout, with neighbours fused where all allow it.
 template <std::size_t N>
@@ -25,7 +41,8 @@ struct Loop {
       if (level.size == 1) continue;
       for (std::size_t i = 0; i < N; ++i) level.strides[i] = (*layouts[i])[dim].stride;
       int slot = sorted.count++;
-      for (; slot > 0 && sorted[slot - 1].strides[0] > level.strides[0]; --slot) sorted[slot] = sorted[slot - 1];
+      for (; slot > 0 && std::abs(sorted[slot - 1].strides[0]) > std::abs(level.strides[0]); --slot)
+        sorted[slot] = sorted[slot - 1];
       sorted[slot] = level;
     }
     for (const Level& level : sorted) {
@@ -56,6 +73,23 @@ struct Loop {
       if (at >= levels.count) return;
       for (std::size_t i = 0; i < N; ++i) offsets[i] += levels[at].strides[i];
     }
+  }
+
+  /// Calls `work(share)` with loops that together make this one, cut along the outermost level. Under a Runtime, those
+  /// of a large loop go to the threads that are free.
+  template <class Work>
+  void in_shares(const Work& work) const {
+    const int last = levels.count - 1;
+    Index inner = 1;
+    for (int i = 0; i < last; ++i) inner *= levels[i].size;
+    // Steps of 16 keep blocks and tiles whole.
+    in_ranges(levels[last].size, inner, last < 2 ? 16 : 1, [&](Index first, Index count) {
+      if (count == levels[last].size) return work(*this);
+      Loop share = *this;
+      share.levels[last].size = count;
+      for (std::size_t i = 0; i < N; ++i) share.start[i] += first * levels[last].strides[i];
+      work(share);
+    });
   }
 
  private:

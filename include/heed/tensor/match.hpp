@@ -88,6 +88,10 @@ constexpr void match_axis(Match& match, const Side& side, Side::Group group, con
                           const Shape& given) {
   const int from = in.begin(axis);
   const Leaf term = side.sample(group);
+  if (!group.whole.empty() && (in.width(axis) > 1 || group.whole != in.leaves[from].name)) {
+    match.fail(in.width(axis) > 1 ? broke<named_group_splits_nothing>(text(group.whole))
+                                  : broke<pattern_names_another_axis>(Leaf{group.whole}, in.leaves[from]));
+  }
   if (in.width(axis) > 1) {
     match.fail(match_factors(side, group, in, axis));
   } else if (group.bracketed || term.anonymous()) {

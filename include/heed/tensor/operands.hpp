@@ -6,9 +6,6 @@
 namespace heed::detail {
 
 template <class X>
-concept Scalar = std::is_arithmetic_v<X>;
-
-template <class X>
 concept Operand = AnyTensor<X> || Scalar<X>;
 
 /// A number takes the element type of the tensors beside it, unless that would cut off its fraction or range.

@@ -7,7 +7,39 @@
 #include <heed/tensor/match.hpp>
 
 namespace heed {
+
+/// In the shapes for `unpack`, an axis whose size is whatever is left: `infer<Seq>`.
+template <PlainAxis A>
+struct Inferred {};
+template <PlainAxis A>
+inline constexpr Inferred<A> infer{};
+
 namespace detail {
+
+template <class A>
+constexpr void add_axis(Shape& shape, std::type_identity<Inferred<A>>) {
+  add_axis(shape, std::type_identity<A>());
+}
+
+template <class>
+inline constexpr int inferred_sizes = 0;
+template <class A>
+inline constexpr int inferred_sizes<Inferred<A>> = 1;
+template <class... Parts>
+inline constexpr int inferred_sizes<std::tuple<Parts...>> = (0 + ... + inferred_sizes<Parts>);
+
+/// The sizes of a tuple of axis values, with `size` for an inferred one.
+template <class... Axes>
+Sizes sizes_with(const std::tuple<Axes...>& axes, Index size) {
+  [[maybe_unused]] const auto value = [size]<class A>(const A& axis) {
+    if constexpr (inferred_sizes<A> > 0) {
+      return Axis<"">(size);
+    } else {
+      return axis;
+    }
+  };
+  return std::apply([&](const Axes&... each) { return sizes_of(value(each)...); }, axes);
+}
 
 /// A tensor against a pattern such as "batch * model". The result is the axes under the star.
 struct Starred {
@@ -170,6 +202,7 @@ struct UnpackedCheck<Pattern, X, std::tuple<Axes...>> {
 template <Name Pattern, class X, class... Shapes>
 struct UnpackCheck {
   static constexpr Plan plan = [] {
+    if ((0 + ... + inferred_sizes<Shapes>) > 1) return Plan{broke<only_one_size_can_be_inferred>(text("infer"))};
     Plan first;
     (void)((first = UnpackedCheck<Pattern, X, Shapes>::plan).fault || ...);
     return first;
@@ -177,20 +210,23 @@ struct UnpackCheck {
 };
 
 template <class... Axes>
-Index elements_of(const std::tuple<Axes...>& axes) {
-  return row_major(std::apply(sizes_of<Axes...>, axes)).elements();
+Index elements_of(const std::tuple<Axes...>& axes, Index inferred) {
+  return row_major(sizes_with(axes, inferred)).elements();
 }
 
 /// The stretch of the starred axis that begins at `start`, split into `axes`.
 template <Name Pattern, class X, class... Axes>
-auto unpack_next(const X& x, Index& start, const std::tuple<Axes...>& axes) {
+auto unpack_next(const X& x, Index& start, const std::tuple<Axes...>& axes, Index inferred) {
   const Starred& starred = StarCheck<Pattern, X>::plan;
-  const Index length = elements_of(axes);
+  const Index length = elements_of(axes, inferred);
   const Index first = std::exchange(start, start + length);
-  return wrap<UnpackedCheck<Pattern, X, std::tuple<Axes...>>, X::read_only>(relaid(raw(x), [&](const Layout& layout) {
+  using Check = UnpackedCheck<Pattern, X, std::tuple<Axes...>>;
+  const auto part = wrap<Check, X::read_only>(relaid(raw(x), [&](const Layout& layout) {
     return split_dimension(merge_factors(layout, X::shape_constant).narrow(starred.before, first, length),
-                           starred.before, std::apply(sizes_of<Axes...>, axes));
+                           starred.before, sizes_with(axes, inferred));
   }));
+  expect_static_sizes("unpack", Check::plan.out, value_of(raw(part)).layout);
+  return part;
 }
 
 }  // namespace detail
@@ -222,10 +258,13 @@ auto unpack(const X& x, const std::tuple<Shapes...>& shapes) {
     const detail::Starred& starred = detail::StarCheck<Pattern, X>::plan;
     return std::apply(
         [&](const Shapes&... each) {
-          detail::expect_partition("unpack", starred.out.leaves[0].name, x.shape()[starred.before],
-                                   std::array{detail::elements_of(each)...});
+          const Index size = x.shape()[starred.before];
+          const Index known = (detail::elements_of(each, 0) + ...), unit = (detail::elements_of(each, 1) + ...) - known;
+          const Index inferred = unit > 0 ? std::max<Index>(size - known, 0) / unit : 0;
+          detail::expect_partition("unpack", starred.out.leaves[0].name, size,
+                                   std::array{detail::elements_of(each, inferred)...});
           Index start = 0;
-          return std::tuple{detail::unpack_next<Pattern>(x, start, each)...};
+          return std::tuple{detail::unpack_next<Pattern>(x, start, each, inferred)...};
         },
         shapes);
   }

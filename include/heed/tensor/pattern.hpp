@@ -12,6 +12,7 @@ struct Side {
   struct Group {
     int first = 0, last = 0;  ///< its terms; the number 1 leaves none
     bool bracketed = false;
+    std::string_view whole{};  ///< the axis that it splits, if written as in `model=(heads d)`
   };
   Fault fault{};
   InplaceVector<Leaf> terms{};
@@ -59,8 +60,12 @@ constexpr Fault add_term(Side& side, std::string_view word) {
   return {};
 }
 
-constexpr Side parse_side(std::string_view source) {
+/// Whether the groups of a side split axes, and so may name them.
+enum class Splits { no, yes };
+
+constexpr Side parse_side(std::string_view source, Splits splits = Splits::no) {
   Side side;
+  std::string_view whole;
   int open = -1;  // the first term of the group that is open
   for (std::size_t at = 0, end = 1; at < source.size(); at = end++) {
     const char c = source[at];
@@ -72,13 +77,19 @@ constexpr Side parse_side(std::string_view source) {
       open = first;
     } else if (c == ')') {
       if (open < 0) return {broke<parenthesis_is_unmatched>(text(source))};
-      side.groups.push({std::exchange(open, -1), first, true});
+      side.groups.push({std::exchange(open, -1), first, true, std::exchange(whole, {})});
     } else {
       if (!is_word_character(c) && c != '.') return {broke<character_is_not_allowed>(text(source.substr(at, 1)))};
       while (end < source.size() && (is_word_character(source[end]) || source[end] == '.')) ++end;
       const std::string_view word = source.substr(at, end - at);
       for (const char letter : word) {
         if (letter == '.' && word != ellipsis) return {broke<character_is_not_allowed>(text(word))};
+      }
+      if (end + 1 < source.size() && source[end] == '=' && source[end + 1] == '(') {
+        if (splits == Splits::no) return {broke<named_group_splits_nothing>(text(word))};
+        whole = word;
+        ++end;
+        continue;
       }
       if (const Fault fault = add_term(side, word)) return {fault};
       if (open < 0) side.groups.push({first, side.terms.count, false});
@@ -92,6 +103,7 @@ constexpr Side parse_side(std::string_view source) {
 struct Halves {
   Fault fault{};
   std::string_view left{}, right{};
+  Splits right_splits = Splits::no;  ///< yes in a pattern that runs backwards
 };
 
 constexpr Halves cut_at_arrow(std::string_view pattern) {

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <limits>
+#include <numeric>
 
 #include <heed/backend/hash.hpp>
-#include <heed/tensor/tensor.hpp>
+#include <heed/tensor/softmax.hpp>
 
 namespace heed {
 
@@ -48,7 +49,48 @@ class Generator {
     return {detail::Trusted(), filled<T>(detail::sizes_of(axes...), draw)};
   }
 
+  /// For each row along `A`, a position drawn with the probabilities `softmax<A>(logits)`. Throws Error for a row that
+  /// has none: one that is empty, is all minus infinity, or holds a NaN or plus infinity.
+  template <PlainAxis A, AnyTensor X>
+  auto categorical(const X& logits) {
+    using T = typename X::value_type;
+    static_assert(sizeof(detail::Require<std::is_floating_point_v<T>, detail::elements_are_not_floating_point, T>) !=
+                  0);
+    using Check = detail::Without<X, detail::Factors::allowed, A>;
+    if constexpr (detail::fails<Check> || !std::is_floating_point_v<T>) {
+      return detail::refuse<Tensor<Index>>(sizeof(detail::Diagnostic<Check>));
+    } else {
+      const detail::Dims order = detail::with_last(X::shape_constant.leaves.count, Check::plan.chosen[0]);
+      const auto weights = dense(detail::softmax_rows<false>(permuted(value_of(detail::raw(logits)), order)));
+      const Index size = logits.template size<A>();
+      const auto draw = [&](std::uint64_t key, Index row) {
+        const T* weight = weights.data() + row * size;
+        const double total = std::accumulate(weight, weight + size, 0.0);
+        if (!(total > 0))
+          throw Error("categorical: a row's logits give no probabilities; keep one finite, and none NaN");
+        const double threshold = total * detail::random_fraction(key, row);
+        Index position = 0;
+        for (double below = weight[0]; below <= threshold && position + 1 < size;) below += weight[++position];
+        return position;
+      };
+      return detail::wrap<Check>(filled<Index>(weights.layout.without(order.count - 1).sizes(), draw));
+    }
+  }
+
+  // These explain a bare number in the place of an axis.
+  // clang-format off
+  template <class T = float, class... S> requires(detail::Scalar<S> || ...) auto uniform(S...) { return refuse<T>(); }
+  template <class T = float, class... S> requires(detail::Scalar<S> || ...) auto normal(S...) { return refuse<T>(); }
+  template <class T = Index, class... S> requires(detail::Scalar<S> || ...)
+  auto integers(Index, Index, S...) { return refuse<T>(); }
+  // clang-format on
+
  private:
+  template <class T>
+  static auto refuse() {
+    return detail::refuse<Tensor<T>>(sizeof(detail::size_is_a_number<Generator, T>));
+  }
+
   template <class T, class Draw>
   detail::Array<T> filled(const detail::Sizes& sizes, const Draw& draw) {
     const std::uint64_t key = detail::random_bits(seed_, calls_++);

@@ -27,7 +27,7 @@ inline void expect_no_copy(const Layout& layout, const Shape& shape, const Opera
 }  // namespace detail
 
 /// Reorders, splits and merges axes. The result is a view wherever strides can express it.
-template <Name Pattern, AnyTensor X, AnyAxis... Sizes>
+template <Name Pattern, AnyTensor X, detail::SizeArgument... Sizes>
 auto rearrange(const X& x, Sizes... sizes) {
   using Check = detail::PatternCheck<detail::Verb::rearrange, Pattern, X, Sizes...>;
   if constexpr (detail::fails<Check>) {
@@ -39,7 +39,7 @@ auto rearrange(const X& x, Sizes... sizes) {
 }
 
 /// A rearrange that never copies, and so is safe to write through. Throws ShapeError if it would have to.
-template <Name Pattern, AnyTensor X, AnyAxis... Sizes>
+template <Name Pattern, AnyTensor X, detail::SizeArgument... Sizes>
 auto view(const X& x, Sizes... sizes) {
   using Check = detail::PatternCheck<detail::Verb::rearrange, Pattern, X, Sizes...>;
   if constexpr (detail::fails<Check>) {
@@ -53,7 +53,7 @@ auto view(const X& x, Sizes... sizes) {
 }
 
 /// A rearrange that may add axes, along which the elements repeat.
-template <Name Pattern, AnyTensor X, AnyAxis... Sizes>
+template <Name Pattern, AnyTensor X, detail::SizeArgument... Sizes>
 auto repeat(const X& x, Sizes... sizes) {
   using Check = detail::PatternCheck<detail::Verb::repeat, Pattern, X, Sizes...>;
   if constexpr (detail::fails<Check>) {

@@ -43,8 +43,8 @@ constexpr void assemble(Recipe& recipe, const Side& right, const Match& match, c
 
 constexpr Recipe plan_halves(Verb verb, const Halves& halves, const Shape& in, const Shape& given) {
   if (halves.fault) return {halves.fault};
-  const Side left = parse_side(halves.left);
-  const Side right = parse_side(halves.right);
+  const Side left = parse_side(halves.left, Splits::yes);
+  const Side right = parse_side(halves.right, halves.right_splits);
   if (left.fault || right.fault) return {left.fault ? left.fault : right.fault};
   const int elided_left = left.find(ellipsis);
   if (right.find(ellipsis) >= 0 && elided_left < 0) return {broke<ellipsis_is_missing_on_the_left>(text(ellipsis))};

@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include <heed/tensor/functions.hpp>
 #include <heed/tensor/rearrange.hpp>
 
 namespace heed {
@@ -87,40 +88,61 @@ struct All {
 
 namespace detail {
 
-/// `kept` seen with the further dimensions of `sizes`, along which it repeats.
-template <class T>
-Array<T> spread(const Array<T>& kept, const Sizes& sizes) {
-  Array<T> result = kept;
-  while (result.layout.rank() < sizes.count) result.layout.push({sizes[result.layout.rank()], 0});
-  return result;
+/// The function that a reduction folds with, if it is one of heed's.
+function::Add fold_of(std::type_identity<Sum>);
+function::Add fold_of(std::type_identity<Mean>);
+function::Multiply fold_of(std::type_identity<Prod>);
+function::Maximum fold_of(std::type_identity<Max>);
+function::Minimum fold_of(std::type_identity<Min>);
+std::false_type fold_of(...);
+
+/// Folds the elements of `x`, the first of the loop's two layouts, into `totals`.
+template <class Reduction, class T, class Total>
+void fold_into(const Reduction& reduction, const Loop<2>& loop, const T* x, Total* totals) {
+  const Index size = loop.levels[0].size, step = loop.levels[0].strides[0], total_step = loop.levels[0].strides[1];
+  using Job = Fold<decltype(fold_of(std::type_identity<Reduction>())), Total>;
+  if constexpr (std::is_same_v<T, float> && has_kernel<Job>) {
+    if (step == 1 && (total_step == 0 || total_step == 1)) {
+      const auto fold = [&](const Loop<2>& share) {
+        const Loop<2>::Level rows = share.levels.count > 1 ? share.levels[1] : Loop<2>::Level();
+        share.outer(2, [&](const auto& at) {
+          launch(Job{rows.size, share.levels[0].size, x + at[0], rows.strides[0], totals + at[1], rows.strides[1],
+                     total_step == 1});
+        });
+      };
+      // No two threads may have the same total.
+      return loop.levels[loop.levels.count - 1].strides[1] != 0 ? loop.in_shares(fold) : fold(loop);
+    }
+  }
+  loop.outer(1, [&](const auto& at) {
+    const T* from = x + at[0];
+    Total* to = totals + at[1];
+    if (total_step == 0) {
+      Total total = *to;
+      for (Index i = 0; i < size; ++i) total = reduction(total, from[i * step]);
+      *to = total;
+    } else {
+      for (Index i = 0; i < size; ++i) to[i * total_step] = reduction(to[i * total_step], from[i * step]);
+    }
+  });
 }
 
-/// Reduces all but the first `kept` dimensions.
+/// Reduces all but the first `kept` dimensions. The result is row-major.
 template <class Reduction, class T>
 auto reduced(const Reduction& reduction, const Array<T>& x, int kept) {
   using Total = decltype(Reduction::template identity<T>());
-  Sizes sizes = x.sizes();
-  sizes.count = kept;
-  auto totals = Array<Total>::full(sizes, Reduction::template identity<T>());
-  const Layout target = spread(totals, x.sizes()).layout;
-  const Loop<2> loop({&x.layout, &target});
-  const auto [size, strides] = loop.levels[0];
-  loop.outer(1, [&, size = size, strides = strides](const auto& at) {
-    const T* from = x.base() + at[0];
-    Total* to = totals.base() + at[1];
-    if (strides[1] == 0) {
-      Total total = *to;
-      for (Index i = 0; i < size; ++i) total = reduction(total, from[i * strides[0]]);
-      *to = total;
-    } else {
-      for (Index i = 0; i < size; ++i) to[i * strides[1]] = reduction(to[i * strides[1]], from[i * strides[0]]);
-    }
-  });
+  Layout target = x.layout;
+  target.count = kept;
+  auto totals = Array<Total>::laid_out_as(dense_like(target));
+  std::fill_n(totals.base(), totals.layout.elements(), Reduction::template identity<T>());
+  target = spread(totals, x.sizes()).layout;
+  fold_into(reduction, Loop<2>({&x.layout, &target}), x.base(), totals.base());
+
   if constexpr (requires(Total total) { Reduction::template finish<T>(total, Index()); }) {
     const Index count = x.layout.elements(kept, x.layout.rank());
     return map_elements([count](Total total) { return Reduction::template finish<T>(total, count); }, totals);
   } else {
-    return totals;
+    return totals.layout.row_major() ? totals : map_elements([](Total total) { return total; }, totals);
   }
 }
 
@@ -174,7 +196,7 @@ auto reduce_axes(const X& x, std::string_view name) {
 }  // namespace detail
 
 /// A rearrange that may drop axes, reducing over them.
-template <Name Pattern, class Reduction, AnyTensor X, AnyAxis... Sizes>
+template <Name Pattern, class Reduction, AnyTensor X, detail::SizeArgument... Sizes>
 auto reduce(const X& x, Sizes... sizes) {
   using T = typename X::value_type;
   constexpr bool defined = std::is_floating_point_v<T> || !std::is_same_v<Reduction, Mean>;
@@ -221,5 +243,16 @@ template <AnyAxis... Axes, AnyTensor X>
 auto all(const X& x) {
   return detail::reduce_axes<All, detail::AxisReduction<X, Axes...>>(x, "all");
 }
+
+// These explain a number in the place of an axis.
+// clang-format off
+template <int N, int..., AnyTensor X> auto sum(const X&) { return detail::refuse_number<X, N>(); }
+template <int N, int..., AnyTensor X> auto mean(const X&) { return detail::refuse_number<X, N>(); }
+template <int N, int..., AnyTensor X> auto prod(const X&) { return detail::refuse_number<X, N>(); }
+template <int N, int..., AnyTensor X> auto max(const X&) { return detail::refuse_number<X, N>(); }
+template <int N, int..., AnyTensor X> auto min(const X&) { return detail::refuse_number<X, N>(); }
+template <int N, int..., AnyTensor X> auto any(const X&) { return detail::refuse_number<X, N>(); }
+template <int N, int..., AnyTensor X> auto all(const X&) { return detail::refuse_number<X, N>(); }
+// clang-format on
 
 }  // namespace heed

@@ -11,6 +11,9 @@ namespace heed::detail {
 /// The one axis of what a refused operation returns. Whatever meets it fails in silence, so no second error follows.
 using Refused = Axis<"(refused)">;
 
+/// Stands for a size that was given as a bare number.
+inline constexpr Leaf bare_number = text("a number");
+
 struct Shape {
   InplaceVector<Leaf> leaves;  ///< every plain axis and factor, in order
   Dims ends;                   ///< where each axis's leaves end
@@ -58,6 +61,7 @@ struct Shape {
   constexpr Fault fault() const {
     if (overflowed) return broke<too_many_axes>(leaves[max_rank - 1]);
     for (int i = 0; i < leaves.count; ++i) {
+      if (leaves[i].size == bare_number.size) return broke<size_is_a_number>(leaves[i]);
       if (!leaves[i].anonymous() && find(leaves[i].name) != i) return broke<axis_occurs_twice>(leaves[i]);
     }
     return {};
@@ -72,6 +76,11 @@ template <class... Factors>
 constexpr void add_axis(Shape& shape, std::type_identity<Merged<Factors...>>) {
   (shape.add_leaf({Factors::name, Factors::static_size}), ...);
   shape.end_axis();
+}
+
+template <Scalar Number>
+constexpr void add_axis(Shape& shape, std::type_identity<Number>) {
+  shape.add_axis(bare_number);
 }
 
 template <class... Axes>
@@ -192,6 +201,13 @@ inline Layout merge_factors(const Layout& layout, const Shape& shape) {
   result.offset = layout.offset;
   for (int axis = 0; axis < shape.rank(); ++axis) result.push(layout.merged(shape.begin(axis), shape.ends[axis]));
   return result;
+}
+
+/// The static sizes, and 0 for each dynamic one.
+inline Sizes least_sizes(const Shape& shape) {
+  Sizes sizes;
+  for (const Leaf& leaf : shape.leaves) sizes.push(std::max<Index>(leaf.size, 0));
+  return sizes;
 }
 
 inline void expect_static_sizes(std::string_view operation, const Shape& shape, const Layout& layout) {

@@ -25,11 +25,12 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
  public:
   using Base::Base;
 
-  /// Zeros. Without arguments, every size must be static.
-  explicit Tensor(Axes... axes) : Tensor(full(Element(), axes...)) {}
-  Tensor()
-    requires(sizeof...(Axes) > 0 && (std::is_default_constructible_v<Axes> && ...))
-      : Tensor(Axes()...) {}
+  /// Zeros.
+  explicit Tensor(Axes... axes)
+    requires(sizeof...(Axes) > 0)
+      : Tensor(full(Element(), axes...)) {}
+  /// The same, where each dynamic axis has size 0.
+  Tensor() : Base(detail::Trusted(), Array::full(detail::least_sizes(Base::shape_constant), Element())) {}
 
   /// Takes dynamic sizes for static axes, and explains sizes that are missing or out of order. It leaves
   /// `Tensor({heads, head_dim})` to mean one merged axis.
@@ -96,6 +97,32 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
     static_assert(sizeof(detail::Diagnostic<detail::Inferable<Axes...>>) != 0);
     return borrowed(container.data() + container.data_offset(),
                     detail::layout_of_xtensor(container, Base::shape_constant));
+  }
+
+  /// Uses memory with any strides, which count elements and are not negative. It must outlive the tensor and its views.
+  static Tensor borrow(T* first, const std::array<Index, sizeof...(Axes)>& strides, Axes... axes) {
+    detail::Layout layout = detail::row_major(detail::sizes_of(axes...));
+    const detail::Shape& shape = Base::shape_constant;
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      Index stride = strides[axis];
+      detail::expect_at_least("borrow", shape.leaves[shape.begin(axis)].name, "a stride", 0, stride);
+      for (int i = shape.ends[axis] - 1; i >= shape.begin(axis); stride *= layout[i--].size) layout[i].stride = stride;
+    }
+    return borrowed(first, layout);
+  }
+
+  /// The first element, for use with `shape` and `strides`. It lasts as long as any tensor that shares it.
+  T* data() const {
+    if (!Base::read_only) this->raw_.storage->exposed = true;
+    return this->raw_.data();
+  }
+
+  /// The steps in elements, a merged axis counting as one.
+  std::array<Index, sizeof...(Axes)> strides() const {
+    std::array<Index, sizeof...(Axes)> steps{};
+    const detail::Layout merged = detail::merge_factors(this->layout(), Base::shape_constant);
+    for (int axis = 0; axis < merged.rank(); ++axis) steps[axis] = merged[axis].stride;
+    return steps;
   }
 
   /// A row-major copy that shares nothing.

@@ -61,6 +61,27 @@ inline Layout split_factors(const Layout& whole, const Shape& shape, std::string
   return layout;
 }
 
+/// The layout of another library's array, which has a dimension for each axis. Without strides it is row-major.
+inline Layout foreign_layout(std::string_view operation, const Shape& shape, int rank, const Index* sizes,
+                             const Index* strides) {
+  if (rank != shape.rank()) {
+    throw ShapeError(std::string(operation) + ": the tensor has " + std::to_string(shape.rank()) +
+                     " axes, and the source " + std::to_string(rank));
+  }
+  const auto name = [&](int axis) { return shape.leaves[shape.begin(axis)].name; };
+  Sizes all;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (sizes[axis] < 0) throw_shape_error(operation, name(axis), "cannot have size " + std::to_string(sizes[axis]));
+    all.push(sizes[axis]);
+  }
+  Layout layout = row_major(all);
+  for (int axis = 0; axis < rank && strides != nullptr; ++axis) {
+    if (sizes[axis] > 1) layout[axis].stride = strides[axis];
+    if (layout[axis].stride < 0) throw_shape_error(operation, name(axis), "runs backwards; pass a copy");
+  }
+  return split_factors(layout, shape, operation);
+}
+
 template <class Expression>
 Sizes xtensor_sizes(const Expression& expression, const Shape& shape, std::string_view operation) {
   if (static_cast<int>(expression.dimension()) != shape.rank()) {

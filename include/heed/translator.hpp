@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -38,6 +39,9 @@ struct Sampling {
 
 /// What is left unset comes from the model's generation defaults, and failing that is as stated here.
 struct SearchOptions {
+  /// For `min_length` and `no_repeat_ngram`, where 0 is the model's own: none, whatever the model says.
+  static constexpr int off = std::numeric_limits<int>::min();
+
   /// 1 is greedy search. Default 5, or `n_best` if that is more.
   std::optional<int> beam{};
   /// Translations to return for each sentence: the best, or that many samples.
@@ -48,7 +52,7 @@ struct SearchOptions {
   int min_length = 0;
   /// The most tokens, end token included. Default 3 × the source's tokens + 20.
   std::optional<int> max_length{};
-  /// No run of this many tokens occurs twice. 0 allows any.
+  /// No run of this many tokens occurs twice. Default: no such rule.
   int no_repeat_ngram = 0;
   std::optional<Sampling> sampling{};
   /// A source with more tokens is translated in segments. Default 256.
@@ -60,6 +64,9 @@ struct SearchOptions {
   /// Takes each source for a paragraph: its sentences are translated one by one, and its indent, bullets, tags, URLs,
   /// placeholders and whatever the model's vocabulary lacks are carried over. It has no effect on `attention`.
   bool document = false;
+  /// Above 1, it makes each token less likely once it has been written, as in `transformers`. The log probabilities
+  /// of the results include it. Default 1.
+  std::optional<float> repetition_penalty{};
 };
 
 /// What is done to the model and its input for one call.
@@ -142,6 +149,8 @@ class Translator {
   int layers(AttentionKind kind) const;
   /// In each layer.
   int heads() const;
+  /// About settings in the model's files that would change its translations, and that heed does not apply.
+  const std::vector<std::string>& warnings() const;
 
  private:
   std::shared_ptr<const detail::LoadedModel> model_;

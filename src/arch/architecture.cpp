@@ -92,10 +92,4 @@ std::string activation_name(nn::Activation activation) {
       std::ranges::find(activation_names, activation, [](const auto& row) { return row.second; })->first);
 }
 
-nlohmann::json generation_settings(const GenerationDefaults& generation, int default_max_length) {
-  return {{"num_beams", generation.beam},
-          {"length_penalty", as_decimal(generation.length_penalty)},
-          {"max_length", generation.max_length > 0 ? generation.max_length + 1 : default_max_length}};
-}
-
 }  // namespace heed

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "arch/generation.hpp"
 #include "arch/weight_names.hpp"
 #include "model/stored_model.hpp"
 #include "support/json.hpp"
@@ -58,8 +59,5 @@ const Architecture& export_pretrained(const StoredModel& model, const std::files
 /// By the names that `transformers` uses.
 nn::Activation activation_named(const std::string& name);
 std::string activation_name(nn::Activation activation);
-
-/// The inverse of reading a generation_config.json, but for the special tokens.
-nlohmann::json generation_settings(const GenerationDefaults& generation, int default_max_length);
 
 }  // namespace heed

@@ -7,6 +7,7 @@
 #include <heed/error.hpp>
 
 #include "arch/architecture.hpp"
+#include "arch/generation.hpp"
 #include "model/summary.hpp"
 #include "store/formats/checks.hpp"
 #include "store/formats/weight_files.hpp"
@@ -114,38 +115,6 @@ void take_layers(CheckpointTensors& tensors, const Architecture& architecture, S
   }
 }
 
-/// The defaults in a generation_config.json, or in the config.json of a model from before that file existed.
-GenerationDefaults pretrained_generation(const JsonObject& json) {
-  GenerationDefaults generation;
-  generation.beam = json.get("num_beams", 1);
-  generation.length_penalty = json.get("length_penalty", 1.0F);
-  // Their `max_length` counts the start token.
-  generation.max_length = json.get("max_new_tokens", std::max(json.get("max_length", 1), 1) - 1);
-  generation.suppressed = json.get<Tokens>("suppress_tokens", {});
-  for (const Tokens& phrase : json.get<std::vector<Tokens>>("bad_words_ids", {})) {
-    if (phrase.size() == 1) generation.suppressed.push_back(phrase.front());
-  }
-  return generation;
-}
-
-GenerationDefaults read_generation(const fs::path& folder, const JsonObject& json, const ModelConfig& config) {
-  std::error_code error;
-  const bool apart = fs::exists(folder / "generation_config.json", error);
-  const fs::path file = folder / (apart ? "generation_config.json" : "config.json");
-  const JsonObject settings = apart ? JsonObject::read(file) : json;
-  GenerationDefaults generation = with_context(file, [&] {
-    GenerationDefaults stated = pretrained_generation(settings);
-    validate(stated, config);
-    return stated;
-  });
-  with_context(folder / "config.json", [&] {
-    generation.prefix = json.get<std::string>("prefix", "");
-    generation.max_source_length = json.get("max_position_embeddings", json.get("n_positions", 512));
-    validate(generation, config);
-  });
-  return generation;
-}
-
 }  // namespace
 
 StoredModel import_pretrained(const fs::path& folder, const Architecture& architecture, const JsonObject& json) {
@@ -157,7 +126,7 @@ StoredModel import_pretrained(const fs::path& folder, const Architecture& archit
     validate(config);
     return config;
   });
-  model.generation = read_generation(folder, json, model.config);
+  read_generation(json, model);
 
   const fs::path checkpoint = find_checkpoint(folder);
   if (checkpoint.empty()) {
@@ -181,6 +150,9 @@ void suppress_unspeakable(StoredModel& model) {
     suppressed.push_back(row);
   }
   std::erase(suppressed, special.end);
+  Tokens& ends = model.generation.end_tokens;
+  for (const Token end : ends) std::erase(suppressed, end);
+  if (ends == Tokens{special.end}) ends.clear();
   std::sort(suppressed.begin(), suppressed.end());
   suppressed.erase(std::unique(suppressed.begin(), suppressed.end()), suppressed.end());
 }

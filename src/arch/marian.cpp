@@ -122,7 +122,8 @@ ExportedModel write_marian(const StoredModel& model) {
     if (vocabulary.id_of(token) != padding) banned.push_back({vocabulary.id_of(token)});
   }
   generation["bad_words_ids"] = banned;
-  generation.update(generation_settings(model.generation, positions));
+  generation.update(
+      generation_settings(model.generation, positions, [&](Token token) { return vocabulary.id_of(token); }));
 
   nlohmann::json ids;
   for (Token id = 0; id <= padding; ++id) ids[vocabulary.pieces[id]] = id;

@@ -20,7 +20,7 @@ class BeamSearch {
   BeamSearch(Stepper& stepper, std::span<const SearchGoal> goals, const SearchSettings& settings)
       : settings_(settings),
         goals_(goals),
-        frontier_(stepper, settings, static_cast<int>(goals.size()), 1),
+        frontier_(stepper, settings, static_cast<int>(goals.size()), 1, settings.beam > 1),
         found_(goals.size()),
         texts_(goals.size()) {}
 
@@ -75,6 +75,10 @@ class BeamSearch {
   void step_sentence(int first, int last) {
     const int sentence = frontier_[first].origin;
     const bool at_limit = frontier_.length() + 1 >= goals_[sentence].max_length;
+    if (at_limit && settings_.last) {
+      for (int row = first; row < last; ++row) record(sentence, frontier_.force_last(row));
+      return;
+    }
     // A text that has been found before takes no slot, so there are spare choices: each row may end in one.
     int slots = width(sentence);
     choose_among(first, last, slots + (settings_.decode ? last - first : 0));
@@ -82,13 +86,13 @@ class BeamSearch {
     std::size_t used = 0;
     for (; used < choices_.size() && slots > 0; ++used) {
       const Choice& choice = choices_[used];
-      const bool ends = at_limit || choice.next.token == settings_.end;
+      const bool ends = at_limit || settings_.ends(choice.next.token);
       if (!ends || record(sentence, frontier_.finish(choice.row, choice.next))) --slots;
     }
     if (at_limit) return;
     const double floor = pruning_threshold(sentence);
     for (const Choice& choice : std::span(choices_).first(used)) {
-      if (choice.next.token != settings_.end && choice.total >= floor) frontier_.extend(choice.row, choice.next);
+      if (!settings_.ends(choice.next.token) && choice.total >= floor) frontier_.extend(choice.row, choice.next);
     }
   }
 

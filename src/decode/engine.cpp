@@ -81,6 +81,10 @@ class CachedStepper final : public Stepper {
     }
   }
 
+  void logits(std::span<float> out) override {
+    std::ranges::copy(model_.output()(*states_).value().to_vector(), out.begin());
+  }
+
  private:
   /// A few hundred tokens at a time, so that the activations stay in cache.
   Encoded<Source> encode(const SourceBatch& sources) {

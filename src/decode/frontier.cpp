@@ -2,11 +2,30 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace heed {
 namespace {
 
 bool holds(const Tokens& sorted, Token token) { return std::binary_search(sorted.begin(), sorted.end(), token); }
+
+float log_sum_exp_of(std::span<const float> scores) {
+  const float top = std::ranges::max(scores);
+  double sum = 0;
+  for (const float score : scores) sum += std::exp(score - top);
+  return top + static_cast<float>(std::log(sum));
+}
+
+/// What `Stepper::best` does, for scores that are at hand.
+void copy_best(std::span<const float> scores, int vocabulary, int count, std::span<Candidate> out) {
+  std::vector<Candidate> all(vocabulary);
+  for (std::size_t row = 0; row < scores.size() / vocabulary; ++row) {
+    for (Token token = 0; token < vocabulary; ++token) all[token] = {token, scores[row * vocabulary + token]};
+    std::ranges::partial_sort_copy(all, out.subspan(row * count, count), [](Candidate a, Candidate b) {
+      return a.log_probability != b.log_probability ? a.log_probability > b.log_probability : a.token < b.token;
+    });
+  }
+}
 
 }  // namespace
 
@@ -14,8 +33,8 @@ double penalised(double log_probability, int length, double length_penalty) {
   return log_probability / std::pow(std::max(length, 1), length_penalty);
 }
 
-Frontier::Frontier(Stepper& stepper, const SearchSettings& settings, int sentences, int copies)
-    : stepper_(stepper), settings_(settings) {
+Frontier::Frontier(Stepper& stepper, const SearchSettings& settings, int sentences, int copies, bool in_beam)
+    : stepper_(stepper), settings_(settings), in_beam_(in_beam) {
   for (int row = 0; row < sentences * copies; ++row) {
     rows_.push_back({.origin = row});
     parents_.push_back(row / copies);
@@ -26,27 +45,44 @@ Frontier::Frontier(Stepper& stepper, const SearchSettings& settings, int sentenc
 
 /// A forbidden token is seldom among the best, so it is cheaper to ask again when one is than always to ask for more.
 void Frontier::find_best(int count) {
-  distribution_.clear();
+  settings_.repetition_penalty == 1 ? distribution_.clear() : find_all();
   kept_.resize(rows_.size());
   for (;; spare_ = 2 * spare_ + 2) {
     stride_ = std::min(count + spare_, settings_.vocabulary);
     candidates_.resize(rows_.size() * stride_);
-    stepper_.best(stride_, candidates_);
+    distribution_.empty() ? stepper_.best(stride_, candidates_)
+                          : copy_best(distribution_, settings_.vocabulary, stride_, candidates_);
     bool enough = true;
     for (int row = 0; row < size(); ++row) {
       kept_[row] = std::min(count, keep_allowed(row, std::span(candidates_).subspan(row * stride_, stride_)));
       enough = enough && kept_[row] == count;
     }
-    if (enough || stride_ == settings_.vocabulary) return;
+    if (enough || stride_ == settings_.vocabulary) break;
   }
+  distribution_.clear();
 }
 
 void Frontier::find_all() {
   distribution_.resize(rows_.size() * settings_.vocabulary);
-  stepper_.distribution(distribution_);
+  settings_.repetition_penalty == 1 || in_beam_ ? stepper_.distribution(distribution_) : stepper_.logits(distribution_);
+  if (settings_.repetition_penalty != 1) penalise_repetition();
+}
+
+void Frontier::penalise_repetition() {
+  for (int row = 0; row < size(); ++row) {
+    const auto scores =
+        std::span(distribution_).subspan(static_cast<std::size_t>(row) * settings_.vocabulary, settings_.vocabulary);
+    const float normaliser = in_beam_ ? 0 : log_sum_exp_of(scores);
+    Tokens written = cut(row).tokens;
+    if (settings_.start) written.push_back(*settings_.start);
+    for (const Token token : std::set(written.begin(), written.end()))
+      scores[token] *= scores[token] < 0 ? settings_.repetition_penalty : 1 / settings_.repetition_penalty;
+    for (float& score : scores) score -= normaliser;
+  }
 }
 
 std::span<Candidate> Frontier::candidates(int row, float floor) {
+  if (length_ == 0 && settings_.first) return candidates_ = {{*settings_.first, 0}};
   if (distribution_.empty()) return std::span(candidates_).subspan(row * stride_, kept_[row]);
   const std::size_t first = static_cast<std::size_t>(row) * settings_.vocabulary;
   candidates_.clear();
@@ -63,7 +99,7 @@ int Frontier::keep_allowed(int row, std::span<Candidate> candidates) {
     if (std::isnan(candidate.log_probability)) {
       throw Error("the model's probabilities are not numbers; its weights are damaged, or its training diverged");
     }
-    const bool forbidden = (candidate.token == settings_.end && length_ < settings_.min_length) ||
+    const bool forbidden = (settings_.ends(candidate.token) && length_ < settings_.min_length) ||
                            holds(settings_.suppressed, candidate.token) || holds(repeats_, candidate.token);
     if (!forbidden) candidates[kept++] = candidate;
   }
@@ -96,10 +132,19 @@ Found Frontier::cut(int row) const {
 
 Found Frontier::finish(int row, Candidate last) const {
   Found found = cut(row);
-  found.complete = last.token == settings_.end;
+  found.complete = settings_.ends(last.token);
   if (!found.complete) found.tokens.push_back(last.token);
   found.log_probability += last.log_probability;
   found.score = penalised(found.log_probability, found.length(), settings_.length_penalty);
+  return found;
+}
+
+Found Frontier::force_last(int row) {
+  const std::span<Candidate> next = candidates(row);
+  const auto best = std::ranges::max_element(next, {}, &Candidate::log_probability);
+  if (best != next.end() && settings_.ends(best->token)) return finish(row, *best);
+  Found found = finish(row, {*settings_.last, 0});
+  found.complete = false;
   return found;
 }
 

@@ -19,8 +19,9 @@ class Frontier {
     double log_probability = 0;
   };
 
-  /// Starts `copies` rows for each sentence.
-  Frontier(Stepper& stepper, const SearchSettings& settings, int sentences, int copies);
+  /// Starts `copies` rows for each sentence. The repetition penalty applies to log probabilities `in_beam`, and else
+  /// to logits.
+  Frontier(Stepper& stepper, const SearchSettings& settings, int sentences, int copies, bool in_beam = false);
 
   int size() const { return static_cast<int>(rows_.size()); }
   const Row& operator[](int row) const { return rows_[row]; }
@@ -37,6 +38,8 @@ class Frontier {
 
   /// The row and one more token, as a result.
   Found finish(int row, Candidate last) const;
+  /// The row at its limit, where the last token is forced. It is complete if it would have ended anyway.
+  Found force_last(int row);
   /// The row as it stands, as a result.
   Found cut(int row) const;
   /// Makes the row and one more token a row of the next step.
@@ -53,9 +56,11 @@ class Frontier {
   /// Moves the candidates that the row may take to the front, keeping their order, and counts them.
   int keep_allowed(int row, std::span<Candidate> candidates);
   void find_repeats(int node);
+  void penalise_repetition();
 
   Stepper& stepper_;
   const SearchSettings& settings_;
+  bool in_beam_;
   int length_ = 0;
   std::vector<Node> nodes_;
   std::vector<Row> rows_;

@@ -32,19 +32,21 @@ Translator::Translator(std::shared_ptr<const detail::LoadedModel> model) : model
 
 int Translator::layers(AttentionKind kind) const { return layers_of(model_->config, kind); }
 int Translator::heads() const { return model_->config.heads; }
+const std::vector<std::string>& Translator::warnings() const { return model_->warnings; }
 
 namespace detail {
 
 LoadedModel::LoadedModel(const StoredModel& model, Precision chosen, std::shared_ptr<ThreadPool> workers)
     : config(model.config),
       generation(model.generation),
+      warnings(model.warnings),
       tokenizers{model.source_tokenizer, model.target_tokenizer},
       precision(chosen),
       pool(std::move(workers)),
       engine(model.config, model.weights, precision, *pool) {
   const SpecialTokens special = tokenizers.target->special();
   for (const std::optional<Token>& token : {special.padding, special.start}) {
-    if (token) generation.suppressed.push_back(*token);
+    if (token && std::ranges::count(generation.end_tokens, *token) == 0) generation.suppressed.push_back(*token);
   }
   std::sort(generation.suppressed.begin(), generation.suppressed.end());
 }

@@ -29,6 +29,7 @@ struct LoadedModel {
 
   ModelConfig config;
   GenerationDefaults generation;
+  std::vector<std::string> warnings;
   Tokenizers tokenizers;
   Precision precision;
   std::shared_ptr<ThreadPool> pool;

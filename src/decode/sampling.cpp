@@ -63,7 +63,10 @@ std::vector<std::vector<Found>> sample(Stepper& stepper, std::span<const SearchG
       }
       const std::uint64_t key = detail::random_bits(goals[sentence].key, copy);
       const Candidate next = draw(candidates, sampling, detail::random_fraction(key, frontier.length()));
-      if (next.token == settings.end || frontier.length() + 1 >= goals[sentence].max_length) {
+      const bool at_limit = frontier.length() + 1 >= goals[sentence].max_length;
+      if (at_limit && settings.last && !settings.ends(next.token)) {
+        found[sentence][copy] = frontier.force_last(row);
+      } else if (settings.ends(next.token) || at_limit) {
         found[sentence][copy] = frontier.finish(row, next);
       } else {
         frontier.extend(row, next);

@@ -1,8 +1,10 @@
 // Choosing translations token by token.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,6 +30,14 @@ struct SearchSettings {
   bool prefer_complete = false;
   /// If set, a beam search keeps just the best of the translations that have one text.
   std::function<std::string(const Tokens&)> decode{};
+  Tokens end_tokens{};           ///< if not empty, in place of `end`
+  std::optional<Token> start{};  ///< the decoder's first input, which counts as written for the repetition penalty
+  /// Forced, with a probability of 1, as the first token, and as the last of a translation that reaches its limit.
+  std::optional<Token> first{};
+  std::optional<Token> last{};
+  float repetition_penalty = 1;
+
+  bool ends(Token token) const { return end_tokens.empty() ? token == end : std::ranges::count(end_tokens, token) > 0; }
 };
 
 /// What differs among the sentences of a batch.

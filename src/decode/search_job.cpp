@@ -27,14 +27,19 @@ std::size_t batch_tokens(const detail::LoadedModel& model) { return 20 * std::ma
 /// With fewer rows than this, workers do better sharing each product than each reading all the weights.
 constexpr std::size_t fewest_rows = 16;
 
+int constraint(int option, int of_model) { return option == SearchOptions::off ? 0 : option == 0 ? of_model : option; }
+
 void check(const SearchOptions& options) {
   require_range("the beam", options.beam.value_or(1), 1, limits::beam);
   require_range("the n-best count", options.n_best, 1, limits::beam);
   require_range("the length penalty", options.length_penalty.value_or(1), -limits::length_penalty,
                 limits::length_penalty);
   require_range("the maximum length", options.max_length.value_or(1), 1, limits::tokens);
-  require_range("the minimum length", options.min_length, 0, options.max_length.value_or(limits::tokens));
-  require_range("the n-gram size", options.no_repeat_ngram, 0, limits::tokens);
+  require_range("the minimum length", constraint(options.min_length, 0), 0,
+                options.max_length.value_or(limits::tokens));
+  require_range("the n-gram size", constraint(options.no_repeat_ngram, 0), 0, limits::tokens);
+  require_range("the repetition penalty", options.repetition_penalty.value_or(1), 1 / limits::repetition_penalty,
+                limits::repetition_penalty);
   require_range("the maximum source length", options.max_source_length.value_or(2), 2, limits::tokens);
   if (options.batch_size < 0) throw UsageError("the batch size cannot be negative");
   if (options.sampling) {
@@ -62,9 +67,14 @@ SearchJob::SearchJob(const detail::LoadedModel& model, const SearchOptions& opti
                 .beam = options.beam.value_or(std::max(model.generation.beam, options.n_best)),
                 .n_best = options.n_best,
                 .length_penalty = options.length_penalty.value_or(model.generation.length_penalty),
-                .min_length = options.min_length,
-                .no_repeat_ngram = options.no_repeat_ngram,
-                .prefer_complete = !options.max_length},
+                .min_length = constraint(options.min_length, model.generation.min_length),
+                .no_repeat_ngram = constraint(options.no_repeat_ngram, model.generation.no_repeat_ngram),
+                .prefer_complete = !options.max_length,
+                .end_tokens = model.generation.end_tokens,
+                .start = model.config.start_token,
+                .first = model.generation.first_token,
+                .last = model.generation.last_token,
+                .repetition_penalty = options.repetition_penalty.value_or(model.generation.repetition_penalty)},
       prefix_(model.prefix(conditions)) {
   check(options);
   model.check(conditions);
@@ -92,8 +102,9 @@ Segment SearchJob::make_segment(std::string_view text, std::size_t sentence, std
   const std::size_t size = std::max(segment.source.size(), spells ? text.size() : 0);
   const int stated =
       model_.generation.max_length > 0 ? std::min(model_.generation.max_length, limits::tokens) : limits::tokens;
-  const int usual = static_cast<int>(std::min<std::size_t>(3 * size + 20, stated));
-  segment.goal.max_length = options_.max_length.value_or(usual + options_.min_length);
+  const int asked = constraint(options_.min_length, 0);  // it may pass the model's limit, as the model's own may not
+  const int usual = static_cast<int>(std::min<std::size_t>(3 * size + 20 + (settings_.min_length - asked), stated));
+  segment.goal.max_length = options_.max_length.value_or(usual + asked);
   if (const auto& sampling = options_.sampling) {
     using detail::random_bits;
     segment.goal.key =

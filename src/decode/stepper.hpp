@@ -30,6 +30,9 @@ class Stepper {
 
   /// Writes the log probability of every next token to `out[row * vocabulary...]`.
   virtual void distribution(std::span<float> out) = 0;
+
+  /// The same before the softmax.
+  virtual void logits(std::span<float> out) { distribution(out); }
 };
 
 }  // namespace heed

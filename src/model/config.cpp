@@ -65,6 +65,13 @@ void validate(const GenerationDefaults& generation, const ModelConfig& config) {
   require_range("the length penalty", generation.length_penalty, -limits::length_penalty, limits::length_penalty);
   require_range("the longest output", generation.max_length, 0, 1'000'000);
   require_range("the longest input", generation.max_source_length, 2, 1'000'000);
+  require_range("the shortest output", generation.min_length, 0, limits::tokens);
+  require_range("the n-gram size", generation.no_repeat_ngram, 0, limits::tokens);
+  require_range("the repetition penalty", generation.repetition_penalty, 1 / limits::repetition_penalty,
+                limits::repetition_penalty);
+  for (const Token token : generation.end_tokens) require_range("an end token", token, 0, config.vocabulary - 1);
+  for (const auto& token : {generation.first_token, generation.last_token})
+    require_range("a forced token", token.value_or(0), 0, config.vocabulary - 1);
   for (const Token token : generation.suppressed) require_range("a suppressed token", token, 0, config.vocabulary - 1);
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,12 @@ struct GenerationDefaults {
   int max_source_length = 256;  ///< most tokens that the model should be given at once, end token included
   Tokens suppressed;            ///< never to be output; they keep their share of the probability
   std::string prefix;           ///< text to put before each source
+  int min_length = 0;           ///< fewest tokens before the end token
+  int no_repeat_ngram = 0;
+  float repetition_penalty = 1;
+  Tokens end_tokens;                 ///< if not empty, in place of the tokenizer's
+  std::optional<Token> first_token;  ///< opens every output
+  std::optional<Token> last_token;   ///< closes an output that reaches its limit
 
   bool operator==(const GenerationDefaults&) const = default;
 };
@@ -49,7 +56,8 @@ struct StoredModel {
 
   // Filled by `open_model` and ignored by `save_model`:
   std::filesystem::path folder;
-  std::string format = "heed";  ///< or the `model_type` of an architecture
+  std::string format = "heed";        ///< or the `model_type` of an architecture
+  std::vector<std::string> warnings;  ///< about settings of its search that heed does not apply
 };
 
 /// Throws UsageError if a value is out of range.

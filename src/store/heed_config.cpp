@@ -58,13 +58,20 @@ void each_field(ModelConfig& config, auto& visit) {
 }
 
 void each_field(GenerationDefaults& generation, auto& visit) {
-  auto& [beam, length_penalty, max_length, max_source_length, suppressed, prefix] = generation;
+  auto& [beam, length_penalty, max_length, max_source_length, suppressed, prefix, min_length, no_repeat_ngram,
+         repetition_penalty, end_tokens, first_token, last_token] = generation;
   visit("beam", beam);
   visit("length_penalty", length_penalty);
   visit("max_length", max_length);
   visit("max_source_length", max_source_length);
   visit("suppressed", suppressed);
   visit("prefix", prefix);
+  visit.optional("min_length", min_length, 0);
+  visit.optional("no_repeat_ngram", no_repeat_ngram, 0);
+  visit.optional("repetition_penalty", repetition_penalty, 1.0F);
+  visit.optional("end_tokens", end_tokens, Tokens());
+  visit("first_token", first_token);
+  visit("last_token", last_token);
 }
 
 struct FieldWriter {

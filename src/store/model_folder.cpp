@@ -85,7 +85,8 @@ void check_tokenizer_files(const fs::path& folder, const JsonObject& json) {
 
 /// Loads the tokenizers that lie in the model's folder.
 void add_tokenizers(StoredModel& model) {
-  const auto [source, target] = load_tokenizers(model.folder);
+  const auto [source, target] =
+      load_tokenizers(model.folder, std::max(model.config.vocabulary, model.config.source_vocabulary));
   const auto check = [&](std::string_view side, const TokenizerBase& tokenizer, int rows) {
     if (tokenizer.size() <= rows) return;
     throw Error(fmt::format("{}: the {} tokenizer has {} tokens, but config.json gives the model only {}",

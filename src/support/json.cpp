@@ -170,6 +170,8 @@ bool JsonObject::has(const std::string& key) const {
   return found != node_->end() && !found->is_null();
 }
 
+std::string JsonObject::text_of(const std::string& key) const { return compact_json(node_->at(key)); }
+
 template <class T>
 T JsonObject::get(const std::string& key) const {
   if (!has(key)) throw Error(fmt::format("'{}' is missing", key));

@@ -61,6 +61,9 @@ class JsonObject {
   /// Whether the key is there and not null.
   bool has(const std::string& key) const;
 
+  /// The value of a key that it has, as compact JSON.
+  std::string text_of(const std::string& key) const;
+
   /// Throws Error if the key is missing or its value is not a T.
   template <class T>
   T get(const std::string& key) const;

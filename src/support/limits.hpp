@@ -15,6 +15,7 @@ inline constexpr int tokens = 4096;
 /// Lower, because the weights of all layers are kept.
 inline constexpr int attended_tokens = 1024;
 inline constexpr double length_penalty = 10;
+inline constexpr double repetition_penalty = 100;
 inline constexpr double lowest_temperature = 0.001;
 inline constexpr double highest_temperature = 100;
 

@@ -28,6 +28,7 @@ heed_sources += files(
   'tokenize/pipeline/bpe.cpp',
   'tokenize/pipeline/decoders.cpp',
   'tokenize/pipeline/description.cpp',
+  'tokenize/pipeline/extend_unigram.cpp',
   'tokenize/pipeline/learn_text.cpp',
   'tokenize/pipeline/model.cpp',
   'tokenize/pipeline/normalizers.cpp',

@@ -88,7 +88,7 @@ class Peer:
         for batch in self.batches([line for line in lines if line not in done]):
             inputs = self.tokenizer(batch, padding=True, return_tensors="pt")
             # At the limit heed stops, where MarianMT's default is to replace the last token with the end token.
-            ids = self.model.generate(**inputs, num_beams=1, max_length=MAX_LENGTH + 1, forced_eos_token_id=None)
+            ids = self.model.generate(**inputs, num_beams=1, max_length=MAX_LENGTH + 1)
             done.update(zip(batch, self.tokenizer.batch_decode(ids, skip_special_tokens=True), strict=True))
             if keep:
                 keep.with_suffix(".new").write_text(json.dumps(done))

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "support/json.hpp"
+#include "text/tokenize/pipeline/pipeline.hpp"
 #include "text/tokenize/sentencepiece/piece_model.hpp"
 #include "text/tokenize/sentencepiece/piece_proto.hpp"
 #include "text/tokenize/word_level.hpp"
@@ -34,6 +35,11 @@ class Extension {
     if (lines.empty() || kind == TokenizerKind::word) return;
     if (kind == TokenizerKind::character) return extend_characters(tokenizer, prefix, lines, first_new_id);
 
+    if (const auto* described = dynamic_cast<const PipelineTokenizer*>(&tokenizer)) {
+      if (described->model_name() == "unigram") files = with_unigram_characters(*described, lines, first_new_id, added);
+      return;
+    }
+
     const PieceModel model(tokenizer.sentencepiece_model());
     const std::set<std::string> missing = model.missing_characters(lines);
     if (kind == TokenizerKind::marian) return extend_marian(model, missing, side, lines, first_new_id);
@@ -50,7 +56,6 @@ class Extension {
     nlohmann::json config = nlohmann::json::parse(config_text());
     config["extra_ids"] = 0;
     files[tokenizer_config_name] = pretty_json(config);
-    files.erase(tokenizer_json_name);
   }
 
   TokenizerFiles files;

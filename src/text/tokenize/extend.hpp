@@ -23,7 +23,8 @@ struct ExtendedTokenizers {
 
 /// Tokenizers that encode these lines without the unknown token. Old ids keep their meaning, and a side that grew needs
 /// `size()` rows. Sides that share a vocabulary, as MarianMT's may, go on sharing it, so both grow. A `word`
-/// vocabulary stays as it is. If nothing is added, the result holds the very same objects.
+/// vocabulary stays as it is, as does a pipeline that is not Unigram. If nothing is added, the result holds the very
+/// same objects.
 ExtendedTokenizers with_characters(const Tokenizers& tokenizers, SideText source, SideText target);
 
 }  // namespace heed

@@ -6,6 +6,7 @@
 #include <heed/error.hpp>
 
 #include "support/files.hpp"
+#include "support/printable.hpp"
 #include "text/tokenize/pipeline/pipeline.hpp"
 #include "text/tokenize/pretrained.hpp"
 #include "text/tokenize/sentencepiece/piece_proto.hpp"
@@ -19,10 +20,11 @@ using Loaded = std::shared_ptr<const TokenizerBase>;
 /// Reads the files of one tokenizer and remembers them.
 class Folder {
  public:
-  explicit Folder(std::filesystem::path path) : path_(std::move(path)) {}
+  explicit Folder(std::filesystem::path path, int rows = max_vocabulary_size) : path_(std::move(path)), rows_(rows) {}
   explicit Folder(const TokenizerFiles& in_memory) : in_memory_(&in_memory) {}
 
   const std::filesystem::path& path() const { return path_; }
+  int rows() const { return rows_; }
   bool has(const std::string& name) const {
     std::error_code ignored;
     return in_memory_ != nullptr ? in_memory_->contains(name) : std::filesystem::exists(path_ / name, ignored);
@@ -47,7 +49,10 @@ class Folder {
   }
 
   PretrainedSettings settings() {
-    return has(tokenizer_config_name) ? parse(tokenizer_config_name, read_tokenizer_config) : PretrainedSettings();
+    PretrainedSettings result =
+        has(tokenizer_config_name) ? parse(tokenizer_config_name, read_tokenizer_config) : PretrainedSettings();
+    if (result.added.empty() && has(added_tokens_name)) result.added = parse(added_tokens_name, read_added_tokens);
+    return result;
   }
 
   const TokenizerFiles& files() const { return files_; }
@@ -57,6 +62,7 @@ class Folder {
 
  private:
   std::filesystem::path path_;
+  int rows_ = max_vocabulary_size;
   const TokenizerFiles* in_memory_ = nullptr;
   TokenizerFiles files_;
 };
@@ -66,27 +72,28 @@ Loaded load_marian(Folder folder, const std::string& side) {
   const PieceModel model = folder.parse(side + ".spm", [](const std::string& bytes) { return PieceModel(bytes); });
   const char* vocabulary = side == "target" && settings.separate_vocabularies ? "target_vocab.json" : "vocab.json";
   return folder.parse(vocabulary, [&](const std::string& text) {
-    return std::make_shared<MarianTokenizer>(read_vocabulary_json(text), model, settings, folder.files());
+    return std::make_shared<MarianTokenizer>(read_vocabulary_json(text), model, settings, folder.files(),
+                                             folder.rows());
   });
 }
 
 Loaded load_t5(Folder folder) {
   const PretrainedSettings settings = folder.settings();
+  if (!settings.tokenizer_class.empty() && settings.tokenizer_class.find("T5") == std::string::npos)
+    throw Error(fmt::format("{}: is missing, and heed cannot build a {:.60} from spiece.model",
+                            (folder.path() / tokenizer_json_name).string(), printable(settings.tokenizer_class)));
   return folder.parse("spiece.model", [&](const std::string& bytes) {
-    return std::make_shared<T5Tokenizer>(PieceModel(bytes), settings, folder.files());
+    return std::make_shared<T5Tokenizer>(PieceModel(bytes), settings, folder.files(), folder.rows());
   });
 }
 
 Loaded load_json(Folder folder, const std::string& prefix) {
-  const PretrainedSettings settings = folder.settings();
   const auto read_spacing = [](const std::string& table) { return Spacing(table); };
   const std::string name = prefix + tokenizer_json_name;
   TokenizerJson description = folder.parse(name, read_tokenizer_json);
   Spacing spacing =
       description.kind == TokenizerKind::word ? folder.parse(prefix + spacing_name, read_spacing) : Spacing();
   return folder.with_context(name, [&]() -> Loaded {
-    if (description.kind == TokenizerKind::t5)
-      return std::make_shared<T5Tokenizer>(PieceModel(unigram_model(description)), settings, folder.files());
     return std::make_shared<WordLevelTokenizer>(description.kind, std::move(description.spellings), std::move(spacing));
   });
 }
@@ -103,19 +110,16 @@ Loaded load_prefixed(Folder folder, const std::string& prefix) {
 }
 
 bool is_pipeline(Folder folder) {
-  if (folder.has("bpe.spm") || folder.has("unigram.spm") || folder.has("spiece.model")) return false;
+  if (folder.has("bpe.spm") || folder.has("unigram.spm")) return false;
   if (!folder.has(tokenizer_json_name)) return folder.has("vocab.txt") || folder.has("merges.txt");
-  return folder.parse(tokenizer_json_name, [](const std::string& text) {
-    const bool is_t5 = text.find("<extra_id_0>") != std::string::npos && text.find("unk_id") != std::string::npos;
-    return !is_t5 && !is_word_level_json(text);
-  });
+  return !folder.parse(tokenizer_json_name, is_word_level_json);
 }
 
 Tokenizers load_sides(const Folder& found) {
   if (found.has("source.spm") || found.has("target.spm"))
     return {load_marian(found, "source"), load_marian(found, "target")};
   if (is_pipeline(found)) {
-    const Loaded both = PipelineTokenizer::from_files(found.pipeline_files(), found.path());
+    const Loaded both = PipelineTokenizer::from_files(found.pipeline_files(), found.path(), found.rows());
     return {both, both};
   }
   if (const Loaded both = found.has("spiece.model") ? load_t5(found) : load_prefixed(found, "")) return {both, both};
@@ -140,7 +144,7 @@ std::vector<std::string> tokenizer_files_in(const std::filesystem::path& folder)
   return names;
 }
 
-Tokenizers load_tokenizers(const std::filesystem::path& folder) { return load_sides(Folder(folder)); }
+Tokenizers load_tokenizers(const std::filesystem::path& folder, int rows) { return load_sides(Folder(folder, rows)); }
 Tokenizers tokenizers_from(const TokenizerFiles& files) { return load_sides(Folder(files)); }
 
 }  // namespace heed

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "support/printable.hpp"
 #include "text/tokenize/pipeline/steps.hpp"
 #include "text/words.hpp"
 
@@ -12,28 +13,58 @@ namespace {
 
 constexpr std::string_view extra_id_opening = "<extra_id_";
 
-std::vector<std::string> with_extra_ids(std::vector<std::string> spellings, int count) {
-  for (int n = count - 1; n >= 0; --n) spellings.push_back(fmt::format("{}{}>", extra_id_opening, n));
+/// T5's extra ids follow its pieces, unless the files number them.
+std::vector<std::string> with_extra_ids(std::vector<std::string> spellings, const PretrainedSettings& settings,
+                                        int rows) {
+  for (const pipeline::AddedToken& token : settings.added)
+    if (token.content.starts_with(extra_id_opening)) return spellings;
+  for (int n = settings.extra_ids - 1; n >= 0 && std::ssize(spellings) < rows; --n)
+    spellings.push_back(fmt::format("{}{}>", extra_id_opening, n));
+  return spellings;
+}
+
+std::vector<std::string> with_added(std::vector<std::string> spellings, const PretrainedSettings& settings, int rows) {
+  for (const pipeline::AddedToken& token : settings.added) {
+    if (token.id >= rows) continue;
+    if (token.id >= std::ssize(spellings)) spellings.resize(token.id + 1);
+    if (token.id < 0 || (!spellings[token.id].empty() && spellings[token.id] != token.content))
+      throw Error(fmt::format("the added token '{:.40}' has the id {}, which is taken or out of range",
+                              printable(token.content), token.id));
+    spellings[token.id] = token.content;
+  }
   return spellings;
 }
 
 }  // namespace
 
-PretrainedTokenizer::PretrainedTokenizer(TokenizerKind kind, std::vector<std::string> spellings,
-                                         const PieceModel& model, const PretrainedSettings& settings,
-                                         TokenizerFiles files)
-    : VocabularyTokenizer(kind, std::move(spellings)),
+PretrainedTokenizer::PretrainedTokenizer(TokenizerKind kind, std::vector<std::string> listed, const PieceModel& model,
+                                         const PretrainedSettings& settings, TokenizerFiles files, int rows)
+    : VocabularyTokenizer(kind, with_added(std::move(listed), settings, rows)),
       model_(model),
       clean_up_spaces_(settings.clean_up_spaces),
-      files_(std::move(files)) {}
+      files_(std::move(files)) {
+  std::vector<pipeline::AddedToken> added;
+  for (Token id = 0; id < size() && kind == TokenizerKind::t5; ++id)
+    if (spellings()[id].starts_with(extra_id_opening)) added.push_back({spellings()[id], id});
+  for (const pipeline::AddedToken& token : settings.added)
+    if (find(token.content) != special().unknown) added.push_back(token);
+  added_ = pipeline::AddedTokenFinder(std::move(added));
+}
+
+void PretrainedTokenizer::append_tokens(std::string_view line, Tokens& tokens,
+                                        const std::function<void(std::string_view)>& append_text) const {
+  added_.partition({line}, pipeline::Specials::all, [&](pipeline::TextView text, const pipeline::AddedToken* token) {
+    token != nullptr ? tokens.push_back(token->id) : append_text(text.bytes);
+  });
+}
 
 std::string PretrainedTokenizer::cleaned_up(std::string text) const {
   return clean_up_spaces_ ? pipeline::without_inner_spaces(std::move(text)) : text;
 }
 
 MarianTokenizer::MarianTokenizer(std::vector<std::string> spellings, const PieceModel& model,
-                                 const PretrainedSettings& settings, TokenizerFiles files)
-    : PretrainedTokenizer(TokenizerKind::marian, std::move(spellings), model, settings, std::move(files)) {}
+                                 const PretrainedSettings& settings, TokenizerFiles files, int rows)
+    : PretrainedTokenizer(TokenizerKind::marian, std::move(spellings), model, settings, std::move(files), rows) {}
 
 Tokens MarianTokenizer::encode(std::string_view line) const {
   Tokens tokens;
@@ -42,7 +73,9 @@ Tokens MarianTokenizer::encode(std::string_view line) const {
     tokens.push_back(find(line.substr(0, close + 2)));
     line.remove_prefix(close + 2);
   }
-  for (const std::string& piece : model().split(line)) tokens.push_back(find(piece));
+  append_tokens(line, tokens, [&](std::string_view text) {
+    for (const std::string& piece : model().split(text)) tokens.push_back(find(piece));
+  });
   tokens.push_back(special().end);
   return tokens;
 }
@@ -51,25 +84,13 @@ std::string MarianTokenizer::decode(std::span<const Token> tokens) const {
   return cleaned_up(std::string(trim(model().join(text_spellings(tokens, false)))));
 }
 
-T5Tokenizer::T5Tokenizer(const PieceModel& model, const PretrainedSettings& settings, TokenizerFiles files)
-    : PretrainedTokenizer(TokenizerKind::t5, with_extra_ids(model.spellings(), settings.extra_ids), model, settings,
-                          std::move(files)) {}
+T5Tokenizer::T5Tokenizer(const PieceModel& model, const PretrainedSettings& settings, TokenizerFiles files, int rows)
+    : PretrainedTokenizer(TokenizerKind::t5, with_extra_ids(model.spellings(), settings, rows), model, settings,
+                          std::move(files), rows) {}
 
 Tokens T5Tokenizer::encode(std::string_view line) const {
-  constexpr std::size_t longest_extra_id = 20;
   Tokens tokens;
-  const auto append_text = [&](std::string_view text) { model().append_ids(clean_text(text), tokens); };
-  std::size_t done = 0;
-  for (auto at = line.find(extra_id_opening); at != std::string_view::npos; at = line.find(extra_id_opening, at + 1)) {
-    std::string_view candidate = line.substr(at, longest_extra_id);
-    candidate = candidate.substr(0, candidate.find('>') + 1);
-    const Token token = find(candidate);
-    if (candidate.empty() || token == special().unknown) continue;
-    append_text(line.substr(done, at - done));
-    tokens.push_back(token);
-    done = at + candidate.size();
-  }
-  append_text(line.substr(done));
+  append_tokens(line, tokens, [&](std::string_view text) { model().append_ids(clean_text(text), tokens); });
   settle_ties(tokens);
   tokens.push_back(special().end);
   return tokens;

@@ -14,8 +14,8 @@
 
 namespace heed {
 
-/// The first four are learned from text; `marian` and `t5` come with pretrained models. A `pipeline` is a
-/// PipelineTokenizer.
+/// The first four are learned from text; `marian` and `t5` come with pretrained models. A PipelineTokenizer
+/// is a `pipeline`, or `t5` if it is T5's.
 enum class TokenizerKind { word, character, bpe, unigram, marian, t5, pipeline };
 
 /// `word`, `char`, `bpe`, `unigram`, `marian`, `t5` or `pipeline`.
@@ -36,6 +36,7 @@ struct WordTokens {
   std::vector<int> words;
 };
 
+inline constexpr int max_vocabulary_size = 4'000'000;
 inline constexpr std::size_t max_tokenizer_file_bytes = std::size_t{256} << 20;
 
 /// File names, without a folder, and their bytes.
@@ -82,8 +83,9 @@ struct Tokenizers {
 TokenizerFiles tokenizer_files(const Tokenizers& tokenizers);
 
 /// Reads the tokenizers of a heed folder, or of a Hugging Face folder, telling them apart by the files
-/// present. Throws Error, naming the file, if they are missing or broken.
-Tokenizers load_tokenizers(const std::filesystem::path& folder);
+/// present. Throws Error, naming the file, if they are missing or broken. Added tokens from the id `rows` on, which a
+/// model has no embeddings for, are left out, so their spellings are ordinary text.
+Tokenizers load_tokenizers(const std::filesystem::path& folder, int rows = max_vocabulary_size);
 /// The same from files in memory.
 Tokenizers tokenizers_from(const TokenizerFiles& files);
 /// The names of the files in `folder` by which `load_tokenizers` would tell the kind.

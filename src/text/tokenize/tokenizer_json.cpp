@@ -7,6 +7,7 @@
 #include <heed/error.hpp>
 
 #include "support/json.hpp"
+#include "text/tokenize/pipeline/model.hpp"
 #include "text/tokenize/vocabulary.hpp"
 
 namespace heed {
@@ -43,44 +44,6 @@ constexpr const char* split_characters =
 template <class Read>
 auto read_json(std::string_view text, const Read& read) {
   return with_json_errors([&] { return read(nlohmann::json::parse(text)); });
-}
-
-std::string from_base64(std::string_view text) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string bytes;
-  unsigned bits = 0;
-  int count = 0;
-  for (const char digit : text.substr(0, text.find('='))) {
-    const std::size_t value = digits.find(digit);
-    if (value == std::string_view::npos) throw Error("the normaliser's character map is not Base64");
-    bits = bits << 6 | static_cast<unsigned>(value);
-    count += 6;
-    if (count < 8) continue;
-    count -= 8;
-    bytes += static_cast<char>(bits >> count);
-  }
-  return bytes;
-}
-
-std::string character_map(const nlohmann::json& normalizer) {
-  const auto map_of = [](const nlohmann::json& step) {
-    return step.contains("precompiled_charsmap") ? from_base64(step["precompiled_charsmap"].get<std::string>()) : "";
-  };
-  if (normalizer.contains("normalizers"))
-    for (const nlohmann::json& step : normalizer["normalizers"])
-      if (std::string map = map_of(step); !map.empty()) return map;
-  return map_of(normalizer);
-}
-
-TokenizerJson read_unigram(const nlohmann::json& root) {
-  TokenizerJson result{TokenizerKind::t5, {}, {}, character_map(root.at("normalizer"))};
-  for (const nlohmann::json& entry : root.at("model").at("vocab")) {
-    auto spelling = entry.at(0).get<std::string>();
-    if (spelling.starts_with("<extra_id_")) break;
-    result.spellings.push_back(std::move(spelling));
-    result.scores.push_back(entry.at(1).get<float>());
-  }
-  return result;
 }
 
 }  // namespace
@@ -120,16 +83,14 @@ std::string write_tokenizer_json(TokenizerKind kind, const std::vector<std::stri
 }
 
 TokenizerJson read_tokenizer_json(std::string_view text) {
-  // A unigram token is three values: a list, its spelling and its score.
   check_json_limits(text, 4 * std::size_t{max_vocabulary_size});
   return read_json(text, [](const nlohmann::json& root) {
     const nlohmann::json& model = root.at("model");
-    if (model.at("vocab").is_array()) return read_unigram(root);
     const auto split = root.at("pre_tokenizer").at("type").get<std::string>();
     if (model.at("type") != "WordLevel" || (split != "Whitespace" && split != "Split"))
-      throw Error("not a word, character or T5 tokenizer");
+      throw Error("not a word or character tokenizer");
     const TokenizerKind kind = split == "Whitespace" ? TokenizerKind::word : TokenizerKind::character;
-    return TokenizerJson{kind, spellings_by_id(model.at("vocab")), {}, {}};
+    return TokenizerJson{kind, spellings_by_id(model.at("vocab"))};
   });
 }
 
@@ -159,7 +120,18 @@ PretrainedSettings read_tokenizer_config(std::string_view text) {
     const double extra_ids = root.value("extra_ids", static_cast<double>(PretrainedSettings().extra_ids));
     if (extra_ids < 0 || extra_ids > most_extra_ids) throw Error("extra_ids is out of range");
     return PretrainedSettings{is_on("clean_up_tokenization_spaces"), is_on("separate_vocabs"),
-                              static_cast<int>(extra_ids)};
+                              static_cast<int>(extra_ids), pipeline::string_or_empty(root, "tokenizer_class"),
+                              pipeline::added_tokens_of(root)};
+  });
+}
+
+std::vector<pipeline::AddedToken> read_added_tokens(std::string_view text) {
+  check_json_limits(text, max_vocabulary_size);
+  return read_json(text, [](const nlohmann::json& root) {
+    std::vector<pipeline::AddedToken> tokens;
+    for (const auto& [content, id] : root.get_ref<const nlohmann::json::object_t&>())
+      tokens.push_back(pipeline::AddedToken::read(content, id, false));
+    return tokens;
   });
 }
 

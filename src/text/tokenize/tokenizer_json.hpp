@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "text/tokenize/pipeline/added_tokens.hpp"
 #include "text/tokenize/tokenizer.hpp"
 
 namespace heed {
@@ -32,10 +33,8 @@ std::vector<std::string> spellings_by_id(const nlohmann::json& vocabulary);
 std::string write_tokenizer_json(TokenizerKind kind, const std::vector<std::string>& spellings, Token end);
 
 struct TokenizerJson {
-  TokenizerKind kind = TokenizerKind::word;  ///< `word`, `character` or `t5`
-  std::vector<std::string> spellings;        ///< for `t5`, without its extra ids
-  std::vector<float> scores;                 ///< for `t5`
-  std::string character_map;                 ///< for `t5`: SentencePiece's compiled normaliser
+  TokenizerKind kind = TokenizerKind::word;  ///< or `character`
+  std::vector<std::string> spellings;
 };
 TokenizerJson read_tokenizer_json(std::string_view text);
 /// Whether it is one that `write_tokenizer_json` wrote.
@@ -49,7 +48,11 @@ struct PretrainedSettings {
   bool clean_up_spaces = false;
   bool separate_vocabularies = false;
   int extra_ids = 100;
+  std::string tokenizer_class;
+  std::vector<pipeline::AddedToken> added;
 };
 PretrainedSettings read_tokenizer_config(std::string_view text);
+/// added_tokens.json.
+std::vector<pipeline::AddedToken> read_added_tokens(std::string_view text);
 
 }  // namespace heed

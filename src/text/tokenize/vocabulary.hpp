@@ -13,8 +13,7 @@
 
 namespace heed {
 
-inline constexpr int max_vocabulary_size = 4'000'000;
-/// Throws Error if `size` is more.
+/// Throws Error if `size` is past the limit.
 void check_vocabulary_size(std::size_t size);
 
 inline constexpr std::string_view end_spelling = "</s>";

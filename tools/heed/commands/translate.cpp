@@ -23,15 +23,20 @@ constexpr std::size_t window_lines = 4096;
 constexpr std::size_t window_bytes = std::size_t{1} << 20U;
 
 SearchOptions search_options(const Arguments& arguments) {
+  const auto constraint = [&](const char* name) {
+    const std::optional<int> given = arguments.optional_integer(name);
+    return given == 0 ? SearchOptions::off : given.value_or(0);
+  };
   SearchOptions options{.beam = arguments.optional_integer("beam"),
                         .n_best = arguments.optional_integer("n-best").value_or(1),
                         .length_penalty = arguments.optional_number<float>("length-penalty"),
-                        .min_length = arguments.integer("min-length"),
+                        .min_length = constraint("min-length"),
                         .max_length = arguments.optional_integer("max-length"),
-                        .no_repeat_ngram = arguments.optional_integer("no-repeat-ngram").value_or(0),
+                        .no_repeat_ngram = constraint("no-repeat-ngram"),
                         .max_source_length = arguments.optional_integer("max-source-length"),
                         .batch_size = arguments.optional_integer("batch-size").value_or(0),
-                        .document = arguments.has("document")};
+                        .document = arguments.has("document"),
+                        .repetition_penalty = arguments.optional_number<float>("repetition-penalty")};
   if (arguments.has("sample") || arguments.has("temperature") || arguments.has("top-k") || arguments.has("top-p")) {
     options.sampling = {.temperature = arguments.number<float>("temperature"),
                         .top_k = arguments.integer("top-k"),
@@ -196,10 +201,16 @@ Command translate_command() {
               integer("n-best", "Print this many translations of each line, as LINE, SCORE and TEXT between tabs", 1,
                       limits::beam),
               length_penalty_option(),
-              integer("min-length", "Fewest tokens in a translation", 0, limits::tokens).by_default("0"),
+              integer("min-length", "Fewest tokens in a translation (default: the model's own, or 0)", 0,
+                      limits::tokens),
               integer("max-length", "Most tokens in a translation (default: 3 times the source's, plus 20)", 1,
                       limits::tokens),
-              integer("no-repeat-ngram", "Let no run of N tokens occur twice", 0, limits::tokens),
+              integer("no-repeat-ngram",
+                      "Let no run of N tokens occur twice; 0 allows any (default: the model's own, or 0)", 0,
+                      limits::tokens),
+              number("repetition-penalty",
+                     "Above 1, make a token less likely once it has been written (default: the model's own, or 1)",
+                     1 / limits::repetition_penalty, limits::repetition_penalty),
               integer("max-source-length",
                       "Translate a line with more tokens in pieces (default: the model's own, or 256)", 2,
                       limits::tokens),

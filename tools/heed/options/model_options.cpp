@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "output.hpp"
 #include "support/attention_names.hpp"
 #include "support/limits.hpp"
 #include "support/option_values.hpp"
@@ -75,7 +76,10 @@ Option quiet_option(std::string help) { return flag("quiet", std::move(help)).or
 
 Translator load_translator(const Arguments& arguments) {
   const bool int8 = arguments.declares("precision") && arguments.text("precision") == "int8";
-  return Translator(arguments.text("model"), {arguments.threads(), int8 ? Precision::int8 : Precision::float32});
+  Translator translator(arguments.text("model"), {arguments.threads(), int8 ? Precision::int8 : Precision::float32});
+  if (arguments.declares("beam"))
+    for (const std::string& warning : translator.warnings()) warn(warning);
+  return translator;
 }
 
 Conditions conditions_from(const Arguments& arguments, const Translator& translator) {

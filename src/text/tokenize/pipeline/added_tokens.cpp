@@ -18,7 +18,7 @@ Character character_at(std::string_view text, std::size_t begin) {
 }
 
 Character character_before(std::string_view text, std::size_t end) {
-  while ((static_cast<unsigned char>(text[--end]) & 0xC0) == 0x80) continue;
+  while (--end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0) == 0x80) continue;
   return character_at(text, end);
 }
 
@@ -63,7 +63,7 @@ AddedTokenFinder::AddedTokenFinder(std::vector<AddedToken> tokens) : tokens_(std
   index_ = PrefixIndex(std::move(entries));
 }
 
-void AddedTokenFinder::partition(TextView text, bool with_special,
+void AddedTokenFinder::partition(TextView text, Specials specials,
                                  const std::function<void(TextView, const AddedToken*)>& visit) const {
   const std::string_view bytes = text.bytes;
   std::size_t done = 0, stripped_to = 0;
@@ -73,7 +73,7 @@ void AddedTokenFinder::partition(TextView text, bool with_special,
     at = std::max(end, at + 1);
     if (length == 0) continue;
     const AddedToken& token = tokens_[number];
-    if (token.special && !with_special) continue;
+    if (token.special && (specials == Specials::none || (specials == Specials::unreserved && token.reserved))) continue;
     if (token.single_word && ((begin > 0 && is_in_word(character_before(bytes, begin))) ||
                               (end < bytes.size() && is_in_word(character_at(bytes, end)))))
       continue;

@@ -23,7 +23,11 @@ struct AddedToken {
   bool single_word = false;  ///< not found inside a word
   bool lstrip = false;       ///< takes in the white space before it
   bool rstrip = false;
+  bool reserved = false;  ///< special, and bos, eos, unknown, pad, cls or sep
 };
+
+/// Which special tokens a text can spell.
+enum class Specials { none, unreserved, all };
 
 /// Those in the `added_tokens_decoder` of a tokenizer_config.json.
 std::vector<AddedToken> added_tokens_of(const nlohmann::json& config);
@@ -36,7 +40,7 @@ class AddedTokenFinder {
   AddedTokenFinder& operator=(AddedTokenFinder&&) = default;
 
   /// Calls `visit` with each token that is found, and with null for each stretch between them.
-  void partition(TextView text, bool with_special, const std::function<void(TextView, const AddedToken*)>& visit) const;
+  void partition(TextView text, Specials specials, const std::function<void(TextView, const AddedToken*)>& visit) const;
 
  private:
   std::vector<AddedToken> tokens_;

@@ -125,6 +125,6 @@ class Bpe final : public Model {
 
 }  // namespace
 
-std::unique_ptr<const Model> read_bpe(const nlohmann::json& part) { return std::make_unique<Bpe>(part); }
+std::unique_ptr<Model> read_bpe(const nlohmann::json& part) { return std::make_unique<Bpe>(part); }
 
 }  // namespace heed::pipeline

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "support/files.hpp"
 #include "support/json.hpp"
@@ -48,7 +49,8 @@ std::vector<std::string_view> lines_of(std::string_view text) {
 
 class Reader {
  public:
-  Reader(const TokenizerFiles& files, std::filesystem::path folder) : files_(files), folder_(std::move(folder)) {
+  Reader(const TokenizerFiles& files, std::filesystem::path folder, int rows)
+      : files_(files), folder_(std::move(folder)), rows_(rows) {
     config_ = settings(tokenizer_config_name);
     // A file with the newer `added_tokens_decoder` has everything that the two older files would say.
     if (config_.contains("added_tokens_decoder")) return;
@@ -67,7 +69,8 @@ class Reader {
     json root = is_whole                       ? parse(name, 4 * std::size_t{max_vocabulary_size})
                 : files_.contains("vocab.txt") ? bert()
                                                : gpt2();
-    const bool is_changed = in_file(name, [&] { return apply_settings(root); }) || !is_whole;
+    const bool is_changed =
+        in_file(name, [&] { return apply_settings(root) + split_as_t5(root) + drop_past_rows(root) > 0; }) || !is_whole;
     Description result = in_file(name, [&] { return read_parts(root); });
     in_file(added_tokens_name, [&] {
       for (const auto& [content, id] : listed_.get_ref<const json::object_t&>())
@@ -190,7 +193,41 @@ class Reader {
     return is_changed;
   }
 
-  static Description read_parts(const json& root) {
+  bool is_t5(const json& root) const {
+    if (!root.at("model").at("vocab").is_array()) return false;
+    const json kind = config_.value("tokenizer_class", json());
+    const json added = root.value("added_tokens", json());
+    return config_.contains("extra_ids") ||
+           (kind.is_string() && kind.get<std::string>().find("T5") != std::string::npos) ||
+           std::any_of(added.begin(), added.end(),
+                       [](const json& entry) { return entry.at("content") == "<extra_id_0>"; });
+  }
+
+  /// `transformers` splits T5's text on white space first, also where the file does not say so, as Flan-T5's does not.
+  bool split_as_t5(json& root) const {
+    json& part = root["pre_tokenizer"];
+    if (!is_t5(root) || !part.is_object() || part.at("type") != "Metaspace" || prepend_scheme_of(part) == "never" ||
+        !part.value("split", true))
+      return false;
+    part["prepend_scheme"] = "always";
+    part = {{"type", "Sequence"}, {"pretokenizers", json::array({{{"type", "WhitespaceSplit"}}, part})}};
+    return true;
+  }
+
+  /// Takes out the added tokens that the model has no rows for. A Unigram vocabulary may end in them too.
+  bool drop_past_rows(json& root) const {
+    if (!root["added_tokens"].is_array() || rows_ == max_vocabulary_size) return false;
+    std::set<std::size_t> dropped;
+    std::erase_if(root["added_tokens"].get_ref<json::array_t&>(), [&](const json& entry) {
+      return entry.at("id") >= rows_ && (dropped.insert(entry["id"].get<std::size_t>()), true);
+    });
+    for (json& pieces = root.at("model").at("vocab");
+         pieces.is_array() && !pieces.empty() && dropped.contains(pieces.size() - 1);)
+      pieces.erase(pieces.size() - 1);
+    return !dropped.empty();
+  }
+
+  Description read_parts(const json& root) const {
     const auto part = [&](const char* key) { return root.value(key, json()); };
     const json& model = root.at("model");
     Description result{Normalizer(part("normalizer")),
@@ -199,17 +236,20 @@ class Reader {
                        PostProcessor(part("post_processor")),
                        Decoder(part("decoder")),
                        model.contains("merges") && !model["merges"].empty()};
+    result.is_t5 = is_t5(root);
     result.size = static_cast<int>(result.model->spellings().size());
     for (const json& entry : part("added_tokens")) add(result, AddedToken::read(entry, entry.at("id"), false), true);
     return result;
   }
 
   /// A token that is known keeps its id, and its flags too unless it is to be `replaced`.
-  static Token add(Description& to, AddedToken token, bool replaced) {
+  Token add(Description& to, AddedToken token, bool replaced) const {
     if (token.content.empty()) return no_token;
     const auto& spellings = to.model->spellings();
     if (const Token known = to.find(token.content); known != no_token) {
       token.id = known;
+    } else if (token.id >= rows_ && rows_ < max_vocabulary_size) {
+      return no_token;
     } else if (token.id < 0 || token.id >= max_vocabulary_size || to.added.contains(token.id) ||
                (std::cmp_less(token.id, spellings.size()) && !spellings[token.id].empty())) {
       throw Error(fmt::format("the added token '{:.40}' has the id {}, which is taken or out of range",
@@ -237,10 +277,16 @@ class Reader {
       for (const std::string_view usual : role.usual)
         if (may_guess && id == no_token && to.added_ids.contains(usual) && to.added.at(to.find(usual)).special)
           id = to.find(usual);
-      if (id != no_token) to.named.*role.member = id;
+      if (id == no_token) continue;
+      to.named.*role.member = id;
+      to.added.at(id).reserved |= role.member != &NamedTokens::mask;
     }
     for (const char* key : {"additional_special_tokens", "extra_special_tokens"})
       for (const json& entry : config_.value(key, json())) add(to, AddedToken::read(entry, to.size, true), false);
+    Tokens specials;
+    for (const auto& [id, token] : to.added)
+      if (token.special) specials.push_back(id);
+    to.model->hide(specials);
 
     // On BPE, which keeps the spaces of its text, the clean-up would only do harm, and `transformers` skips it too.
     to.cleans_up_spaces = config_.value("clean_up_tokenization_spaces", json()) == true && to.model->type() != "BPE";
@@ -274,6 +320,7 @@ class Reader {
 
   const TokenizerFiles& files_;
   std::filesystem::path folder_;
+  int rows_;
   json config_;
   json listed_ = json::object();
 };
@@ -285,8 +332,8 @@ Token Description::find(std::string_view spelling) const {
   return found == added_ids.end() ? model->find(spelling) : found->second;
 }
 
-Description describe(const TokenizerFiles& files, const std::filesystem::path& folder) {
-  return Reader(files, folder).read();
+Description describe(const TokenizerFiles& files, const std::filesystem::path& folder, int rows) {
+  return Reader(files, folder, rows).read();
 }
 
 }  // namespace pipeline

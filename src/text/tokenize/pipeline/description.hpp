@@ -16,7 +16,7 @@ namespace heed::pipeline {
 struct Description {
   Normalizer normalizer;
   PreTokenizer pre_tokenizer;
-  std::unique_ptr<const Model> model;
+  std::unique_ptr<Model> model;
   PostProcessor post_processor;
   Decoder decoder;
   bool has_merges = false;
@@ -25,6 +25,7 @@ struct Description {
   std::map<std::string, Token, std::less<>> added_ids = {};
   int size = 0;
   NamedTokens named = {};
+  bool is_t5 = false;
   bool cleans_up_spaces = false;
   std::string chat_template = {};
   TokenizerFiles files = {};  ///< to save
@@ -33,6 +34,6 @@ struct Description {
   Token find(std::string_view spelling) const;
 };
 
-Description describe(const TokenizerFiles& files, const std::filesystem::path& folder);
+Description describe(const TokenizerFiles& files, const std::filesystem::path& folder, int rows);
 
 }  // namespace heed::pipeline

@@ -67,7 +67,7 @@ std::string string_or_empty(const nlohmann::json& object, const char* key) {
   return object.contains(key) && !object[key].is_null() ? object[key].get<std::string>() : "";
 }
 
-std::unique_ptr<const Model> Model::read(const nlohmann::json& part) {
+std::unique_ptr<Model> Model::read(const nlohmann::json& part) {
   // Early files do not say.
   const std::string type = part.value("type", part.contains("merges")                     ? "BPE"
                                               : part.contains("max_input_chars_per_word") ? "WordPiece"

@@ -26,10 +26,13 @@ struct Piece {
 class Model {
  public:
   /// Throws Error for an unknown type or a broken vocabulary, and lets the JSON library's exceptions pass.
-  static std::unique_ptr<const Model> read(const nlohmann::json& part);
+  static std::unique_ptr<Model> read(const nlohmann::json& part);
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   virtual ~Model() = default;
+
+  /// Keeps the model from finding these tokens in text, as Unigram would find the special ones in its vocabulary.
+  virtual void hide(const Tokens& /*tokens*/) {}
 
   /// `BPE`, `WordPiece`, `Unigram` or `WordLevel`.
   virtual std::string_view type() const = 0;
@@ -55,8 +58,8 @@ class Model {
   Token unknown_ = no_token;
 };
 
-std::unique_ptr<const Model> read_bpe(const nlohmann::json& part);
-std::unique_ptr<const Model> read_unigram(const nlohmann::json& part);
+std::unique_ptr<Model> read_bpe(const nlohmann::json& part);
+std::unique_ptr<Model> read_unigram(const nlohmann::json& part);
 
 /// A member that is a string, or null or absent.
 std::string string_or_empty(const nlohmann::json& object, const char* key);

@@ -15,6 +15,7 @@ namespace heed {
 
 struct PipelineTokenizer::State : pipeline::Description {
   using TextView = pipeline::TextView;
+  using Specials = pipeline::Specials;
   using Cache = TextMap<Tokens>;
   using Missing = std::set<std::string>;
 
@@ -30,12 +31,12 @@ struct PipelineTokenizer::State : pipeline::Description {
   }
 
   /// Everything before the model: hands over added tokens and words in their order.
-  void split(TextView text, bool parse_special, const std::function<void(TextView, Token)>& token,
+  void split(TextView text, Specials specials, const std::function<void(TextView, Token)>& token,
              const pipeline::TextSink& word) const {
-    raw_finder.partition(text, parse_special, [&](TextView raw, const pipeline::AddedToken* found) {
+    raw_finder.partition(text, specials, [&](TextView raw, const pipeline::AddedToken* found) {
       if (found != nullptr) return token(raw, found->id);
       pipeline::AlignedText buffer;
-      normalized_finder.partition(normalizer.apply(raw, buffer), parse_special,
+      normalized_finder.partition(normalizer.apply(raw, buffer), specials,
                                   [&](TextView part, const pipeline::AddedToken* later) {
                                     later != nullptr ? token(part, later->id) : pre_tokenizer.split(part, word);
                                   });
@@ -76,7 +77,7 @@ struct PipelineTokenizer::State : pipeline::Description {
     return {range.first, std::max(range.first, end)};
   }
 
-  void append(std::string_view text, const pipeline::PostProcessor::Item& item, bool parse_special, Encoding& to,
+  void append(std::string_view text, const pipeline::PostProcessor::Item& item, Specials specials, Encoding& to,
               Missing& missing) const {
     require_utf8(text);
     std::vector<pipeline::Range> origins;
@@ -94,7 +95,7 @@ struct PipelineTokenizer::State : pipeline::Description {
     };
     std::vector<pipeline::Piece> pieces;
     split(
-        {text, origins.data(), true}, parse_special,
+        {text, origins.data(), true}, specials,
         [&](TextView source, Token id) {
           push(source, id);
           ++words;
@@ -106,6 +107,47 @@ struct PipelineTokenizer::State : pipeline::Description {
         });
     to.type_ids.resize(to.ids.size(), item.type_id);
     to.sequence_ids.resize(to.ids.size(), item.sequence);
+  }
+
+  Encoding encode(std::string_view text, const EncodeOptions& options, Specials specials) const {
+    Encoding result;
+    Missing missing;
+    for (const auto& item : options.pair ? post_processor.pair : post_processor.single) {
+      if (item.sequence >= 0) {
+        append(item.sequence == 0 ? text : *options.pair, item, specials, result, missing);
+      } else if (options.add_special) {
+        result.ids.push_back(item.token);
+        result.offsets.emplace_back();
+        result.type_ids.push_back(item.type_id);
+        result.sequence_ids.push_back(-1);
+        result.word_ids.push_back(-1);
+      }
+    }
+    report(missing, options.warn);
+    return result;
+  }
+
+  void append_ids(std::string_view text, Specials specials, Tokens& to, const Warn& warn) const {
+    constexpr std::size_t longest_cached_word = 128, most_cached_words = 1 << 17;
+    require_utf8(text);
+    Cache cache = take_cache();
+    Missing missing;
+    std::vector<pipeline::Piece> pieces;
+    split(
+        {text, nullptr, true}, specials, [&](pipeline::TextView /*source*/, Token id) { to.push_back(id); },
+        [&](pipeline::TextView word) {
+          const bool is_short = word.size() <= longest_cached_word;
+          if (const auto found = is_short ? cache.find(word.bytes) : cache.end(); found != cache.end()) {
+            for (const Token id : found->second) to.push_back(id);
+            return;
+          }
+          const bool is_whole = tokenize(word.bytes, pieces, missing);
+          for (const pipeline::Piece& piece : pieces) to.push_back(piece.id);
+          if (cache.size() == most_cached_words) cache.clear();
+          if (is_short && is_whole) cache.emplace(word.bytes, Tokens(to.end() - std::ssize(pieces), to.end()));
+        });
+    give_back(std::move(cache));
+    report(missing, warn);
   }
 
   /// A cache for one thread, until it is given back.
@@ -127,72 +169,61 @@ struct PipelineTokenizer::State : pipeline::Description {
   mutable std::vector<Cache> caches;
 };
 
-PipelineTokenizer::PipelineTokenizer(const TokenizerFiles& files, const std::filesystem::path& folder)
-    : state_(std::make_unique<State>(pipeline::describe(files, folder))) {}
+PipelineTokenizer::PipelineTokenizer(const TokenizerFiles& files, const std::filesystem::path& folder, int rows)
+    : state_(std::make_unique<State>(pipeline::describe(files, folder, rows))) {}
 
 PipelineTokenizer::~PipelineTokenizer() = default;
 
 std::shared_ptr<const PipelineTokenizer> PipelineTokenizer::from_files(const TokenizerFiles& files,
-                                                                       const std::filesystem::path& folder) {
-  return std::make_shared<PipelineTokenizer>(files, folder);
+                                                                       const std::filesystem::path& folder, int rows) {
+  return std::make_shared<PipelineTokenizer>(files, folder, rows);
 }
 
-std::shared_ptr<const PipelineTokenizer> PipelineTokenizer::load(const std::filesystem::path& folder) {
-  return from_files(read_files(folder), folder);
+std::shared_ptr<const PipelineTokenizer> PipelineTokenizer::load(const std::filesystem::path& folder, int rows) {
+  return from_files(read_files(folder), folder, rows);
 }
 
 Encoding PipelineTokenizer::encode_text(std::string_view text, const EncodeOptions& options) const {
-  Encoding result;
-  State::Missing missing;
-  for (const auto& item : options.pair ? state_->post_processor.pair : state_->post_processor.single) {
-    if (item.sequence >= 0) {
-      state_->append(item.sequence == 0 ? text : *options.pair, item, options.parse_special, result, missing);
-    } else if (options.add_special) {
-      result.ids.push_back(item.token);
-      result.offsets.emplace_back();
-      result.type_ids.push_back(item.type_id);
-      result.sequence_ids.push_back(-1);
-      result.word_ids.push_back(-1);
-    }
-  }
-  State::report(missing, options.warn);
-  return result;
+  return state_->encode(text, options, options.parse_special ? State::Specials::all : State::Specials::none);
 }
 
 void PipelineTokenizer::append_ids(std::string_view text, Tokens& to, const Warn& warn) const {
-  constexpr std::size_t longest_cached_word = 128, most_cached_words = 1 << 17;
-  require_utf8(text);
-  State::Cache cache = state_->take_cache();
-  State::Missing missing;
-  std::vector<pipeline::Piece> pieces;
+  state_->append_ids(text, State::Specials::none, to, warn);
+}
+
+std::set<std::string> PipelineTokenizer::unknown_characters(std::string_view line) const {
+  require_utf8(line);
+  std::set<std::string> unknown;
   state_->split(
-      {text, nullptr, true}, false, [&](pipeline::TextView /*source*/, Token id) { to.push_back(id); },
+      {line, nullptr, true}, State::Specials::unreserved, [](pipeline::TextView /*source*/, Token /*id*/) {},
       [&](pipeline::TextView word) {
-        const bool is_short = word.size() <= longest_cached_word;
-        if (const auto found = is_short ? cache.find(word.bytes) : cache.end(); found != cache.end()) {
-          for (const Token id : found->second) to.push_back(id);
-          return;
+        std::vector<pipeline::Piece> pieces;
+        state_->model->tokenize(word.bytes, pieces);
+        for (const auto& [id, range] : pieces) {
+          if (id != state_->model->unknown()) continue;
+          word.slice(range.first, range.second).each_character([&](char32_t /*code*/, pipeline::TextView character) {
+            unknown.emplace(character.bytes);
+          });
         }
-        const bool is_whole = state_->tokenize(word.bytes, pieces, missing);
-        for (const pipeline::Piece& piece : pieces) to.push_back(piece.id);
-        if (cache.size() == most_cached_words) cache.clear();
-        if (is_short && is_whole) cache.emplace(word.bytes, Tokens(to.end() - std::ssize(pieces), to.end()));
       });
-  state_->give_back(std::move(cache));
-  State::report(missing, warn);
+  return unknown;
 }
 
 Tokens PipelineTokenizer::encode(std::string_view line) const {
+  const std::string clean = state_->is_t5 ? clean_text(line) : std::string(line);
   Tokens tokens;
   const auto& items = state_->post_processor.single;
-  for (const auto& item : items) item.sequence < 0 ? tokens.push_back(item.token) : append_ids(line, tokens);
+  for (const auto& item : items)
+    item.sequence < 0 ? tokens.push_back(item.token)
+                      : state_->append_ids(clean, State::Specials::unreserved, tokens, {});
   const Token end = special().end;
   if (end >= 0 && (items.back().sequence >= 0 || items.back().token != end)) tokens.push_back(end);
   return tokens;
 }
 
 WordTokens PipelineTokenizer::encode_words(std::string_view line) const {
-  const Encoding encoding = encode_text(line, {.parse_special = false});
+  if (state_->is_t5) return TokenizerBase::encode_words(line);
+  const Encoding encoding = state_->encode(line, {}, State::Specials::unreserved);
   const std::vector<std::string_view> words = split_words(line);
   WordTokens result{encode(line), {}};
   std::size_t word = 0;
@@ -242,10 +273,14 @@ bool PipelineTokenizer::starts_word(Token token) const {
 
 std::string PipelineTokenizer::decode(std::span<const Token> tokens) const {
   StreamDecoder stream(*this, {}, false);
-  const NamedTokens& name = named();
+  const auto is_left_out = [&](Token id) {
+    const auto found = state_->added.find(id);
+    if (id == state_->model->unknown()) return state_->is_t5;
+    return found != state_->added.end() && found->second.reserved;
+  };
   std::string text;
   for (const Token id : tokens)
-    if (id != name.bos && id != name.eos && id != name.pad && id != name.cls && id != name.sep) text += stream.push(id);
+    if (!is_left_out(id)) text += stream.push(id);
   text += stream.finish();
   return state_->cleans_up_spaces ? pipeline::without_inner_spaces(std::move(text)) : text;
 }
@@ -272,6 +307,7 @@ SpecialTokens PipelineTokenizer::special() const {
   return {end, state_->model->unknown(), unless_end(named().pad), unless_end(named().bos)};
 }
 
+TokenizerKind PipelineTokenizer::kind() const { return state_->is_t5 ? TokenizerKind::t5 : TokenizerKind::pipeline; }
 int PipelineTokenizer::size() const { return state_->size; }
 const NamedTokens& PipelineTokenizer::named() const { return state_->named; }
 const std::string& PipelineTokenizer::chat_template() const { return state_->chat_template; }

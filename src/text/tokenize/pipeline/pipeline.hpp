@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -54,19 +55,25 @@ struct NamedTokens {
 class PipelineTokenizer : public TokenizerBase {
  public:
   /// From tokenizer.json, or vocab.txt, or vocab.json and merges.txt, and the files of settings beside them. Throws
-  /// Error, naming the file and any part that heed does not support. `folder` is for those messages.
+  /// Error, naming the file and any part that heed does not support. `folder` is for those messages, and `rows` as for
+  /// `load_tokenizers`.
   static std::shared_ptr<const PipelineTokenizer> from_files(const TokenizerFiles& files,
-                                                             const std::filesystem::path& folder = {});
-  static std::shared_ptr<const PipelineTokenizer> load(const std::filesystem::path& folder);
+                                                             const std::filesystem::path& folder = {},
+                                                             int rows = max_vocabulary_size);
+  static std::shared_ptr<const PipelineTokenizer> load(const std::filesystem::path& folder,
+                                                       int rows = max_vocabulary_size);
   /// Those of the files in `folder` that `from_files` would read.
   static TokenizerFiles read_files(const std::filesystem::path& folder);
 
-  PipelineTokenizer(const TokenizerFiles& files, const std::filesystem::path& folder);
+  PipelineTokenizer(const TokenizerFiles& files, const std::filesystem::path& folder, int rows);
   ~PipelineTokenizer() override;
 
   Encoding encode_text(std::string_view text, const EncodeOptions& options = {}) const;
   /// The ids of `encode_text` without `add_special` and `parse_special`, several times as fast.
   void append_ids(std::string_view text, Tokens& to, const Warn& warn = {}) const;
+
+  /// Those of the line, as the model sees them, that become the unknown token.
+  std::set<std::string> unknown_characters(std::string_view line) const;
 
   /// What the token adds to a text that has begun, or else what it opens one with. It may be part of a character.
   std::string token_bytes(Token token, bool first = false) const;
@@ -83,14 +90,16 @@ class PipelineTokenizer : public TokenizerBase {
   /// The Jinja source, or nothing.
   const std::string& chat_template() const;
 
-  TokenizerKind kind() const override { return TokenizerKind::pipeline; }
+  TokenizerKind kind() const override;
   int size() const override;
   /// `end` is eos or else sep, and `unknown` what the model gives for unknown text; either may be -1 for none.
   SpecialTokens special() const override;
-  /// With the template's tokens, and then the end token if that is not the last of them.
+  /// With the template's tokens, and then the end token if that is not the last of them. A line may spell special
+  /// tokens such as a mask or T5's `<extra_id_0>`, but not bos, eos, unknown, pad, cls or sep.
   Tokens encode(std::string_view line) const override;
   WordTokens encode_words(std::string_view line) const override;
-  /// Leaves out bos, eos, pad, cls and sep, and spells out other special tokens. Broken characters become U+FFFD.
+  /// Leaves out bos, eos, pad, cls and sep, and T5's unknown token, and spells out other special tokens.
+  /// Broken characters become U+FFFD.
   std::string decode(std::span<const Token> tokens) const override;
   std::string spelling(Token token) const override;
   bool starts_word(Token token) const override;
@@ -122,6 +131,11 @@ class StreamDecoder {
   bool first_ = true;
   std::string pending_;
 };
+
+/// The files of a Unigram tokenizer that also has the characters of `lines`, with ids from `first_new_id` on, which is
+/// at least its size. They are put into `added`.
+TokenizerFiles with_unigram_characters(const PipelineTokenizer& tokenizer, std::span<const std::string> lines,
+                                       int first_new_id, std::set<std::string>& added);
 
 /// A tokenizer that gives every text back byte for byte, and has the end token `<|endoftext|>`. `kind` is `char`, for
 /// the sample's characters, or `bpe`, for merges of bytes within the words of GPT-2's pattern. `size` includes the end

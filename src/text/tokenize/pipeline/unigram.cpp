@@ -1,5 +1,6 @@
 // The unigram language model: the cut with the highest sum of scores, by Viterbi's algorithm.
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "text/tokenize/pipeline/model.hpp"
@@ -22,6 +23,11 @@ class Unigram final : public Model {
     unknown_score_ = *std::ranges::min_element(scores_) - unknown_penalty;
   }
 
+  void hide(const Tokens& tokens) override {
+    for (const Token token : tokens)
+      if (token < std::ssize(scores_)) scores_[token] = hidden;
+  }
+
   std::string_view type() const override { return "Unigram"; }
 
   void tokenize(std::string_view word, std::vector<Piece>& pieces) const override {
@@ -31,6 +37,8 @@ class Unigram final : public Model {
   }
 
  private:
+  static constexpr double hidden = -HUGE_VAL;
+
   /// From the end. Unknown characters in a row are one piece.
   std::vector<Piece> best_cut(std::string_view word) const {
     struct Best {
@@ -49,6 +57,7 @@ class Unigram final : public Model {
       const std::size_t character = take_character(rest).bytes.size();
       bool is_known = false;
       index_.each_prefix(word.substr(begin), [&](std::size_t length, Token id) {
+        if (scores_[id] == hidden) return;
         offer(length, id, scores_[id]);
         is_known |= length == character;
       });
@@ -73,6 +82,6 @@ class Unigram final : public Model {
 
 }  // namespace
 
-std::unique_ptr<const Model> read_unigram(const nlohmann::json& part) { return std::make_unique<Unigram>(part); }
+std::unique_ptr<Model> read_unigram(const nlohmann::json& part) { return std::make_unique<Unigram>(part); }
 
 }  // namespace heed::pipeline

@@ -62,18 +62,4 @@ std::string with_pieces(std::string model, std::span<const std::string> reserved
   return model;
 }
 
-std::string unigram_model(const TokenizerJson& description) {
-  using namespace proto;
-  std::string model;
-  for (std::size_t id = 0; id < description.spellings.size(); ++id) {
-    const std::string& spelling = description.spellings[id];
-    const bool is_control = spelling == end_spelling || spelling == padding_spelling || spelling == start_spelling;
-    model += piece_field(spelling, description.scores[id],
-                         spelling == unknown_spelling ? unknown
-                         : is_control                 ? control
-                                                      : normal);
-  }
-  return model + field(model_normalizer, field(normalizer_map, description.character_map));
-}
-
 }  // namespace heed

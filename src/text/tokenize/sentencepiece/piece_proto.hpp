@@ -7,8 +7,6 @@
 #include <string>
 #include <string_view>
 
-#include "text/tokenize/tokenizer_json.hpp"
-
 namespace heed {
 
 /// SentencePiece trusts a model's file. This throws Error for one that would make the library read outside its tables,
@@ -28,8 +26,5 @@ std::string respelled(std::string_view model, std::string_view from, std::string
 /// The model and, after its pieces, `reserved` ones that no text gives and then `characters`.
 std::string with_pieces(std::string model, std::span<const std::string> reserved,
                         const std::set<std::string>& characters, float score);
-
-/// The unigram model that a T5 `tokenizer.json` describes.
-std::string unigram_model(const TokenizerJson& description);
 
 }  // namespace heed

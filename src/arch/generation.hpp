@@ -1,0 +1,20 @@
+// The settings of an encoder-decoder's search in a Hugging Face folder, in and out.
+#pragma once
+
+#include <functional>
+
+#include "model/stored_model.hpp"
+#include "support/json.hpp"
+
+namespace heed {
+
+/// Fills `generation`, `warnings` and the start token of a model that has its folder and config, from
+/// generation_config.json, or else from `json`, which is the folder's config.json.
+void read_generation(const JsonObject& json, StoredModel& model);
+
+/// The inverse, for the settings that heed obeys but for the suppressed tokens and the start token. `exported_id` is
+/// for a format that numbers the tokens anew.
+nlohmann::json generation_settings(const GenerationDefaults& generation, int default_max_length,
+                                   const std::function<Token(Token)>& exported_id = std::identity());
+
+}  // namespace heed

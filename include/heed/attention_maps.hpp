@@ -41,10 +41,13 @@ struct AttendedToken {
   std::string text;
   /// Which white-space word of the sentence it belongs to, from 0; -1 for the end token and for a prefix.
   int word = -1;
+  /// For a model of one stack.
+  int id = -1;
 };
 
 /// Both token lists include the end token. Query `i` of `decoder` and `cross` is the step that predicts `target[i]`;
 /// decoder key `j` is the input of step `j`, so key 0 is the start.
+/// A model of one stack has no `target`, and its queries and keys are the positions of `source`.
 struct AttentionMaps {
   std::string source_text;
   std::string target_text;

@@ -7,5 +7,6 @@
 #include <heed/optim/adamw.hpp>
 #include <heed/optim/clip.hpp>
 #include <heed/optim/moving_average.hpp>
+#include <heed/optim/muon.hpp>
 #include <heed/optim/schedule.hpp>
 #include <heed/optim/sgd.hpp>

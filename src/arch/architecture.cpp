@@ -9,12 +9,14 @@
 #include <heed/error.hpp>
 
 #include "store/formats/safetensors.hpp"
+#include "text/tokenize/pipeline/pipeline.hpp"
 
 namespace heed {
 namespace {
 
 const std::vector<Architecture>& architectures() {
-  static const std::vector<Architecture> table{marian(), t5()};
+  static const std::vector<Architecture> table{marian(), t5(),   gpt2(),       llama(),   mistral(),    qwen2(),
+                                               qwen3(),  bert(), distilbert(), roberta(), xlm_roberta()};
   return table;
 }
 
@@ -27,10 +29,10 @@ constexpr std::array<std::pair<std::string_view, nn::Activation>, 6> activation_
      {"gelu_new", nn::Activation::gelu_tanh},
      {"gelu_pytorch_tanh", nn::Activation::gelu_tanh}}};
 
-std::string known_classes() {
+std::string known_types() {
   std::string names;
   for (const Architecture& each : architectures()) {
-    names += (names.empty() ? "" : &each == &architectures().back() ? " and " : ", ") + each.classes.front();
+    names += (names.empty() ? "" : &each == &architectures().back() ? " and " : ", ") + each.model_type;
   }
   return names;
 }
@@ -47,17 +49,18 @@ const Architecture& architecture_of(const JsonObject& json) {
   for (const Architecture& each : architectures()) {
     if (type == each.model_type && (name == type || std::ranges::count(each.classes, name) > 0)) return each;
   }
-  throw Error(
-      fmt::format("the architecture {} (model type '{}') is not supported; heed runs {}", name, type, known_classes()));
+  throw Error(fmt::format("the architecture {} (model type '{}') is not supported; heed runs the types {}", name, type,
+                          known_types()));
 }
 
 const Architecture& export_pretrained(const StoredModel& model, const std::filesystem::path& folder) {
   namespace fs = std::filesystem;
-  const auto found =
-      std::ranges::find_if(architectures(), [&](const auto& each) { return each.has_layers(model.config); });
+  const auto found = std::ranges::find_if(
+      architectures(), [&](const auto& each) { return each.has_layers && each.has_layers(model.config); });
   if (found == architectures().end()) {
-    throw Error(
-        fmt::format("{}: its layers are of a kind that none of {} has", model.folder.string(), known_classes()));
+    throw Error(fmt::format("{}: {}", model.folder.string(),
+                            model.config.family == Family::encoder ? "heed trains no encoders, so it exports none"
+                                                                   : "its layers are of a kind that no format has"));
   }
   const ExportedModel exported = found->write(model);
 
@@ -90,6 +93,49 @@ nn::Activation activation_named(const std::string& name) {
 std::string activation_name(nn::Activation activation) {
   return std::string(
       std::ranges::find(activation_names, activation, [](const auto& row) { return row.second; })->first);
+}
+
+std::vector<std::vector<std::string>> pipeline_files() {
+  return {{"tokenizer.json", "vocab.txt", "vocab.json"}, {"merges.txt", ""}, {"chat_template.jinja", ""}};
+}
+
+void replace_ending(RawTensors& tensors, std::string_view from, std::string_view to) {
+  for (auto& [name, tensor] : std::exchange(tensors, {}))
+    tensors[name.ends_with(from) ? name.substr(0, name.size() - from.size()).append(to) : name] = std::move(tensor);
+}
+
+void keep_last_rows(RawTensors& tensors, const std::string& name, int count) {
+  const auto found = tensors.find(name);
+  if (found == tensors.end() || found->second.shape.empty() || found->second.shape[0] <= count) return;
+  RawTensor& table = found->second;
+  table.read = [whole = table.read, skipped = table.byte_count() / table.shape[0] * (table.shape[0] - count)] {
+    const std::shared_ptr<const char> bytes = whole();
+    return std::shared_ptr<const char>(bytes, &bytes.get()[skipped]);
+  };
+  table.shape[0] = count;
+}
+
+ExportedModel export_decoder(const StoredModel& model, WeightMap tensors, nlohmann::json settings) {
+  const auto& tokenizer = dynamic_cast<const PipelineTokenizer&>(*model.target_tokenizer);
+  ExportedModel out{std::move(tensors), tokenizer.files()};
+  const SamplingDefaults& sampling = model.sampling;
+  const auto id = [](std::optional<Token> token) { return token ? nlohmann::json(*token) : nullptr; };
+  nlohmann::json generation{{"bos_token_id", id(tokenizer.named().bos)}, {"eos_token_id", id(tokenizer.named().eos)}};
+  settings.update(generation);
+  settings.update({{"vocab_size", model.config.vocabulary},
+                   {"tie_word_embeddings", model.config.tie_output},
+                   {"torch_dtype", "float32"}});
+  if (!sampling.end_tokens.empty()) generation["eos_token_id"] = sampling.end_tokens;
+  generation["repetition_penalty"] = as_decimal(sampling.repetition_penalty);
+  if (sampling.temperature > 0) {
+    generation.update({{"do_sample", true},
+                       {"temperature", as_decimal(sampling.temperature)},
+                       {"top_k", sampling.top_k},
+                       {"top_p", as_decimal(sampling.top_p)}});
+  }
+  out.files["config.json"] = pretty_json(settings);
+  out.files["generation_config.json"] = pretty_json(generation);
+  return out;
 }
 
 }  // namespace heed

@@ -5,9 +5,12 @@
 #include <string>
 #include <vector>
 
+#include <heed/error.hpp>
+
 #include "arch/generation.hpp"
 #include "arch/weight_names.hpp"
 #include "model/stored_model.hpp"
+#include "store/formats/raw_tensor.hpp"
 #include "support/json.hpp"
 
 namespace heed {
@@ -22,21 +25,34 @@ struct Architecture {
   std::string model_type;
   /// The classes of `transformers` whose folders it reads; the usual one first.
   std::vector<std::string> classes;
+  /// What a class with a head puts before the names of the other tensors.
+  std::string wrapper = "model.";
   /// What `heed pull` fetches: of each list, the first file that the hub has. An empty name at its end allows none.
   std::vector<std::vector<std::string>> tokenizer_files;
-  /// The ends of the names of tensors that checkpoints hold and no layer reads.
+  /// Parts of the names of tensors that checkpoints hold and no layer reads.
   std::vector<std::string> unused_tensors;
   /// The options in a config.json; a missing key has the default that `transformers` gives it. Which tables are shared
   /// is left at its default, since only the weights tell.
   ModelConfig (*read_config)(const JsonObject&);
   WeightNames (*weight_names)(const ModelConfig&);
-  /// Whether a model has this architecture's kind of layers.
-  bool (*has_layers)(const ModelConfig&);
+  /// If set, brings a checkpoint's tensors into the names and layouts that `weight_names` describes.
+  void (*adapt)(RawTensors&, const ModelConfig&) = nullptr;
+  /// Whether a model has this architecture's kind of layers. Null if heed does not write it.
+  bool (*has_layers)(const ModelConfig&) = nullptr;
   /// For a model that has. Throws Error, with each reason, if the format still cannot express it.
-  ExportedModel (*write)(const StoredModel&);
+  ExportedModel (*write)(const StoredModel&) = nullptr;
 };
 
-// Each has a file of its name, and a row in architecture.cpp.
+// Each has a row in architecture.cpp, and a file of its name or that of the one above it.
+Architecture gpt2();
+Architecture llama();
+Architecture mistral();
+Architecture qwen2();
+Architecture qwen3();
+Architecture bert();
+Architecture distilbert();
+Architecture roberta();
+Architecture xlm_roberta();
 Architecture marian();
 Architecture t5();
 
@@ -59,5 +75,27 @@ const Architecture& export_pretrained(const StoredModel& model, const std::files
 /// By the names that `transformers` uses.
 nn::Activation activation_named(const std::string& name);
 std::string activation_name(nn::Activation activation);
+
+/// A `tokenizer_files` for any tokenizer that PipelineTokenizer reads.
+std::vector<std::vector<std::string>> pipeline_files();
+
+/// Throws Error if a key has a value other than `only`.
+template <class T>
+void require_setting(const JsonObject& json, const std::string& key, const T& only) {
+  if (json.get<T>(key, only) != only) throw Error("heed does not support this value of '" + key + "'");
+}
+
+/// Renames the tensors whose names end in `from`.
+void replace_ending(RawTensors& tensors, std::string_view from, std::string_view to);
+/// Takes rows off the top of a table that has more than `count`.
+void keep_last_rows(RawTensors& tensors, const std::string& name, int count);
+
+/// A decoder's files. `settings` is its config.json without what all decoders have.
+ExportedModel export_decoder(const StoredModel& model, WeightMap tensors, nlohmann::json settings);
+
+/// What all encoders have: the head that the class in `json` stands for, and BERT's kind of layers.
+ModelConfig encoder_config(const JsonObject& json);
+/// The classes of `transformers` that start with `stem` and that `encoder_config` knows.
+std::vector<std::string> encoder_classes(const std::string& stem);
 
 }  // namespace heed

@@ -38,9 +38,17 @@ Tokens token_list(const JsonObject& json, const std::string& key) {
   return json.text_of(key).starts_with('[') ? json.get<Tokens>(key) : Tokens{json.get<Token>(key)};
 }
 
+std::vector<std::string> unobeyed(const JsonObject& json) {
+  std::vector<std::string> names;
+  for (const auto& [key, neutral] : unobeyed_settings)
+    if (json.has(key) && json.text_of(key) != neutral && json.text_of(key) != std::string(neutral) + ".0")
+      names.emplace_back(key);
+  return names;
+}
+
 /// Returns the names of the settings that heed does not obey.
 std::vector<std::string> take_settings(const JsonObject& json, StoredModel& model) {
-  std::vector<std::string> ignored;
+  std::vector<std::string> ignored = unobeyed(json);
   GenerationDefaults& generation = model.generation;
   generation.beam = json.get("num_beams", 1);
   generation.length_penalty = json.get("length_penalty", 1.0F);
@@ -62,9 +70,27 @@ std::vector<std::string> take_settings(const JsonObject& json, StoredModel& mode
   std::erase_if(generation.suppressed, [&](Token token) { return token < 0 || token >= model.config.vocabulary; });
   if (std::ranges::any_of(phrases, [](const Tokens& phrase) { return phrase.size() > 1; }))
     ignored.emplace_back("bad_words_ids of several tokens");
-  for (const auto& [key, neutral] : unobeyed_settings)
-    if (json.has(key) && json.text_of(key) != neutral && json.text_of(key) != std::string(neutral) + ".0")
-      ignored.emplace_back(key);
+  return ignored;
+}
+
+/// The same for a decoder. One that does not ask to be sampled from gets heed's own defaults.
+std::vector<std::string> take_sampling(const JsonObject& json, StoredModel& model) {
+  SamplingDefaults& sampling = model.sampling;
+  if (json.get("do_sample", false)) {
+    sampling.temperature = json.get("temperature", 1.0F);
+    sampling.top_k = json.get("top_k", 50);
+    sampling.top_p = json.get("top_p", 1.0F);
+  }
+  sampling.repetition_penalty = json.get("repetition_penalty", 1.0F);
+  sampling.end_tokens = token_list(json, "eos_token_id");
+  std::erase_if(sampling.end_tokens, [&](Token token) { return token >= model.config.vocabulary; });
+  validate(sampling, model.config);
+  std::vector<std::string> ignored = unobeyed(json);
+  std::erase(ignored, "do_sample");
+  if (json.get("num_beams", 1) > 1) ignored.emplace_back("num_beams");
+  if (json.get("no_repeat_ngram_size", 0) > 0) ignored.emplace_back("no_repeat_ngram_size");
+  for (const char* key : {"suppress_tokens", "bad_words_ids", "forced_bos_token_id", "forced_eos_token_id"})
+    if (json.has(key) && json.text_of(key) != "[]") ignored.emplace_back(key);
   return ignored;
 }
 
@@ -75,15 +101,18 @@ void read_generation(const JsonObject& json, StoredModel& model) {
   const bool apart = std::filesystem::exists(model.folder / "generation_config.json", error);
   const std::filesystem::path file = model.folder / (apart ? "generation_config.json" : "config.json");
   const JsonObject settings = apart ? JsonObject::read(file) : json;
+  const bool one_stack = model.config.family == Family::decoder;
   with_context(file, [&] {
     std::string names;
-    for (const std::string& name : take_settings(settings, model)) names += (names.empty() ? "" : ", ") + name;
+    for (const std::string& name : (one_stack ? take_sampling : take_settings)(settings, model))
+      names += (names.empty() ? "" : ", ") + name;
     if (!names.empty())
       model.warnings.push_back(fmt::format(
           "{}: heed does not apply {}, so its text may differ from that of transformers", file.string(), names));
     validate(model.config);
     validate(model.generation, model.config);
   });
+  if (one_stack) return;
   with_context(model.folder / "config.json", [&] {
     const int usual = model.config.positions == Positions::relative ? 512 : 1024;
     model.generation.prefix = json.get<std::string>("prefix", "");

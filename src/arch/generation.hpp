@@ -1,4 +1,4 @@
-// The settings of an encoder-decoder's search in a Hugging Face folder, in and out.
+// The settings of a search or of sampling in a Hugging Face folder, in and out.
 #pragma once
 
 #include <functional>
@@ -8,7 +8,7 @@
 
 namespace heed {
 
-/// Fills `generation`, `warnings` and the start token of a model that has its folder and config, from
+/// Fills `generation` or `sampling`, `warnings` and the start token of a model that has its folder and config, from
 /// generation_config.json, or else from `json`, which is the folder's config.json.
 void read_generation(const JsonObject& json, StoredModel& model);
 

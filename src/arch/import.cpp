@@ -22,11 +22,12 @@ namespace fs = std::filesystem;
 /// A checkpoint's tensors, which must all find a use.
 class CheckpointTensors {
  public:
-  explicit CheckpointTensors(const RawTensors& tensors) {
-    constexpr std::string_view wrapper = "model.";
+  CheckpointTensors(const RawTensors& tensors, const Architecture& architecture, const ModelConfig& config) {
+    const std::string& wrapper = architecture.wrapper;
     for (const auto& [name, tensor] : tensors) {
       tensors_.emplace(name.starts_with(wrapper) ? name.substr(wrapper.size()) : name, tensor);
     }
+    if (architecture.adapt) architecture.adapt(tensors_, config);
   }
 
   bool has(const std::string& name) const { return tensors_.contains(name); }
@@ -48,8 +49,9 @@ class CheckpointTensors {
 
   void check_all_used(const Architecture& architecture) const {
     for (const auto& [name, tensor] : tensors_) {
-      const bool idle = std::ranges::any_of(architecture.unused_tensors,
-                                            [&whole = name](const auto& end) { return whole.ends_with(end); });
+      const bool idle = std::ranges::any_of(architecture.unused_tensors, [&whole = name](const auto& part) {
+        return whole.find(part) != std::string::npos;
+      });
       if (!idle && !used_.contains(name)) refuse_spare_tensor(name);
     }
   }
@@ -102,16 +104,32 @@ void take_tables(CheckpointTensors& tensors, StoredModel& model) {
   model.weights["output.bias"] = {{config.vocabulary}, bias.read};
 }
 
+/// For one stack, whose output layer may be saved though it is tied.
+void find_tie(CheckpointTensors& tensors, const WeightNames& names, ModelConfig& config) {
+  const auto table = foreign_names(names, "embedding.weight"), output = foreign_names(names, "output.weight");
+  if (output.empty() || !tensors.has(output.front())) return;
+  const Dimensions shape{config.vocabulary, config.width};
+  config.tie_output = same_values(tensors.take(table, shape), tensors.take(output, shape));
+}
+
+std::vector<std::string> read_labels(const JsonObject& json, int classes) {
+  const JsonObject names = json.get("id2label", JsonObject());
+  std::vector<std::string> labels;
+  labels.reserve(classes);
+  for (int i = 0; i < classes; ++i) labels.push_back(names.get(std::to_string(i), fmt::format("LABEL_{}", i)));
+  return labels;
+}
+
 void take_layers(CheckpointTensors& tensors, const Architecture& architecture, StoredModel& model) {
   const WeightNames table = architecture.weight_names(model.config);
-  for (auto [name, shape, multiplies] : summarize(model.config).parameters) {
+  for (const auto& [name, shape, multiplies] : summarize(model.config).parameters) {
     const std::vector<std::string> names = foreign_names(table, name);
     if (names.empty()) continue;
-    shape.front() /= std::ssize(names);
     std::vector<StoredTensor> parts;
     parts.reserve(names.size());
-    for (const std::string& part : names) parts.push_back(as_floats(tensors.take({part}, shape)));
-    model.weights[name] = fuse(std::move(parts), model.config.heads);
+    for (const std::string& part : names)
+      parts.push_back(as_floats(tensors.take({part}, part_shape(shape, parts.size(), names.size(), model.config))));
+    model.weights[name] = fuse(std::move(parts), model.config.key_heads());
   }
 }
 
@@ -124,18 +142,22 @@ StoredModel import_pretrained(const fs::path& folder, const Architecture& archit
   model.config = with_context(folder / "config.json", [&] {
     const ModelConfig config = architecture.read_config(json);
     validate(config);
+    model.labels = read_labels(json, config.classes);
     return config;
   });
-  read_generation(json, model);
+  const Family family = model.config.family;
+  if (family != Family::encoder) read_generation(json, model);
 
   const fs::path checkpoint = find_checkpoint(folder);
   if (checkpoint.empty()) {
     throw Error(fmt::format("{}: the weights are missing; there is neither model.safetensors nor pytorch_model.bin",
                             folder.string()));
   }
-  CheckpointTensors tensors(read_checkpoint(checkpoint));
+  const RawTensors all = read_checkpoint(checkpoint);
   with_context(checkpoint, [&] {
-    take_tables(tensors, model);
+    CheckpointTensors tensors(all, architecture, model.config);
+    family == Family::encoder_decoder ? take_tables(tensors, model)
+                                      : find_tie(tensors, architecture.weight_names(model.config), model.config);
     take_layers(tensors, architecture, model);
     tensors.check_all_used(architecture);
   });

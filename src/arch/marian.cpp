@@ -60,9 +60,9 @@ WeightNames marian_names(const ModelConfig&) {
 }
 
 bool has_marian_layers(const ModelConfig& config) {
-  return config.positions == Positions::sinusoidal && config.norm_kind == nn::NormKind::layer && !config.gated &&
-         config.linear_bias && config.scale_scores && !config.scale_output && config.norm_epsilon == 1e-5F &&
-         config.kv_heads == 0 && config.window == 0;
+  return config.family == Family::encoder_decoder && config.positions == Positions::sinusoidal &&
+         config.norm_kind == nn::NormKind::layer && !config.gated && config.linear_bias && config.scale_scores &&
+         !config.scale_output && config.norm_epsilon == 1e-5F && config.kv_heads == 0 && config.window == 0;
 }
 
 void check_expressible(const StoredModel& model) {

@@ -17,14 +17,15 @@ Tensor<T, Axes...> typed(T* values, Axes... axes) {
   return {detail::Trusted(), detail::Array<float>::over(values, detail::row_major(detail::sizes_of(axes...)))};
 }
 
-StoredTensor unfuse(StoredTensor fused, Index index, Split count, Heads heads) {
-  if (count.size() == 1) return fused;
-  Dimensions shape = fused.shape;
-  shape.front() /= count.size();
+/// The part of this shape, which follows `before` elements of others.
+StoredTensor unfuse(StoredTensor fused, const Dimensions& shape, std::size_t before, Heads heads) {
+  if (shape == fused.shape) return fused;
   return {shape, [=, fused = std::move(fused), size = element_count(shape)] {
-            const Rest rest(size / heads.size());
+            const Rest rest(size / heads.size()), all(element_count(fused.shape) / heads.size());
+            const auto first = static_cast<Index>(before) / heads.size();
             return filled(size, [&](std::span<float> out) {
-              typed(out.data(), heads, rest).assign(at<Split>(typed(fused.read().get(), heads, count, rest), index));
+              typed(out.data(), heads, rest)
+                  .assign(slice<Rest>(typed(fused.read().get(), heads, all), first, first + rest.size()));
             });
           }};
 }
@@ -47,16 +48,36 @@ std::vector<std::string> foreign_names(const WeightNames& names, const std::stri
   return found;
 }
 
+Dimensions part_shape(Dimensions whole, std::size_t index, std::size_t count, const ModelConfig& config) {
+  const int group = count == 3 ? config.heads / config.key_heads() : 1;
+  whole.front() = whole.front() / static_cast<std::int64_t>(count + group - 1) * (index == 0 ? group : 1);
+  return whole;
+}
+
 StoredTensor fuse(std::vector<StoredTensor> parts, int heads) {
   if (parts.size() == 1) return parts.front();
   Dimensions shape = parts.front().shape;
-  const Rest rest(element_count(shape) / heads);
-  shape.front() *= std::ssize(parts);
+  for (const StoredTensor& part : std::span(parts).subspan(1)) shape.front() += part.shape.front();
   return {shape, [=, parts = std::move(parts), size = element_count(shape)] {
             return filled(size, [&](std::span<float> out) {
-              auto slots = unbind<Split>(typed(out.data(), Heads(heads), Split(parts.size()), rest));
-              for (std::size_t i = 0; i < parts.size(); ++i)
-                slots[i].assign(typed(parts[i].read().get(), Heads(heads), rest));
+              const auto whole = typed(out.data(), Heads(heads), Rest(size / heads));
+              for (Index first = 0; const StoredTensor& part : parts) {
+                const Rest rest(element_count(part.shape) / heads);
+                slice<Rest>(whole, first, first + rest.size()).assign(typed(part.read().get(), Heads(heads), rest));
+                first += rest.size();
+              }
+            });
+          }};
+}
+
+StoredTensor transposed(StoredTensor matrix, std::int64_t first, std::int64_t count) {
+  const Rest rows(matrix.shape.size() > 1 ? matrix.shape.front() : 1);
+  const Dimensions shape = matrix.shape.size() > 1 ? Dimensions{count, rows.size()} : Dimensions{count};
+  return {shape, [=, matrix = std::move(matrix)] {
+            return filled(count * rows.size(), [&](std::span<float> out) {
+              const auto values = matrix.read();
+              const auto columns = typed(values.get(), rows, Split(matrix.shape.back()));
+              typed(out.data(), Split(count), rows).assign(slice<Split>(columns, first, first + count));
             });
           }};
 }
@@ -65,8 +86,10 @@ WeightMap foreign_tensors(const StoredModel& model, const WeightNames& names, co
   WeightMap tensors;
   for (const auto& [name, tensor] : model.weights) {
     const std::vector<std::string> parts = foreign_names(names, name);
-    for (Index i = 0; i < std::ssize(parts); ++i) {
-      tensors[prefix + parts[i]] = unfuse(tensor, i, Split(parts.size()), Heads(model.config.heads));
+    for (std::size_t i = 0, before = 0; i < parts.size(); ++i) {
+      const Dimensions shape = part_shape(tensor.shape, i, parts.size(), model.config);
+      tensors[prefix + parts[i]] = unfuse(tensor, shape, before, Heads(model.config.key_heads()));
+      before += element_count(shape);
     }
   }
   return tensors;

@@ -5,19 +5,26 @@
 #include <string>
 #include <vector>
 
-#include "model/stored_model.hpp"
+#include "store/formats/raw_tensor.hpp"
 
 namespace heed {
 
 /// The other format's modules for each of heed's, with `#` for the number of a layer. A fused projection lists its
-/// parts in order. Embeddings and the output layer are left out, as their names depend on what is shared.
+/// parts in order. An encoder-decoder's embeddings and output layer are left out, as their names depend on what is
+/// shared.
 using WeightNames = std::map<std::string, std::vector<std::string>>;
 
 /// The tensors that make up a parameter, or none if its module is not listed.
 std::vector<std::string> foreign_names(const WeightNames& names, const std::string& parameter);
 
-/// Joins matrices or biases of one shape, whose rows are `(heads head_dim)`, to one of `(heads split head_dim)`.
+/// The shape of part `index` of a parameter that has `count`. Of three, the first holds the queries, and may be larger.
+Dimensions part_shape(Dimensions whole, std::size_t index, std::size_t count, const ModelConfig& config);
+
+/// Joins matrices or biases whose rows are `(heads ...)`, head by head.
 StoredTensor fuse(std::vector<StoredTensor> parts, int heads);
+
+/// `count` columns of a matrix, from `first` on, as rows; or the same elements of a vector.
+StoredTensor transposed(StoredTensor matrix, std::int64_t first, std::int64_t count);
 
 /// The listed parameters of a model, parted again and under the other format's names, each with `prefix`.
 WeightMap foreign_tensors(const StoredModel& model, const WeightNames& names, const std::string& prefix = "");

@@ -5,6 +5,7 @@
 #include <heed/runtime.hpp>
 
 #include "decode/prepared_weights.hpp"
+#include "decode/probes.hpp"
 #include "model/transformer.hpp"
 
 namespace heed {
@@ -18,35 +19,12 @@ void with_probes(PairProbes& probes, AttentionKind kind, int layer, const auto& 
   visit(kind == AttentionKind::decoder ? probes.decoder[layer].self_attention : probes.decoder[layer].cross_attention);
 }
 
-PairProbes probes_without(std::span<const HeadId> ablated, const ModelConfig& config) {
+PairProbes probes_without(std::span<const HeadId> ablated, const models::Config& config) {
   PairProbes probes;
   for (const HeadId& id : ablated) {
-    with_probes(probes, id.kind, id.layer, [&](auto& layer) {
-      const auto others = arange(Heads(config.heads)) != id.head;
-      layer.head_scale = layer.head_scale ? where(others, *layer.head_scale, 0.0F) : cast<float>(others);
-    });
+    with_probes(probes, id.kind, id.layer, [&](auto& layer) { switch_off(layer.head_scale, id.head, config.heads); });
   }
   return probes;
-}
-
-LayerAttention summarise(const nn::AttentionRecord<float>& record) {
-  const auto weights = record.weights->at<Batch>(0);
-  LayerAttention layer;
-  layer.heads = weights.size<Heads>();
-  layer.queries = weights.size<Query>();
-  layer.keys = weights.size<Key>();
-  layer.weights = weights.to_vector();
-  if (!record.values) return layer;
-
-  // The length of a weighted sum of the heads' vectors follows from their dot products with each other.
-  const auto values = record.values->at<Batch>(0);
-  const auto dots =
-      einsum<"heads key model, other key model -> key heads other">(values, rename<"heads -> other">(values));
-  const auto squares = einsum<"heads query key, key heads other, other query key -> query key">(
-      weights, dots, rename<"heads -> other">(weights));
-  layer.value_norms = sqrt(sum<Model>(values * values)).to_vector();
-  layer.contributions = sqrt(maximum(squares, 0.0F)).to_vector();
-  return layer;
 }
 
 class CachedStepper final : public Stepper {

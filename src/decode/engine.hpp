@@ -22,7 +22,7 @@ template <class T>
 class EncoderDecoder;
 }
 
-inline int layers_of(const ModelConfig& config, AttentionKind kind) {
+inline int layers_of(const models::Config& config, AttentionKind kind) {
   return kind == AttentionKind::encoder ? config.encoder_layers : config.layers;
 }
 

@@ -1,7 +1,7 @@
-// A Translator for a model that is in memory, as the training loop needs for validation.
+// Handles on a model that is in memory, as the training loop needs for validation.
 #pragma once
 
-#include <heed/translator.hpp>
+#include <heed/language_model.hpp>
 
 #include "kernels/thread_pool.hpp"
 #include "store/model_folder.hpp"
@@ -11,5 +11,6 @@ namespace heed {
 /// The result works on `pool`, which must outlive it, and must not be called from that pool's workers. It may go on
 /// reading `model`'s weights, so leave them unchanged while it lives.
 Translator make_translator(const StoredModel& model, ThreadPool& pool, Precision precision = Precision::float32);
+TextModel make_text_model(const StoredModel& model, ThreadPool& pool, Precision precision = Precision::float32);
 
 }  // namespace heed

@@ -13,8 +13,13 @@ bool less_likely(const Candidate& a, const Candidate& b) {
   return a.log_probability != b.log_probability ? a.log_probability < b.log_probability : a.token > b.token;
 }
 
-/// Reorders `candidates`. `chance` lies in [0, 1).
-Candidate draw(std::span<Candidate> candidates, const Sampling& sampling, double chance) {
+}  // namespace
+
+Candidate draw(std::span<Candidate> candidates, const Sampling& sampling, double chance, float min_p) {
+  if (sampling.top_k > 0 && sampling.top_k < std::ssize(candidates)) {
+    std::nth_element(candidates.begin(), candidates.end() - sampling.top_k, candidates.end(), less_likely);
+    candidates = candidates.last(sampling.top_k);
+  }
   const float top = std::max_element(candidates.begin(), candidates.end(), less_likely)->log_probability;
   const auto weight = [&](const Candidate& c) { return std::exp((c.log_probability - top) / sampling.temperature); };
   double total = 0;
@@ -33,6 +38,13 @@ Candidate draw(std::span<Candidate> candidates, const Sampling& sampling, double
     candidates = {nucleus, candidates.end()};
   }
 
+  if (min_p > 0) {
+    const auto rare = std::ranges::partition(candidates, [&](const Candidate& c) { return weight(c) >= min_p; });
+    candidates = {candidates.begin(), rare.begin()};
+    total = 0;
+    for (const Candidate& candidate : candidates) total += weight(candidate);
+  }
+
   double left = chance * total;
   for (const Candidate& candidate : candidates) {
     left -= weight(candidate);
@@ -40,8 +52,6 @@ Candidate draw(std::span<Candidate> candidates, const Sampling& sampling, double
   }
   return candidates.back();
 }
-
-}  // namespace
 
 std::vector<std::vector<Found>> sample(Stepper& stepper, std::span<const SearchGoal> goals,
                                        const SearchSettings& settings, const Sampling& sampling) {

@@ -61,6 +61,9 @@ double penalised(double log_probability, int length, double length_penalty);
 std::vector<std::vector<Found>> beam_search(Stepper& stepper, std::span<const SearchGoal> goals,
                                             const SearchSettings& settings);
 
+/// One of `candidates`, which it reorders, and whose scores may be logits. `chance` lies in [0, 1).
+Candidate draw(std::span<Candidate> candidates, const Sampling& sampling, double chance, float min_p = 0);
+
 /// For each sentence, `n_best` independent draws.
 std::vector<std::vector<Found>> sample(Stepper& stepper, std::span<const SearchGoal> goals,
                                        const SearchSettings& settings, const Sampling& sampling);

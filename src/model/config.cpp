@@ -27,10 +27,18 @@ ModelConfig preset(std::string_view name) {
 }
 
 void validate(const ModelConfig& config) {
-  require_range("the size of the source vocabulary", config.source_vocabulary, 1, 4'000'000);
-  require_range("the size of the target vocabulary", config.vocabulary, 1, 4'000'000);
-  require_range("the number of encoder layers", config.encoder_layers, 1, 256);
-  require_range("the number of decoder layers", config.layers, 1, 256);
+  const bool two_sides = config.family == Family::encoder_decoder;
+  if (two_sides) require_range("the size of the source vocabulary", config.source_vocabulary, 1, 4'000'000);
+  require_range(two_sides ? "the size of the target vocabulary" : "the size of the vocabulary", config.vocabulary, 1,
+                4'000'000);
+  if (two_sides) require_range("the number of encoder layers", config.encoder_layers, 1, 256);
+  require_range(two_sides ? "the number of decoder layers" : "the number of layers", config.layers, 1, 256);
+  require_range("the number of token types", config.token_types, 0, 1024);
+  require_range("the number of classes", config.classes, config.head > EncoderHead::masked_tokens, 1e6);
+  const models::RotaryScaling& scaling = config.rotary_scaling;
+  for (const float number : {scaling.factor, scaling.amplitude, scaling.low, scaling.high - scaling.low,
+                             static_cast<float>(scaling.original_positions)})
+    require_range("a number of the rotary scaling", number, 1e-6, 1e9);
   require_range("the width", config.width, 2, 32'768);
   require_range("the feed-forward width", config.feed_forward, 1, 262'144);
   require_range("the number of heads", config.heads, 1, 1024);
@@ -50,7 +58,11 @@ void validate(const ModelConfig& config) {
   if (config.kv_heads > 0 && config.heads % config.kv_heads != 0) {
     throw UsageError(fmt::format("{} key-value heads do not divide {} heads", config.kv_heads, config.heads));
   }
-  if (config.share_embeddings && config.source_vocabulary != config.vocabulary) {
+  if (config.positions == Positions::rotary && config.head_size() % 2 != 0) {
+    throw UsageError(fmt::format("rotary positions need heads of an even size, not {}; change the width or the heads",
+                                 config.head_size()));
+  }
+  if (two_sides && config.share_embeddings && config.source_vocabulary != config.vocabulary) {
     throw UsageError(
         fmt::format("shared embeddings need one vocabulary, but the source has {} tokens and the target {}",
                     config.source_vocabulary, config.vocabulary));
@@ -58,6 +70,14 @@ void validate(const ModelConfig& config) {
   if (!(config.norm_epsilon > 0 && config.norm_epsilon < 1)) {
     throw UsageError(fmt::format("the norm's epsilon is {}, and must lie between 0 and 1", config.norm_epsilon));
   }
+}
+
+void validate(const SamplingDefaults& sampling, const ModelConfig& config) {
+  require_range("the temperature", sampling.temperature, 0, limits::highest_temperature);
+  require_range("top-k", sampling.top_k, 0, 1e9);
+  require_range("top-p", sampling.top_p, 0, 1);
+  require_range("the repetition penalty", sampling.repetition_penalty, 0.01, 100);
+  for (const Token token : sampling.end_tokens) require_range("an end token", token, 0, config.vocabulary - 1);
 }
 
 void validate(const GenerationDefaults& generation, const ModelConfig& config) {

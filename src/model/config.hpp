@@ -9,8 +9,26 @@ namespace heed {
 
 using models::NormPlacement;
 using models::Positions;
-/// heed's own code always sets `source_vocabulary` and `encoder_layers`.
-using ModelConfig = models::Config;
+
+enum class Family { encoder_decoder, decoder, encoder };
+
+/// What an encoder predicts from its states.
+enum class EncoderHead {
+  none,
+  masked_tokens,  ///< a dense layer, the activation and a norm, then the output layer
+  text_class,     ///< a dense layer and tanh on the first position, then a linear map
+  text_class_relu,
+  token_classes,  ///< a linear map
+};
+
+/// For an encoder-decoder, heed's own code always sets `source_vocabulary` and `encoder_layers`.
+struct ModelConfig : models::Config {
+  Family family = Family::encoder_decoder;
+  EncoderHead head = EncoderHead::none;
+  int classes = 0;
+
+  bool operator==(const ModelConfig&) const = default;
+};
 
 /// `tiny`, `small`, `base` or `big`, without vocabulary sizes. Throws UsageError for another name.
 ModelConfig preset(std::string_view name);

@@ -1,1 +1,1 @@
-heed_sources += files('config.cpp', 'summary.cpp', 'transformer.cpp')
+heed_sources += files('config.cpp', 'one_stack.cpp', 'summary.cpp', 'transformer.cpp')

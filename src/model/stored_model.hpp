@@ -45,14 +45,27 @@ struct GenerationDefaults {
   bool operator==(const GenerationDefaults&) const = default;
 };
 
+/// How a language model asks to be sampled from.
+struct SamplingDefaults {
+  float temperature = 0.8F;
+  int top_k = 0;
+  float top_p = 1;
+  float repetition_penalty = 1;
+  Tokens end_tokens;  ///< beside the tokenizer's own
+
+  bool operator==(const SamplingDefaults&) const = default;
+};
+
 struct StoredModel {
   ModelConfig config;
   WeightMap weights;  ///< exactly those of `summarize(config)`
-  /// The same object when both sides share one. A tokenizer may have fewer tokens than the model has rows, as T5's
-  /// does; the spare rows are among `generation.suppressed`.
+  /// The same object when both sides share one, and for one stack a PipelineTokenizer. A tokenizer may have fewer
+  /// tokens than the model has rows, as T5's does; the spare rows are among `generation.suppressed`.
   std::shared_ptr<const TokenizerBase> source_tokenizer;
   std::shared_ptr<const TokenizerBase> target_tokenizer;
-  GenerationDefaults generation;
+  GenerationDefaults generation;    ///< of an encoder-decoder
+  SamplingDefaults sampling;        ///< of a decoder
+  std::vector<std::string> labels;  ///< of an encoder's classes
 
   // Filled by `open_model` and ignored by `save_model`:
   std::filesystem::path folder;
@@ -60,7 +73,8 @@ struct StoredModel {
   std::vector<std::string> warnings;  ///< about settings of its search that heed does not apply
 };
 
-/// Throws UsageError if a value is out of range.
+/// Both throw UsageError if a value is out of range.
+void validate(const SamplingDefaults& sampling, const ModelConfig& config);
 void validate(const GenerationDefaults& generation, const ModelConfig& config);
 
 }  // namespace heed

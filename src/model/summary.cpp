@@ -1,5 +1,6 @@
 #include "model/summary.hpp"
 
+#include "model/one_stack.hpp"
 #include "model/transformer.hpp"
 
 namespace heed {
@@ -41,7 +42,16 @@ class Recorder final : public detail::WeightSource<float> {
 
 ModelSummary summarize(const ModelConfig& config) {
   Recorder recorder;
-  const model::Transformer built(recorder, config);
+  switch (config.family) {
+    case Family::encoder_decoder:
+      static_cast<void>(model::Transformer(recorder, config));
+      break;
+    case Family::decoder:
+      static_cast<void>(models::Decoder<>(recorder, config));
+      break;
+    case Family::encoder:
+      static_cast<void>(model::EncoderWithHead(recorder, config));
+  }
   return std::move(recorder.summary);
 }
 

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include <heed/backend/portable_rows.hpp>
+
 #include "kernels/pages.hpp"
 #include "kernels/runtime.hpp"
 
@@ -81,14 +83,14 @@ struct Replicas::State {
 Replicas::Replicas(const Runtime& runtime, nn::Parameters<float>& parameters, const ProcessGroup* group,
                    const std::function<void(const nn::Scope<float>&)>& build)
     : state_(new State{pool_of(runtime), group != nullptr && group->size() > 1 ? group : nullptr}) {
-  for (int thread = 0; thread < runtime.threads(); ++thread) {
+  for (int thread = 0; thread < (thread == 0 ? 1 : replica_count(parameters.count(), runtime.threads())); ++thread) {
     ReplicaSource source(parameters, thread == 0);
     build(source);
     state_->lay_out(parameters, source.leaves);
   }
-  state_->workers = runtime.threads();
+  state_->workers = static_cast<int>(state_->gradients.size());
   if (state_->group == nullptr) return;
-  const std::vector<int> threads = group->all_gather(runtime.threads());
+  const std::vector<int> threads = group->all_gather(state_->workers);
   state_->first_worker = std::accumulate(threads.begin(), threads.begin() + group->rank(), 0);
   state_->workers = std::accumulate(threads.begin(), threads.end(), 0);
   const std::vector<Index> counts = group->all_gather(parameters.count());
@@ -108,7 +110,9 @@ double Replicas::run(const std::function<double(int, int)>& work) {
   if (state.first_worker > 0) std::ranges::fill(state.of(0), 0.0F);
   std::vector<double> losses(state.pool.size());
   try {
-    state.pool.run([&](int thread) { losses[thread] = work(thread, state.first_worker + thread); });
+    state.pool.run([&](int thread) {
+      if (thread < std::ssize(state.gradients)) losses[thread] = work(thread, state.first_worker + thread);
+    });
   } catch (...) {
     state.merge();  // so that `zero_grad` clears all
     throw;

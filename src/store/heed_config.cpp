@@ -14,6 +14,11 @@ namespace {
 using Names = std::vector<std::string>;
 
 // In the order of the enumerators.
+Names names_of(Family) { return {"encoder-decoder", "decoder", "encoder"}; }
+Names names_of(EncoderHead) {
+  return {"none", "masked tokens", "text class", "text class, with ReLU", "token classes"};
+}
+Names names_of(models::RotaryScaling::Kind) { return {"none", "linear", "llama3", "yarn"}; }
 Names names_of(NormPlacement) { return {"pre", "post"}; }
 Names names_of(Positions) { return {"sinusoidal", "relative", "learned", "rotary"}; }
 Names names_of(nn::NormKind) { return {"layer", "rms"}; }
@@ -22,18 +27,26 @@ Names names_of(nn::Activation) { return {"relu", "swish", "gelu", "gelu_tanh"}; 
 // One list serves reading and writing, and the binding stops compiling when a member is added and not listed.
 void each_field(ModelConfig& config, auto& visit) {
   auto& [vocabulary, layers, width, feed_forward, heads, head_dim, kv_heads, window, positions, max_positions,
-         rotary_base, relative_buckets, relative_max_distance, norm, norm_kind, norm_epsilon, activation, gated,
-         linear_bias, tie_output, output_bias, scale_embeddings, scale_scores, scale_output, source_vocabulary,
-         encoder_layers, share_embeddings, start_token] = config;
-  visit("source_vocabulary", source_vocabulary);
-  visit("target_vocabulary", vocabulary);
-  visit("encoder_layers", encoder_layers);
-  visit("decoder_layers", layers);
+         rotary_base, rotary_scaling, relative_buckets, relative_max_distance, norm, norm_kind, norm_epsilon,
+         activation, gated, linear_bias, qkv_bias, qk_norm, embedding_norm, token_types, tie_output, output_bias,
+         scale_embeddings, scale_scores, scale_output, source_vocabulary, encoder_layers, share_embeddings,
+         start_token] = static_cast<models::Config&>(config);
+  const ModelConfig usual;
+  visit.optional("family", config.family, usual.family);
+  if (config.family == Family::encoder_decoder) {
+    visit("source_vocabulary", source_vocabulary);
+    visit("target_vocabulary", vocabulary);
+    visit("encoder_layers", encoder_layers);
+    visit("decoder_layers", layers);
+    visit("share_embeddings", share_embeddings);
+  } else {
+    visit("vocabulary", vocabulary);
+    visit("layers", layers);
+  }
   visit("width", width);
   visit("feed_forward", feed_forward);
   visit("heads", heads);
   visit("head_dim", head_dim);
-  visit("share_embeddings", share_embeddings);
   visit("tie_output", tie_output);
   visit("output_bias", output_bias);
   visit("linear_bias", linear_bias);
@@ -50,11 +63,34 @@ void each_field(ModelConfig& config, auto& visit) {
   visit("relative_max_distance", relative_max_distance);
   visit("start_token", start_token);
   // Format 1 began without these, so they stand in a file just if they depart from the default.
-  const ModelConfig usual;
   visit.optional("kv_heads", kv_heads, usual.kv_heads);
   visit.optional("window", window, usual.window);
   visit.optional("max_positions", max_positions, usual.max_positions);
   visit.optional("rotary_base", rotary_base, usual.rotary_base);
+  visit.optional("rotary_scaling", rotary_scaling.kind, usual.rotary_scaling.kind);
+  if (auto& [kind, factor, low, high, original_positions, amplitude] = rotary_scaling;
+      kind != usual.rotary_scaling.kind) {
+    visit("rotary_factor", factor);
+    visit("rotary_low", low);
+    visit("rotary_high", high);
+    visit("rotary_original_positions", original_positions);
+    visit("rotary_amplitude", amplitude);
+  }
+  visit.optional("qkv_bias", qkv_bias, usual.qkv_bias);
+  visit.optional("qk_norm", qk_norm, usual.qk_norm);
+  visit.optional("embedding_norm", embedding_norm, usual.embedding_norm);
+  visit.optional("token_types", token_types, usual.token_types);
+  visit.optional("head", config.head, usual.head);
+  visit.optional("classes", config.classes, usual.classes);
+}
+
+void each_field(SamplingDefaults& sampling, auto& visit) {
+  auto& [temperature, top_k, top_p, repetition_penalty, end_tokens] = sampling;
+  visit("temperature", temperature);
+  visit("top_k", top_k);
+  visit("top_p", top_p);
+  visit("repetition_penalty", repetition_penalty);
+  visit("end_tokens", end_tokens);
 }
 
 void each_field(GenerationDefaults& generation, auto& visit) {
@@ -142,7 +178,9 @@ Fields read_fields(const JsonObject& section) {
 
 nlohmann::json to_json(const ModelConfig& config) { return write_fields(config); }
 nlohmann::json to_json(const GenerationDefaults& generation) { return write_fields(generation); }
+nlohmann::json to_json(const SamplingDefaults& sampling) { return write_fields(sampling); }
 
+SamplingDefaults sampling_from(const JsonObject& section) { return read_fields<SamplingDefaults>(section); }
 ModelConfig model_config_from(const JsonObject& section) { return read_fields<ModelConfig>(section); }
 GenerationDefaults generation_from(const JsonObject& section) { return read_fields<GenerationDefaults>(section); }
 

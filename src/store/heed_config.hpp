@@ -6,14 +6,16 @@
 
 namespace heed {
 
-/// The newest format that this version reads, and the one it writes.
-constexpr int folder_format_version = 1;
+/// The newest format that this version reads. An encoder-decoder needs no more than format 1, and is written as that.
+constexpr int folder_format_version = 2;
 
 nlohmann::json to_json(const ModelConfig& config);
 nlohmann::json to_json(const GenerationDefaults& generation);
+nlohmann::json to_json(const SamplingDefaults& sampling);
 
-/// Both throw Error if a key is missing, unknown or of the wrong type.
+/// These throw Error if a key is missing, unknown or of the wrong type.
 ModelConfig model_config_from(const JsonObject& section);
 GenerationDefaults generation_from(const JsonObject& section);
+SamplingDefaults sampling_from(const JsonObject& section);
 
 }  // namespace heed

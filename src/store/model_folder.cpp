@@ -14,7 +14,7 @@
 #include "store/hub/cache.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
-#include "text/tokenize/tokenizer.hpp"
+#include "text/tokenize/pipeline/pipeline.hpp"
 
 namespace heed {
 namespace {
@@ -48,9 +48,15 @@ StoredModel parse_config(const JsonObject& json) {
   }
   StoredModel model;
   model.config = model_config_from(json.get<JsonObject>("model"));
-  model.generation = generation_from(json.get<JsonObject>("generation"));
   validate(model.config);
-  validate(model.generation, model.config);
+  if (model.config.family == Family::encoder) throw Error("a heed folder holds no encoder");
+  if (model.config.family == Family::decoder) {
+    model.sampling = sampling_from(json.get<JsonObject>("sampling"));
+    validate(model.sampling, model.config);
+  } else {
+    model.generation = generation_from(json.get<JsonObject>("generation"));
+    validate(model.generation, model.config);
+  }
   return model;
 }
 
@@ -85,15 +91,18 @@ void check_tokenizer_files(const fs::path& folder, const JsonObject& json) {
 
 /// Loads the tokenizers that lie in the model's folder.
 void add_tokenizers(StoredModel& model) {
+  const bool two_sides = model.config.family == Family::encoder_decoder;
+  const auto pipeline = two_sides ? nullptr : PipelineTokenizer::load(model.folder);
   const auto [source, target] =
-      load_tokenizers(model.folder, std::max(model.config.vocabulary, model.config.source_vocabulary));
+      two_sides ? load_tokenizers(model.folder, std::max(model.config.vocabulary, model.config.source_vocabulary))
+                : Tokenizers{pipeline, pipeline};
   const auto check = [&](std::string_view side, const TokenizerBase& tokenizer, int rows) {
     if (tokenizer.size() <= rows) return;
-    throw Error(fmt::format("{}: the {} tokenizer has {} tokens, but config.json gives the model only {}",
+    throw Error(fmt::format("{}: the {}tokenizer has {} tokens, but config.json gives the model only {}",
                             model.folder.string(), side, tokenizer.size(), rows));
   };
-  check("source", *source, model.config.source_vocabulary);
-  check("target", *target, model.config.vocabulary);
+  if (two_sides) check("source ", *source, model.config.source_vocabulary);
+  check(two_sides ? "target " : "", *target, model.config.vocabulary);
   model.source_tokenizer = source;
   model.target_tokenizer = target;
 }
@@ -132,7 +141,7 @@ StoredModel open_unchecked(std::string_view folder_or_name) {
   try {
     StoredModel model = import_pretrained(folder, architecture, json);
     add_tokenizers(model);
-    suppress_unspeakable(model);
+    if (model.config.family == Family::encoder_decoder) suppress_unspeakable(model);
     return model;
   } catch (const Error& failure) {
     // Other programs fetch only the files that they need into the cache.
@@ -155,6 +164,14 @@ StoredModel open_model(std::string_view folder_or_name) {
   return model;
 }
 
+void require_family(const ModelConfig& config, std::initializer_list<Family> suited, std::string_view name) {
+  if (std::ranges::count(suited, config.family) > 0) return;
+  constexpr std::array uses{"a translation model (an encoder-decoder); use `heed translate`, or in C++ a Translator",
+                            "a language model (a decoder); use `heed generate`, or in C++ a LanguageModel",
+                            "an encoder; use `heed predict` or `heed attend`, or in C++ a TextModel"};
+  throw UsageError(fmt::format("{} is {}", name, uses.at(static_cast<std::size_t>(config.family))));
+}
+
 void save_model(const fs::path& folder, const StoredModel& model, const Metadata& metadata) {
   with_context(folder / weights_name, [&] { check_weights(model.weights, model.config); });
   make_folder(folder);
@@ -167,10 +184,12 @@ void save_model(const fs::path& folder, const StoredModel& model, const Metadata
   Metadata notes = metadata;
   notes[shape_key] = compact_json(shape);
   write_safetensors(folder / weights_name, model.weights, notes, Checksums::yes);
-  const nlohmann::json config{{"format_version", folder_format_version},
-                              {"model", shape},
-                              {"generation", to_json(model.generation)},
-                              {"tokenizer_files", sums}};
+  const bool two_sides = model.config.family == Family::encoder_decoder;
+  const nlohmann::json config{
+      {"format_version", two_sides ? 1 : folder_format_version},
+      {"model", shape},
+      {two_sides ? "generation" : "sampling", two_sides ? to_json(model.generation) : to_json(model.sampling)},
+      {"tokenizer_files", sums}};
   write_file(folder / "config.json", pretty_json(config));
 }
 

@@ -14,6 +14,9 @@ namespace heed {
 /// reading a weight that is damaged or not finite.
 StoredModel open_model(std::string_view folder_or_name);
 
+/// Throws UsageError, saying what the model called `name` is good for, unless it is of a suited family.
+void require_family(const ModelConfig& config, std::initializer_list<Family> suited, std::string_view name);
+
 /// Writes a heed folder, making it if need be and replacing the files of a model that is there; the caller decides
 /// whether that is wanted. Each file is replaced whole and durably, and `config.json` comes last, so a first save
 /// that is cut short leaves no model, and a later save of the same shape and tokenizers leaves the old or the new.

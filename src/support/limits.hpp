@@ -1,4 +1,4 @@
-// What a Translator refuses.
+// What a loaded model refuses.
 #pragma once
 
 #include <cstddef>
@@ -14,12 +14,21 @@ inline constexpr int beam = 1000;
 inline constexpr int tokens = 4096;
 /// Lower, because the weights of all layers are kept.
 inline constexpr int attended_tokens = 1024;
+/// The same for one stack, whose context may be the lower limit.
+inline constexpr int attended_positions = 8192;
+/// So many tokens go through a model of one stack together: enough to pay for reading the weights.
+inline constexpr int pass_tokens = 512;
 inline constexpr double length_penalty = 10;
 inline constexpr double repetition_penalty = 100;
 inline constexpr double lowest_temperature = 0.001;
 inline constexpr double highest_temperature = 100;
 
 }  // namespace limits
+
+/// For a model of one stack.
+struct TextTooLong : Error {
+  using Error::Error;
+};
 
 /// Lets the caller of `score` name the line.
 struct PairTooLong : Error {

@@ -6,11 +6,20 @@
 #include <cstdlib>
 #include <fstream>
 
+#include <heed/error.hpp>
+
 namespace heed {
 
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+std::filesystem::path user_cache() {
+  if (const std::filesystem::path caches = environment("XDG_CACHE_HOME"); !caches.empty()) return caches / "heed";
+  const std::filesystem::path home = environment("HOME");
+  if (home.empty()) throw Error("HOME is not set");
+  return home / ".cache/heed";
 }
 
 std::string host_name() {

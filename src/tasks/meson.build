@@ -1,4 +1,10 @@
 heed_sources += files(
+  'language/defaults.cpp',
+  'language/objective.cpp',
+  'language/spool.cpp',
+  'language/task.cpp',
+  'language/text_corpus.cpp',
+  'language/windows.cpp',
   'translation/corpus/batches.cpp',
   'translation/corpus/demo.cpp',
   'translation/corpus/line_encoder.cpp',

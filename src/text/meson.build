@@ -4,6 +4,7 @@ heed_sources += files(
   'read/archive.cpp',
   'read/bytes.cpp',
   'read/corpus.cpp',
+  'read/documents.cpp',
   'read/encoding.cpp',
   'read/formats/columns.cpp',
   'read/formats/delimited.cpp',

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include <heed/optim/adamw.hpp>
+#include <heed/nn/parameters.hpp>
 #include <heed/runtime.hpp>
 #include <heed/train/process_group.hpp>
 
@@ -28,6 +28,7 @@ struct LearnerSettings {
   float beta2 = 0.98F;
   float weight_decay = 0;  ///< matrices decay, while gains and biases do not
   float clip_norm = 1;     ///< 0 for no clipping
+  bool muon = false;
   MatmulPrecision precision = MatmulPrecision::float32;
 };
 
@@ -51,6 +52,12 @@ class Objective {
 using MakeObjective = std::unique_ptr<Objective> (*)(const ModelConfig&, const LearnerSettings&, const Runtime&,
                                                      nn::Parameters<float>& parameters, const ProcessGroup*);
 
+/// About so many tokens go through a model together, which is also what the estimate of memory counts on.
+inline constexpr Index micro_batch_tokens = 400;
+
+/// Beside Muon, AdamW runs at this share of the learning rate.
+inline constexpr double adamw_share = 0.3;
+
 class Learner {
  public:
   /// Starts from random weights. With a `group`, all ranks make one together, and then the same updates.
@@ -69,7 +76,8 @@ class Learner {
  private:
   nn::Parameters<float> parameters_;
   std::unique_ptr<Objective> objective_;
-  optim::AdamW<float> optimizer_;
+  std::function<void(double)> step_;
+  StateDict optimizer_state_;
   float clip_norm_;
   MatmulPrecision precision_;
 };

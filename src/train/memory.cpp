@@ -12,9 +12,11 @@
 
 #include <heed/backend/buffer_pool.hpp>
 #include <heed/error.hpp>
+#include <heed/train/data_parallel.hpp>
 
 #include "kernels/runtime.hpp"
 #include "model/summary.hpp"
+#include "train/learner.hpp"
 
 namespace heed {
 namespace {
@@ -30,12 +32,13 @@ std::string in_binary_units(double bytes) {
 double training_memory(const ModelConfig& config, int threads, bool averages) {
   const ModelSummary model = summarize(config);
   const double copy = sizeof(float) * static_cast<double>(model.parameter_count);
-  // The weights, two moments, the average, and a gradient for each thread.
-  const double state = copy * (3 + int{averages} + threads);
+  const int replicas = detail::replica_count(model.parameter_count, threads);
+  // The weights, two moments, the average, and the gradients.
+  const double state = copy * (3 + int{averages} + replicas);
   // These are fitted to measured peaks, and allow for the blocks that a thread keeps for reuse.
   constexpr double program = 40e6;
-  constexpr double micro_batch_tokens = 400;
-  const double updating = threads * (30e6 + micro_batch_tokens * sizeof(float) * model.activations);
+  const Index tokens = std::max<Index>(micro_batch_tokens, config.family == Family::decoder ? config.max_positions : 0);
+  const double updating = threads * 30e6 + static_cast<double>(replicas * tokens) * sizeof(float) * model.activations;
   const double validating = copy + threads * 70e6;
   return program + state + std::max(updating, validating);
 }

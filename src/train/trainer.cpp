@@ -28,6 +28,7 @@ LearnerSettings learner_settings(const TrainSettings& settings) {
           .beta2 = static_cast<float>(*settings.beta2),
           .weight_decay = static_cast<float>(*settings.weight_decay),
           .clip_norm = static_cast<float>(*settings.clip_norm),
+          .muon = settings.optimizer == "muon",
           .precision = *settings.precision == "bfloat16" ? MatmulPrecision::bfloat16 : MatmulPrecision::float32};
 }
 
@@ -56,7 +57,11 @@ std::vector<std::string> changed_data(const Digests& now, Digests before) {
 }
 
 void continue_from(const Checkpoint& checkpoint, const RunFolder& folder, TrainSettings& settings) {
-  const TrainSettings& earlier = checkpoint.settings;
+  TrainSettings earlier = checkpoint.settings;
+  // For a run from before there was a choice.
+  suggest(earlier.optimizer, "adamw");
+  suggest(earlier.precision, "float32");
+  if (earlier.text) keep_to_decoder(settings);
   std::vector<std::string> differences = changes(settings, earlier, Role::identity);
   // A model from --init brings its own shape, which is checked against the model itself.
   if (!earlier.init) {
@@ -64,7 +69,6 @@ void continue_from(const Checkpoint& checkpoint, const RunFolder& folder, TrainS
   }
   refuse_resuming(folder, differences);
   inherit(settings, earlier);
-  suggest(settings.precision, "float32");  // for a run from before there was a choice
 }
 
 class Trainer {

@@ -3,9 +3,9 @@
 
 #include "catch.hpp"
 #include "scratch.hpp"
+#include "tasks/random.hpp"
 #include "tasks/translation/corpus/batches.hpp"
 #include "tasks/translation/corpus/demo.hpp"
-#include "tasks/translation/corpus/random.hpp"
 #include "tasks/translation/corpus/training_text.hpp"
 
 using namespace heed;

@@ -55,7 +55,7 @@ TEST_CASE("flags win over a settings file, also through shorthands and rival set
   flags.tokenizer = "char";
   flags.seed = 5;
   const TrainSettings settings = with_config_file(flags);
-  CHECK_NOTHROW(check_complete(settings));
+  CHECK_NOTHROW(check_for_pairs(settings));
   CHECK_FALSE(settings.epochs);
   CHECK(settings.encoder_layers == 3);
   CHECK(settings.width == 256);
@@ -76,5 +76,5 @@ TEST_CASE("choices that contradict each other are a wrong call") {
                               R"({"data": "a", "demo": true})", R"({"data": "a", "valid-target": "b"})",
                               R"({"data": "a", "steps": 1, "minutes": 1})", R"({"demo": true, "columns": "1,2"})");
   const TrainSettings settings = parse_settings(json, "");
-  CHECK_THROWS_AS(check_complete(settings), UsageError);
+  CHECK_THROWS_AS(check_for_pairs(settings), UsageError);
 }

@@ -3,8 +3,8 @@
 
 #include "catch.hpp"
 #include "scratch.hpp"
+#include "tasks/random.hpp"
 #include "tasks/translation/corpus/line_encoder.hpp"
-#include "tasks/translation/corpus/random.hpp"
 #include "tasks/translation/corpus/tokenize.hpp"
 #include "text/tokenize/learn.hpp"
 

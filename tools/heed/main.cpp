@@ -55,7 +55,7 @@ void dispatch(std::span<const std::string> words) {
   const std::vector<Command> commands = all_commands();
   const int columns = terminal_width();
   if (words.empty()) throw UsageError("name a command\n\n" + overview(commands, columns));
-  if (words[0] == "--version") return print("heed " HEED_VERSION "\n");
+  if (words[0] == "--version") return print("heed " HEED_RELEASE "\n");
   if (words[0] == "help" || asks_for_help(words[0])) {
     const bool general = words.size() == 1 || words[1] == "help" || asks_for_help(words[1]);
     return print(general ? overview(commands, columns) : help(find_command(commands, words[1]), columns));

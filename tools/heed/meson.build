@@ -78,7 +78,7 @@ heed_tool = executable(
   'heed',
   cli_sources,
   cpp_args: [
-    '-DHEED_VERSION="@0@"'.format(meson.project_version()),
+    '-DHEED_RELEASE="@0@"'.format(meson.project_version()),
     '-DHEED_TOOL_DIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
     '-DHEED_MODULE_DIR="@0@"'.format(get_option('prefix') / module_dir),
     unity_args,

@@ -90,6 +90,8 @@ struct Activate {
   T* y = nullptr;
   const T *dy = nullptr, *base = nullptr;
   T* slopes = nullptr;
+  const T* gate = nullptr;  ///< if there is one, it multiplies `y` and `slopes`
+  T* ungated = nullptr;     ///< then this may receive f(x)
 };
 
 /// y = base + x / (1 - rate) where an element is kept, and y = base elsewhere; `base` may be null, or `y`. Whether

@@ -98,8 +98,10 @@ void portable(const Activate<T>& job) {
       continue;
     }
     const auto [open, slope] = gate(job.function, x);
-    job.y[i] = x * open;
-    if (job.slopes) job.slopes[i] = open + x * slope;
+    const T factor = job.gate ? job.gate[i] : 1;
+    job.y[i] = x * open * factor;
+    if (job.slopes) job.slopes[i] = (open + x * slope) * factor;
+    if (job.ungated) job.ungated[i] = x * open;
   }
 }
 

@@ -26,6 +26,8 @@ inline nn::AttentionShape attention_shape(const models::Config& config) {
       Model(config.width), Heads(config.heads), {}, bias_if(config.linear_bias), config.scale_scores};
   if (config.head_dim != 0) shape.head_dim = HeadDim(config.head_dim);
   if (config.kv_heads != 0) shape.kv_heads = Heads(config.kv_heads);
+  shape.qkv_bias = config.qkv_bias;
+  if (config.qk_norm) shape.qk_norm_epsilon = config.norm_epsilon;
   return shape;
 }
 
@@ -69,8 +71,8 @@ class FeedForward {
   template <class Along>
   States<Along, T> operator()(const States<Along, T>& x,
                               const Probe<Var<T, axes::Batch, Along, Hidden>>& probe = {}) const {
-    const auto hidden = nn::activate(activation_, up_(x));
-    return down_(detail::probed(probe, gate_ ? hidden * (*gate_)(x) : hidden));
+    return down_(detail::probed(
+        probe, gate_ ? nn::activate(activation_, up_(x), (*gate_)(x)) : nn::activate(activation_, up_(x))));
   }
 
  private:

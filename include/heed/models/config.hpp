@@ -20,6 +20,22 @@ enum class Positions {
   rotary,      ///< queries and keys are turned by their position
 };
 
+/// How rotary positions are stretched over a longer context than a model first had.
+struct RotaryScaling {
+  enum class Kind {
+    none,
+    linear,  ///< all frequencies are divided by `factor`
+    llama3,  ///< those that turn fewer than `low` times in `original_positions` are; over `high` times, none is
+    yarn,    ///< likewise, but blended by the number of the pair (Peng et al. 2023)
+  };
+  Kind kind = Kind::none;
+  float factor = 1, low = 1, high = 4;
+  int original_positions = 8192;
+  float amplitude = 1;  ///< multiplies queries and keys
+
+  bool operator==(const RotaryScaling&) const = default;
+};
+
 /// Set members by name. Later releases add others, with defaults that change nothing.
 struct Config {
   int vocabulary = 0;
@@ -34,6 +50,7 @@ struct Config {
   Positions positions = Positions::sinusoidal;
   int max_positions = 1024;
   float rotary_base = 10'000;
+  RotaryScaling rotary_scaling{};
   int relative_buckets = 32;
   int relative_max_distance = 128;
 
@@ -43,6 +60,10 @@ struct Config {
   nn::Activation activation = nn::Activation::relu;
   bool gated = false;  ///< the feed-forward layer multiplies its activation by a second projection
   bool linear_bias = true;
+  bool qkv_bias = false;        ///< queries, keys and values have a bias even if the other linear maps have none
+  bool qk_norm = false;         ///< RMS norm on each head's queries and keys
+  bool embedding_norm = false;  ///< a norm on the sum of embeddings and positions
+  int token_types = 0;          ///< rows of an encoder's table that tells the texts of a pair apart
 
   bool tie_output = true;  ///< the output layer is the embedding's table
   bool output_bias = false;
@@ -58,6 +79,7 @@ struct Config {
   std::optional<std::int32_t> start_token{};
 
   int head_size() const { return head_dim > 0 || heads == 0 ? head_dim : width / heads; }
+  int key_heads() const { return kv_heads > 0 ? kv_heads : heads; }
   bool operator==(const Config&) const = default;
 };
 

@@ -64,6 +64,11 @@ struct Cache {
 
   Index length() const { return layers.empty() ? 0 : layers.front().self.length(); }
 
+  /// Forgets the positions from `length` on.
+  void truncate(Index length) {
+    for (Layer& layer : layers) layer.self.truncate(length);
+  }
+
   /// The new row `i` continues the old row `parents[i]`.
   void reorder(std::span<const int> parents) {
     for (Layer& layer : layers) {
@@ -86,6 +91,10 @@ struct Pass {
   /// The input then holds just the positions that follow those in the cache.
   Cache<T>* cache = nullptr;
   Probes<Along, T>* probes = nullptr;
+  /// The row of each token in a table of learned positions, for rows whose padding comes first.
+  std::optional<TokenIds<Along>> positions{};
+  /// For an encoder that has `token_types`. The default is 0.
+  std::optional<TokenIds<Along>> token_types{};
 
   /// The position of the input's first token.
   Index first() const { return cache != nullptr ? cache->length() : 0; }

@@ -22,6 +22,7 @@ class Stack {
     if (config.positions == Positions::relative) relative_.emplace(scope / "position_bias", config, causal_);
     if (config.positions == Positions::learned)
       learned_.emplace(scope / "positions", Position(config.max_positions), Model(config.width));
+    if (config.embedding_norm) embedding_norm_ = detail::make_norm(scope / "embedding_norm", config);
     for (int layer = 0; layer < config.layers; ++layer)
       blocks_.emplace_back(scope / std::to_string(layer), config, layer);
     if (config.norm == NormPlacement::pre) final_norm_ = detail::make_norm(scope / "norm", config);
@@ -40,6 +41,9 @@ class Stack {
     return run(embedded, pass, memory);
   }
 
+  /// What follows the last block. It changes nothing in a post-norm stack.
+  States<Along, T> final_norm(const States<Along, T>& x) const { return final_norm_ ? (*final_norm_)(x) : x; }
+
  private:
   States<Along, T> run(States<Along, T> x, const Pass<Along, T>& pass, const auto&... memory) const {
     check(pass);
@@ -51,17 +55,17 @@ class Stack {
     if (config_.positions == Positions::sinusoidal) {
       x = x + sinusoids<T>(Along(length), Model(config_.width), first);
     } else if (learned_) {
-      x = x + (*learned_)(arange(Along(length)) + first);
+      x = pass.positions ? x + (*learned_)(*pass.positions) : x + (*learned_)(arange(Along(length)) + first);
     } else if (relative_) {
       self.bias = relative_->bias(axes::Query(length), axes::Key(first + length));
     } else {
-      self.encode_positions =
-          std::cref(rotary.emplace(axes::Seq(length), axes::HeadDim(config_.head_size()), first, config_.rotary_base));
+      self.encode_positions = std::cref(rotary.emplace(rotary_positions<T>(config_, length, first)));
     }
+    if (embedding_norm_) x = (*embedding_norm_)(x);
     if (pass.dropout) x = (*pass.dropout)(x);
 
     for (const auto& block : blocks_) x = block(x, memory..., self, pass);
-    return final_norm_ ? (*final_norm_)(x) : x;
+    return final_norm(x);
   }
 
   void check(const Pass<Along, T>& pass) const {
@@ -75,7 +79,7 @@ class Stack {
   std::optional<RelativePositions<T>> relative_;
   std::optional<nn::Embedding<Position, Model, T>> learned_;
   std::vector<Block<Along, Memory, T>> blocks_;
-  std::optional<nn::LayerNorm<Model, T>> final_norm_;
+  std::optional<nn::LayerNorm<Model, T>> embedding_norm_, final_norm_;
 };
 
 }  // namespace heed::models

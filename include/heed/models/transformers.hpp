@@ -33,18 +33,19 @@ namespace models {
 template <PlainAxis Along = axes::Seq, class T = float>
 class Encoder {
  public:
-  Encoder(const std::type_identity_t<nn::Scope<T>>& scope, const Config& config)
-      : embedding_(detail::make_embedding(scope / "embedding", config.vocabulary, config)),
-        stack_(scope / "encoder", config, Direction::bidirectional) {}
+  Encoder(const std::type_identity_t<nn::Scope<T>>& scope, const Config& config);
 
-  States<Along, T> operator()(const TokenIds<Along>& tokens, const Pass<Along, T>& pass = {}) const {
-    return stack_(embedding_(tokens), pass);
-  }
+  States<Along, T> operator()(const TokenIds<Along>& tokens, const Pass<Along, T>& pass = {}) const;
 
+  const Config& config() const { return config_; }
   const nn::Embedding<axes::Vocab, axes::Model, T>& embedding() const { return embedding_; }
+  const Stack<Along, void, T>& stack() const { return stack_; }
 
  private:
+  using Type = Axis<"token_type">;
+  Config config_;
   nn::Embedding<axes::Vocab, axes::Model, T> embedding_;
+  std::optional<nn::Embedding<Type, axes::Model, T>> types_;
   Stack<Along, void, T> stack_;
 };
 
@@ -52,18 +53,13 @@ class Encoder {
 template <PlainAxis Along = axes::Seq, class T = float>
 class Decoder {
  public:
-  Decoder(const std::type_identity_t<nn::Scope<T>>& scope, const Config& config)
-      : config_(config),
-        embedding_(detail::make_embedding(scope / "embedding", config.vocabulary, config)),
-        stack_(scope / "decoder", config, Direction::causal),
-        output_(detail::make_output(scope / "output", config, embedding_)) {}
+  Decoder(const std::type_identity_t<nn::Scope<T>>& scope, const Config& config);
 
-  States<Along, T> operator()(const TokenIds<Along>& tokens, const Pass<Along, T>& pass = {}) const {
-    return detail::scaled_for_output(stack_(embedding_(tokens), pass), config_);
-  }
+  States<Along, T> operator()(const TokenIds<Along>& tokens, const Pass<Along, T>& pass = {}) const;
 
   const Config& config() const { return config_; }
   const nn::Embedding<axes::Vocab, axes::Model, T>& embedding() const { return embedding_; }
+  const Stack<Along, void, T>& stack() const { return stack_; }
   const nn::OutputLayer<axes::Model, axes::Vocab, T>& output() const { return output_; }
 
  private:
@@ -109,7 +105,34 @@ class EncoderDecoder {
   nn::OutputLayer<axes::Model, axes::Vocab, T> output_;
 };
 
-// Outside the class, so that `extern template` spares other files their compilation.
+// Outside the classes, so that `extern template` spares other files their compilation.
+
+template <PlainAxis Along, class T>
+Encoder<Along, T>::Encoder(const std::type_identity_t<nn::Scope<T>>& scope, const Config& config)
+    : config_(config),
+      embedding_(detail::make_embedding(scope / "embedding", config.vocabulary, config)),
+      stack_(scope / "encoder", config, Direction::bidirectional) {
+  if (config.token_types > 0)
+    types_.emplace(scope / "token_types", Type(config.token_types), axes::Model(config.width));
+}
+
+template <PlainAxis Along, class T>
+States<Along, T> Encoder<Along, T>::operator()(const TokenIds<Along>& tokens, const Pass<Along, T>& pass) const {
+  if (!types_) return stack_(embedding_(tokens), pass);
+  return stack_(embedding_(tokens) + (*types_)(pass.token_types.value_or(tokens * 0)), pass);
+}
+
+template <PlainAxis Along, class T>
+Decoder<Along, T>::Decoder(const std::type_identity_t<nn::Scope<T>>& scope, const Config& config)
+    : config_(config),
+      embedding_(detail::make_embedding(scope / "embedding", config.vocabulary, config)),
+      stack_(scope / "decoder", config, Direction::causal),
+      output_(detail::make_output(scope / "output", config, embedding_)) {}
+
+template <PlainAxis Along, class T>
+States<Along, T> Decoder<Along, T>::operator()(const TokenIds<Along>& tokens, const Pass<Along, T>& pass) const {
+  return detail::scaled_for_output(stack_(embedding_(tokens), pass), config_);
+}
 
 template <class T>
 EncoderDecoder<T>::EncoderDecoder(const std::type_identity_t<nn::Scope<T>>& scope, const Config& config)

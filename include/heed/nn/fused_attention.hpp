@@ -114,9 +114,8 @@ nn::PerHead<T, axes::Query> fused_attention(const nn::PerHead<T, axes::Query>& q
   const Traced<T>&q = raw(query), &k = raw(key), &v = raw(value);
   run.job.k = head_rows<const T>(k.value);
   run.job.v = head_rows<const T>(v.value);
-  const std::array<const Traced<T>*, 4> inputs{&q, &k, &v, &run.bias};
   launch(run.job);
-  const Traced<T> out = record<T>(run.out, inputs, [&] {
+  const Traced<T> out = record<T>(run.out, {&q, &k, &v, &run.bias}, [&] {
     return [job = run.job, sinks = std::array{q.sink(), k.sink(), v.sink()}, d_bias = run.bias.sink(),
             saved = std::array{Saved(q.value), Saved(k.value), Saved(v.value), Saved(run.bias.value)},
             visible = Saved(run.visible), documents = Saved(run.documents),

@@ -62,6 +62,19 @@ class KeyValueCache {
     rows_ = std::ssize(parents);
   }
 
+  /// Forgets all but the first `length` keys of each row.
+  void truncate(Index length) {
+    detail::expect_range("truncate", Key::name, length_, 0, length);
+    if (length == length_) return;
+    if (length == 0) return void(*this = KeyValueCache());
+    const auto shorten = [&]<class U>(detail::Array<U>& array) {
+      array = detail::raw(slice<Key>(Tensor<U, Batch, Key>(detail::Trusted(), array), 0, length).clone());
+    };
+    shorten(slots_);
+    if (visible_) shorten(visible_);
+    length_ = length;
+  }
+
   /// `attention` over all the keys so far, with the masks that they came with.
   PerHead<T, axes::Query> attend(const PerHead<T, axes::Query>& q, Scoring<T> scoring) const {
     detail::expect_axes("KeyValueCache", q, Batch(rows_), axes::HeadDim(depth_));

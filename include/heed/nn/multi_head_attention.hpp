@@ -5,6 +5,7 @@
 
 #include <heed/nn/key_value_cache.hpp>
 #include <heed/nn/linear.hpp>
+#include <heed/nn/norm.hpp>
 
 namespace heed {
 namespace detail {
@@ -36,6 +37,10 @@ struct AttentionShape {
   bool scaled = true;
   /// Fewer heads for keys and values than for queries, each shared by a group of neighbours.
   std::optional<axes::Heads> kv_heads{};
+  /// Queries, keys and values have a bias whatever `bias` says.
+  bool qkv_bias = false;
+  /// If set, self-attention passes each head's queries and keys through the RMS norms `q_norm` and `k_norm`.
+  std::optional<float> qk_norm_epsilon{};
 };
 
 /// What a call of the layer did, beside its output.
@@ -94,9 +99,14 @@ class MultiHeadAttention {
         scale_(shape.scaled ? 1 / std::sqrt(static_cast<T>(head_dim_.size())) : 1),
         group_(detail::group_size("MultiHeadAttention", heads_.size(), shape.kv_heads.value_or(heads_).size())),
         joint_(scope.along({}, Keys::name) / (self ? "qkv" : "kv"), shape.model,
-               {shape.kv_heads.value_or(heads_), Split(self ? group_ + 2 : 2), head_dim_}, shape.bias),
+               {shape.kv_heads.value_or(heads_), Split(self ? group_ + 2 : 2), head_dim_}, qkv_bias(shape)),
         out_(scope.along({}, Queries::name) / "out", {heads_, head_dim_}, shape.model, shape.bias) {
-    if (!self) query_.emplace(scope.along({}, Queries::name) / "q", shape.model, Merged(heads_, head_dim_), shape.bias);
+    if (!self)
+      query_.emplace(scope.along({}, Queries::name) / "q", shape.model, Merged(heads_, head_dim_), qkv_bias(shape));
+    if (self && shape.qk_norm_epsilon) {
+      q_norm_.emplace(scope / "q_norm", head_dim_, NormKind::rms, *shape.qk_norm_epsilon);
+      k_norm_.emplace(scope / "k_norm", head_dim_, NormKind::rms, *shape.qk_norm_epsilon);
+    }
     scope.untyped({}).note_attention(Queries::name, Keys::name, heads_.size() * head_dim_.size());
   }
 
@@ -113,6 +123,7 @@ class MultiHeadAttention {
           rearrange<"batch heads split seq head_dim -> batch (heads split) seq head_dim">(
               slice<Split>(parts, 0, group_)));
       PerHead<T, Seq> k = at<Split>(parts, group_);
+      if (q_norm_) q = (*q_norm_)(q), k = (*k_norm_)(k);
       if (options.encode_positions) q = options.encode_positions(q), k = options.encode_positions(k);
       return attend(rename<"seq -> query">(q), k, at<Split>(parts, group_ + 1), options);
     }
@@ -137,6 +148,8 @@ class MultiHeadAttention {
   }
 
  private:
+  static Bias qkv_bias(const AttentionShape& shape) { return shape.qkv_bias ? Bias::learned : shape.bias; }
+
   static HeadDim head_dim_of(const AttentionShape& shape) {
     if (shape.head_dim) return *shape.head_dim;
     if (shape.heads.size() == 0 || shape.model.size() % shape.heads.size() != 0) {
@@ -198,6 +211,7 @@ class MultiHeadAttention {
   Linear<Model, Merged<Heads, Split, HeadDim>, T> joint_;
   Linear<Merged<Heads, HeadDim>, Model, T> out_;
   std::optional<Linear<Model, Merged<Heads, HeadDim>, T>> query_;
+  std::optional<LayerNorm<HeadDim, T>> q_norm_, k_norm_;
 };
 
 }  // namespace nn

@@ -33,8 +33,9 @@ class Rotary {
   Rotary(Seq count, axes::HeadDim head_dim, Index first = 0, double base = 10'000)
       : Rotary(angles_of(count, head_dim, first, base)) {}
 
-  explicit Rotary(const Tensor<double, Seq, RotaryPair>& angles)
-      : cosines_(cast<T>(cos(angles))), sines_(cast<T>(sin(angles))) {}
+  /// The result is also multiplied by `amplitude`.
+  explicit Rotary(const Tensor<double, Seq, RotaryPair>& angles, double amplitude = 1)
+      : cosines_(cast<T>(cos(angles) * amplitude)), sines_(cast<T>(sin(angles) * amplitude)) {}
 
   PerHead<T, Seq> operator()(const PerHead<T, Seq>& input) const {
     using namespace detail;

@@ -20,8 +20,12 @@ template <class T = float>
 class AdamW {
  public:
   explicit AdamW(const nn::Parameters<T>& parameters, const AdamWOptions& options = {})
+      : AdamW(detail::Trusted(), parameters, options, {}) {}
+
+  AdamW(detail::Trusted, const nn::Parameters<T>& parameters, const AdamWOptions& options,
+        const detail::ParameterFilter& selects)
       : options_(options),
-        parameters_("AdamW", parameters),
+        parameters_("AdamW", parameters, selects),
         groups_(assign_groups(parameters_, options.groups, options.weight_decay)),
         first_moment_(parameters_.zeros()),
         second_moment_(parameters_.zeros()) {

@@ -21,6 +21,8 @@ struct Chunk {
   }
 };
 
+using ParameterFilter = std::function<bool(const nn::ParameterInfo&)>;
+
 /// An array for each parameter.
 template <class T>
 using PerParameter = std::vector<Array<T>>;
@@ -30,14 +32,17 @@ using PerParameter = std::vector<Array<T>>;
 template <class T>
 class ChunkedParameters {
  public:
-  ChunkedParameters(std::string_view user, const nn::Parameters<T>& parameters) {
+  /// With `selects`, just those that it accepts, which may be none.
+  ChunkedParameters(std::string_view user, const nn::Parameters<T>& parameters, const ParameterFilter& selects = {}) {
     constexpr Index most = 16 * 1024;
     for (const auto& [name, parameter] : raw(parameters)) {
+      if (selects && !selects(parameter.info)) continue;
       const Index count = parameter.leaf.slot.elements();
       for (Index at = 0; at < count; at += most) chunks_.push_back({all_.size(), at, std::min(most, count - at)});
       all_.push_back(parameter);
     }
-    if (all_.empty()) throw UsageError(std::string(user) + ": there are no parameters; build the model first");
+    if (raw(parameters).empty())
+      throw UsageError(std::string(user) + ": there are no parameters; build the model first");
   }
 
   const std::vector<Parameter<T>>& all() const { return all_; }

@@ -8,10 +8,13 @@
 namespace heed {
 namespace detail {
 
+/// Each copy of a model has a whole gradient, so a large one has a single copy, and the threads share each operation.
+inline int replica_count(Index parameters, int threads) { return parameters > 100'000'000 ? 1 : threads; }
+
 /// The untyped half of DataParallel.
 class Replicas {
  public:
-  /// Calls `build` once for each thread.
+  /// Calls `build` once for each copy.
   Replicas(const Runtime& runtime, nn::Parameters<float>& parameters, const ProcessGroup* group,
            const std::function<void(const nn::Scope<float>&)>& build);
   ~Replicas();
@@ -28,11 +31,12 @@ class Replicas {
 }  // namespace detail
 
 /// Runs whole micro-batches on each thread of each rank, which are called workers, so no operation waits for another
-/// thread. Gradients are summed in a fixed order: the same number of workers gives the same bytes.
+/// thread. Gradients are summed in a fixed order: the same number of workers gives the same bytes. A model of
+/// over 100 million parameters has one worker in each rank, whose operations all its threads share.
 template <class Model>
 class DataParallel {
  public:
-  /// `build(scope)` returns the model, and is called once for each thread. It makes the parameters that `parameters`
+  /// `build(scope)` returns the model, and is called once for each worker. It makes the parameters that `parameters`
   /// lacks, and shares those that it has. With a `group`, all ranks start from the values of rank 0. The runtime and
   /// the group must outlive this.
   template <class Build>

@@ -49,8 +49,10 @@ void activate_with(const Activate<float> job) {
   each_vector(job.count, [&](auto part) HWY_ATTR {
     const Floats x = part.get(job.x);
     const Gate gate = gate_of<Function>(x);
-    part.put(x * gate.open, job.y);
-    if (job.slopes) part.put(hn::MulAdd(x, gate.slope, gate.open), job.slopes);
+    const Floats factor = job.gate ? part.get(job.gate) : splat(1);
+    part.put(x * gate.open * factor, job.y);
+    if (job.slopes) part.put(hn::MulAdd(x, gate.slope, gate.open) * factor, job.slopes);
+    if (job.ungated) part.put(x * gate.open, job.ungated);
   });
 }
 

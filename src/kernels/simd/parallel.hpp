@@ -82,7 +82,7 @@ inline void norm_backward(const NormBackward<float>& job) {
 
 inline void activate(const Activate<float>& job) {
   split(job, &Activate<float>::count, line_floats, job.count, [](Activate<float> part, Index first) {
-    advance(first, part.x, part.y, part.dy, part.base, part.slopes);
+    advance(first, part.x, part.y, part.dy, part.base, part.slopes, part.gate, part.ungated);
     HWY_NAMESPACE::activate(part);
   });
 }

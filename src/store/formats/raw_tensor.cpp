@@ -133,6 +133,11 @@ StoredTensor as_floats(RawTensor tensor) {
           }};
 }
 
+RawTensor as_raw(StoredTensor tensor) {
+  return {DType::f32, tensor.shape,
+          [read = std::move(tensor.read)] { return std::reinterpret_pointer_cast<const char>(read()); }};
+}
+
 WeightMap as_weights(const RawTensors& tensors) {
   WeightMap weights;
   for (const auto& [name, tensor] : tensors) weights.emplace(name, as_floats(tensor));

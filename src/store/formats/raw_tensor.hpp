@@ -53,6 +53,7 @@ bool all_finite(std::span<const float> values);
 
 /// Converts on each read. Aligned float32 is not copied.
 StoredTensor as_floats(RawTensor tensor);
+RawTensor as_raw(StoredTensor tensor);
 WeightMap as_weights(const RawTensors& tensors);
 
 /// A tensor that keeps `values`.

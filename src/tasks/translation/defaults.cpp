@@ -7,6 +7,7 @@
 
 #include "model/summary.hpp"
 #include "support/utf8.hpp"
+#include "tasks/recipe.hpp"
 #include "text/words.hpp"
 #include "train/settings/model_settings.hpp"
 
@@ -23,16 +24,6 @@ constexpr double batch_tokens = 2048;
 constexpr double learning_rate = 0.004;
 constexpr double dropout = 0.2;
 }  // namespace anchor
-
-/// Two significant digits, so that saved settings read well.
-double rounded(double value) {
-  if (value <= 0) return 0;
-  const double shift = 1 - std::floor(std::log10(value));
-  const double scale = std::pow(10, std::abs(shift));
-  return shift > 0 ? std::round(value * scale) / scale : std::round(value / scale) * scale;
-}
-
-bool has_budget(const TrainSettings& settings) { return settings.steps || settings.epochs || settings.minutes; }
 
 void suggest_demo(TrainSettings& settings) {
   if (!has_budget(settings)) settings.steps = 1500;
@@ -95,7 +86,7 @@ double learning_rate(const TrainSettings& settings, const ModelConfig& config, d
   } else if (config.norm == NormPlacement::post) {
     rate /= 2;
   }
-  return rounded(std::min(rate, 0.005));
+  return two_digits(std::min(rate, 0.005));
 }
 
 /// Overfitting grows with the passes over the data, and falls once there is much data for each parameter.
@@ -104,16 +95,6 @@ double dropout(double epochs, double tokens_per_parameter) {
   const double share =
       (anchor::dropout + 0.075 * std::log(epochs / anchor::epochs)) / std::max(1.0, std::pow(plenty, 0.25));
   return std::round(std::clamp(share, 0.0, 0.3) * 100) / 100;
-}
-
-/// Validating a token costs about as much as training on one, and a checkpoint as much as some thousands.
-void suggest_intervals(TrainSettings& settings, double validation_tokens, double batch, double steps) {
-  const double affordable = std::max(30 * validation_tokens, 100'000.0) / batch;
-  suggest(settings.valid_every, rounded(std::max({affordable, std::min(steps / 40, 2000.0), 10.0})));
-  const auto between = static_cast<double>(*settings.valid_every);
-  const double cheap = std::max(400'000 / batch, 10.0);
-  suggest(settings.save_every, between > 4 * cheap ? rounded(cheap) : between * std::ceil(cheap / between / 2));
-  suggest(settings.log_every, steps <= 200 ? 1 : steps <= 20'000 ? 10 : 100);
 }
 
 }  // namespace
@@ -163,8 +144,10 @@ void suggest_recipe(TrainSettings& settings, const ModelConfig& config, const Wo
   const double steps = tokens / batch;
 
   suggest(settings.schedule, "linear");
-  suggest(settings.learning_rate, learning_rate(settings, config, batch));
-  suggest(settings.warmup, rounded(std::min(steps / 10, 2000.0)));
+  suggest(settings.optimizer, "adamw");
+  suggest(settings.learning_rate,
+          two_digits(learning_rate(settings, config, batch) * (settings.optimizer == "muon" ? 2.5 : 1)));
+  suggest(settings.warmup, two_digits(std::min(steps / 10, 2000.0)));
   suggest(settings.dropout, settings.init ? 0.1 : dropout(tokens / epoch_tokens, epoch_tokens / parameters));
   suggest(settings.label_smoothing, 0.1);
   suggest(settings.weight_decay, 0.01);
@@ -174,7 +157,7 @@ void suggest_recipe(TrainSettings& settings, const ModelConfig& config, const Wo
   // A rate that falls to zero smooths the weights by itself, so a large model is spared the memory of a copy.
   if (parameters > 32e6 && (settings.schedule == "linear" || settings.schedule == "cosine"))
     suggest(settings.average, 0);
-  suggest(settings.average, rounded(steps / 20));
+  suggest(settings.average, two_digits(steps / 20));
 
   suggest(settings.keep, weight > 1 && workload.words_per_target < 3 ? "exact" : "bleu");
   suggest(settings.bleu_tokenize, workload.words_per_target < 3 ? "char" : "13a");

@@ -20,14 +20,11 @@ namespace {
 
 StoredModel initial_model(const TrainSettings& settings, const std::string& name) {
   StoredModel model = open_model(name);
-  TrainSettings actual = settings_of(model.config);
-  actual.source_tokenizer = tokenizer_name(model.source_tokenizer->kind());
-  actual.target_tokenizer = tokenizer_name(model.target_tokenizer->kind());
-  actual.separate_vocab = !model.config.share_embeddings;
-  if (const auto differences = changes(settings, actual, Role::shape); !differences.empty()) {
-    throw UsageError(fmt::format("--init keeps the shape and vocabulary of {}, but {}; leave that out", name,
-                                 fmt::join(differences, "; ")));
-  }
+  if (model.config.family != Family::encoder_decoder)
+    throw UsageError(fmt::format(
+        "{} is no translation model{}", name,
+        model.config.family == Family::decoder ? "; fine-tune it with --text" : ", and heed trains no encoders"));
+  check_shape_kept(settings, model);
   return model;
 }
 
@@ -106,7 +103,7 @@ void warn_of_snags(const TranslationData& data, const RunContext& run) {
 
 TranslationData prepare_translation(const RunContext& run) {
   TrainSettings& settings = run.settings;
-  check_complete(settings);
+  check_for_pairs(settings);
   suggest_setup(settings);
 
   // A run that began with version 1 of the checkpoint goes on with the split and the vocabulary that it had.

@@ -170,9 +170,6 @@ bool is_better_translator(const Scores& scores, const Scores& than, std::string_
   return tells && own != other ? own > other : scores.loss < than.loss;
 }
 
-TaskKind translation_task() {
-  return {[](const RunContext& run) -> std::unique_ptr<Task> { return std::make_unique<TranslationTask>(run); },
-          make_translation_objective};
-}
+std::unique_ptr<Task> make_translation_task(const RunContext& run) { return std::make_unique<TranslationTask>(run); }
 
 }  // namespace heed

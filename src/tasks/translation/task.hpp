@@ -5,7 +5,7 @@
 
 namespace heed {
 
-TaskKind translation_task();
+std::unique_ptr<Task> make_translation_task(const RunContext& run);
 
 std::unique_ptr<Objective> make_translation_objective(const ModelConfig& config, const LearnerSettings& settings,
                                                       const Runtime& runtime, nn::Parameters<float>& parameters,

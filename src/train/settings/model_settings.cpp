@@ -1,6 +1,10 @@
 #include "train/settings/model_settings.hpp"
 
+#include <fmt/ranges.h>
+
 #include <array>
+
+#include "text/tokenize/tokenizer.hpp"
 
 namespace heed {
 namespace {
@@ -18,8 +22,22 @@ void suggest_sizes(TrainSettings& settings, const ModelConfig& config) {
   suggest(settings.heads, config.heads);
 }
 
-TrainSettings settings_of(const ModelConfig& config) {
+void take_sizes(ModelConfig& config, const TrainSettings& settings) {
+  config.layers = static_cast<int>(*settings.decoder_layers);
+  config.width = static_cast<int>(*settings.width);
+  config.feed_forward = static_cast<int>(*settings.feed_forward);
+  config.heads = static_cast<int>(*settings.heads);
+  config.head_dim = static_cast<int>(settings.head_dim.value_or(0));
+  config.tie_output = !*settings.untied_output;
+}
+
+void check_shape_kept(const TrainSettings& asked, const StoredModel& model) {
+  const ModelConfig& config = model.config;
   TrainSettings settings;
+  settings.source_tokenizer = tokenizer_name(model.source_tokenizer->kind());
+  settings.target_tokenizer = tokenizer_name(model.target_tokenizer->kind());
+  settings.separate_vocab = !config.share_embeddings;
+  settings.kv_heads = config.key_heads();
   suggest_sizes(settings, config);
   settings.head_dim = config.head_size();
   settings.norm = config.norm == NormPlacement::pre ? "pre" : "post";
@@ -28,7 +46,10 @@ TrainSettings settings_of(const ModelConfig& config) {
   }
   settings.separate_embeddings = !config.share_embeddings;
   settings.untied_output = !config.tie_output;
-  return settings;
+  if (const auto differences = changes(asked, settings, Role::shape); !differences.empty()) {
+    throw UsageError(fmt::format("--init keeps the shape and vocabulary of {}, but {}; leave that out", *asked.init,
+                                 fmt::join(differences, "; ")));
+  }
 }
 
 ModelConfig model_config(const TrainSettings& settings, int source_vocabulary, int vocabulary) {
@@ -36,17 +57,12 @@ ModelConfig model_config(const TrainSettings& settings, int source_vocabulary, i
   config.source_vocabulary = source_vocabulary;
   config.vocabulary = vocabulary;
   config.encoder_layers = static_cast<int>(*settings.encoder_layers);
-  config.layers = static_cast<int>(*settings.decoder_layers);
-  config.width = static_cast<int>(*settings.width);
-  config.feed_forward = static_cast<int>(*settings.feed_forward);
-  config.heads = static_cast<int>(*settings.heads);
-  config.head_dim = static_cast<int>(settings.head_dim.value_or(0));
+  take_sizes(config, settings);
   config.norm = *settings.norm == "pre" ? NormPlacement::pre : NormPlacement::post;
   for (const auto& [name, activation] : activations) {
     if (name == *settings.activation) config.activation = activation;
   }
   config.share_embeddings = !*settings.separate_embeddings && !has_separate_vocabularies(settings);
-  config.tie_output = !*settings.untied_output;
   validate(config);
   return config;
 }

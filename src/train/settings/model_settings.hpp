@@ -1,7 +1,7 @@
 // Between settings and the shape of a model.
 #pragma once
 
-#include "model/config.hpp"
+#include "model/stored_model.hpp"
 #include "train/settings/settings.hpp"
 
 namespace heed {
@@ -9,8 +9,11 @@ namespace heed {
 /// Fills the layers, width, feed-forward size and heads that are still open.
 void suggest_sizes(TrainSettings& settings, const ModelConfig& config);
 
-/// The settings that would give a model this shape.
-TrainSettings settings_of(const ModelConfig& config);
+/// The other way, for the last stack.
+void take_sizes(ModelConfig& config, const TrainSettings& settings);
+
+/// Throws UsageError if the settings ask for another shape or vocabulary than the model of `--init` has.
+void check_shape_kept(const TrainSettings& settings, const StoredModel& model);
 
 /// Whether each side has a vocabulary of its own, by choice or because their tokenizers differ.
 inline bool has_separate_vocabularies(const TrainSettings& settings) {

@@ -11,10 +11,13 @@ constexpr std::string_view tokenizers = "word|char|bpe|unigram";
 
 std::vector<SettingInfo> data_settings() {
   return {
+      {"text", &S::text, training_text, "FILE", "Train a language model on this file or folder; repeat it for more"},
+      {"valid-text", &S::valid_text, validation_text, "FILE", "Text to validate on (default: the end of --text)"},
       {"source", &S::source, training_text, "FILE", "Sentences to translate from, one a line"},
       {"target", &S::target, training_text, "FILE", "Their translations, line for line"},
       {"data", &S::data, training_text, "FILE", "Both in one file: a table, JSON, TMX, XLIFF or PO"},
-      {"columns", &S::columns, training_text, "A,B", "Its source and target columns, by name or number from 1"},
+      {"columns", &S::columns, training_text, "A,B",
+       "Its source and target columns, or the one of --text, by name or number from 1"},
       {"encoding", &S::encoding, training_text, "NAME", "Encoding of files that are not UTF-8"},
       {"prefix", &S::prefix, identity, "TEXT",
        "Put this before every source, and save it with the model (default: that of --init)"},
@@ -22,7 +25,8 @@ std::vector<SettingInfo> data_settings() {
       {"valid-target", &S::valid_target, validation_text, "FILE", "Their translations"},
       {"valid-data", &S::valid_data, validation_text, "FILE", "Both in one table"},
       {"holdout", &S::holdout, identity, "N",
-       "Pairs to set aside if no validation files are given (default: 5%, at most 1000)"},
+       "Pairs to set aside if no validation files are given (default: 5%, at most 1000), or bytes of --text (default: "
+       "10%, at most 200000)"},
       {"max-length", &S::max_length, identity, "N", "Skip pairs with more tokens on a side (default: 256)", 2, 4096},
       {"cache", &S::cache, call, "DIR", "Folder for the tokenized text (default: ~/.cache/heed, if the text is large)"},
       {"demo", &S::demo, identity, "", "Train on a synthetic English-German corpus; needs no files"},
@@ -32,7 +36,7 @@ std::vector<SettingInfo> data_settings() {
 std::vector<SettingInfo> vocabulary_settings() {
   return {
       {"tokenizer", &S::tokenizer, call, tokenizers,
-       "How text is cut into tokens (default: bpe, or char for a word list)"},
+       "How text is cut into tokens (default: bpe, or char for a word list or a small --text)"},
       {"source-tokenizer", &S::source_tokenizer, shape, tokenizers, "The same for the source alone"},
       {"target-tokenizer", &S::target_tokenizer, shape, tokenizers, "The same for the target alone"},
       {"vocab-size", &S::vocab_size, shape, "N", "Most tokens in a vocabulary (default: by the amount of text)", 1,
@@ -48,13 +52,17 @@ std::vector<SettingInfo> vocabulary_settings() {
 std::vector<SettingInfo> model_settings() {
   return {
       {"init", &S::init, identity, "MODEL", "Fine-tune this heed or Hugging Face model"},
-      {"preset", &S::preset, call, "tiny|small|base|big", "Sets the sizes below (default: tiny)"},
+      {"preset", &S::preset, call, "tiny|small|base|big",
+       "Sets the sizes below (default: tiny, or for --text by the budget)"},
       {"layers", &S::layers, call, "N", "Layers in the encoder, and in the decoder", 1, 256},
       {"encoder-layers", &S::encoder_layers, shape, "N", "Layers in the encoder", 1, 256},
       {"decoder-layers", &S::decoder_layers, shape, "N", "Layers in the decoder", 1, 256},
       {"width", &S::width, shape, "N", "Size of a token's vector (d_model)", 2},
       {"feed-forward", &S::feed_forward, shape, "N", "Inner size of the feed-forward layers", 1},
       {"heads", &S::heads, shape, "N", "Attention heads in a layer", 1},
+      {"kv-heads", &S::kv_heads, shape, "N", "Heads of keys and values in a language model (default: --heads)", 1},
+      {"context", &S::context, identity, "N", "Tokens that a language model reads at once (default: by its size)", 2,
+       1 << 20},
       {"head-dim", &S::head_dim, shape, "N", "Size of a head (default: width / heads)", 1},
       {"norm", &S::norm, shape, "pre|post", "Layer norm before or after the residual (default: pre)"},
       {"activation", &S::activation, shape, "relu|swish|gelu", "Of the feed-forward layers (default: relu)"},
@@ -76,13 +84,16 @@ std::vector<SettingInfo> budget_settings() {
 std::vector<SettingInfo> optimizer_settings() {
   constexpr double below_one = 0.999999;
   return {
+      {"optimizer", &S::optimizer, identity, "adamw|muon",
+       "Default: muon for a new language model, and otherwise adamw"},
       {"batch-tokens", &S::batch_tokens, identity, "N", "Target tokens in one update (default: by data and budget)", 1},
       {"learning-rate", &S::learning_rate, recipe, "X", "Peak rate (default: by width and batch)", 0, 1e38},
-      {"warmup", &S::warmup, recipe, "N", "Steps to reach the peak (default: a tenth, at most 2000)"},
+      {"warmup", &S::warmup, recipe, "N", "Steps to reach the peak (default: by the budget)"},
       {"schedule", &S::schedule, recipe, "linear|cosine|inverse-sqrt|constant", "After warm-up (default: linear)"},
       {"dropout", &S::dropout, recipe, "X", "Share of activations to drop (default: by the epochs)", 0, 0.99},
-      {"label-smoothing", &S::label_smoothing, recipe, "X", "Share spread over all tokens (default: 0.1)", 0, 0.99},
-      {"weight-decay", &S::weight_decay, recipe, "X", "Decoupled, as in AdamW (default: 0.01)"},
+      {"label-smoothing", &S::label_smoothing, recipe, "X",
+       "Share spread over all tokens (default: 0.1, or 0 for --text)", 0, 0.99},
+      {"weight-decay", &S::weight_decay, recipe, "X", "Decoupled, as in AdamW (default: 0.01, or 0.1 for --text)"},
       {"clip-norm", &S::clip_norm, recipe, "X", "Greatest gradient norm; 0 for no clipping (default: 1)"},
       {"beta1", &S::beta1, recipe, "X", "Adam's decay of the mean gradient (default: 0.9)", 0, below_one},
       {"beta2", &S::beta2, recipe, "X", "Adam's decay of the mean square (default: 0.98)", 0, below_one},
@@ -100,13 +111,14 @@ std::vector<SettingInfo> output_settings() {
       {"resume", &S::resume, call, "", "Go on from the folder's checkpoint, if it has one"},
       {"config", &S::config, call, "FILE", "Settings as JSON, such as a model's settings.json; flags win"},
       {"keep", &S::keep, identity, "bleu|exact|loss|last",
-       "Keep the best model by this score, or the last (default: bleu, or exact for labels)"},
+       "Keep the best model by this score, or the last (default: bleu, exact for labels, loss for --text)"},
       {"bleu-tokenize", &S::bleu_tokenize, identity, "13a|none|char|zh|intl",
        "Words for validation BLEU (default: 13a, or char for targets with few spaces)"},
       {"valid-every", &S::valid_every, recipe, "N", "Steps between validations (default: by their cost)", 1},
       {"save-every", &S::save_every, recipe, "N", "Steps between checkpoints (default: by their cost)", 1},
       {"log-every", &S::log_every, recipe, "N", "Steps between lines of log.jsonl (default: by budget)", 1},
-      {"samples", &S::samples, recipe, "N", "Translations to show at each validation (default: 2)", 0, 1000},
+      {"samples", &S::samples, recipe, "N", "Samples to show at each validation (default: 2, or 1 for --text)", 0,
+       1000},
   };
 }
 

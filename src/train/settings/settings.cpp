@@ -1,6 +1,6 @@
 #include "train/settings/settings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
@@ -34,6 +34,10 @@ void read_value(std::string& value, const SettingInfo& info, std::string_view te
   value = text;
 }
 
+void read_value(std::vector<std::string>& values, const SettingInfo& info, std::string_view text) {
+  read_value(values.emplace_back(), info, text);
+}
+
 void read_value(bool& value, const SettingInfo& info, std::string_view text) {
   if (text != "true" && text != "false") refuse_value(info.name, "true or false", text);
   value = text == "true";
@@ -61,6 +65,12 @@ Json to_setting_json(const SettingInfo& info, const std::string& text) {
   return url;
 }
 
+Json to_setting_json(const SettingInfo& info, const std::vector<std::string>& texts) {
+  Json list = Json::array();
+  for (const std::string& text : texts) list.push_back(to_setting_json(info, text));
+  return list;
+}
+
 /// As it would follow its flag.
 std::string as_typed(const SettingInfo& info, const Json& value) {
   if (value.is_number_float() && std::trunc(value.get<double>()) == value)
@@ -85,7 +95,9 @@ void assign_key(TrainSettings& settings, std::string key, const Json& value) {
     if (info.name == "config") return;
     names.emplace_back(info.name);
     if (info.name != key || value.is_null()) return;
-    assign(settings, info, as_typed(info, value));
+    if (value.is_array() && !info.is_list())
+      throw UsageError(fmt::format("'{}' takes one value, and never a list", key));
+    for (const Json& each : value) assign(settings, info, as_typed(info, each));
   });
   if (std::ranges::find(names, key) != names.end()) return;
   const std::string hint = suggestion(key, names);
@@ -104,10 +116,14 @@ void spell_out(TrainSettings& settings) {
     suggest(settings.decoder_layers, *settings.layers);
   }
   if (settings.preset) suggest_sizes(settings, preset(*settings.preset));
+  const auto make_absolute = [](std::string& path) {
+    if (std::error_code unreadable; std::filesystem::exists(path, unreadable)) path = std::filesystem::absolute(path);
+  };
+  for (TrainSettings::List* paths : {&settings.text, &settings.valid_text})
+    if (*paths) std::ranges::for_each(**paths, make_absolute);
   for (TrainSettings::Text* path : {&settings.source, &settings.target, &settings.data, &settings.valid_source,
                                     &settings.valid_target, &settings.valid_data, &settings.init}) {
-    std::error_code unreadable;
-    if (*path && std::filesystem::exists(**path, unreadable)) *path = std::filesystem::absolute(**path).string();
+    if (*path) make_absolute(**path);
   }
 }
 
@@ -121,17 +137,34 @@ void check_files(const TrainSettings::Text& source, const TrainSettings::Text& t
   }
 }
 
+void refuse_any_of(const TrainSettings& settings, std::initializer_list<std::string_view> names, std::string_view why) {
+  for_each_setting([&](const SettingInfo& info, auto member) {
+    if (settings.*member && std::ranges::count(names, info.name) > 0)
+      throw UsageError(fmt::format("--{} {}", info.name, why));
+  });
+}
+
+void check_budget(const TrainSettings& settings) {
+  if (int{settings.steps.has_value()} + int{settings.epochs.has_value()} + int{settings.minutes.has_value()} > 1) {
+    throw UsageError("give just one of --steps, --epochs and --minutes");
+  }
+}
+
 }  // namespace
 
 void assign(TrainSettings& settings, const SettingInfo& info, std::string_view text) {
-  std::visit([&](auto member) { read_value((settings.*member).emplace(), info, text); }, info.member);
+  std::visit(
+      [&](auto member) {
+        read_value(settings.*member ? *(settings.*member) : (settings.*member).emplace(), info, text);
+      },
+      info.member);
 }
 
 TrainSettings parse_settings(std::string_view json, std::string_view origin) {
   const auto flat = [](int depth, Json::parse_event_t event, const Json&) {
-    const bool nests = event == Json::parse_event_t::array_start || event == Json::parse_event_t::object_start;
-    if (depth > 0 && nests)
-      throw UsageError("a setting is a string, a number, true or false, and never a list or an object");
+    if ((depth > 0 && event == Json::parse_event_t::object_start) ||
+        (depth > 1 && event == Json::parse_event_t::array_start))
+      throw UsageError("a setting is a string, a number, true, false or a list of files, and never an object");
     return true;
   };
   try {
@@ -163,6 +196,7 @@ TrainSettings with_config_file(TrainSettings flags) {
   if (flags.config) {
     TrainSettings file = parse_settings(read_file(*flags.config, 1 << 20), *flags.config);
     spell_out(file);
+    if (file.text || flags.text) keep_to_decoder(file), keep_to_decoder(flags);
     inherit(flags, std::move(file));
   }
   return flags;
@@ -178,7 +212,8 @@ void inherit(TrainSettings& settings, TrainSettings earlier) {
   if (settings.valid_source || settings.valid_target) earlier.valid_data.reset();
   if (settings.valid_data) earlier.valid_source = earlier.valid_target = std::nullopt;
   if (settings.source || settings.data) earlier.demo.reset();
-  if (!settings.data && !earlier.data && !settings.valid_data && !earlier.valid_data) earlier.columns.reset();
+  if (!settings.text && !earlier.text && !settings.data && !earlier.data && !settings.valid_data && !earlier.valid_data)
+    earlier.columns.reset();
   for_each_setting([&](const SettingInfo&, auto member) {
     if (!(settings.*member)) std::swap(settings.*member, earlier.*member);
   });
@@ -197,7 +232,26 @@ std::vector<std::string> changes(const TrainSettings& settings, const TrainSetti
   return found;
 }
 
-void check_complete(const TrainSettings& settings) {
+void keep_to_decoder(TrainSettings& settings) {
+  if (settings.source_tokenizer == settings.target_tokenizer) settings.source_tokenizer.reset();
+  if (settings.layers || settings.preset) settings.encoder_layers.reset();
+}
+
+void check_for_text(TrainSettings& settings) {
+  keep_to_decoder(settings);
+  refuse_any_of(settings, {"max-length"}, "is for translation; a language model has a --context");
+  refuse_any_of(settings,
+                {"source", "target", "data", "prefix", "valid-source", "valid-target", "valid-data", "demo",
+                 "source-tokenizer", "vocab-sample", "min-frequency", "vocab-from-valid", "separate-vocab",
+                 "encoder-layers", "norm", "activation", "separate-embeddings", "bleu-tokenize"},
+                "is for translation, and does not go with --text");
+  if (settings.keep == "bleu" || settings.keep == "exact") throw UsageError("with --text, --keep is loss or last");
+  if (settings.valid_text) refuse_any_of(settings, {"holdout"}, "does not go with --valid-text");
+  check_budget(settings);
+}
+
+void check_for_pairs(const TrainSettings& settings) {
+  refuse_any_of(settings, {"valid-text", "context", "kv-heads"}, "is for a language model, which needs --text");
   check_files(settings.source, settings.target, settings.data, "");
   check_files(settings.valid_source, settings.valid_target, settings.valid_data, "valid-");
   const bool has_data = settings.source || settings.data;
@@ -208,14 +262,12 @@ void check_complete(const TrainSettings& settings) {
   } else if (!has_data && settings.resume.value_or(false)) {
     throw UsageError("there is no checkpoint in --out to resume; to start afresh, name the data as well");
   } else if (!has_data) {
-    throw UsageError("there is nothing to train on; give --source and --target, or --data, or try --demo");
+    throw UsageError("there is nothing to train on; give --source and --target, or --data, or --text, or try --demo");
   }
   if (settings.columns && !settings.data && !settings.valid_data) {
     throw UsageError("--columns picks from a table; give one with --data");
   }
-  if (int{settings.steps.has_value()} + int{settings.epochs.has_value()} + int{settings.minutes.has_value()} > 1) {
-    throw UsageError("give just one of --steps, --epochs and --minutes");
-  }
+  check_budget(settings);
 }
 
 }  // namespace heed

@@ -18,23 +18,25 @@ struct TrainSettings {
   using Count = std::optional<std::int64_t>;
   using Real = std::optional<double>;
   using Switch = std::optional<bool>;
+  using List = std::optional<std::vector<std::string>>;
 
   Text source, target, data, columns, valid_source, valid_target, valid_data, encoding, prefix, cache;
+  List text, valid_text;
   Switch demo;
-  Count holdout, max_length;
+  Count holdout, max_length, context;
 
   Text tokenizer, source_tokenizer, target_tokenizer;
   Count vocab_size, vocab_sample, min_frequency;
   Switch vocab_from_valid, separate_vocab;
 
   Text init, preset, norm, activation;
-  Count layers, encoder_layers, decoder_layers, width, feed_forward, heads, head_dim;
+  Count layers, encoder_layers, decoder_layers, width, feed_forward, heads, kv_heads, head_dim;
   Switch separate_embeddings, untied_output;
 
   Count steps, epochs, patience, pause_at;
   Real minutes;
 
-  Text schedule, precision;
+  Text optimizer, schedule, precision;
   Count batch_tokens, warmup, average, seed;
   Real learning_rate, dropout, label_smoothing, weight_decay, clip_norm, beta1, beta2;
 
@@ -65,13 +67,16 @@ struct SettingInfo {
   using Member = std::optional<T> TrainSettings::*;
 
   std::string_view name;  ///< the flag without its dashes, and the key in a settings file
-  std::variant<Member<std::string>, Member<std::int64_t>, Member<double>, Member<bool>> member;
+  std::variant<Member<std::string>, Member<std::int64_t>, Member<double>, Member<bool>,
+               Member<std::vector<std::string>>>
+      member;
   Role role;
   std::string_view value;  ///< a placeholder such as `FILE`, or choices such as `pre|post`; empty for a switch
   std::string_view help;
   double least = 0;
   double most = 1e9;
 
+  bool is_list() const { return std::holds_alternative<Member<std::vector<std::string>>>(member); }
   bool has_choices() const { return value.find('|') != std::string_view::npos; }
 };
 
@@ -84,7 +89,7 @@ std::span<const SettingGroup> setting_table();
 
 // All of these throw UsageError for what cannot work.
 
-/// Sets a value as it was typed after its flag.
+/// Sets a value as it was typed after its flag, or adds it to a list.
 void assign(TrainSettings& settings, const SettingInfo& info, std::string_view text);
 
 /// A JSON object with the flags' names as keys. `origin` names it in messages.
@@ -100,7 +105,11 @@ void inherit(TrainSettings& settings, TrainSettings earlier);
 /// Each choice in that role that departs from `earlier`, as "--width was 128 and is now 256".
 std::vector<std::string> changes(const TrainSettings& settings, const TrainSettings& earlier, Role role);
 
-/// Checks that the choices name data, and do not contradict each other.
-void check_complete(const TrainSettings& settings);
+/// A shorthand such as `--layers` stands for both stacks. This takes back what it said of the encoder.
+void keep_to_decoder(TrainSettings& settings);
+
+/// These check that the choices name data, suit the task and do not contradict each other.
+void check_for_pairs(const TrainSettings& settings);
+void check_for_text(TrainSettings& settings);
 
 }  // namespace heed

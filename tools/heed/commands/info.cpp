@@ -27,7 +27,7 @@ std::string grouped(std::int64_t count) {
 
 void print_machine(int threads) {
   const auto machine = describe_machine();
-  row("version", "heed " HEED_VERSION);
+  row("version", "heed " HEED_RELEASE);
   row("instruction set", machine.instruction_set);
   row("BLAS", machine.blas);
   row("threads", std::to_string(threads > 0 ? threads : available_threads()));

@@ -9,7 +9,7 @@
 #include "output.hpp"
 #include "support/option_values.hpp"
 #include "support/printable.hpp"
-#include "tasks/translation/task.hpp"
+#include "tasks/tasks.hpp"
 #include "train/fingerprint.hpp"
 #include "train/trainer.hpp"
 
@@ -18,6 +18,7 @@ namespace {
 
 Option option_for(const SettingInfo& info) {
   Option option{std::string(info.name), std::string(info.help), Takes::text, std::string(info.value)};
+  option.is_repeatable = info.is_list();
   option.lowest = info.least;
   option.highest = info.most;
   if (info.value.empty()) option.takes = Takes::nothing;
@@ -37,7 +38,10 @@ TrainSettings flags_from(const Arguments& arguments) {
   TrainSettings flags;
   for (const SettingGroup& group : setting_table()) {
     for (const SettingInfo& info : group.settings) {
-      if (arguments.has(info.name)) assign(flags, info, arguments.text(info.name));
+      if (!arguments.has(info.name)) continue;
+      for (const std::string& value :
+           info.is_list() ? arguments.all(info.name) : std::vector{arguments.text(info.name)})
+        assign(flags, info, value);
     }
   }
   return flags;
@@ -73,7 +77,7 @@ void print_demo_result(const TrainingOutcome& outcome, const std::string& folder
 
 /// Returns the signal that interrupted it, or 0.
 int lead(const Arguments& arguments, const TrainSettings& settings, Ranks& ranks) {
-  const TrainingOutcome outcome = train(settings, translation_task(), ranks, warn);
+  const TrainingOutcome outcome = train(settings, every_task, ranks, warn);
   if (!outcome.finished) {
     const std::string message = fmt::format("Stopped and saved after step {}. To go on:\n  {}\n", outcome.step,
                                             resuming_command(arguments, ranks.size()));
@@ -93,10 +97,10 @@ void run_train(const Arguments& arguments) {
   {
     const ProcessGroup group(std::filesystem::path(HEED_MODULE_DIR).lexically_relative(HEED_TOOL_DIR));
     const auto call =
-        Fingerprint().add(HEED_VERSION, settings_json(flags), flags.out.value_or(""), flags.config.value_or(""));
+        Fingerprint().add(HEED_RELEASE, settings_json(flags), flags.out.value_or(""), flags.config.value_or(""));
     try {
       Ranks ranks(group, arguments.threads(), call.value());
-      if (group.rank() != 0) return ranks.follow(translation_task().make_objective);
+      if (group.rank() != 0) return ranks.follow(every_task.make_objective);
       signal = lead(arguments, with_config_file(flags), ranks);
     } catch (...) {
       failure = std::current_exception();  // the other ranks have been told to leave, so the job ends in good order
@@ -112,15 +116,17 @@ void run_train(const Arguments& arguments) {
 Command train_command() {
   Command command{
       .name = "train",
-      .summary = "Train a model on parallel text",
-      .usage = {"--demo --out DIR", "--source F --target F [--valid-source F --valid-target F] --out DIR",
+      .summary = "Train a language model on text, or a translator on parallel text",
+      .usage = {"--demo --out DIR", "--text F [--text F ...] [--valid-text F] --out DIR",
+                "--source F --target F [--valid-source F --valid-target F] --out DIR",
                 "--data F [--valid-data F] [--columns A,B] --out DIR"},
       .description =
           "Learns a vocabulary and a Transformer, and saves the best model in DIR. Whatever is not given "
           "is chosen to suit the data and the budget, and recorded in DIR/settings.json. Ctrl-C saves "
           "and stops; the same command with --resume goes on. Under mpirun, the ranks share each update.",
       .examples = {{"See it work, with no files", "heed train --demo --out demo"},
-                   {"Train for ten minutes", "heed train --source train.en --target train.de --minutes 10 --out en-de"},
+                   {"A language model in three minutes", "heed train --text shakespeare.txt --minutes 3 --out bard"},
+                   {"A translator in ten", "heed train --source train.en --target train.de --minutes 10 --out en-de"},
                    {"Take two columns of a table",
                     "heed train --data phrases.csv --columns english,french --out en-fr"},
                    {"Fine-tune a model", "heed train --init en-de --data legal.tsv --epochs 3 --out en-de-legal"},

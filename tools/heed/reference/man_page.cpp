@@ -54,7 +54,7 @@ std::string roff(const Definitions& definitions) {
 
 std::string as_man_page(const Page& page) {
   std::string out = fmt::format(".TH HEED 1 \"\" \"heed {}\" \"User Commands\"\n.nh\n.ad l\n.SH NAME\nheed \\- {}\n",
-                                HEED_VERSION, roff_text(purpose));
+                                HEED_RELEASE, roff_text(purpose));
   for (const auto& block : page) out += std::visit([](const auto& content) { return roff(content); }, block);
   return out;
 }

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "tasks/translation/corpus/random.hpp"
+#include "tasks/random.hpp"
 
 namespace heed {
 namespace {

@@ -5,7 +5,7 @@
 #include <array>
 #include <unordered_set>
 
-#include "tasks/translation/corpus/random.hpp"
+#include "tasks/random.hpp"
 
 namespace heed {
 namespace {

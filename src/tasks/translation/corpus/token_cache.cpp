@@ -20,13 +20,6 @@ namespace fs = std::filesystem;
 constexpr std::size_t fewest_cached_pairs = 100'000;
 constexpr std::string_view token_extension = ".heed-tokens";
 
-fs::path user_cache() {
-  if (const fs::path caches = environment("XDG_CACHE_HOME"); !caches.empty()) return caches / "heed";
-  const std::string home = environment("HOME");
-  if (home.empty()) throw Error("HOME is not set");
-  return fs::path(home) / ".cache/heed";
-}
-
 TokenFileKey key_for(const TrainingPairs& pairs, const Tokenizing& how) {
   Fingerprint fingerprint;
   fingerprint.add(pairs.fingerprint, how.max_length, how.prefix);

@@ -12,9 +12,9 @@
 #include <heed/error.hpp>
 
 #include "support/utf8.hpp"
+#include "tasks/random.hpp"
 #include "tasks/translation/corpus/demo.hpp"
 #include "tasks/translation/corpus/misalignment.hpp"
-#include "tasks/translation/corpus/random.hpp"
 #include "tasks/translation/defaults.hpp"
 #include "text/words.hpp"
 #include "train/fingerprint.hpp"

@@ -1,0 +1,176 @@
+// Generate, score, predict and look at attention with a model of one stack: a decoder or an encoder.
+#pragma once
+
+#include <heed/tokenizer.hpp>
+#include <heed/translator.hpp>
+
+namespace heed {
+
+/// What is left unset comes from the model's own settings, and failing that is as stated here.
+struct GenerateOptions {
+  /// Lengths count new tokens. The end token is not chosen before `min_length`.
+  int max_length = 256;
+  int min_length = 0;
+  /// 0 always takes the likeliest token. Default 0.8.
+  std::optional<float> temperature{};
+  /// Draw among this many likeliest tokens. Default 0, for all.
+  std::optional<int> top_k{};
+  /// Draw among the fewest likeliest tokens whose probabilities add up to this. Default 1.
+  std::optional<float> top_p{};
+  /// Draw among the tokens that are at least this share as likely as the likeliest.
+  float min_p = 0;
+  /// Divides the logit of a token that is in the text already, or multiplies a negative one. Default 1.
+  std::optional<float> repetition_penalty{};
+  /// A continuation ends before any of these.
+  std::vector<std::string> stop{};
+  /// Continuations of each prompt.
+  int samples = 1;
+  /// Draws depend on the seed, the prompt's number and the sample's. The call's first prompt has number `first_prompt`.
+  std::uint64_t seed = 1;
+  std::uint64_t first_prompt = 0;
+  /// Gets the text of result `index` as it comes, in whole characters, on the calling thread. It must not call the
+  /// model.
+  std::function<void(std::size_t index, std::string_view text)> on_text{};
+};
+
+struct Continuation {
+  enum class Finish { length, end_token, stop_string };
+  std::string text;
+  /// Without the end token. With a stop string, they go on to the token that completed it.
+  std::vector<Token> ids;
+  Finish finish = Finish::length;
+  std::vector<std::string> warnings;
+};
+
+struct ScoredToken {
+  /// A token's own text, with the bytes of a partial character as `\xNN`; or the name of a class.
+  std::string text;
+  Token id = 0;
+  double log_probability = 0;
+};
+
+struct TextScore {
+  /// The natural logarithm of the probability of all tokens but the first, which nothing predicts.
+  double log_probability = 0;
+  /// The first has a `log_probability` of 0.
+  std::vector<ScoredToken> tokens;
+};
+
+struct PerplexityOptions {
+  /// Tokens in a window; 0 means the model's context, or 2,048 if that is less.
+  int context = 0;
+  /// From the start of one window to the next; 0 means `context`. Each token is predicted once.
+  int stride = 0;
+  /// Told now and then, on the calling thread, what share is done.
+  std::function<void(double)> on_progress{};
+};
+
+struct Perplexity {
+  double loss = 0;  ///< in nats for each predicted token
+  double perplexity = 0;
+  double bits_per_byte = 0;
+  std::int64_t tokens = 0;  ///< that were predicted
+};
+
+struct Prediction {
+  /// Of the token at which it was made.
+  int position = 0;
+  /// Best first.
+  std::vector<ScoredToken> top;
+};
+
+struct Predictions {
+  std::vector<std::string> tokens;
+  std::vector<Token> ids;
+  /// One for the next token, for each mask, for the text's class or for each token's.
+  std::vector<Prediction> predictions;
+};
+
+/// A text, and for an encoder perhaps a second one.
+struct TextOrPair {
+  TextOrPair(std::string_view first, std::optional<std::string_view> second = {}) : text(first), pair(second) {}
+  TextOrPair(const std::string& first) : text(first) {}
+  TextOrPair(const char* first) : text(first) {}
+
+  std::string text;
+  std::optional<std::string> pair;
+};
+
+namespace detail {
+struct LoadedTextModel;
+struct ChatState;
+}  // namespace detail
+
+/// A handle on a loaded decoder or encoder: copies share it, and any number of threads may call at once. Text is UTF-8,
+/// and gets the special tokens that the model's tokenizer adds. Options that cannot work throw UsageError, and other
+/// faults Error. <heed/pretrained.hpp> gives the typed model behind it.
+class TextModel {
+ public:
+  /// `model` is a heed or Hugging Face folder, or the hub name of a model that has been pulled.
+  explicit TextModel(const std::string& model, const LoadOptions& options = {});
+  explicit TextModel(std::shared_ptr<const detail::LoadedTextModel> model) : model_(std::move(model)) {}
+
+  /// The text must fit the context.
+  Predictions predict(const TextOrPair& input, int top = 5) const;
+  /// Many texts in one call run faster than one by one.
+  std::vector<Predictions> predict(std::span<const TextOrPair> inputs, int top = 5) const;
+
+  /// Fills `source`, and `decoder` or `encoder`; query `i` is the position of `source[i]`. Of the options it reads
+  /// `norms` and `layers`. The text must fit the context.
+  AttentionMaps attention(const TextOrPair& input, const AttendOptions& options = {}) const;
+
+  /// The ids that the model is given for a text.
+  std::vector<Token> encode(const TextOrPair& input) const;
+
+  /// Switches heads off, for this handle and its later copies.
+  void ablate(std::vector<HeadId> heads);
+
+  /// `decoder` or `encoder`.
+  AttentionKind kind() const;
+  int layers() const;
+  /// In each layer.
+  int heads() const;
+  /// The most tokens that it reads at once.
+  int context() const;
+
+ protected:
+  friend struct detail::LoadedTextModel;
+  std::shared_ptr<const detail::LoadedTextModel> model_;
+  std::vector<HeadId> ablated_;
+};
+
+/// A decoder, such as GPT-2, Llama, or what `heed train --text` makes.
+class LanguageModel : public TextModel {
+ public:
+  explicit LanguageModel(const std::string& model, const LoadOptions& options = {});
+  /// Throws UsageError for an encoder.
+  explicit LanguageModel(const TextModel& model);
+
+  /// `samples` results for each prompt, in order. Once the context is full, it goes on from the last three quarters.
+  std::vector<Continuation> generate(std::span<const std::string> prompts, const GenerateOptions& options = {}) const;
+  /// The first sample.
+  Continuation generate(std::string_view prompt, const GenerateOptions& options = {}) const;
+
+  /// A text that is longer than the context is read in windows that overlap by half.
+  TextScore score(std::string_view text) const;
+
+  /// Each document is read apart from the others, and text that spells a special token is ordinary text.
+  Perplexity perplexity(std::span<const std::string> documents, const PerplexityOptions& options = {}) const;
+};
+
+/// A conversation in the model's own chat template. It keeps its keys and values from turn to turn.
+class Chat {
+ public:
+  /// Throws Error if the model has no template, or one that heed cannot render.
+  explicit Chat(const LanguageModel& model, const std::optional<std::string>& system = {});
+  Chat(Chat&&) noexcept;
+  Chat& operator=(Chat&&) noexcept;
+  ~Chat();
+
+  Continuation reply(std::string_view message, const GenerateOptions& options = {});
+
+ private:
+  std::unique_ptr<detail::ChatState> state_;
+};
+
+}  // namespace heed

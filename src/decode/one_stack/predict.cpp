@@ -1,0 +1,106 @@
+// One pass over a text, for what the model predicts or attends to.
+#include <fmt/core.h>
+
+#include "decode/one_stack/loaded_text_model.hpp"
+#include "decode/probes.hpp"
+#include "support/limits.hpp"
+#include "text/words.hpp"
+
+namespace heed {
+namespace {
+
+std::vector<int> predicted_positions(const detail::LoadedTextModel& model, const Encoding& text) {
+  const int length = static_cast<int>(text.ids.size());
+  if (model.decoder) return {length - 1};
+  const EncoderHead head = model.config.head;
+  if (head == EncoderHead::none)
+    throw UsageError(model.name + " is an encoder without a head, so it predicts nothing; use `heed attend`");
+  if (head != EncoderHead::masked_tokens && head != EncoderHead::token_classes) return {0};
+  const std::optional<Token> mask = model.tokenizer->named().mask;
+  std::vector<int> positions;
+  for (int i = 0; i < length; ++i) {
+    if (head == EncoderHead::masked_tokens ? text.ids[i] == mask : text.sequence_ids[i] >= 0) positions.push_back(i);
+  }
+  if (!positions.empty() || head == EncoderHead::token_classes) return positions;
+  throw UsageError(fmt::format("the text has no mask to fill; write {} in place of a word",
+                               mask ? model.tokenizer->spelling(*mask) : "the mask token"));
+}
+
+/// Gives each token the white-space word in which it ends, counted through both texts.
+std::vector<AttendedToken> attended_tokens(const PipelineTokenizer& tokenizer, const Encoding& encoding,
+                                           std::string_view text, std::size_t pair_start) {
+  const std::vector<std::string_view> words = split_words(text);
+  std::vector<AttendedToken> tokens;
+  for (std::size_t i = 0, word = 0; i < encoding.ids.size(); ++i) {
+    const std::size_t end = encoding.offsets[i].second + (encoding.sequence_ids[i] == 1 ? pair_start : 0);
+    const bool added = encoding.sequence_ids[i] < 0;
+    while (!added && word + 1 < words.size() && static_cast<std::size_t>(words[word + 1].data() - text.data()) < end)
+      ++word;
+    tokens.push_back({tokenizer.token_text(encoding.ids[i]), added ? -1 : static_cast<int>(word), encoding.ids[i]});
+  }
+  return tokens;
+}
+
+}  // namespace
+
+Predictions TextModel::predict(const TextOrPair& input, int top) const { return predict({&input, 1}, top).front(); }
+
+std::vector<Predictions> TextModel::predict(std::span<const TextOrPair> inputs, int top) const {
+  using namespace axes;
+  require_range("the number of predictions", top, 1, 1e9);
+  std::vector<std::size_t> order(inputs.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::vector<Encoding> texts(inputs.size());
+  model_->parallel_for_small(inputs.size(),
+                             [&](std::size_t i) { texts[i] = model_->encode_at_most(inputs[i], context()); });
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return texts[i].ids.size(); });
+  std::vector<std::span<const std::size_t>> batches;
+  for (std::span<const std::size_t> rest = order; !rest.empty(); rest = rest.subspan(batches.back().size()))
+    batches.push_back(
+        rest.first(std::clamp<std::size_t>(limits::pass_tokens / texts[rest.front()].ids.size(), 1, rest.size())));
+
+  std::vector<Predictions> results(inputs.size());
+  model_->parallel_for(batches.size(), [&](std::size_t number) {
+    std::vector<Encoding> rows;
+    std::vector<Prediction*> open;
+    std::vector<Index> positions;
+    const Index length = std::ssize(texts[batches[number].front()].ids);
+    for (const std::size_t i : batches[number]) {
+      Predictions& result = results[i];
+      result.ids = texts[i].ids;
+      for (const Token id : result.ids) result.tokens.push_back(model_->tokenizer->token_text(id));
+      for (const int position : predicted_positions(*model_, texts[i])) result.predictions.push_back({position, {}});
+      for (Prediction& prediction : result.predictions) {
+        open.push_back(&prediction);
+        positions.push_back(std::ssize(rows) * length + prediction.position);
+      }
+      rows.push_back(std::move(texts[i]));
+    }
+    auto probes = detail::LoadedTextModel::probes_of(*this);
+    const auto states = rename<"(batch seq) -> position">(
+        rearrange<"batch seq model -> (batch seq) model">(model_->states(rows, {.probes = &probes})));
+    const auto wanted = Tensor<Index, Batch, Seq>::from(positions, Batch(positions.size()), Seq(1));
+    const auto logits = model_->logits(select<Axis<"position">>(states, wanted)).value();
+    for (Index i = 0; i < std::ssize(open); ++i) open[i]->top = model_->top(logits.at<Batch, Seq>(i, 0), top);
+  });
+  return results;
+}
+
+AttentionMaps TextModel::attention(const TextOrPair& input, const AttendOptions& options) const {
+  const Encoding encoding = model_->encode_at_most(input, std::min(context(), limits::attended_positions));
+  AttentionMaps maps;
+  maps.source_text = input.pair ? input.text + ' ' + *input.pair : input.text;
+  maps.source = attended_tokens(*model_->tokenizer, encoding, maps.source_text, input.text.size() + 1);
+  std::vector<LayerAttention>& recorded = model_->decoder ? maps.decoder : maps.encoder;
+  recorded.resize(layers());
+  auto probes = detail::LoadedTextModel::probes_of(*this);
+  for (int layer = 0; layer < layers(); ++layer) {
+    if (options.layers && !options.layers(kind(), layer)) continue;
+    auto& record = probes[layer].self_attention.record = nn::AttentionRecord<float>{.with_values = options.norms};
+    probes[layer].residual_post = [&, layer](auto&) { recorded[layer] = summarise(*std::exchange(record, {})); };
+  }
+  model_->parallel_for(1, [&](std::size_t) { model_->states({&encoding, 1}, {.probes = &probes}); });
+  return maps;
+}
+
+}  // namespace heed

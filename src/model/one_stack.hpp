@@ -1,0 +1,35 @@
+// The public decoder and encoder, compiled once for the library, and the heads that published encoders come with.
+#pragma once
+
+#include <heed/models.hpp>
+
+#include "model/config.hpp"
+
+extern template class heed::models::Decoder<heed::axes::Seq, float>;
+extern template class heed::models::Encoder<heed::axes::Seq, float>;
+
+namespace heed::model {
+
+using namespace axes;
+using namespace models;
+
+/// Tokens, or a classifier's classes.
+using Logits = Var<float, Batch, Seq, Vocab>;
+
+class EncoderWithHead {
+ public:
+  EncoderWithHead(const nn::Scope<float>& scope, const ModelConfig& config);
+
+  const Encoder<>& encoder() const { return encoder_; }
+  /// For each position of `states`; a whole text's class is that of its first. The model must have a head.
+  Logits logits(const States<Seq>& states) const;
+
+ private:
+  EncoderHead head_;
+  Encoder<> encoder_;
+  std::optional<nn::Linear<Model, Model>> dense_;
+  std::optional<nn::LayerNorm<Model>> norm_;
+  std::optional<nn::OutputLayer<Model, Vocab>> output_;
+};
+
+}  // namespace heed::model

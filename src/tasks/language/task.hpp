@@ -1,0 +1,14 @@
+// Language modelling as a task for the training loop.
+#pragma once
+
+#include "train/task.hpp"
+
+namespace heed {
+
+std::unique_ptr<Task> make_language_task(const RunContext& run);
+
+std::unique_ptr<Objective> make_language_objective(const ModelConfig& config, const LearnerSettings& settings,
+                                                   const Runtime& runtime, nn::Parameters<float>& parameters,
+                                                   const ProcessGroup* group);
+
+}  // namespace heed

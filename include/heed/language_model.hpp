@@ -132,6 +132,8 @@ class TextModel {
   int heads() const;
   /// The most tokens that it reads at once.
   int context() const;
+  /// About settings in the model's files that would change its text, and that heed does not apply.
+  const std::vector<std::string>& warnings() const;
 
  protected:
   friend struct detail::LoadedTextModel;
@@ -153,6 +155,7 @@ class LanguageModel : public TextModel {
 
   /// A text that is longer than the context is read in windows that overlap by half.
   TextScore score(std::string_view text) const;
+  std::vector<TextScore> score(std::span<const std::string> texts) const;
 
   /// Each document is read apart from the others, and text that spells a special token is ordinary text.
   Perplexity perplexity(std::span<const std::string> documents, const PerplexityOptions& options = {}) const;

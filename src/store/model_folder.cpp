@@ -127,14 +127,18 @@ fs::path locate(std::string_view name) {
       name));
 }
 
-StoredModel open_unchecked(std::string_view folder_or_name) {
-  const fs::path folder = locate(folder_or_name);
+JsonObject read_config(const fs::path& folder) {
   const fs::path config_file = folder / "config.json";
   std::error_code error;
   if (!fs::exists(config_file, error) && !error) {
     throw Error(fmt::format("{}: the file is missing, so this folder holds no saved model", config_file.string()));
   }
-  const JsonObject json = JsonObject::read(config_file);
+  return JsonObject::read(config_file);
+}
+
+StoredModel open_unchecked(std::string_view folder_or_name) {
+  const fs::path folder = locate(folder_or_name), config_file = folder / "config.json";
+  const JsonObject json = read_config(folder);
   if (json.has("format_version")) return open_heed(folder, json);
 
   const Architecture& architecture = *with_context(config_file, [&] { return &architecture_of(json); });
@@ -162,6 +166,14 @@ StoredModel open_model(std::string_view folder_or_name) {
     };
   }
   return model;
+}
+
+Family model_family(std::string_view folder_or_name) {
+  const fs::path folder = locate(folder_or_name);
+  const JsonObject json = read_config(folder);
+  return with_context(folder / "config.json", [&] {
+    return (json.has("format_version") ? parse_config(json).config : architecture_of(json).read_config(json)).family;
+  });
 }
 
 void require_family(const ModelConfig& config, std::initializer_list<Family> suited, std::string_view name) {

@@ -14,6 +14,9 @@ namespace heed {
 /// reading a weight that is damaged or not finite.
 StoredModel open_model(std::string_view folder_or_name);
 
+/// From its config.json alone.
+Family model_family(std::string_view folder_or_name);
+
 /// Throws UsageError, saying what the model called `name` is good for, unless it is of a suited family.
 void require_family(const ModelConfig& config, std::initializer_list<Family> suited, std::string_view name);
 

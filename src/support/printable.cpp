@@ -55,6 +55,13 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
+std::string printable_lines(std::string_view text) {
+  std::string shown;
+  for (std::size_t end = 0; (end = text.find_first_of("\n\t")) != std::string_view::npos; text.remove_prefix(end + 1))
+    shown += printable(text.substr(0, end)) + text[end];
+  return shown + printable(text);
+}
+
 std::vector<std::string_view> graphemes(std::string_view text) {
   std::vector<std::string_view> clusters;
   utf8proc_int32_t state = 0;

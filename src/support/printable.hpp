@@ -11,6 +11,9 @@ namespace heed {
 /// too), direction overrides and bytes that are not UTF-8 are spelled out, as `\x1b` or `\u202e`.
 std::string printable(std::string_view text);
 
+/// The same, but line ends and tabs stay.
+std::string printable_lines(std::string_view text);
+
 /// What a reader takes for single characters (Unicode's grapheme clusters), as views into `text`.
 std::vector<std::string_view> graphemes(std::string_view text);
 

@@ -52,6 +52,11 @@ std::string output_extension(const Arguments& arguments) {
   return extension;
 }
 
+bool wants_json(const Arguments& arguments) {
+  if (arguments.has("format")) return arguments.text("format") == "json";
+  return output_extension(arguments) == ".json" || output_extension(arguments) == ".jsonl";
+}
+
 Destination::Destination(const Arguments& arguments) {
   const std::string name = arguments.optional_text("output").value_or("-");
   if (name == "-" || name == "/dev/stdout") return;

@@ -14,6 +14,9 @@ namespace heed::cli {
 /// The extension of `--output` in lower case, with its dot. Empty if there is none.
 std::string output_extension(const Arguments& arguments);
 
+/// `--format`, or else whether `--output` is named for JSON.
+bool wants_json(const Arguments& arguments);
+
 /// Stdout, a device or a pipe, which get the text as it comes; or a file, which appears whole on `commit`. Ctrl-C
 /// leaves no part of a file behind. A process has one at a time.
 class Destination {

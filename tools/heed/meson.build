@@ -4,6 +4,7 @@ commands = [
   'train',
 
   # Running one
+  'generate',
   'translate',
   'score',
 
@@ -12,7 +13,7 @@ commands = [
   'align',
   'heads',
 
-  # Judging translations
+  # Judging one
   'eval',
 
   # Managing models

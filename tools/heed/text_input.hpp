@@ -12,6 +12,7 @@ namespace heed::cli {
 
 Option input_option();
 Option encoding_option();
+Option whole_option();
 
 /// `--encoding`, with warnings going to stderr.
 ReadOptions read_options(const Arguments& arguments);
@@ -19,14 +20,21 @@ ReadOptions read_options(const Arguments& arguments);
 /// Takes blank lines off the end while there are more than `wanted` lines.
 void drop_blank_surplus(std::vector<std::string>& lines, std::size_t wanted);
 
-/// The lines of the operands, or else of `--input`, or else of stdin. The command declares both options above.
+/// What becomes of an operand with line breaks.
+enum class Operands { by_line, whole };
+
+/// The lines of the operands, or else of `--input`, or else of stdin. The command declares `--input` and `--encoding`.
+/// With `--whole`, all of the input is one text.
 class TextInput {
  public:
   /// Throws UsageError if there are both operands and `--input`.
-  explicit TextInput(const Arguments& arguments);
+  explicit TextInput(const Arguments& arguments, Operands operands = Operands::by_line);
 
   /// False at the end.
   bool next(std::string& line);
+  /// Waits for one line, and then takes up to `most` or a megabyte of what is there already, so that a line that comes
+  /// alone is answered at once. It prompts a person who types. Empty at the end.
+  std::vector<std::string> next_window(std::size_t most);
   /// Whether `next` would return without waiting for input.
   bool ready();
   /// Whether a person is typing the lines at a terminal.

@@ -8,6 +8,7 @@
 #include "decode/one_stack/loaded_text_model.hpp"
 #include "decode/search.hpp"
 #include "support/limits.hpp"
+// #include "text/chat/chat_template.hpp"
 
 namespace heed {
 namespace {
@@ -229,6 +230,47 @@ std::vector<Continuation> LanguageModel::generate(std::span<const std::string> p
 
 Continuation LanguageModel::generate(std::string_view prompt, const GenerateOptions& options) const {
   return generate(std::array{std::string(prompt)}, options).front();
+}
+
+struct ChatMessage {
+  std::string role, content;
+};
+inline std::string render_chat(const PipelineTokenizer&, std::span<const ChatMessage>, bool) {
+  throw Error("heed cannot render this chat template");
+}
+
+struct detail::ChatState {
+  LanguageModel model;
+  CachedDecoder decoder{model};
+  std::vector<ChatMessage> messages{};
+};
+
+Chat::Chat(const LanguageModel& model, const std::optional<std::string>& system)
+    : state_(new detail::ChatState{model}) {
+  if (system) state_->messages.push_back({"system", *system});
+  std::vector<ChatMessage> trial = state_->messages;
+  trial.push_back({"user", "?"});
+  const LoadedTextModel& loaded = LoadedTextModel::of(model);
+  with_context(loaded.name, [&] { return render_chat(*loaded.tokenizer, trial, true); });
+}
+Chat::Chat(Chat&&) noexcept = default;
+Chat& Chat::operator=(Chat&&) noexcept = default;
+Chat::~Chat() = default;
+
+Continuation Chat::reply(std::string_view message, const GenerateOptions& options) {
+  const LoadedTextModel& model = LoadedTextModel::of(state_->model);
+  check(options, model);
+  std::vector<ChatMessage> messages = state_->messages;
+  messages.push_back({"user", std::string(message)});
+  const Tokens prompt =
+      model.tokenizer->encode_text(render_chat(*model.tokenizer, messages, true), {.add_special = false}).ids;
+  if (prompt.empty()) throw Error("the model's chat template gives no text");
+  Continuation result;
+  warn_if_cut(prompt, state_->model.context(), result);
+  model.parallel_for(1, [&](std::size_t) { state_->decoder.run({Row(model, options, prompt, 0, result)}); });
+  messages.push_back({"assistant", result.text});
+  state_->messages = std::move(messages);
+  return result;
 }
 
 }  // namespace heed

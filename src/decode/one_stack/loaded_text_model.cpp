@@ -44,6 +44,7 @@ AttentionKind TextModel::kind() const { return model_->decoder ? AttentionKind::
 int TextModel::layers() const { return model_->config.layers; }
 int TextModel::heads() const { return model_->config.heads; }
 int TextModel::context() const { return model_->config.max_positions; }
+const std::vector<std::string>& TextModel::warnings() const { return model_->warnings; }
 std::vector<Token> TextModel::encode(const TextOrPair& input) const { return model_->encode(input).ids; }
 
 void TextModel::ablate(std::vector<HeadId> heads) {
@@ -74,6 +75,7 @@ LoadedTextModel::LoadedTextModel(const StoredModel& model, Precision precision, 
       config(model.config),
       sampling(model.sampling),
       labels(model.labels),
+      warnings(model.warnings),
       tokenizer(std::dynamic_pointer_cast<const PipelineTokenizer>(model.target_tokenizer)) {
   PreparedWeights prepared(config, model.weights, precision, *pool);
   if (config.family == Family::decoder) {

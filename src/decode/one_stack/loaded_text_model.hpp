@@ -34,7 +34,7 @@ struct LoadedTextModel : Workers {
   std::string name;  ///< for messages
   ModelConfig config;
   SamplingDefaults sampling;
-  std::vector<std::string> labels;
+  std::vector<std::string> labels, warnings;
   std::shared_ptr<const PipelineTokenizer> tokenizer;
   /// It has one of the two.
   std::optional<models::Decoder<>> decoder;

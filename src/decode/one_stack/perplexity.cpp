@@ -66,18 +66,25 @@ int usual_context(const TextModel& model) { return std::min(model.context(), 204
 
 }  // namespace
 
-TextScore LanguageModel::score(std::string_view text) const {
-  const Tokens ids = encode(text);
-  std::vector<float> scores(ids.size());
+TextScore LanguageModel::score(std::string_view text) const { return score(std::array{std::string(text)}).front(); }
+
+std::vector<TextScore> LanguageModel::score(std::span<const std::string> texts) const {
+  std::vector<Tokens> ids(texts.size());
+  std::vector<std::vector<float>> scores(texts.size());
   std::vector<Window> windows;
-  add_windows(ids, scores, context(), (context() + 1) / 2, windows);
-  score_windows(*this, windows, {});
-  TextScore result;
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    result.tokens.push_back({model_->tokenizer->token_text(ids[i]), ids[i], scores[i]});
-    result.log_probability += scores[i];
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    scores[i].resize((ids[i] = encode(texts[i])).size());
+    add_windows(ids[i], scores[i], context(), (context() + 1) / 2, windows);
   }
-  return result;
+  score_windows(*this, windows, {});
+  std::vector<TextScore> results(texts.size());
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    for (std::size_t at = 0; at < ids[i].size(); ++at) {
+      results[i].tokens.push_back({model_->tokenizer->token_text(ids[i][at]), ids[i][at], scores[i][at]});
+      results[i].log_probability += scores[i][at];
+    }
+  }
+  return results;
 }
 
 Perplexity LanguageModel::perplexity(std::span<const std::string> documents, const PerplexityOptions& options) const {

@@ -139,8 +139,7 @@ Command attend_command() {
                   .under("Output"),
               choice("format", {"text", "json", "html", "svg", "safetensors"}, "The format, whatever the extension"),
               flag("numbers", "Write each value into its cell, in percent"),
-              choice("color", {"auto", "always", "never"}, "auto is colour on a terminal, unless NO_COLOR is set")
-                  .by_default("auto"),
+              colour_option(),
           },
       .examples =
           {

@@ -6,8 +6,8 @@
 
 #include <heed/error.hpp>
 
+#include "options/inspect_options.hpp"
 #include "support/printable.hpp"
-#include "support/system.hpp"
 #include "text/words.hpp"
 
 namespace heed::cli {
@@ -15,13 +15,6 @@ namespace {
 
 /// Of the formats that are held in memory until the end.
 constexpr std::size_t most_mebibytes = 1024;
-
-inspect::ColourDepth colours_for(const Arguments& arguments, bool is_seen) {
-  const inspect::ColourDepth depth = inspect::colour_depth_of(environment("TERM"), environment("COLORTERM"));
-  const std::string& wish = arguments.text("color");
-  if (wish == "always") return std::max(depth, inspect::ColourDepth::indexed);
-  return wish == "auto" && is_seen && environment("NO_COLOR").empty() ? depth : inspect::ColourDepth::none;
-}
 
 }  // namespace
 

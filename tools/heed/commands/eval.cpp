@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -12,6 +12,7 @@
 #include "support/limits.hpp"
 #include "support/progress.hpp"
 #include "text/metrics/metrics.hpp"
+#include "text/read/documents.hpp"
 #include "text/words.hpp"
 #include "text_input.hpp"
 
@@ -172,7 +173,40 @@ void print_text(const CorpusMetrics& metrics, const Evaluation& evaluation) {
     print(fmt::format("Perplexity  {:6.2f}  for each reference token\n", *evaluation.perplexity));
 }
 
+void evaluate_text(const Arguments& arguments) {
+  for (const char* option : {"reference", "hypothesis", "data", "source", "tokenize", "lowercase", "resamples", "beam",
+                             "length-penalty", "prefix"})
+    arguments.at_most_one_of({"text", option});
+  const LanguageModel model = load_language_model(arguments);
+  const Lines files = arguments.all("text");
+  const Lines documents = read_documents({files, arguments.optional_text("columns")}, read_options(arguments));
+  Progress progress(progress_style(arguments));
+  Perplexity result;
+  try {
+    result = model.perplexity(
+        documents, {arguments.optional_integer("context").value_or(0), arguments.optional_integer("stride").value_or(0),
+                    [&](double share) { progress.update(share, "reading"); }});
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& fault) {
+    throw Error(fmt::format("{}: {}", fmt::join(files, ", "), fault.what()));
+  }
+  progress.clear();
+  if (!std::isfinite(result.loss)) throw Error("the loss is not a number; the model's weights are damaged");
+  const Json json{{"loss", with_digits(result.loss, 7)},
+                  {"perplexity", with_digits(result.perplexity, 7)},
+                  {"bits_per_byte", with_digits(result.bits_per_byte, 7)},
+                  {"tokens", result.tokens}};
+  print(arguments.text("format") == "json"
+            ? compact_json(json) + '\n'
+            : fmt::format("Loss        {:9.4f}  nats for each of {} tokens\nPerplexity  {:9.4f}\nBits a byte {:9.4f}\n",
+                          result.loss, result.tokens, result.perplexity, result.bits_per_byte));
+}
+
 void run_eval(const Arguments& arguments) {
+  if (arguments.has("text")) return evaluate_text(arguments);
+  for (const char* option : {"context", "stride"})
+    if (arguments.has(option)) throw UsageError(fmt::format("--{} needs --text", option));
   const MetricOptions options{parse_bleu_tokenizer(arguments.text("tokenize")), arguments.has("lowercase"),
                               arguments.integer("resamples")};
   const Evaluation evaluation = gather(arguments);
@@ -187,16 +221,17 @@ void run_eval(const Arguments& arguments) {
 Command eval_command() {
   return {
       .name = "eval",
-      .summary = "Score translations by BLEU, chrF and exact match",
+      .summary = "Measure translations by BLEU and chrF, or text by perplexity",
       .usage = {"--model MODEL --source FILE --reference FILE [OPTIONS]", "--model MODEL --data FILE [OPTIONS]",
-                "--hypothesis FILE --reference FILE [OPTIONS]"},
+                "--hypothesis FILE --reference FILE [OPTIONS]", "--model MODEL --text FILE [OPTIONS]"},
       .description =
           "Compares translations with references, line for line. BLEU, chrF, chrF++ and their confidence intervals are "
           "computed as sacreBLEU "
           "computes them. With a model, it makes the translations and also gives the perplexity of the first "
           "references.\n"
           "The targets in --data are references. With neither --model nor --hypothesis, --columns names its "
-          "translations and its references.",
+          "translations and its references.\nWith --text, it gives a language model's loss, perplexity and bits a "
+          "byte.",
       .options =
           {
               file("reference", "The right translations, one a line; repeat it for several").repeatable(),
@@ -219,10 +254,16 @@ Command eval_command() {
               ablate_option(),
               precision_option(),
               quiet_option(),
+              file("text", "Text to predict: a file, a folder, or with --columns a table; repeat it for more")
+                  .repeatable()
+                  .under("With a language model"),
+              integer("context", "Tokens in a window (default: the model's context, at most 2048)", 1),
+              integer("stride", "Tokens from one window to the next (default: --context, for no overlap)", 1),
           },
       .examples =
           {
               {"A model on a test set", "heed eval --model en-de --source test.en --reference test.de"},
+              {"A language model on unseen text", "heed eval --model bard --text sonnets.txt"},
               {"Tokenized translations from elsewhere",
                "heed eval --hypothesis output.de --reference test.de --tokenize none"},
           },

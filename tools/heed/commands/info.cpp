@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -13,7 +13,7 @@
 #include "store/model_folder.hpp"
 #include "support/printable.hpp"
 #include "support/progress.hpp"
-#include "text/tokenize/tokenizer.hpp"
+#include "text/tokenize/pipeline/pipeline.hpp"
 #include "train/history.hpp"
 
 namespace heed::cli {
@@ -37,14 +37,35 @@ void print_shape(const ModelConfig& config) {
   const nlohmann::json names = to_json(config);
   const auto name = [&](const char* key) { return names.at(key).get<std::string>(); };
   row("parameters", grouped(parameter_count(config)));
-  row("layers", fmt::format("{} encoder, {} decoder", config.encoder_layers, config.layers));
+  const bool two_sides = config.family == Family::encoder_decoder;
+  row("layers", two_sides ? fmt::format("{} encoder, {} decoder", config.encoder_layers, config.layers)
+                          : fmt::format("{} {}", config.layers, name("family")));
+  if (config.head != EncoderHead::none) row("predicts", name("head"));
   row("width", std::to_string(config.width));
-  row("heads", fmt::format("{} of size {}", config.heads, config.head_size()));
+  row("heads",
+      fmt::format(
+          "{} of size {}{}", config.heads, config.head_size(),
+          config.key_heads() < config.heads ? fmt::format(", with {} for keys and values", config.kv_heads) : ""));
   row("feed-forward", fmt::format("{}, {}{}", config.feed_forward, config.gated ? "gated " : "", name("activation")));
   row("norm", fmt::format("{} ({})", name("norm"), name("norm_kind")));
   row("positions", name("positions"));
-  row("embeddings", fmt::format("{}, output {}", config.share_embeddings ? "shared" : "one table for each side",
+  row("embeddings", fmt::format("{}, output {}",
+                                !two_sides                ? "one table"
+                                : config.share_embeddings ? "shared"
+                                                          : "one table for each side",
                                 config.tie_output ? "tied" : "untied"));
+}
+
+void print_one_stack_settings(const StoredModel& model) {
+  const auto& tokenizer = dynamic_cast<const PipelineTokenizer&>(*model.target_tokenizer);
+  row("tokenizer", fmt::format("{}, {} tokens", tokenizer.model_name(), grouped(tokenizer.size())));
+  row("context", fmt::format("{} tokens", grouped(model.config.max_positions)));
+  if (!model.labels.empty()) row("classes", fmt::format("{}", fmt::join(model.labels, ", ")));
+  if (model.config.family != Family::decoder) return;
+  const SamplingDefaults& sampling = model.sampling;
+  row("sampling",
+      fmt::format("temperature {}, top-k {}, top-p {}", sampling.temperature, sampling.top_k, sampling.top_p));
+  row("chat template", tokenizer.chat_template().empty() ? "no" : "yes");
 }
 
 void print_text_settings(const StoredModel& model) {
@@ -77,6 +98,9 @@ void print_history(const std::vector<LogLine>& lines) {
   }
   if (all.empty()) return;
   const auto describe = [](const Scores& scores) {
+    if (!scores.metrics.contains("bleu"))
+      return fmt::format("loss {:.3f}, {:.3f} bits a byte at step {}", scores.loss, scores.metric("bits_per_byte"),
+                         scores.step);
     return fmt::format("BLEU {:.2f}, loss {:.3f}, exact match {:.1f}% at step {}", scores.metric("bleu"), scores.loss,
                        scores.metric("exact_match"), scores.step);
   };
@@ -92,7 +116,7 @@ void run_info(const Arguments& arguments) {
   row("folder", model.folder.string());
   row("format", model.format);
   print_shape(model.config);
-  print_text_settings(model);
+  model.config.family == Family::encoder_decoder ? print_text_settings(model) : print_one_stack_settings(model);
   print_history(read_history(model.folder / "log.jsonl"));
 }
 

@@ -5,13 +5,16 @@
 
 #include <fmt/core.h>
 
+#include "options/inspect_options.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
 #include "parallel_files.hpp"
 #include "support/json.hpp"
 #include "support/limits.hpp"
+#include "support/printable.hpp"
 #include "support/progress.hpp"
 #include "support/utf8.hpp"
+#include "text/words.hpp"
 #include "text_input.hpp"
 
 namespace heed::cli {
@@ -35,7 +38,61 @@ std::vector<TextPair> pairs_to_score(const Arguments& arguments) {
   return {{texts[0], texts[1], 1}};
 }
 
+double in_millionths(double value) { return std::round(value * 1e6) / 1e6; }
+
+/// The text with each token on the colour of its surprise, and then a row for each.
+std::string token_table(const TextScore& score, const inspect::AnsiFormatter& ansi) {
+  constexpr double most_nats = 12;
+  std::string coloured, rows;
+  for (const ScoredToken& token : score.tokens) {
+    const bool is_first = &token == &score.tokens.front();
+    const double level = std::min(-token.log_probability / most_nats, 1.0);
+    const std::string shown = printable(replace_all(token.text, "\n", "↵"));
+    coloured += is_first ? shown : ansi.written(level, shown).append(ansi.reset());
+    if (token.text.ends_with('\n')) coloured += '\n';
+    rows += fmt::format("{:>10}\t{}\n", is_first ? "-" : fmt::format("{:.6f}", token.log_probability),
+                        printable(token.text));
+  }
+  rows += fmt::format("{:10.6f}\tin all\n\n", score.log_probability);
+  return ansi.has_colour() ? rows.insert(0, coloured + "\n" + ansi.faint("lighter is more surprising") + "\n") : rows;
+}
+
+std::string text_score_json(std::size_t line, const TextScore& score, bool each) {
+  Json json{
+      {"line", line}, {"log_probability", in_millionths(score.log_probability)}, {"tokens", score.tokens.size() - 1}};
+  for (const ScoredToken& token : std::span(score.tokens).first(each ? score.tokens.size() : 0)) {
+    const Json value = &token == &score.tokens.front() ? Json() : Json(in_millionths(token.log_probability));
+    json["each"].push_back({{"text", token.text}, {"id", token.id}, {"log_probability", value}});
+  }
+  return printable_json(json) + '\n';
+}
+
+void score_texts(const Arguments& arguments) {
+  if (arguments.has("prefix")) throw UsageError("--prefix is for a translation model");
+  TextInput input(arguments, Operands::whole);
+  const LanguageModel model = load_language_model(arguments);
+  const inspect::AnsiFormatter ansi(colours_for(arguments, stdout_is_terminal()));
+  std::size_t line = 0;
+  for (auto texts = input.next_window(window_pairs); !texts.empty(); texts = input.next_window(window_pairs)) {
+    for (std::size_t i = 0; i < texts.size(); ++i)
+      with_context(input.location(line + i + 1), [&] { return model.encode(texts[i]); });
+    for (const TextScore& score : model.score(texts)) {
+      ++line;
+      print(arguments.text("format") == "json" ? text_score_json(line, score, arguments.has("tokens"))
+            : arguments.has("tokens")          ? token_table(score, ansi)
+                                               : fmt::format("{:.6f}\n", score.log_probability));
+    }
+    flush_output();
+  }
+}
+
 void run_score(const Arguments& arguments) {
+  const bool names_pairs =
+      arguments.has("source") || arguments.has("target") || arguments.has("data") || arguments.has("columns");
+  if (!names_pairs && family_of(arguments) != Family::encoder_decoder) return score_texts(arguments);
+  for (const char* option : {"input", "whole", "tokens"})
+    if (arguments.has(option))
+      throw UsageError(fmt::format("--{} is for a language model's texts, not for pairs", option));
   const std::vector<TextPair> pairs = pairs_to_score(arguments);
   const Translator translator = load_translator(arguments);
   const Conditions conditions = conditions_from(arguments, translator);
@@ -58,8 +115,9 @@ void run_score(const Arguments& arguments) {
       const std::size_t line = pairs[done++].line;
       if (!std::isfinite(log_probability))
         throw Error(fmt::format("line {}: the score is not a number; the model's weights are damaged", line));
-      const double rounded = std::round(log_probability * 1e6) / 1e6;
-      print(json ? compact_json(Json{{"line", line}, {"log_probability", rounded}, {"tokens", tokens}}) + '\n'
+      print(json ? compact_json(
+                       Json{{"line", line}, {"log_probability", in_millionths(log_probability)}, {"tokens", tokens}}) +
+                       '\n'
                  : fmt::format("{:.6f}\n", log_probability));
     }
     flush_output();
@@ -71,16 +129,21 @@ void run_score(const Arguments& arguments) {
 Command score_command() {
   return {
       .name = "score",
-      .summary = "Say how likely a model finds given translations",
-      .usage = {"--model MODEL --source FILE --target FILE [OPTIONS]", "--model MODEL --data FILE [OPTIONS]",
+      .summary = "Say how likely a model finds a text or a translation",
+      .usage = {"--model MODEL [TEXT... | --input FILE] [--tokens] [OPTIONS]",
+                "--model MODEL --source FILE --target FILE [OPTIONS]", "--model MODEL --data FILE [OPTIONS]",
                 "--model MODEL SOURCE TARGET [OPTIONS]"},
       .description =
           "Prints the natural logarithm of each target line's probability, given its source line. The end "
-          "token is included.",
+          "token is included.\nWith a language model, it is that of each text's tokens after the first.",
       .takes_operands = true,
       .options =
           {
               model_option().required(),
+              input_option(),
+              whole_option(),
+              flag("tokens", "With a language model, each token's log probability too"),
+              colour_option(),
               source_option(),
               target_option(),
               data_option(),
@@ -94,6 +157,8 @@ Command score_command() {
           },
       .examples =
           {
+              {"See which words surprise a language model",
+               R"(heed score --model bard --tokens "To be, or not to be")"},
               {"Score one pair", R"(heed score --model en-de "A dog runs." "Ein Hund läuft.")"},
               {"Score a corpus", "heed score --model en-de --source test.en --target test.de"},
               {"The same without one head",

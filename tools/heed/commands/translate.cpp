@@ -20,7 +20,6 @@ namespace {
 
 /// Lines are sorted by length within a window of this size, so memory does not grow with the file.
 constexpr std::size_t window_lines = 4096;
-constexpr std::size_t window_bytes = std::size_t{1} << 20U;
 
 SearchOptions search_options(const Arguments& arguments) {
   const auto constraint = [&](const char* name) {
@@ -61,11 +60,6 @@ std::string as_json(std::size_t line, const std::string& source, const Translati
                     {"hypotheses", hypotheses},
                     {"warnings", translation.warnings}};
   return printable_json(object);
-}
-
-bool wants_json(const Arguments& arguments) {
-  if (arguments.has("format")) return arguments.text("format") == "json";
-  return output_extension(arguments) == ".json" || output_extension(arguments) == ".jsonl";
 }
 
 /// Writes results in the format and to the place that were asked for.
@@ -122,20 +116,6 @@ class WarningLog {
   std::map<std::string, std::size_t> counts_;
 };
 
-/// Waits for one line, and then takes only what is there already, so that a line that comes alone is answered at once.
-std::vector<std::string> read_window(TextInput& input) {
-  if (input.is_typed()) std::fputs("> ", stderr);
-  std::vector<std::string> lines;
-  std::size_t bytes = 0;
-  for (std::string line; input.next(line);) {
-    bytes += line.size();
-    lines.push_back(line);
-    if (input.is_typed() || lines.size() == window_lines || bytes >= window_bytes || !input.ready()) break;
-  }
-  if (input.is_typed() && lines.empty()) std::fputs("\n", stderr);
-  return lines;
-}
-
 void run_translate(const Arguments& arguments) {
   SearchOptions options = search_options(arguments);
   TextInput input(arguments);
@@ -150,7 +130,7 @@ void run_translate(const Arguments& arguments) {
   WarningLog warnings;
   std::size_t done = 0;
   double before = 0;
-  for (auto lines = read_window(input); !lines.empty(); lines = read_window(input)) {
+  for (auto lines = input.next_window(window_lines); !lines.empty(); lines = input.next_window(window_lines)) {
     const std::optional<double> after = input.fraction_read();
     options.on_progress = [&](double share) {
       const auto about = done + static_cast<std::size_t>(share * static_cast<double>(lines.size()));

@@ -5,6 +5,7 @@
 #include <heed/error.hpp>
 
 #include "support/option_values.hpp"
+#include "support/system.hpp"
 
 namespace heed::cli {
 
@@ -14,6 +15,18 @@ std::vector<AttentionKind> kinds_named(std::string_view name) {
   std::vector<AttentionKind> kinds(attention_kinds.begin(), attention_kinds.end());
   std::erase_if(kinds, [&](AttentionKind kind) { return name != "all" && name != name_of(kind); });
   return kinds;
+}
+
+Option colour_option() {
+  return choice("color", {"auto", "always", "never"}, "auto is colour on a terminal, unless NO_COLOR is set")
+      .by_default("auto");
+}
+
+inspect::ColourDepth colours_for(const Arguments& arguments, bool is_seen) {
+  const inspect::ColourDepth depth = inspect::colour_depth_of(environment("TERM"), environment("COLORTERM"));
+  const std::string& wish = arguments.text("color");
+  if (wish == "always") return std::max(depth, inspect::ColourDepth::indexed);
+  return wish == "auto" && is_seen && environment("NO_COLOR").empty() ? depth : inspect::ColourDepth::none;
 }
 
 Option weights_option(std::string fallback) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "inspect/analysis/selection.hpp"
+#include "inspect/render/colours.hpp"
 #include "options/command.hpp"
 
 namespace heed::cli {
@@ -19,5 +20,9 @@ inspect::Weighting weighting_from(const Arguments& arguments);
 
 /// An option whose value is a number, "mean" or, if allowed, "all". Without the option the pick is automatic.
 inspect::Pick pick_from(const Arguments& arguments, std::string_view name, bool allows_all);
+
+Option colour_option();
+/// `is_seen` says whether the output goes to a terminal.
+inspect::ColourDepth colours_for(const Arguments& arguments, bool is_seen);
 
 }  // namespace heed::cli

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "output.hpp"
+#include "store/model_folder.hpp"
 #include "support/attention_names.hpp"
 #include "support/limits.hpp"
 #include "support/option_values.hpp"
@@ -23,8 +24,8 @@ std::vector<std::string> split_at(char separator, const std::string& text) {
 
 bool is_index(const std::string& text) { return whole_number<int>(text) >= 0; }
 
-/// The Translator checks that the layer and head exist.
-void add_heads(const std::string& name, const Translator& translator, std::vector<HeadId>& heads) {
+/// The model checks that the layer and head exist.
+void add_heads(const std::string& name, int count, std::vector<HeadId>& heads) {
   const std::vector<std::string> parts = split_at(':', name);
   const auto kind =
       std::ranges::find_if(attention_kinds, [&](AttentionKind each) { return name_of(each) == parts[0]; });
@@ -36,7 +37,28 @@ void add_heads(const std::string& name, const Translator& translator, std::vecto
   }
   const int layer = std::stoi(parts[1]);
   if (parts.size() == 3) return heads.push_back({*kind, layer, std::stoi(parts[2])});
-  for (int head = 0; head < translator.heads(); ++head) heads.push_back({*kind, layer, head});
+  for (int head = 0; head < count; ++head) heads.push_back({*kind, layer, head});
+}
+
+std::vector<HeadId> ablated_heads(const Arguments& arguments, int count) {
+  std::vector<HeadId> heads;
+  if (!arguments.declares("ablate")) return heads;
+  for (const std::string& list : arguments.all("ablate")) {
+    for (const std::string& name : split_at(',', list)) add_heads(name, count, heads);
+  }
+  return heads;
+}
+
+LoadOptions load_options(const Arguments& arguments) {
+  const bool int8 = arguments.declares("precision") && arguments.text("precision") == "int8";
+  return {arguments.threads(), int8 ? Precision::int8 : Precision::float32};
+}
+
+template <class Model>
+Model load_one_stack(const Arguments& arguments) {
+  Model model(arguments.text("model"), load_options(arguments));
+  model.ablate(ablated_heads(arguments, model.heads()));
+  return model;
 }
 
 }  // namespace
@@ -74,9 +96,12 @@ Option length_penalty_option() {
 
 Option quiet_option(std::string help) { return flag("quiet", std::move(help)).or_letter('q'); }
 
+Family family_of(const Arguments& arguments) { return model_family(arguments.text("model")); }
+TextModel load_text_model(const Arguments& arguments) { return load_one_stack<TextModel>(arguments); }
+LanguageModel load_language_model(const Arguments& arguments) { return load_one_stack<LanguageModel>(arguments); }
+
 Translator load_translator(const Arguments& arguments) {
-  const bool int8 = arguments.declares("precision") && arguments.text("precision") == "int8";
-  Translator translator(arguments.text("model"), {arguments.threads(), int8 ? Precision::int8 : Precision::float32});
+  Translator translator(arguments.text("model"), load_options(arguments));
   if (arguments.declares("beam"))
     for (const std::string& warning : translator.warnings()) warn(warning);
   return translator;
@@ -86,10 +111,7 @@ Conditions conditions_from(const Arguments& arguments, const Translator& transla
   Conditions conditions;
   if (arguments.declares("prefix")) conditions.prefix = arguments.optional_text("prefix");
   if (!is_utf8(conditions.prefix.value_or(""))) throw UsageError("--prefix is not UTF-8");
-  if (!arguments.declares("ablate")) return conditions;
-  for (const std::string& list : arguments.all("ablate")) {
-    for (const std::string& name : split_at(',', list)) add_heads(name, translator, conditions.ablated);
-  }
+  conditions.ablated = ablated_heads(arguments, translator.heads());
   return conditions;
 }
 

@@ -1,8 +1,9 @@
 // The options of the subcommands that run a model.
 #pragma once
 
-#include <heed/translator.hpp>
+#include <heed/language_model.hpp>
 
+#include "model/config.hpp"
 #include "options/command.hpp"
 #include "support/progress.hpp"
 
@@ -19,6 +20,11 @@ Option quiet_option(std::string help = "Show no progress");
 
 // Each of these reads whichever of the options above the command declares.
 
+/// Of `--model`, without loading it.
+Family family_of(const Arguments& arguments);
+/// `--model`, `--precision`, `--threads` and `--ablate`.
+TextModel load_text_model(const Arguments& arguments);
+LanguageModel load_language_model(const Arguments& arguments);
 /// `--model`, `--precision` and `--threads`.
 Translator load_translator(const Arguments& arguments);
 /// `--prefix` and `--ablate`.

@@ -1,0 +1,183 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "destination.hpp"
+#include "options/model_options.hpp"
+#include "output.hpp"
+#include "support/json.hpp"
+#include "support/limits.hpp"
+#include "support/printable.hpp"
+#include "support/utf8.hpp"
+#include "text/words.hpp"
+#include "text_input.hpp"
+
+namespace heed::cli {
+namespace {
+
+GenerateOptions generate_options(const Arguments& arguments) {
+  GenerateOptions options{
+      .max_length = arguments.optional_integer("max-length").value_or(std::max(256, arguments.integer("min-length"))),
+      .min_length = arguments.integer("min-length"),
+      .temperature = arguments.optional_number<float>("temperature"),
+      .top_k = arguments.optional_integer("top-k"),
+      .top_p = arguments.optional_number<float>("top-p"),
+      .min_p = arguments.number<float>("min-p"),
+      .repetition_penalty = arguments.optional_number<float>("repetition-penalty"),
+      .samples = arguments.integer("samples"),
+      .seed = arguments.optional_integer<std::uint64_t>("seed").value_or(std::random_device()())};
+  for (const std::string& stop : arguments.all("stop")) options.stop.push_back(replace_all(stop, "\\n", "\n"));
+  return options;
+}
+
+/// Writes continuations in the format and to the place that were asked for.
+class ContinuationWriter {
+ public:
+  ContinuationWriter(const Arguments& arguments, std::uint64_t seed)
+      : json_(wants_json(arguments)),
+        echo_(!arguments.has("chat") && !arguments.has("no-echo")),
+        seed_(seed),
+        destination_(arguments) {}
+
+  /// Has the text of a single result written as it comes.
+  void stream(GenerateOptions& options, const std::string& prompt) {
+    if (json_) return;
+    options.on_text = [this, &prompt](std::size_t, std::string_view text) { begin(prompt), write(text); };
+  }
+
+  void add(std::size_t line, const std::string& prompt, const Continuation& result) {
+    if (json_) {
+      constexpr std::array finishes{"length", "end_token", "stop_string"};
+      return destination_.write(printable_json({{"line", line},
+                                                {"prompt", prompt},
+                                                {"text", result.text},
+                                                {"ids", result.ids},
+                                                {"finish", finishes.at(static_cast<std::size_t>(result.finish))},
+                                                {"seed", seed_},
+                                                {"warnings", result.warnings}}) +
+                                '\n');
+    }
+    if (!is_open_) begin(prompt), write(result.text);
+    write("\n");
+    is_open_ = false;
+  }
+
+  void commit() { destination_.commit(); }
+
+ private:
+  void begin(const std::string& prompt) {
+    if (std::exchange(is_open_, true)) return;
+    if (std::exchange(has_written_, true) && echo_) write("---\n");
+    if (echo_) write(prompt);
+  }
+  void write(std::string_view text) {
+    destination_.write(destination_.is_terminal() ? printable_lines(text) : std::string(text));
+  }
+
+  bool json_, echo_, is_open_ = false, has_written_ = false;
+  std::uint64_t seed_;
+  Destination destination_;
+};
+
+void run_generate(const Arguments& arguments) {
+  const GenerateOptions asked = generate_options(arguments);
+  const bool chats = arguments.has("chat");
+  if (arguments.has("system") && !chats) throw UsageError("--system needs --chat");
+  if (chats && asked.samples > 1) throw UsageError("a conversation has one answer at a time; leave out --samples");
+  if (!is_utf8(arguments.optional_text("system").value_or(""))) throw UsageError("--system is not UTF-8");
+  TextInput input(arguments, Operands::whole);
+  ContinuationWriter writer(arguments, asked.seed);
+  const LanguageModel model = load_language_model(arguments);
+  for (const std::string& warning : model.warnings()) warn(warning);
+  model.generate(std::span<const std::string>(), asked);  // refuses wrong options before anyone has typed a line
+  std::optional<Chat> chat;
+  if (chats) chat.emplace(model, arguments.optional_text("system"));
+
+  if (input.is_typed())
+    std::fputs(
+        chats ? "Type a message and press Enter. Ctrl-D ends.\n" : "Type a prompt and press Enter. Ctrl-D ends.\n",
+        stderr);
+  for (std::size_t done = 0;;) {
+    std::vector<std::string> prompts = input.next_window(chats ? 1 : std::max(1, 64 / asked.samples));
+    if (prompts.empty() && (done > 0 || chats || input.is_typed())) break;
+    if (prompts.empty()) prompts.emplace_back();
+    GenerateOptions options = asked;
+    options.first_prompt = done;
+    if (prompts.size() * asked.samples == 1) writer.stream(options, prompts.front());
+    try {
+      for (std::size_t i = 0; i < prompts.size() && !chats; ++i)
+        with_context(input.location(done + i + 1), [&] { return model.encode(prompts[i]); });
+    } catch (const Error& fault) {
+      if (!input.is_typed()) throw;
+      warn(fault.what());
+      continue;
+    }
+    const auto results = chat ? std::vector{chat->reply(prompts.front(), options)} : model.generate(prompts, options);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const std::size_t line = done + i / asked.samples + 1;
+      writer.add(line, prompts[i / asked.samples], results[i]);
+      for (const std::string& warning : results[i].warnings) warn(input.location(line) + ": " + warning);
+    }
+    done += prompts.size();
+  }
+  writer.commit();
+}
+
+}  // namespace
+
+Command generate_command() {
+  return {
+      .name = "generate",
+      .summary = "Continue a text, or chat, with a language model",
+      .usage = {"--model MODEL [PROMPT... | --input FILE] [OPTIONS]"},
+      .description =
+          "Prints each prompt and its continuation, with a line of --- between results. With no PROMPT and no --input, "
+          "each line of stdin is a prompt. Lengths count new tokens, and may pass the model's context.",
+      .takes_operands = true,
+      .options =
+          {
+              model_option().required(),
+              input_option(),
+              whole_option(),
+              encoding_option(),
+              flag("chat", "Take the prompts for the turns of one conversation, in the model's own template"),
+              text("system", "TEXT", "The system message of --chat"),
+              ablate_option(),
+              precision_option(),
+              integer("max-length", "Most new tokens (default: 256)", 1, 1'000'000'000).under("Length"),
+              integer("min-length", "Fewest new tokens before the end token", 0, 1'000'000'000).by_default("0"),
+              text("stop", "TEXT", "End before this text, in which \\n is a line break; repeat it for several")
+                  .repeatable(),
+              number("temperature", "0 is greedy; above 1 is more varied (default: the model's own, or 0.8)", 0,
+                     limits::highest_temperature)
+                  .under("Sampling"),
+              integer("top-k", "Draw among the N likeliest tokens; 0 is all (default: the model's own, or 0)", 0),
+              number("top-p",
+                     "Draw among the likeliest tokens that add up to this probability (default: the model's own, or 1)",
+                     0, 1),
+              number("min-p", "Draw among the tokens at least this share as likely as the likeliest", 0, 1)
+                  .by_default("0"),
+              number("repetition-penalty",
+                     "Above 1, make a token less likely once it is in the text (default: the model's own, or 1)",
+                     1 / limits::repetition_penalty, limits::repetition_penalty),
+              integer("samples", "Continuations of each prompt", 1, 100'000).by_default("1"),
+              integer("seed", "The same seed gives the same draws (default: a new one each time)", 0,
+                      std::int64_t{1} << 48),
+              file("output", "Write to this file, which appears when it is complete").or_letter('o').under("Output"),
+              choice("format", {"text", "json"},
+                     "json is one object a result (default: json for an --output that ends in .json or .jsonl)"),
+              flag("no-echo", "Print the continuations alone, with nothing between them but a line break"),
+          },
+      .examples =
+          {
+              {"Go on from a prompt", "heed generate --model bard \"ROMEO:\""},
+              {"The likeliest words, up to the end of the line",
+               R"(heed generate --model openai-community/gpt2 --temperature 0 --stop '\n' "The capital of France is")"},
+              {"A conversation", "heed generate --model HuggingFaceTB/SmolLM2-135M-Instruct --chat"},
+          },
+      .run = run_generate,
+  };
+}
+
+}  // namespace heed::cli

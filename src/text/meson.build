@@ -1,4 +1,10 @@
 heed_sources += files(
+  'chat/chat_template.cpp',
+  'chat/jinja_builtins.cpp',
+  'chat/jinja_lexer.cpp',
+  'chat/jinja_parser.cpp',
+  'chat/jinja_renderer.cpp',
+  'chat/jinja_value.cpp',
   'metrics/bleu_words.cpp',
   'metrics/metrics.cpp',
   'read/archive.cpp',

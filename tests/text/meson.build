@@ -1,6 +1,7 @@
 suites += {
   'text': files(
     'archive_test.cpp',
+    'chat_template_test.cpp',
     'corpus_test.cpp',
     'lines_test.cpp',
     'metrics_test.cpp',

@@ -24,7 +24,7 @@ endforeach
 fuzzing = ['-fsanitize=fuzzer,address,undefined', '-fno-sanitize-recover=all']
 executable(
   'fuzzer',
-  fuzzed + files('cache.cpp', 'corpus.cpp', 'document.cpp', 'driver.cpp', 'folders.cpp', 'tensor_files.cpp'),
+  fuzzed + files('cache.cpp', 'chat.cpp', 'corpus.cpp', 'document.cpp', 'driver.cpp', 'folders.cpp', 'tensor_files.cpp'),
   cpp_args: fuzzing + ['-gline-tables-only', '-D_GLIBCXX_ASSERTIONS'],
   link_args: fuzzing + ['-Wl,--wrap=mmap64,--wrap=munmap,--wrap=madvise'],
   include_directories: private_include,

@@ -107,6 +107,11 @@ seed_tokenizer() {
   words '\"normalizer\":{\"precompiled_charsmap\":\"AAQAAA==\"},' '\x18\x04' '\x18\x05' '\x18\x06' '\x98\x02\x01' '<0x41>'
 }
 
+seed_chat() {
+  sed -n 's/^"template": "\(.*\)",$/\1/p' text/expected/chat.json | while read -r line; do seed "${line//\\\"/\"}" </dev/null; done
+  words '{{' '}}' '{%-' '-%}' '{#' '#}' ' if ' ' else ' ' in ' ' is ' ' not ' '{% endif %}' '{% endfor %}' '[::-1]' 99999
+}
+
 seed_cache() {
   tokens() { printf '%b' "$(printf '\\x%02x\\0\\0\\0' "$@")"; }
   counts() { for count; do tokens "$count" 0; done; }

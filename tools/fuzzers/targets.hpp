@@ -20,6 +20,9 @@ void tokenizer(std::string_view input);
 
 void cache(std::string_view input);
 
+/// A chat template.
+void chat(std::string_view input);
+
 /// A line for `--document`, and after it the translation of each of its sentences.
 void document(std::string_view input);
 

@@ -1,4 +1,4 @@
-// For tokenizers_agree.py. Answers each line of JSON on stdin with one on stdout.
+// For tokenizers_agree.py and chat_templates_agree.py. Answers each line of JSON on stdin with one on stdout.
 #include <chrono>
 #include <exception>
 #include <iostream>
@@ -6,6 +6,7 @@
 
 #include "support/files.hpp"
 #include "support/json.hpp"
+#include "text/chat/chat_template.hpp"
 #include "text/tokenize/pipeline/pipeline.hpp"
 
 namespace {
@@ -45,6 +46,12 @@ json answer(std::shared_ptr<const heed::PipelineTokenizer>& tokenizer, const jso
     return seconds_of([&] {
       tokenizer = heed::learn_text_tokenizer(sample, request["learn"].get<std::string>(), request.at("size"));
     });
+  }
+  if (request.contains("template")) {
+    std::vector<heed::ChatMessage> messages;
+    for (const json& message : request.at("messages")) messages.push_back({message.at("role"), message.at("content")});
+    return heed::render_chat(request["template"].get<std::string>(), request.at("tokens"), messages,
+                             request.at("prompt"));
   }
   if (!tokenizer) throw heed::Error("no tokenizer is loaded");
   if (request.contains("save")) {

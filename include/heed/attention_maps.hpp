@@ -41,8 +41,10 @@ struct AttendedToken {
   std::string text;
   /// Which white-space word of the sentence it belongs to, from 0; -1 for the end token and for a prefix.
   int word = -1;
-  /// For a model of one stack.
   int id = -1;
+  /// For a model of one stack: the bytes of `source_text` that it stands for. The tokens of one character share them.
+  std::size_t begin = 0;
+  std::size_t end = 0;
 };
 
 /// Both token lists include the end token. Query `i` of `decoder` and `cross` is the step that predicts `target[i]`;

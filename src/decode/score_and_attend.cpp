@@ -53,7 +53,7 @@ WordTokens with_words(Tokens tokens, std::string_view text, const TokenizerBase&
 std::vector<AttendedToken> describe(const WordTokens& text, const TokenizerBase& tokenizer, int prefix_words) {
   std::vector<AttendedToken> tokens(text.tokens.size());
   for (std::size_t i = 0; i < tokens.size(); ++i) {
-    tokens[i] = {tokenizer.spelling(text.tokens[i]), std::max(text.words[i] - prefix_words, -1)};
+    tokens[i] = {tokenizer.spelling(text.tokens[i]), std::max(text.words[i] - prefix_words, -1), text.tokens[i]};
   }
   return tokens;
 }

@@ -4,6 +4,7 @@ suites += {
   'cli': files(
     'document_test.cpp',
     'eval_test.cpp',
+    'explain_test.cpp',
     'frame_test.cpp',
     'inspect_test.cpp',
     'limits_test.cpp',

@@ -38,8 +38,8 @@ TEST_CASE("raw weights are passed on untouched") {
     CHECK(make_view(maps, kind, {}).heads.at<Layer>(1).to_vector() == maps.layers(kind)[1].weights);
   }
   const AttentionView decoder = make_view(maps, AttentionKind::decoder, {});
-  CHECK(spelled(decoder.queries) == "[▁x][▁y][</s>]");
-  CHECK(spelled(decoder.keys) == "[<s>][▁x][▁y]");
+  CHECK(spelled(decoder.queries) == "[x][y][</s>]");
+  CHECK(spelled(decoder.keys) == "[<s>][x][y]");
 }
 
 TEST_CASE("rows sum to 1 however they are read") {
@@ -66,7 +66,7 @@ TEST_CASE("words add up their keys and average their queries") {
   check_values(words.heads, {0.5, 0.5, 0, 0, 0, 1});
 
   const AttentionView hidden = make_view(maps, AttentionKind::cross, {.hide_special = true});
-  CHECK(spelled(hidden.keys) == "[▁bi][ke]");
+  CHECK(spelled(hidden.keys) == "[bi][ke]");
   check_values(hidden.heads, {1, 0, 0, 0});
 }
 

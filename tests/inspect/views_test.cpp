@@ -65,6 +65,7 @@ TEST_CASE("a map in shaded characters") {
 rows     target token being predicted
 columns  source token attended to
 legend   0 ···░░░░░▒▒▒▒▓▓▓▓▓███ 0.9  weight
+labels   a leading dot continues a word
 
           small
       a   │   dog </s>

@@ -6,6 +6,7 @@ commands = [
   # Running one
   'generate',
   'translate',
+  'predict',
   'score',
 
   # Looking inside one
@@ -38,6 +39,7 @@ cli_sources = files(
   'options/model_options.cpp',
   'options/scan_words.cpp',
   'output.cpp',
+  'paired_input.cpp',
   'parallel_files.cpp',
   'reference/bash_completion.cpp',
   'reference/man_page.cpp',

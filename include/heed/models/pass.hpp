@@ -95,6 +95,11 @@ struct Pass {
   std::optional<TokenIds<Along>> positions{};
   /// For an encoder that has `token_types`. The default is 0.
   std::optional<TokenIds<Along>> token_types{};
+  /// The stack's input, before it is scaled and gets its positions.
+  Probe<States<Along, T>> embeddings{};
+  /// If set, the pass skips the blocks below `first_layer`, which takes these states in place of theirs.
+  std::optional<States<Along, T>> residual{};
+  int first_layer = 0;
 
   /// The position of the input's first token.
   Index first() const { return cache != nullptr ? cache->length() : 0; }

@@ -51,6 +51,7 @@ class Stack {
     nn::AttentionOptions<Along, T> self{.causal = causal_, .window = config_.window};
     std::optional<nn::Rotary<T>> rotary;
 
+    x = detail::probed(pass.embeddings, x);
     if (config_.scale_embeddings) x = x * std::sqrt(static_cast<T>(config_.width));
     if (config_.positions == Positions::sinusoidal) {
       x = x + sinusoids<T>(Along(length), Model(config_.width), first);
@@ -64,12 +65,16 @@ class Stack {
     if (embedding_norm_) x = (*embedding_norm_)(x);
     if (pass.dropout) x = (*pass.dropout)(x);
 
-    for (const auto& block : blocks_) x = block(x, memory..., self, pass);
+    if (pass.residual) x = *pass.residual;
+    for (int layer = pass.first_layer; layer < config_.layers; ++layer) x = blocks_[layer](x, memory..., self, pass);
     return final_norm(x);
   }
 
   void check(const Pass<Along, T>& pass) const {
     if (pass.cache && !causal_) throw UsageError("a cache needs a causal stack, in which no position sees a later one");
+    detail::expect_position("first_layer", "layer", config_.layers + 1, pass.first_layer);
+    if (pass.first_layer > 0 && (!pass.residual || pass.cache))
+      throw UsageError("a pass that skips layers needs a residual, and can have no cache");
     if (!pass.probes) return;
     for (const auto& [layer, probes] : *pass.probes) detail::expect_position("probes", "layer", config_.layers, layer);
   }

@@ -23,6 +23,10 @@ struct LoadedTextModel : Workers {
   Encoding encode(const TextOrPair& input, const Warn& warn = {}) const;
   /// The same, but throws TextTooLong for more than `most` tokens.
   Encoding encode_at_most(const TextOrPair& input, int most) const;
+  /// Just the text and the tokens.
+  AttentionMaps described(const TextOrPair& input, const Encoding& encoding) const;
+  /// The last position, each mask, the first for the text's class, or each token's. Throws UsageError if there is none.
+  std::vector<int> predicted_positions(const Encoding& text) const;
 
   /// The last states of rows whose padding comes last, on the calling thread. `pass` gets their mask and types.
   models::States<Seq> states(std::span<const Encoding> rows, models::Pass<Seq> pass) const;

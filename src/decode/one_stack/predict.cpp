@@ -9,39 +9,45 @@
 namespace heed {
 namespace {
 
-std::vector<int> predicted_positions(const detail::LoadedTextModel& model, const Encoding& text) {
+std::string both_texts(const TextOrPair& input) { return input.pair ? input.text + ' ' + *input.pair : input.text; }
+
+}  // namespace
+
+std::vector<int> detail::LoadedTextModel::predicted_positions(const Encoding& text) const {
   const int length = static_cast<int>(text.ids.size());
-  if (model.decoder) return {length - 1};
-  const EncoderHead head = model.config.head;
+  if (decoder) return {length - 1};
+  const EncoderHead head = config.head;
   if (head == EncoderHead::none)
-    throw UsageError(model.name + " is an encoder without a head, so it predicts nothing; use `heed attend`");
+    throw UsageError(name + " is an encoder without a head, so it predicts nothing; use `heed attend`");
   if (head != EncoderHead::masked_tokens && head != EncoderHead::token_classes) return {0};
-  const std::optional<Token> mask = model.tokenizer->named().mask;
+  const std::optional<Token> mask = tokenizer->named().mask;
   std::vector<int> positions;
   for (int i = 0; i < length; ++i) {
     if (head == EncoderHead::masked_tokens ? text.ids[i] == mask : text.sequence_ids[i] >= 0) positions.push_back(i);
   }
   if (!positions.empty() || head == EncoderHead::token_classes) return positions;
   throw UsageError(fmt::format("the text has no mask to fill; write {} in place of a word",
-                               mask ? model.tokenizer->spelling(*mask) : "the mask token"));
+                               mask ? tokenizer->spelling(*mask) : "the mask token"));
 }
 
-/// Gives each token the white-space word in which it ends, counted through both texts.
-std::vector<AttendedToken> attended_tokens(const PipelineTokenizer& tokenizer, const Encoding& encoding,
-                                           std::string_view text, std::size_t pair_start) {
+AttentionMaps detail::LoadedTextModel::described(const TextOrPair& input, const Encoding& encoding) const {
+  AttentionMaps maps;
+  const std::string_view text = maps.source_text = both_texts(input);
   const std::vector<std::string_view> words = split_words(text);
-  std::vector<AttendedToken> tokens;
   for (std::size_t i = 0, word = 0; i < encoding.ids.size(); ++i) {
-    const std::size_t end = encoding.offsets[i].second + (encoding.sequence_ids[i] == 1 ? pair_start : 0);
-    const bool added = encoding.sequence_ids[i] < 0;
-    while (!added && word + 1 < words.size() && static_cast<std::size_t>(words[word + 1].data() - text.data()) < end)
+    AttendedToken& token = maps.source.emplace_back();
+    token = {tokenizer->token_text(encoding.ids[i]), -1, encoding.ids[i]};
+    if (encoding.sequence_ids[i] < 0) continue;
+    const std::size_t start = encoding.sequence_ids[i] == 1 ? input.text.size() + 1 : 0;
+    token.begin = start + encoding.offsets[i].first;
+    token.end = start + encoding.offsets[i].second;
+    // A token belongs to the word in which it ends.
+    while (word + 1 < words.size() && static_cast<std::size_t>(words[word + 1].data() - text.data()) < token.end)
       ++word;
-    tokens.push_back({tokenizer.token_text(encoding.ids[i]), added ? -1 : static_cast<int>(word), encoding.ids[i]});
+    token.word = static_cast<int>(word);
   }
-  return tokens;
+  return maps;
 }
-
-}  // namespace
 
 Predictions TextModel::predict(const TextOrPair& input, int top) const { return predict({&input, 1}, top).front(); }
 
@@ -69,7 +75,7 @@ std::vector<Predictions> TextModel::predict(std::span<const TextOrPair> inputs, 
       Predictions& result = results[i];
       result.ids = texts[i].ids;
       for (const Token id : result.ids) result.tokens.push_back(model_->tokenizer->token_text(id));
-      for (const int position : predicted_positions(*model_, texts[i])) result.predictions.push_back({position, {}});
+      for (const int position : model_->predicted_positions(texts[i])) result.predictions.push_back({position, {}});
       for (Prediction& prediction : result.predictions) {
         open.push_back(&prediction);
         positions.push_back(std::ssize(rows) * length + prediction.position);
@@ -88,9 +94,7 @@ std::vector<Predictions> TextModel::predict(std::span<const TextOrPair> inputs, 
 
 AttentionMaps TextModel::attention(const TextOrPair& input, const AttendOptions& options) const {
   const Encoding encoding = model_->encode_at_most(input, std::min(context(), limits::attended_positions));
-  AttentionMaps maps;
-  maps.source_text = input.pair ? input.text + ' ' + *input.pair : input.text;
-  maps.source = attended_tokens(*model_->tokenizer, encoding, maps.source_text, input.text.size() + 1);
+  AttentionMaps maps = model_->described(input, encoding);
   std::vector<LayerAttention>& recorded = model_->decoder ? maps.decoder : maps.encoder;
   recorded.resize(layers());
   auto probes = detail::LoadedTextModel::probes_of(*this);

@@ -72,7 +72,8 @@ PairLinks link_words(const AttentionMaps& maps, Weighting weighting, std::span<c
                  std::vector<double>(aligners.size())};
   for (const bool shifted : {true, false}) {
     const AttentionView view = make_view(
-        maps, AttentionKind::cross, {.weighting = weighting, .words = true, .shifted = shifted, .combined_only = true});
+        maps, AttentionKind::cross,
+        {.weighting = weighting, .words = true, .shifted = shifted, .combined_only = true, .word = Unit::spaced_word});
     for (std::size_t i = 0; i < aligners.size(); ++i) {
       if (aligners[i].shifted != shifted) continue;
       const std::optional<Index> layer = aligners[i].layer;

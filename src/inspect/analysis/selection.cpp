@@ -13,15 +13,24 @@ void check_range(const Pick& pick, Index count, std::string_view what, Attention
                                name_of(kind), count - 1));
 }
 
+/// The sharpest heads of one stack look at the token itself or its neighbour, whatever the text says.
+HeatMap interest(const AttentionView& view) {
+  const auto key = repeat<"key -> query key">(arange(view.heads.axis<Key>()), view.heads.axis<Query>());
+  const auto distance = abs(cast<float>(key - arange(view.heads.axis<Query>())));
+  return where(key < (view.rests_on_first() ? 1 : 0), 0.0F, minimum(distance * distance / 4.0F, 1.0F));
+}
+
 }  // namespace
 
 double information_of(const HeatMap& weights, const AttentionView& view) {
-  const HeatMap on_words = weights * word_mask<Query>(view.queries) * word_mask<Key>(view.keys);
+  HeatMap on_words = weights * word_mask<Query>(view.queries) * word_mask<Key>(view.keys);
+  if (view.one_stack) on_words = on_words * interest(view);
   const float total = sum(on_words).item();
   if (total <= 0) return 0;
   const HeatMap joint = on_words / total;
   const double mutual = (entropy(sum<Key>(joint)) + entropy(sum<Query>(joint)) - entropy(joint)).item();
-  return mutual * total / static_cast<double>(weights.size<Query>());
+  // In a text of two or three tokens no head has any.
+  return (mutual + (view.one_stack ? 0.1 : 0)) * total / static_cast<double>(weights.size<Query>());
 }
 
 void check_selection(const HeadSelection& selection, AttentionKind kind, Index layers, Index heads) {

@@ -25,7 +25,8 @@ struct HeadSelection {
 };
 
 /// How well a map's rows tell the keys apart, in bits: the mutual information of query and key, times the share of the
-/// weight that is off special tokens. A map that is flat, or whose rows all look at the same key, scores 0.
+/// weight that is off special tokens. A map that is flat, or whose rows all look at the same key, scores 0. In one
+/// stack, weight on the token itself or on a decoder's first token counts for nothing, and on a neighbour a quarter.
 double information_of(const HeatMap& weights, const AttentionView& view);
 
 /// Throws UsageError for a layer or head that is not among so many.

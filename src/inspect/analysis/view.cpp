@@ -6,36 +6,24 @@
 #include <heed/error.hpp>
 #include <heed/runtime.hpp>
 
-#include "text/words.hpp"
-
 namespace heed::inspect {
 namespace {
 
-struct Grouping {
-  AttendedTokens groups;
-  /// Of each group, its first token and the one after its last.
-  std::vector<std::pair<Index, Index>> ranges;
-};
-
-Grouping group(const AttendedTokens& tokens, std::string_view sentence, const ViewOptions& options) {
-  const std::vector<std::string_view> spellings = split_words(sentence);
-  Grouping grouping;
-  for (Index i = 0; i < std::ssize(tokens); ++i) {
-    const AttendedToken& token = tokens[i];
-    if (options.hide_special && is_special(token)) continue;
-    const bool is_end = i + 1 == std::ssize(tokens) && is_special(token);
-    const bool is_spelled = options.words && !is_special(token) && token.word < std::ssize(spellings);
-    const std::string_view piece = without_word_mark(token.text);
-    if (!options.words || i == 0 || is_end || token.word != tokens[i - 1].word) {
-      const std::string_view text = is_spelled ? spellings[token.word] : options.words ? piece : token.text;
-      grouping.groups.push_back({std::string(text), token.word});
-      grouping.ranges.emplace_back(i, i);
-    } else if (!is_spelled) {
-      grouping.groups.back().text.append(piece.size() < token.text.size() ? " " : "").append(piece);
-    }
-    ++grouping.ranges.back().second;
+Grouping shown_tokens(const AttendedTokens& tokens, std::string_view sentence, const ViewOptions& options,
+                      bool hide_first = false) {
+  const Grouping all = group(tokens, sentence, options.words ? options.word : Unit::token);
+  if (!options.hide_special) return all;
+  Grouping kept;
+  for (std::size_t i = hide_first ? 1 : 0; i < all.groups.size(); ++i) {
+    if (is_special(all.groups[i])) continue;
+    kept.groups.push_back(all.groups[i]);
+    kept.ranges.push_back(all.ranges[i]);
   }
-  return grouping;
+  return kept;
+}
+
+Grouping shown_source(const AttentionMaps& maps, const ViewOptions& options) {
+  return shown_tokens(maps.source, maps.source_text, options, maps.encoder.empty() && !maps.decoder.empty());
 }
 
 HeatMap regrouped(const HeatMap& weights, const Grouping& queries, const Grouping& keys) {
@@ -98,13 +86,14 @@ bool needs_layer(AttentionKind kind, std::optional<Index> shown, Weighting weigh
 }
 
 AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const ViewOptions& options) {
-  AttendedTokens inputs{{"<s>", -1}};
-  inputs.insert(inputs.end(), maps.target.begin(), maps.target.end() - 1);
-  const Grouping source = group(maps.source, maps.source_text, options);
-  const Grouping queries = kind == AttentionKind::encoder
-                               ? source
-                               : group(options.shifted ? inputs : maps.target, maps.target_text, options);
-  const Grouping keys = kind == AttentionKind::decoder ? group(inputs, maps.target_text, options) : source;
+  const Grouping source = shown_source(maps, options);
+  Grouping queries = source, keys = source;
+  if (kind != AttentionKind::encoder && !maps.target.empty()) {
+    AttendedTokens inputs{{"<s>", -1}};
+    inputs.insert(inputs.end(), maps.target.begin(), maps.target.end() - 1);
+    queries = shown_tokens(options.shifted ? inputs : maps.target, maps.target_text, options);
+    if (kind == AttentionKind::decoder) keys = shown_tokens(inputs, maps.target_text, options);
+  }
 
   // A head's rollout is its own step on top of the whole layers below, so the mean of the heads is the usual rollout.
   const bool rolls = options.weighting == Weighting::rollout;
@@ -131,7 +120,8 @@ AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const Vie
                      keys.groups,
                      Tensor<float, Layer, Heads, Query, Key>(depth, heads, rows, columns),
                      Tensor<float, Layer, Query, Key>(depth, rows, columns),
-                     first - maps.layers(kind).begin()};
+                     first - maps.layers(kind).begin(),
+                     has_one_stack(maps)};
   const bool by_norms = options.weighting == Weighting::norm;
   for (Index layer = 0; layer < depth.size(); ++layer) {
     const HeatMap combined = rolled(combined_weights(layers[layer], by_norms));
@@ -143,13 +133,11 @@ AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const Vie
   return view;
 }
 
-AttendedTokens grouped(const AttendedTokens& tokens, std::string_view sentence, const ViewOptions& options) {
-  return group(tokens, sentence, options).groups;
-}
-
-std::string_view without_word_mark(std::string_view piece) {
-  constexpr std::string_view mark = "▁";
-  return piece.starts_with(mark) && piece != mark ? piece.substr(mark.size()) : piece;
+AttendedTokens listed(const AttentionMaps& maps, bool target, const ViewOptions& options) {
+  Grouping shown = target ? shown_tokens(maps.target, maps.target_text, options) : shown_source(maps, options);
+  for (std::size_t i = 0; !options.words && i < shown.groups.size(); ++i)
+    shown.groups[i].text = (target ? maps.target : maps.source)[shown.ranges[i].first].text;
+  return shown.groups;
 }
 
 }  // namespace heed::inspect

@@ -1,4 +1,4 @@
-// One kind of attention for one sentence pair, as a tensor, weighted and grouped as the user asked.
+// One kind of attention for one text or sentence pair, as a tensor, weighted and grouped as the user asked.
 #pragma once
 
 #include <optional>
@@ -8,6 +8,7 @@
 #include <heed/attention_maps.hpp>
 #include <heed/tensor.hpp>
 
+#include "inspect/analysis/tokens.hpp"
 #include "support/attention_names.hpp"
 
 namespace heed::inspect {
@@ -17,11 +18,7 @@ using Layer = Axis<"layer">;
 
 using HeatMap = Tensor<float, Query, Key>;
 
-/// Tokens, or whole words.
-using AttendedTokens = std::vector<AttendedToken>;
-
-/// The start, the end and the parts of a prefix belong to no word.
-inline bool is_special(const AttendedToken& token) { return token.word < 0; }
+inline bool has_one_stack(const AttentionMaps& maps) { return maps.encoder.empty() || maps.decoder.empty(); }
 
 /// 1 for each token of a word, and 0 for each special one.
 template <class Along>
@@ -57,25 +54,32 @@ struct ViewOptions {
   Weighting weighting = Weighting::raw;
   /// Adds up the keys of each word and averages its queries.
   bool words = false;
-  /// Leaves out the start, the end and a prefix, and shares their weight among the other keys.
+  /// Leaves out special tokens, a prefix and a language model's first token, and shares their weight among the other
+  /// keys.
   bool hide_special = false;
   /// Gives a target token the step at which it is the decoder's input, not the step that predicts it.
   bool shifted = false;
   /// Leaves `heads` without any.
   bool combined_only = false;
+  /// What `words` merges into.
+  Unit word = Unit::word;
 };
 
 /// Each row sums to 1, but for a row with no key left to look at, which is all zeros.
 struct AttentionView {
   AttentionKind kind;
   ViewOptions options;
-  AttendedTokens queries;
+  AttendedTokens queries;  ///< as typed
   AttendedTokens keys;
   Tensor<float, Layer, Heads, Query, Key> heads;
   /// The mean of the heads; under `Weighting::norm`, the length of their sum.
   Tensor<float, Layer, Query, Key> combined;
   /// Both hold the layers that were recorded, which are neighbours, from this one on.
   Index first_layer = 0;
+  bool one_stack = false;
+
+  /// A language model's heads rest on the first token, special or not.
+  bool rests_on_first() const { return one_stack && kind == AttentionKind::decoder && !options.hide_special; }
 };
 
 /// Whether a view of `kind` needs the maps of this layer to show the layer `shown`, or with none all.
@@ -84,10 +88,7 @@ bool needs_layer(AttentionKind kind, std::optional<Index> shown, Weighting weigh
 
 AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const ViewOptions& options);
 
-/// The tokens of `sentence` as a view with these options lists them. With `words`, a prefix becomes one entry too.
-AttendedTokens grouped(const AttendedTokens& tokens, std::string_view sentence, const ViewOptions& options);
-
-/// Without SentencePiece's mark for the start of a word, unless that is all of it.
-std::string_view without_word_mark(std::string_view piece);
+/// The source or the target as a view with these options lists it, but with single tokens as the tokenizer spells them.
+AttendedTokens listed(const AttentionMaps& maps, bool target, const ViewOptions& options);
 
 }  // namespace heed::inspect

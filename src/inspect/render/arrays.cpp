@@ -9,20 +9,30 @@
 namespace heed::inspect {
 namespace {
 
-Json token_list(const AttendedTokens& tokens, std::string_view sentence, const ViewOptions& options) {
+Json token_list(const AttentionMaps& maps, bool target, const ViewOptions& options) {
   Json list = Json::array();
-  for (const AttendedToken& token : grouped(tokens, sentence, options)) list.push_back(token.text);
+  for (const AttendedToken& token : listed(maps, target, options)) list.push_back(token.text);
   return list;
+}
+
+Json texts_json(const AttentionMaps& maps, const ViewOptions& options) {
+  if (!has_one_stack(maps)) {
+    return {{"source_text", maps.source_text},
+            {"target_text", maps.target_text},
+            {"source", token_list(maps, false, options)},
+            {"target", token_list(maps, true, options)}};
+  }
+  Json json{{"text", maps.source_text}, {"tokens", token_list(maps, false, options)}, {"ids", Json::array()}};
+  for (const AttendedToken& token : options.words ? maps.source : listed(maps, false, options))
+    json["ids"].push_back(token.id);
+  return json;
 }
 
 }  // namespace
 
 std::string attention_json(const AttentionMaps& maps, std::span<const AttentionKind> kinds,
                            const ViewOptions& options) {
-  std::string line = printable_json({{"source_text", maps.source_text},
-                                     {"target_text", maps.target_text},
-                                     {"source", token_list(maps.source, maps.source_text, options)},
-                                     {"target", token_list(maps.target, maps.target_text, options)}});
+  std::string line = printable_json(texts_json(maps, options));
   for (const AttentionKind kind : kinds) {
     const auto heads = make_view(maps, kind, options).heads;
     add_json_array(line, name_of(kind), heads.to_vector(), heads.shape());
@@ -35,10 +45,9 @@ void AttentionTensors::add(const AttentionMaps& maps, std::span<const AttentionK
                            const ViewOptions& options) {
   const auto named = [&](std::string_view what) { return fmt::format("{}.{}", sentences_, what); };
   metadata_["weights"] = std::array{"raw", "norm", "rollout"}[static_cast<int>(options.weighting)];
-  metadata_[named("source_text")] = maps.source_text;
-  metadata_[named("target_text")] = maps.target_text;
-  metadata_[named("source")] = printable_json(token_list(maps.source, maps.source_text, options));
-  metadata_[named("target")] = printable_json(token_list(maps.target, maps.target_text, options));
+  const Json texts = texts_json(maps, options);
+  for (const auto& [key, value] : texts.items())
+    metadata_[named(key)] = value.is_string() ? value.get<std::string>() : printable_json(value);
   for (const AttentionKind kind : kinds) {
     const auto heads = make_view(maps, kind, options).heads;
     const std::array shape = heads.shape();

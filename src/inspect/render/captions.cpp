@@ -1,10 +1,11 @@
 #include "inspect/render/captions.hpp"
 
+#include <fmt/core.h>
 #include <utf8proc.h>
 
 #include <algorithm>
 
-#include "inspect/analysis/view.hpp"
+#include "inspect/analysis/tokens.hpp"
 #include "support/printable.hpp"
 #include "support/utf8.hpp"
 #include "text/words.hpp"
@@ -20,23 +21,66 @@ bool starts_with_narrow_letter_or_digit(std::string_view piece) {
   return (category == 'L' || category == 'N') && utf8proc_charwidth(code) == 1;
 }
 
+bool is_right_to_left(std::string_view text) {
+  while (!text.empty()) {
+    const auto direction = utf8proc_get_property(static_cast<utf8proc_int32_t>(take_character(text).code))->bidi_class;
+    if (direction == UTF8PROC_BIDI_CLASS_R || direction == UTF8PROC_BIDI_CLASS_AL) return true;
+  }
+  return false;
+}
+
+/// Between marks of direction, a right-to-left label reads from its own right, and keeps its place among its
+/// neighbours.
+std::string isolated(const std::string& label) {
+  return is_right_to_left(label) ? "\u200e\u200f" + label + "\u200f\u200e" : label;
+}
+
+bool goes_on(std::span<const AttendedToken> tokens, std::size_t i) {
+  return i > 0 && !is_special(tokens[i]) && tokens[i].word == tokens[i - 1].word && !is_blank(tokens[i - 1].text) &&
+         tokens[i].begin == tokens[i - 1].end && starts_with_narrow_letter_or_digit(tokens[i].text);
+}
+
+bool is_spaces(std::string_view text) { return !text.empty() && text.find_first_not_of(' ') == std::string_view::npos; }
+
+bool share_text(const AttendedToken& a, const AttendedToken& b) {
+  return a.end > a.begin && a.begin == b.begin && a.end == b.end;
+}
+
 }  // namespace
 
 std::vector<std::string> captions_of(std::span<const AttendedToken> tokens, int columns) {
   std::vector<std::string> captions;
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
+  for (std::size_t i = 0, first = 0, last = 0; i < tokens.size(); ++i) {
     const AttendedToken& token = tokens[i];
-    const bool goes_on = i > 0 && !is_special(token) && token.word == tokens[i - 1].word && tokens[i - 1].text != "▁" &&
-                         starts_with_narrow_letter_or_digit(token.text);
+    for (first = i == last ? last++ : first; last < tokens.size() && share_text(token, tokens[last]);) ++last;
     const bool is_whole_prefix = is_special(token) && token.text.find(' ') != std::string::npos;
-    std::string caption = is_whole_prefix ? "<prefix>" : printable(without_word_mark(token.text));
+    std::string caption = is_spaces(token.text) ? repeated("␣", static_cast<int>(token.text.size()))
+                          : is_whole_prefix     ? "<prefix>"
+                                                : printable(token.text);
     // A combining mark on its own would otherwise settle on whatever is drawn before the label.
     const bool lacks_base = !caption.empty() && display_width(graphemes(caption).front()) == 0;
-    caption.insert(0, lacks_base ? "◌" : goes_on ? "·" : "");
-    captions.push_back(truncate_to_width(caption, columns));
+    caption.insert(0, lacks_base ? "◌" : goes_on(tokens, i) ? "·" : "");
+    if (last - first > 1) caption += fmt::format(" {}/{}", i - first + 1, last - first);
+    captions.push_back(isolated(truncate_to_width(caption, columns)));
   }
   return captions;
 }
+
+std::string note_on_marks(std::span<const AttendedToken> some, std::span<const AttendedToken> others) {
+  bool dots = false, spaces = false, parts = false;
+  for (const auto tokens : {some, others}) {
+    for (std::size_t i = 0; i < tokens.size(); ++i) {
+      dots |= goes_on(tokens, i);
+      spaces |= is_spaces(tokens[i].text);
+      parts |= i > 0 && share_text(tokens[i - 1], tokens[i]);
+    }
+  }
+  const std::string note = std::string(dots ? "; a leading dot continues a word" : "") +
+                           (spaces ? "; ␣ is a space" : "") + (parts ? "; 1/2 is the first of two tokens" : "");
+  return note.empty() ? note : note.substr(2);
+}
+
+std::string quoted_token(std::string_view text) { return '"' + isolated(printable(text)) + '"'; }
 
 int widest_of(std::span<const std::string> captions) {
   int widest = 0;
@@ -68,6 +112,10 @@ std::string repeated(std::string_view text, int times) {
   std::string run;
   for (int i = 0; i < times; ++i) run += text;
   return run;
+}
+
+std::string padded(std::string_view text, int columns) {
+  return std::string(text) + repeated(" ", columns - display_width(text));
 }
 
 }  // namespace heed::inspect

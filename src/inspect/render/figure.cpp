@@ -33,7 +33,11 @@ Wording wording_of(const AttentionView& view) {
   const std::string_view unit = view.options.words ? "word" : "token";
   Wording wording{"Cross-attention", fmt::format("target {} being predicted", unit),
                   fmt::format("source {} attended to", unit), "weight", "mean of heads"};
-  if (view.kind == AttentionKind::encoder) {
+  if (view.one_stack) {
+    wording.title = "Self-attention";
+    wording.queries = fmt::format("{} attending", unit);
+    wording.keys = fmt::format("{} attended to", unit);
+  } else if (view.kind == AttentionKind::encoder) {
     wording.title = "Encoder self-attention";
     wording.queries = fmt::format("source {} attending", unit);
   } else if (view.kind == AttentionKind::decoder) {
@@ -46,7 +50,8 @@ Wording wording_of(const AttentionView& view) {
   } else if (view.options.weighting == Weighting::rollout) {
     wording.measure = "rollout";
   }
-  if (view.options.hide_special) wording.measure += ", special tokens hidden";
+  const bool hides_first = view.one_stack && view.kind == AttentionKind::decoder;
+  if (view.options.hide_special) wording.measure += hides_first ? ", first token hidden" : ", special tokens hidden";
   return wording;
 }
 
@@ -55,6 +60,7 @@ Figure make_figure(const AttentionView& view, const HeadSelection& selection) {
   const bool shows_each_head = resolved.head.how == How::each;
   const std::vector<Pick> heads = expanded(resolved.head, view.heads.size<Heads>());
   Figure figure{wording_of(view), {}, view.queries, view.keys, {}};
+  figure.rests_on_first = view.rests_on_first();
   float largest = 0;
   for (const Pick& layer : expanded(resolved.layer, view.heads.size<Layer>())) {
     if (shows_each_head || figure.rows.empty()) figure.rows.emplace_back();

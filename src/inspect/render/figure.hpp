@@ -33,6 +33,7 @@ struct Figure {
   std::vector<std::vector<Panel>> rows;
   /// The top of the colour scale: the largest value, rounded up to a tenth.
   float top = 1;
+  bool rests_on_first = false;
 
   bool is_single() const { return rows.size() == 1 && rows.front().size() == 1; }
 };

@@ -78,7 +78,8 @@ void fill(std::string& page, std::string_view slot, std::string_view content) {
 
 void HtmlPage::add(const AttentionMaps& maps, std::span<const AttentionKind> kinds, const ViewOptions& options,
                    const HeadSelection& opening) {
-  data_ += data_element("sentence", {{"source", printable(maps.source_text)}, {"target", printable(maps.target_text)}});
+  data_ += data_element("sentence", {{"source", printable(maps.source_text)},
+                                     {"target", has_one_stack(maps) ? Json() : Json(printable(maps.target_text))}});
   Json views = Json::array();
   for (const AttentionKind kind : kinds) views.push_back(view_json(make_view(maps, kind, options), opening));
   data_ += data_element("stacks", views);

@@ -46,6 +46,12 @@ std::string legend(const Figure& figure, const TerminalStyle& style) {
 /// An attention sink looks like a fault to those who have not met one.
 std::string note_on_sinks(const Figure& figure, const TerminalStyle& style) {
   if (!figure.is_single()) return "";
+  if (figure.rests_on_first) {
+    const HeatMap& weights = figure.rows.front().front().weights;
+    const double first = mean(slice<Query>(weights.at<Key>(0), 1, weights.size<Query>())).item();
+    constexpr auto note = "{:.0f}% lies on the first token, where heads often rest; --hide-special leaves it out";
+    return first >= 0.5 ? entry("note", fmt::format(note, first * 100), style) : "";
+  }
   const auto special = 1 - word_mask<Key>(figure.keys);
   const double share = mean(sum<Key>(figure.rows.front().front().weights * special)).item();
   if (share < std::max(0.4, 1.5 * mean(special).item())) return "";
@@ -148,12 +154,17 @@ std::string draw_sentences(std::string_view source, std::string_view target, con
   return entry("source", source, style) + entry("target", target, style);
 }
 
+std::string draw_text(std::string_view text, const TerminalStyle& style) { return entry("text", text, style); }
+
 std::string draw_figure(const Figure& figure, const TerminalStyle& style) {
   std::string text = heading(figure.wording.title + ", " + figure.subtitle, style);
   if (figure.queries.empty() || figure.keys.empty()) return text + entry("empty", "every token is hidden", style);
   text += entry("rows", figure.wording.queries, style) + entry("columns", figure.wording.keys, style);
   text += legend(figure, style) + note_on_sinks(figure, style);
-  if (figure.is_single() || style.numbers) return text + labelled_maps(figure, style);
+  if (figure.is_single() || style.numbers) {
+    const std::string marks = note_on_marks(figure.queries, figure.keys);
+    return text + (marks.empty() ? "" : entry("labels", marks, style)) + labelled_maps(figure, style);
+  }
   const Overview overview(figure, style);
   text += entry("names", "L is the layer, H the head", style);
   if (overview.side() > 1)

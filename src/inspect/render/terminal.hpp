@@ -19,6 +19,7 @@ inline constexpr int narrowest_terminal = 20;
 
 /// The sentence pair above its figures.
 std::string draw_sentences(std::string_view source, std::string_view target, const TerminalStyle& style);
+std::string draw_text(std::string_view text, const TerminalStyle& style);
 
 /// One map with its labels, or several as small pictures; with numbers, every map has labels.
 std::string draw_figure(const Figure& figure, const TerminalStyle& style);

@@ -6,10 +6,9 @@
 #include "options/inspect_options.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
-#include "support/limits.hpp"
+#include "paired_input.hpp"
+#include "support/errors.hpp"
 #include "support/progress.hpp"
-#include "support/utf8.hpp"
-#include "text_input.hpp"
 
 namespace heed::cli {
 namespace {
@@ -28,9 +27,14 @@ inspect::HeadSelection selection_from(const Arguments& arguments) {
 
 bool is_figure(const std::string& format) { return format == "text" || format == "svg"; }
 
-AttendRequest request_from(const Arguments& arguments) {
+std::vector<AttentionKind> kinds_from(const Arguments& arguments, Family family, std::string_view fallback) {
+  return kinds_of(family, arguments.optional_text("kind").value_or(
+                              family == Family::encoder_decoder ? std::string(fallback) : "all"));
+}
+
+AttendRequest request_from(const Arguments& arguments, Family family) {
   const std::string format = attend_format(arguments);
-  AttendRequest request{kinds_named(arguments.optional_text("kind").value_or(is_figure(format) ? "cross" : "all")),
+  AttendRequest request{kinds_from(arguments, family, is_figure(format) ? "cross" : "all"),
                         {weighting_from(arguments), arguments.has("words"), arguments.has("hide-special")},
                         selection_from(arguments)};
   if (!is_figure(format) && format != "html" && (arguments.has("layer") || arguments.has("head"))) {
@@ -40,65 +44,61 @@ AttendRequest request_from(const Arguments& arguments) {
   return request;
 }
 
-std::optional<std::vector<std::string>> targets_from(const Arguments& arguments) {
-  arguments.at_most_one_of({"target", "target-file"});
-  if (arguments.has("target-file")) return read_lines(arguments.text("target-file"), read_options(arguments));
-  if (!arguments.has("target")) return std::nullopt;
-  if (!std::ranges::all_of(arguments.all("target"), is_utf8)) throw UsageError("--target is not UTF-8");
-  return arguments.all("target");
+/// Records just the layers that will be shown.
+AttendOptions options_for(const AttendRequest& request, const Arguments& arguments) {
+  const auto shown = is_figure(attend_format(arguments)) ? request.selection.layer.only() : std::nullopt;
+  return {.norms = request.view.weighting == inspect::Weighting::norm,
+          .layers = [&request, shown](AttentionKind recorded, int layer) {
+            return std::ranges::any_of(request.kinds, [&](AttentionKind kind) {
+              return inspect::needs_layer(kind, shown, request.view.weighting, recorded, layer);
+            });
+          }};
 }
 
-/// All of the input, which must be as long as the targets but for blank lines at the end of either.
-std::vector<std::string> sources_for(std::vector<std::string>& targets, TextInput& input, const Arguments& arguments) {
-  std::vector<std::string> sources;
-  for (std::string line; input.next(line);) sources.push_back(line);
-  drop_blank_surplus(sources, targets.size());
-  drop_blank_surplus(targets, sources.size());
-  if (sources.size() == targets.size()) return sources;
-  if (arguments.has("target")) {
-    throw UsageError(fmt::format("there are {} sentences and {} of --target; give one for each, or use --target-file",
-                                 sources.size(), targets.size()));
-  }
-  throw Error(fmt::format("there are {} sentences, but {} has {} lines; they must match line for line", sources.size(),
-                          arguments.text("target-file"), targets.size()));
-}
+using Attend = std::function<AttentionMaps(const TextOrPair&)>;
 
-void run_attend(const Arguments& arguments) {
-  const AttendRequest request = request_from(arguments);
-  AttendOutput output(arguments, request);
-  TextInput input(arguments);
-  auto targets = targets_from(arguments);
-  const auto sources = targets ? sources_for(*targets, input, arguments) : std::vector<std::string>();
+Attend with_translator(const Arguments& arguments, const AttendRequest& request) {
   const Translator translator = load_translator(arguments);
   const Conditions conditions = conditions_from(arguments, translator);
   for (const AttentionKind kind : request.kinds)
     inspect::check_selection(request.selection, kind, translator.layers(kind), translator.heads());
-
-  AttendOptions options{.norms = request.view.weighting == inspect::Weighting::norm};
-  const auto shown = is_figure(attend_format(arguments)) ? request.selection.layer.only() : std::nullopt;
-  options.layers = [&](AttentionKind recorded, int layer) {
-    return std::ranges::any_of(request.kinds, [&](AttentionKind kind) {
-      return inspect::needs_layer(kind, shown, request.view.weighting, recorded, layer);
-    });
-  };
+  AttendOptions options = options_for(request, arguments);
   options.search.beam = arguments.optional_integer("beam");
+  return [=](const TextOrPair& input) mutable {
+    options.target = input.pair;
+    return translator.attention(input.text, options, conditions);
+  };
+}
+
+Attend with_one_stack(const Arguments& arguments, const AttendRequest& request) {
+  const TextModel model = load_text_model(arguments);
+  inspect::check_selection(request.selection, model.kind(), model.layers(), model.heads());
+  return [model, options = options_for(request, arguments)](const TextOrPair& input) {
+    return model.attention(input, options);
+  };
+}
+
+void run_attend(const Arguments& arguments) {
+  attend_format(arguments), selection_from(arguments);  // a mistake in these is told before one in the model's name
+  const Family family = family_of(arguments);
+  const bool translates = family == Family::encoder_decoder;
+  only_for(arguments, family, {Family::encoder_decoder}, {"target", "target-file", "prefix", "beam"});
+  only_for(arguments, family, {Family::encoder}, {"pair", "pair-file"});
+  only_for(arguments, family, {Family::decoder, Family::encoder}, {"whole"});
+  const AttendRequest request = request_from(arguments, family);
+  AttendOutput output(arguments, request);
+  PairedInput input(arguments, translates ? "target" : "pair", translates ? Operands::by_line : Operands::whole);
+  const Attend attend = translates ? with_translator(arguments, request) : with_one_stack(arguments, request);
+
   const bool shares_screen = input.is_typed() || output.is_terminal();
   Progress progress(shares_screen ? Progress::Style::silent : Progress::natural_style());
-  if (input.is_typed() && !targets) std::fputs("Type a sentence and press Enter; Ctrl-D ends.\n", stderr);
-  std::string line;
-  for (std::size_t done = 0; targets ? done < sources.size() : input.next(line); ++done) {
-    if (targets) options.target = (*targets)[done];
-    try {
-      const AttentionMaps maps = translator.attention(targets ? sources[done] : line, options, conditions);
-      if (maps.cut_short)
-        progress.print(warning_line(input.location(done + 1) + ": the translation was stopped at the length limit"));
-      output.add(maps);
-    } catch (const PairTooLong& error) {
-      throw Error(fmt::format("{}: {}", input.location(done + 1), error.what()));
-    }
-    progress.update(targets ? static_cast<double>(done + 1) / static_cast<double>(sources.size())
-                            : input.fraction_read().value_or(-1),
-                    fmt::format("{} sentences", done + 1));
+  std::vector<TextOrPair> texts;
+  for (std::size_t done = 1; !(texts = input.next()).empty(); ++done) {
+    const AttentionMaps maps = with_context(input.location(), [&] { return attend(texts.front()); });
+    if (maps.cut_short)
+      progress.print(warning_line(input.location() + ": the translation was stopped at the length limit"));
+    output.add(maps);
+    progress.update(input.fraction_read(), fmt::format("{} sentences", done));
   }
   output.finish();
 }
@@ -111,14 +111,18 @@ Command attend_command() {
       .summary = "Show what a model attends to",
       .usage = {"--model MODEL [TEXT... | --input FILE] [OPTIONS]"},
       .description =
-          "Translates each sentence and draws its attention. With no options that is the cross-attention head that "
-          "best tells the source tokens apart. Layers and heads are numbered from 0.",
+          "Draws the attention of a language model or an encoder while it reads each text, or of a translation model "
+          "while it translates. With no options that is the head that best tells the tokens apart. Layers and heads "
+          "are numbered from 0.",
       .takes_operands = true,
       .options =
           {
               model_option().required(),
               input_option(),
+              whole_option(),
               encoding_option(),
+              pair_option(),
+              pair_file_option(),
               text("target", "TEXT", "Read this translation instead of making one; give one for each sentence")
                   .repeatable(),
               file("target-file", "The same, from a file with a line for each sentence"),
@@ -126,14 +130,17 @@ Command attend_command() {
               beam_option(),
               ablate_option(),
               precision_option(),
-              kind_option("Which attention (default: cross for text and svg, otherwise all)").under("What to show"),
+              kind_option("Which attention of a translation model (default: cross for figures, otherwise all)")
+                  .under("What to show"),
               text("layer", "N", "A layer, all or mean (default: the most telling)").offering({"all", "mean"}),
               text("head", "N", "A head, all or mean (default: the most telling, or with --layer the mean)")
                   .offering({"all", "mean"}),
               flag("overview", "Every layer and head, as small maps"),
               weights_option("raw"),
               flag("words", "Merge subwords into words"),
-              flag("hide-special", "Leave out the start, the end and the prefix, and rescale each row to sum to 1"),
+              flag("hide-special",
+                   "Leave out special tokens, the prefix and a language model's first token, and rescale each row to "
+                   "sum to 1"),
               file("output", "Write to this file, in the format that its extension names")
                   .or_letter('o')
                   .under("Output"),
@@ -144,6 +151,7 @@ Command attend_command() {
       .examples =
           {
               {"The most telling map", "heed attend --model en-de \"a dog runs .\""},
+              {"A head of GPT-2", "heed attend --model openai-community/gpt2 --layer 4 --head 11 \"The cat sat\""},
               {"Every head of the encoder", "heed attend --model en-de --kind encoder --overview \"a dog runs .\""},
               {"A figure for a paper", "heed attend --model en-de --layer 2 --words --output dog.svg \"a dog runs .\""},
               {"A page to explore", "heed attend --model en-de --input sentences.txt --output attention.html"},

@@ -53,12 +53,15 @@ void AttendOutput::add(const AttentionMaps& maps) {
   } else if (format_ == "html") {
     page_.add(maps, request_.kinds, request_.view, request_.selection);
   } else {
-    std::string text =
-        (sentences_ > 0 ? "\n" : "") + inspect::draw_sentences(maps.source_text, maps.target_text, style_);
+    const bool one_stack = inspect::has_one_stack(maps);
+    std::string text = sentences_ > 0 ? "\n" : "";
+    text += one_stack ? inspect::draw_text(maps.source_text, style_)
+                      : inspect::draw_sentences(maps.source_text, maps.target_text, style_);
     for (const AttentionKind kind : request_.kinds) {
       const inspect::Figure figure =
           inspect::make_figure(inspect::make_view(maps, kind, request_.view), request_.selection);
-      if (format_ == "svg") sheet_.add(figure, maps.source_text + " → " + maps.target_text);
+      if (format_ == "svg")
+        sheet_.add(figure, one_stack ? maps.source_text : maps.source_text + " → " + maps.target_text);
       if (format_ == "text") text += "\n" + inspect::draw_figure(figure, style_);
     }
     if (format_ == "text") destination_.write(text);

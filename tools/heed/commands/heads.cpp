@@ -66,7 +66,7 @@ void run_heads(const Arguments& arguments) {
     warn(fmt::format("skipped {} of {} pairs, as blank on a side or too long", pairs.size() - used, pairs.size()));
 
   inspect::HeadReport report{used, corpus.target_tokens, 0, statistics.profiles()};
-  const std::vector<AttentionKind> kinds = kinds_named(arguments.text("kind"));
+  const std::vector<AttentionKind> kinds = kinds_of(Family::encoder_decoder, arguments.text("kind"));
   std::erase_if(report.heads,
                 [&](const inspect::HeadProfile& head) { return std::ranges::count(kinds, head.id.kind) == 0; });
   measure_losses(report, corpus, translator, arguments);

@@ -11,9 +11,26 @@ namespace heed::cli {
 
 Option kind_option(std::string help) { return choice("kind", {"cross", "encoder", "decoder", "all"}, std::move(help)); }
 
-std::vector<AttentionKind> kinds_named(std::string_view name) {
+void only_for(const Arguments& arguments, Family family, std::initializer_list<Family> suited,
+              std::initializer_list<std::string_view> options) {
+  constexpr std::array names{"a translation model", "a language model", "an encoder"};
+  if (std::ranges::count(suited, family) > 0) return;
+  std::string wanted;
+  for (const Family each : suited) wanted.append(wanted.empty() ? "" : " or ").append(names[static_cast<int>(each)]);
+  for (const std::string_view option : options) {
+    if (!arguments.has(option)) continue;
+    throw UsageError(fmt::format("--{} is for {}, and {} is {}", option, wanted, arguments.text("model"),
+                                 names[static_cast<int>(family)]));
+  }
+}
+
+std::vector<AttentionKind> kinds_of(Family family, std::string_view name) {
   std::vector<AttentionKind> kinds(attention_kinds.begin(), attention_kinds.end());
+  if (family != Family::encoder_decoder)
+    kinds = {family == Family::decoder ? AttentionKind::decoder : AttentionKind::encoder};
+  const std::string_view own = name_of(kinds.front());
   std::erase_if(kinds, [&](AttentionKind kind) { return name != "all" && name != name_of(kind); });
+  if (kinds.empty()) throw UsageError(fmt::format("this model has just {} attention; leave --kind out", own));
   return kinds;
 }
 

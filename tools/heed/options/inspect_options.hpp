@@ -7,13 +7,18 @@
 
 #include "inspect/analysis/selection.hpp"
 #include "inspect/render/colours.hpp"
+#include "model/config.hpp"
 #include "options/command.hpp"
 
 namespace heed::cli {
 
 Option kind_option(std::string help);
-/// The kinds that a value of `--kind` stands for.
-std::vector<AttentionKind> kinds_named(std::string_view name);
+/// The kinds that a value of `--kind` stands for. Throws UsageError for one that the family lacks.
+std::vector<AttentionKind> kinds_of(Family family, std::string_view name);
+
+/// Throws UsageError if one of the options is given, and the model's family is not a suited one.
+void only_for(const Arguments& arguments, Family family, std::initializer_list<Family> suited,
+              std::initializer_list<std::string_view> options);
 
 Option weights_option(std::string fallback);
 inspect::Weighting weighting_from(const Arguments& arguments);

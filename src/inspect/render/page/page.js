@@ -15,6 +15,7 @@ function showSentence() {
   const index = byId("sentence").selectedIndex;
   byId("source").textContent = sentences[index].source;
   byId("target").textContent = sentences[index].target;
+  byId("target").hidden = byId("target").previousElementSibling.hidden = sentences[index].target === null;
   stacks = JSON.parse(embedded("stacks")[index].textContent);
   const inputs = [...byId("kind").elements];
   for (const input of inputs) input.parentElement.hidden = !stacks.some(({ kind }) => kind === input.value);

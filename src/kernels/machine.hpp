@@ -10,6 +10,8 @@
 #include <heed/precision.hpp>
 #include <heed/runtime.hpp>
 
+#include "kernels/pages.hpp"
+
 namespace heed {
 
 /// Instructions that some processors add to a set.
@@ -24,7 +26,8 @@ struct KernelSet {
   /// The same with products in bfloat16, where the processor has those.
   std::optional<detail::KernelTable> bfloat16_table;
   /// Prepares a row-major `[out, in]` matrix for inference. Null in the portable set.
-  std::shared_ptr<const detail::PackedMatrix> (*pack)(const float* weight, Index out, Index in, Precision) = nullptr;
+  std::shared_ptr<const detail::PackedMatrix> (*pack)(const float* weight, Index out, Index in, Precision,
+                                                      Arena&) = nullptr;
   /// Does about `flops` operations of multiply-add on registers and nothing else, for measuring the processor's limit.
   float (*multiply_add)(Index flops) = nullptr;
 };

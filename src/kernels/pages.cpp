@@ -2,8 +2,10 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <memory>
 #include <new>
+#include <utility>
 
 namespace heed {
 namespace {
@@ -27,5 +29,16 @@ Pages::Pages(std::size_t bytes)
 }
 
 Pages::~Pages() { munmap(mapping_, mapped_bytes_); }
+
+std::shared_ptr<float> Arena::take(std::size_t floats) {
+  floats = (floats + 15) / 16 * 16;
+  const std::lock_guard lock(lock_);
+  if (floats > rest_.size()) {
+    pages_ = std::make_shared<Pages>(std::max(floats * sizeof(float), std::min(taken_, 16 * huge_page)));
+    rest_ = pages_->as<float>();
+  }
+  taken_ += floats * sizeof(float);
+  return {pages_, std::exchange(rest_, rest_.subspan(floats)).data()};
+}
 
 }  // namespace heed

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
+#include <mutex>
 #include <span>
 
 namespace heed {
@@ -22,6 +24,19 @@ class Pages {
  private:
   std::size_t bytes_, mapped_bytes_;
   void *mapping_, *start_;
+};
+
+/// Hands out parts of large Pages, so that small matrices get huge pages too. Any thread may take one.
+class Arena {
+ public:
+  /// Zeros that start at a cache line, and may outlive this.
+  std::shared_ptr<float> take(std::size_t floats);
+
+ private:
+  std::mutex lock_;
+  std::shared_ptr<Pages> pages_;
+  std::span<float> rest_;
+  std::size_t taken_ = 0;
 };
 
 }  // namespace heed

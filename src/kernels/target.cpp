@@ -12,9 +12,12 @@ namespace {
 namespace simd = detail::HWY_NAMESPACE;
 
 template <bool Vnni>
-std::shared_ptr<const detail::PackedMatrix> pack(const float* weight, Index out, Index in, Precision precision) {
-  if (precision == Precision::int8) return std::make_shared<simd::PackedBytes<Vnni>>(weight, out, in);
-  return std::make_shared<simd::PackedFloats>(weight, out, in);
+std::shared_ptr<const detail::PackedMatrix> pack(const float* weight, Index out, Index in, Precision precision,
+                                                 Arena& arena) {
+  if (precision == Precision::int8) return std::make_shared<simd::PackedBytes<Vnni>>(weight, out, in, arena);
+  if (simd::NarrowWeights::suits(weight, out * in))
+    return std::make_shared<simd::PackedFloats<simd::NarrowWeights>>(weight, out, in, arena);
+  return std::make_shared<simd::PackedFloats<simd::Float32>>(weight, out, in, arena);
 }
 
 }  // namespace

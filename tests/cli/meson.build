@@ -7,6 +7,7 @@ suites += {
     'explain_test.cpp',
     'frame_test.cpp',
     'inspect_test.cpp',
+    'language_test.cpp',
     'limits_test.cpp',
     'manual_test.cpp',
     'models_test.cpp',

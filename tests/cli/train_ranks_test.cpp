@@ -147,3 +147,11 @@ TEST_CASE_METHOD(RankedRun, "a fault ends all ranks, and is told once", "[mpi]")
   CHECK(occurrences(outcome.err, message) == 1);
   CHECK_FALSE(fs::exists(path() / "model/model.safetensors"));
 }
+
+TEST_CASE_METHOD(RankedRun, "two ranks train the language model that two threads do", "[train][mpi]") {
+  const Words flags = {"train",      "--text",       *this / "train.de", "--steps=6",
+                       "--width=32", "--context=16", "--dropout=0.1",    "--out"};
+  CHECK(run_heed(flags + Words{*this / "ranks", "--threads=1"}, "", mpirun(2)).status == 0);
+  CHECK(run_heed(flags + Words{*this / "threads", "--threads=2"}).status == 0);
+  CHECK(same_weights("ranks", "threads"));
+}

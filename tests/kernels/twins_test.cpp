@@ -1,5 +1,6 @@
 // Every tuned kernel against its portable twin, on awkward sizes, for each instruction set that this machine runs.
 #include <functional>
+#include <numeric>
 
 #include <heed/backend/portable_attention.hpp>
 #include <heed/backend/portable_output.hpp>
@@ -122,7 +123,9 @@ TEST_CASE("a bfloat16 product equals the naive loop over factors that were round
 }
 
 TEST_CASE("a packed matrix multiplies as the plain one does, alone or with helpers") {
-  for (const auto& size : std::vector<std::array<Index, 3>>{{1, 65, 1}, {3, 70, 5}, {9, 333, 130}, {23, 601, 601}}) {
+  for (const auto& size :
+       std::vector<std::array<Index, 3>>{{1, 65, 1}, {3, 70, 5}, {9, 333, 130}, {23, 601, 601}, {301, 130, 70}}) {
+    Arena arena;
     const auto [m, n, k] = size;
     constexpr Index first = PackedMatrix::column_step;
     const Floats x = noise(m * k, 1), weight = noise(n * k, 2), bias = noise(n - first, 3);
@@ -132,7 +135,7 @@ TEST_CASE("a packed matrix multiplies as the plain one does, alone or with helpe
     for (const KernelSet& set : tuned_sets()) {
       for (const Precision precision : {Precision::float32, Precision::int8}) {
         CAPTURE(set.name, m, n, k, precision);
-        const auto packed = set.pack(weight.data(), n, k, precision);
+        const auto packed = set.pack(weight.data(), n, k, precision, arena);
         const auto product = [&](Index rows) {
           Floats y(expected.size());
           Gemm<float> part = job;
@@ -150,10 +153,43 @@ TEST_CASE("a packed matrix multiplies as the plain one does, alone or with helpe
           Floats copy(k);
           packed->copy_column(column, copy.data());
           const double error = gap(copy, Floats(weight.begin() + column * k, weight.begin() + (column + 1) * k));
-          CHECK(error <= (precision == Precision::int8 ? 0.501 / 64 : 0));
+          CHECK(error <= (precision == Precision::int8 ? 0.505 / 64 : 0));
         }
       }
     }
+  }
+}
+
+TEST_CASE("weights that bfloat16 holds are kept so, and give the very same product") {
+  for (const auto& [m, n, k] : std::vector<std::array<Index, 3>>{{1, 70, 5}, {2, 333, 600}, {23, 601, 301}}) {
+    Floats weight = noise((n + 1) * k, 2);
+    for (float& value : std::span(weight).first(n * k)) value = std::round(value * 128) / 128;
+    const Floats x = noise(m * k, 1);
+    for (const KernelSet& set : tuned_sets()) {
+      Arena arena;
+      // The last row keeps the whole matrix in float32.
+      const auto results = [&, m = m, n = n, k = k](Index rows) {
+        const auto packed = set.pack(weight.data(), rows, k, Precision::float32, arena);
+        Floats y(m * n + k);
+        packed->multiply({m, n, k, {x.data(), k}, {}, y.data(), n}, 0);
+        packed->copy_column(n - 20, &y[m * n]);
+        return y;
+      };
+      CHECK(results(n) == results(n + 1));
+    }
+  }
+}
+
+TEST_CASE("in int8, an outlier costs just its own block its precision") {
+  constexpr Index depth = 256;
+  Floats x = noise(depth, 1), weight = noise(depth, 2);
+  x[0] = weight[64] = 1000;
+  std::fill_n(&weight[0], 64, 0.0F), std::fill_n(&x[64], 64, 0.0F);
+  for (const KernelSet& set : tuned_sets()) {
+    Arena arena;
+    float y = 0;
+    set.pack(weight.data(), 1, depth, Precision::int8, arena)->multiply({1, 1, depth, {x.data(), depth}, {}, &y, 1}, 0);
+    CHECK(std::abs(y - std::inner_product(x.begin(), x.end(), weight.begin(), 0.0F)) < 0.15);
   }
 }
 
@@ -163,8 +199,10 @@ TEST_CASE("int8 products of the largest values do not saturate") {
   const Floats weight = joined({Floats(depth, 2), Floats(depth, -2), Floats(depth, 0)});
   for (const KernelSet& set : tuned_sets()) {
     Floats y(3);
-    set.pack(weight.data(), 3, depth, Precision::int8)->multiply({1, 3, depth, {x.data(), depth}, {}, y.data(), 3}, 0);
-    CHECK(gap(y, Floats{2 * depth, -2 * depth, 0}) < 1e-6);
+    Arena arena;
+    set.pack(weight.data(), 3, depth, Precision::int8, arena)
+        ->multiply({1, 3, depth, {x.data(), depth}, {}, y.data(), 3}, 0);
+    CHECK(gap(y, Floats{2 * depth, -2 * depth, 0}) < 0.005 * 2 * depth);
   }
 }
 

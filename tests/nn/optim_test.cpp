@@ -1,4 +1,4 @@
-// data/optimizers.safetensors comes from tools/reference/optimizers_and_decoder.py.
+// data/optimizers.safetensors and muon.safetensors come from tools/reference/optimizers_and_decoder.py.
 #include <heed/nn.hpp>
 #include <heed/optim.hpp>
 #include <heed/runtime.hpp>
@@ -61,6 +61,27 @@ TEST_CASE("AdamW, SGD, their groups and clipping match PyTorch") {
   }
 }
 
+TEST_CASE("Muon matches PyTorch's, which orthogonalises in bfloat16, and leaves vectors to AdamW") {
+  const TensorFile file("nn/data/muon.safetensors");
+  for (const std::string name : {"tall", "wide"}) {
+    const auto expected = file.get<float, OutFeatures, InFeatures>(name);
+    nn::Parameters parameters;
+    const nn::Scope<> scope(parameters);
+    const auto weight =
+        scope.parameter("weight", nn::init::constant(1), expected.axis<OutFeatures>(), expected.axis<InFeatures>());
+    const auto bias = scope.parameter("bias", Model(1));
+    optim::Muon muon(
+        parameters,
+        {.learning_rate = 1, .momentum = 0.8, .weight_decay = 0.2, .adamw = {.learning_rate = 0.1, .weight_decay = 0}});
+    for (const auto& gradient : unbind<Batch>(file.get<float, Batch, OutFeatures, InFeatures>(name + ".gradients"))) {
+      (sum(weight * gradient) + sum(bias)).backward();
+      muon.step(0.5);
+    }
+    CHECK(gap(weight.value().to_vector(), expected.to_vector()) < 0.03);
+    CHECK(sum(bias).item() == Approx(-3 * 0.05));
+  }
+}
+
 TEST_CASE("saved parameters and optimizers go on to the same bytes") {
   const test::Scratch scratch;
   const auto check = [&](const auto& make) {
@@ -78,6 +99,7 @@ TEST_CASE("saved parameters and optimizers go on to the same bytes") {
     CHECK_NOTHROW(load(scratch / "state", resumed.parameters));
   };
   check([](const auto& parameters) { return optim::AdamW(parameters, adamw); });
+  check([](const auto& parameters) { return optim::Muon(parameters); });
   check([](const auto& parameters) { return optim::SGD(parameters, {.learning_rate = 0.1, .momentum = 0.5}); });
 }
 

@@ -51,9 +51,10 @@ void compare(const KernelSet& set, Index tokens, Index out, Index in) {
     bfloat16_step = gigaflops(3 * flops, step);
   }
   const detail::KernelScope tuned(&set.table);
+  Arena arena;
   const auto packed = [&](Precision precision) {
-    return gigaflops(flops,
-                     [&, matrix = set.pack(weight.data(), out, in, precision)] { matrix->multiply(forward, 0); });
+    return gigaflops(
+        flops, [&, matrix = set.pack(weight.data(), out, in, precision, arena)] { matrix->multiply(forward, 0); });
   };
   fmt::print(
       R"({{"shape": "{} x {} x {}", "blas_training": {:.0f}, "training": {:.0f}, "bfloat16": {:.0f}, "blas_forward": {:.0f}, "packed": {:.0f}, "int8": {:.0f}}})"

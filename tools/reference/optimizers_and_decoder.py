@@ -37,6 +37,19 @@ def optimizers() -> dict[str, torch.Tensor]:
     return tensors
 
 
+def muon() -> dict[str, torch.Tensor]:
+    """Three steps with given gradients, on a tall matrix and a wide one."""
+    tensors = {}
+    for name, shape in {"tall": (12, 5), "wide": (5, 12)}.items():
+        weight, gradients = torch.ones(shape, requires_grad=True), torch.randn(3, *shape)
+        optimizer = torch.optim.Muon([weight], lr=0.5, momentum=0.8, weight_decay=0.2)
+        for gradient in gradients:
+            weight.grad = gradient.clone()
+            optimizer.step()
+        tensors |= {f"{name}.gradients": gradients, name: weight.detach()}
+    return tensors
+
+
 def decoder() -> dict[str, torch.Tensor]:
     """A Mistral with grouped keys, rotary positions and a sliding window, under heed's names."""
     sizes = {"vocab_size": 19, "hidden_size": 12, "intermediate_size": 20, "num_hidden_layers": 2, "head_dim": 6}
@@ -77,3 +90,4 @@ if __name__ == "__main__":
     torch.manual_seed(1)
     save_file(optimizers(), Path(sys.argv[1]) / "nn/data/optimizers.safetensors")
     save_file(decoder(), Path(sys.argv[1]) / "model/data/mistral.safetensors")
+    save_file(muon(), Path(sys.argv[1]) / "nn/data/muon.safetensors")

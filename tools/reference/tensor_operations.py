@@ -35,7 +35,9 @@ VALUES = {
     "roll": x.roll(-7, 1),
     "step": x[:, 1:5:3],
     "windows": x.unfold(1, 2, 2).transpose(2, 3),
-    "convolution": functional.conv2d(sample(2, 2, 5, 6), sample(3, 2, 3, 2), stride=(2, 1), padding=(1, 0), dilation=(1, 2)),
+    "convolution": functional.conv2d(
+        sample(2, 2, 5, 6), sample(3, 2, 3, 2), stride=(2, 1), padding=(1, 0), dilation=(1, 2)
+    ),
     "scatter_add": x.scatter_add(1, index, sample(3, 2).T[:, :, None].expand(2, 3, 3)),
     "one_hot": functional.one_hot(positions, 5),
     "variance": x.var((0, 2), correction=0),

@@ -8,7 +8,7 @@
 #include "decode/one_stack/loaded_text_model.hpp"
 #include "decode/search.hpp"
 #include "support/limits.hpp"
-// #include "text/chat/chat_template.hpp"
+#include "text/chat/chat_template.hpp"
 
 namespace heed {
 namespace {
@@ -230,13 +230,6 @@ std::vector<Continuation> LanguageModel::generate(std::span<const std::string> p
 
 Continuation LanguageModel::generate(std::string_view prompt, const GenerateOptions& options) const {
   return generate(std::array{std::string(prompt)}, options).front();
-}
-
-struct ChatMessage {
-  std::string role, content;
-};
-inline std::string render_chat(const PipelineTokenizer&, std::span<const ChatMessage>, bool) {
-  throw Error("heed cannot render this chat template");
 }
 
 struct detail::ChatState {

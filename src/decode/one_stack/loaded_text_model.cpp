@@ -96,7 +96,13 @@ models::Probes<axes::Seq> LoadedTextModel::probes_of(const TextModel& handle) {
 Encoding LoadedTextModel::encode(const TextOrPair& input, const Warn& warn) const {
   if (input.pair && decoder)
     throw UsageError("a pair of texts is for an encoder; join them into one for a language model");
-  Encoding encoding = tokenizer->encode_text(input.text, {.pair = input.pair, .warn = warn});
+  Encoding encoding;
+  try {
+    encoding = tokenizer->encode_text(input.text, {.pair = input.pair, .warn = warn});
+  } catch (const MissingCharacters& missing) {
+    throw MissingCharacters(
+        fmt::format("{}; write the text without, or train with --tokenizer bpe, which reads any", missing.what()));
+  }
   if (!encoding.ids.empty()) return encoding;
   const NamedTokens& named = tokenizer->named();
   if (!named.bos && !named.eos) throw Error("the text is empty, and this model has no start token");

@@ -45,7 +45,7 @@ inline void round_across_rows(const float* from, Index from_stride, Index depth,
 
 /// The format of a product whose factors are rounded to bfloat16. See `Float32` for what a format has.
 struct BFloat16 {
-  static constexpr Index per_float = 2;
+  static constexpr Index per_float = 2, row_floats = panel_width;
 
   static void pack_right(Matrix<float> b, Index depth, Index columns, float* to) {
     if (b.column_stride == 1) return round_across_rows(b.data, b.row_stride, depth, columns, to, panel_width);

@@ -14,6 +14,13 @@ HWY_INLINE void fetch(const float* data, Index length) {
   for (Index at = line_floats; at < length; at += line_floats) fetch_line(data + at);
 }
 
+/// For a loop that does little but read, and has come to these `length` floats.
+HWY_INLINE void fetch_stream(const float* data, Index length) {
+  constexpr Index distance = 256;
+  HEED_UNROLL
+  for (Index at = 0; at < length; at += line_floats) fetch_line(data + distance + at);
+}
+
 /// Rows that will be needed soon, and are fetched a few at a time.
 struct Upcoming {
   const float* data = nullptr;

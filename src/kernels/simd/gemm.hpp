@@ -73,7 +73,9 @@ void gemm(const Gemm<float>& job, Stretch later = {}) {
 template <class Format = Float32>
 class Panels {
  public:
-  static Index floats_for(Index depth, Index columns) { return rows_for(depth) * round_up(columns, panel_width); }
+  static Index floats_for(Index depth, Index columns) {
+    return rows_for(depth) * parts_of(columns, panel_width) * Format::row_floats;
+  }
 
   Panels(Matrix<float> b, Index depth, Index columns, float* memory)
       : data_(memory), depth_(depth), columns_(round_up(columns, panel_width)) {
@@ -93,7 +95,7 @@ class Panels {
         job,
         [&](Index start, Index depth, Index column) HWY_ATTR {
           const float* b = panel(start, depth, first + column);
-          return std::pair(b, Ahead{.dense{b + rows_for(depth) * panel_width, rows_for(depth) * panel_width}});
+          return std::pair(b, Ahead{.dense{b + floats_for(depth, 1), floats_for(depth, 1)}});
         },
         later);
   }
@@ -102,15 +104,16 @@ class Panels {
     const Index step = panel_depth<Format>(depth_), within = column % panel_width;
     for (Index start = 0; start < depth_; start += step) {
       const Index part = std::min(step, depth_ - start);
-      const float* from = panel(start, part, column - within) + within;
-      for (Index p = 0; p < part; ++p) to[start + p] = from[p * panel_width];
+      const float* from = panel(start, part, column - within);
+      for (Index p = 0; p < part; ++p, from += Format::row_floats)
+        to[start + p] = Format::row_floats == panel_width ? from[within] : widened_element(from, within);
     }
   }
 
  private:
   static Index rows_for(Index depth) { return parts_of(depth, Format::per_float); }
   float* panel(Index start, Index depth, Index column) const {
-    return data_ + rows_for(start) * columns_ + column * rows_for(depth);
+    return data_ + floats_for(start, columns_) + floats_for(depth, column);
   }
 
   float* data_;

@@ -116,6 +116,8 @@ struct LeftBlock {
 struct Float32 {
   /// So many elements take the place of one float.
   static constexpr Index per_float = 1;
+  /// The floats in one row of a panel.
+  static constexpr Index row_floats = panel_width;
 
   static void pack_right(Matrix<float> b, Index depth, Index columns, float* to) {
     pack(b, depth, columns, to, panel_width);

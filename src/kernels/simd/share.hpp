@@ -31,5 +31,18 @@ void share_columns(const Gemm<float>& job, const Work& work) {
   });
 }
 
+/// The same, but with many rows it shares out those, so that each stays with the core that has just written it.
+template <class Work>
+void share_rows_or_columns(const Gemm<float>& job, const Work& work) {
+  if (job.m < 96 * TaskQueue::threads()) return share_columns(job, work);
+  share_range(job.m, tile_rows, job.m * job.n * job.k, [&](Index first, Index count) {
+    Gemm<float> part = job;
+    part.m = count;
+    part.a = job.a.from(first, 0);
+    part.c += first * job.c_stride;
+    work(part, 0);
+  });
+}
+
 }  // namespace heed::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

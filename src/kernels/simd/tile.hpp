@@ -22,9 +22,30 @@ HWY_INLINE Floats add_product(Floats sum, Floats a, Floats b) {
 #endif
 }
 
-/// How the left factor lies: as its strides say; as `pack_tiles` leaves it; or strided, where each float of both
-/// factors stands for two bfloat16 numbers.
-enum class Left { strided, packed, bfloat16 };
+/// How the left factor lies: as its strides say; as `pack_tiles` leaves it; strided, where each float of both
+/// factors stands for two bfloat16 numbers; or strided, beside a right factor that `narrow_row` has written.
+enum class Left { strided, packed, bfloat16, narrow_right };
+
+/// Keeps the upper half of each float in a row of a panel. Two vectors then share the place of one.
+HWY_INLINE void narrow_row(const float* row, float* to) {
+  for (Index j = 0; j < panel_width; j += 2 * lanes) {
+    const hn::ScalableTag<std::uint32_t> bits;
+    const auto upper = [&](Index at) HWY_ATTR { return hn::ShiftRight<16>(hn::BitCast(bits, load(row + at))); };
+    store(hn::BitCast(floats, upper(j) | hn::ShiftLeft<16>(upper(j + lanes))), to + j / 2);
+  }
+}
+
+/// Vector `j` of such a row.
+HWY_INLINE Floats widened(const float* row, Index j) {
+  const Ints both = hn::BitCast(ints, load(row + j / 2 * lanes));
+  return hn::BitCast(floats, j % 2 == 0 ? hn::ShiftLeft<16>(both) : both & hn::Set(ints, -65536));
+}
+
+HWY_INLINE float widened_element(const float* row, Index column) {
+  float vector[lanes];
+  store(widened(row, column / lanes), vector);
+  return vector[column % lanes];
+}
 
 template <Left Layout>
 HWY_INLINE Floats add_products(Floats sum, Floats a, Floats b) {
@@ -68,11 +89,14 @@ HWY_INLINE void multiply_tile(const Gemm<float>& job, const float* a, float* c, 
   const float* b = job.b.data;
   constexpr bool packed = Layout == Left::packed;
   const Index a_row = packed ? 1 : job.a.row_stride, a_step = packed ? tile_rows : job.a.column_stride;
-  const Index b_step = Layout == Left::strided ? job.b.row_stride : panel_width;
+  const Index b_step = Layout == Left::strided        ? job.b.row_stride
+                       : Layout == Left::narrow_right ? panel_width / 2
+                                                      : panel_width;
   const auto step = [&]() HWY_ATTR __attribute__((always_inline)) {
     Floats right[Vectors];
     HEED_UNROLL
-    for (Index j = 0; j < Vectors; ++j) right[j] = load(b + j * lanes);
+    for (Index j = 0; j < Vectors; ++j) right[j] = Layout == Left::narrow_right ? widened(b, j) : load(b + j * lanes);
+    if constexpr (Rows <= 2 && !packed) fetch_stream(b, Layout == Left::narrow_right ? panel_width / 2 : panel_width);
     HEED_UNROLL
     for (Index i = 0; i < Rows; ++i) {
       const Floats factor = splat(a[i * a_row]);

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <limits>
 #include <span>
+#include <utility>
 
 #include <heed/backend/buffer_pool.hpp>
 #include <heed/backend/jobs.hpp>

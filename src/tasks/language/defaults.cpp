@@ -96,7 +96,7 @@ void suggest_text_recipe(TrainSettings& settings, const ModelConfig& config, con
   const auto parameters = static_cast<double>(parameter_count(config));
   // More tokens buy both larger batches and more steps. Each thread should have a window.
   const double wanted =
-      settings.steps ? 2048 : power_of_two_near(0.75 * std::sqrt(tokens_seen(settings, config, work)));
+      settings.steps ? 2048 : power_of_two_near(0.85 * std::sqrt(tokens_seen(settings, config, work)));
   suggest(settings.batch_tokens,
           std::max(std::clamp(wanted, 512.0, 65536.0), context * (settings.init ? 1 : work.threads)));
   settings.batch_tokens = std::max<std::int64_t>(1, *settings.batch_tokens / *settings.context) * *settings.context;
@@ -112,7 +112,7 @@ void suggest_text_recipe(TrainSettings& settings, const ModelConfig& config, con
   suggest(settings.warmup, two_digits(std::min(steps / (muon ? 50 : 20), 1000.0)));
   // Overfitting sets in after a few passes, and sooner with many parameters for each token.
   const double overfitting = std::log2(std::max(1.0, epochs * std::sqrt(parameters / work.tokens) / 4));
-  suggest(settings.dropout, settings.init ? 0 : std::round(std::min(6 * overfitting, 30.0)) / 100);
+  suggest(settings.dropout, settings.init ? 0 : std::round(std::min(8 * overfitting, 30.0)) / 100);
   suggest(settings.weight_decay, settings.init ? 0.01 : 0.1);
   suggest(settings.label_smoothing, 0);
   suggest(settings.clip_norm, 1);

@@ -2,7 +2,6 @@
 #include <heed/train.hpp>
 
 #include "model/one_stack.hpp"
-#include "support/system.hpp"
 #include "tasks/language/task.hpp"
 
 namespace heed {
@@ -21,13 +20,7 @@ class LanguageObjective final : public Objective {
       if (name.ends_with(".out.weight") || name.ends_with(".down.weight"))
         parameters.initialize(name, nn::init::constant(0));
     }
-    if (!environment("XE").empty())
-      parameters.initialize("embedding.weight", nn::init::normal(std::stod(environment("XE"))));
-    if (!environment("XO").empty())
-      parameters.initialize("output.weight", nn::init::normal(std::stod(environment("XO"))));
-    if (!environment("XA").empty()) xa_ = std::stof(environment("XA"));
   }
-  float xa_ = 0;
 
   UpdateResult backward(const Examples& examples, std::int64_t step) override {
     using namespace axes;
@@ -48,7 +41,7 @@ class LanguageObjective final : public Objective {
         seeds.push_back(detail::random_bits(detail::random_bits(~settings_.seed, step), id));
         weight_seeds.push_back(~seeds.back());
       }
-      nn::Dropout dropout(settings_.dropout, seeds), on_weights(settings_.dropout * xa_, weight_seeds);
+      nn::Dropout dropout(settings_.dropout, seeds), on_weights(settings_.dropout, weight_seeds);
       models::Pass<Seq> pass{.dropout = &dropout, .attention_dropout = &on_weights};
       if (max(documents).item() > 0) pass.documents = slice<Seq>(documents, 0, context);
       return model.output().backward_loss(model(slice<Seq>(tokens, 0, context).clone(), pass),

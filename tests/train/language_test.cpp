@@ -1,0 +1,102 @@
+// From text to the windows of an update, and their loss.
+#include <numeric>
+#include <set>
+
+#include "catch.hpp"
+#include "scratch.hpp"
+#include "tasks/language/defaults.hpp"
+#include "tasks/language/task.hpp"
+#include "tasks/language/text_corpus.hpp"
+#include "tasks/language/windows.hpp"
+
+using namespace heed;
+
+namespace {
+
+std::unique_ptr<Spool> spool_of(const Tokens& tokens) {
+  auto spool = std::make_unique<Spool>(std::nullopt);
+  spool->append({reinterpret_cast<const char*>(tokens.data()), tokens.size() * sizeof(Token)});
+  return spool;
+}
+
+}  // namespace
+
+TEST_CASE("a spool reads the same from its file as from memory, and leaves no file") {
+  const test::Scratch scratch;
+  Spool spool(scratch.path());
+  for (char letter = 'a'; letter < 'a' + 17; ++letter) spool.append(std::string(1 << 20, letter));
+  CHECK(spool.text((1 << 20) - 1, (1 << 20) + 1) == "ab");
+  CHECK(spool.text((16 << 20) - 2, (16 << 20) + 2) == "ppqq");
+  CHECK(std::filesystem::is_empty(scratch.path()));
+}
+
+TEST_CASE("an epoch's windows predict every token once, and the next epoch's differ") {
+  Tokens tokens(60);
+  std::iota(tokens.begin(), tokens.end(), 0);
+  Windows windows(spool_of(tokens), 0, 6, 1);
+  const Examples epoch = windows.take(0, 10);
+  std::multiset<Token> predicted;
+  for (std::size_t at = 0; at < epoch.tokens.size(); at += 14) {
+    for (std::size_t i = at + 1; i < at + 7; ++i) {
+      predicted.insert(epoch.tokens[i]);
+      CHECK(epoch.tokens[i] == (epoch.tokens[i - 1] + 1) % 60);
+      CHECK((epoch.tokens[i + 7] != epoch.tokens[i + 6]) == (epoch.tokens[i] == 0));
+    }
+  }
+  CHECK(std::ranges::equal(predicted, tokens));
+  CHECK(windows.take(10, 10).tokens != epoch.tokens);
+  CHECK(windows.take(0, 10).tokens == epoch.tokens);
+}
+
+TEST_CASE("a long text gets the tokens that it has when it is encoded whole") {
+  const test::Scratch scratch;
+  const std::string word = GENERATE("wörd  ", "川。");
+  std::string text;
+  for (int i = 0; text.size() < 400'000; ++i) text += word + std::to_string(i % 97) + "\n";
+  TrainSettings settings;
+  settings.text = {scratch.write("a", text), scratch.write("b", " last")};
+  settings.holdout = 0;
+  const TextCorpus corpus(settings, {});
+  const auto tokenizer = learn_text_tokenizer(corpus.sample(1 << 20), "bpe", 300);
+  Tokens expected;
+  for (const std::string& document : {text, std::string(" last")}) {
+    expected.push_back(tokenizer->special().end);
+    tokenizer->append_ids(document, expected);
+  }
+  ThreadPool pool(2);
+  const bool same = corpus.tokenize(*tokenizer, pool)->text(0, 1 << 30) == spool_of(expected)->text(0, 1 << 30);
+  CHECK(same);
+}
+
+TEST_CASE("packed documents do not see each other") {
+  TrainSettings settings;
+  settings.width = 16;
+  const ModelConfig config = suggest_decoder(settings, {.tokens = 1000, .vocabulary = 9});
+  const Runtime runtime({.threads = 1});
+  nn::Parameters parameters;
+  const auto objective =
+      make_language_objective(config, {.dropout = 0, .label_smoothing = 0}, runtime, parameters, nullptr);
+  for (const auto& [name, values] : parameters) parameters.initialize(name, nn::init::normal(0.5));
+  const auto loss = [&](Tokens tokens, const Tokens& documents) {
+    const auto length = static_cast<std::uint32_t>(tokens.size());
+    tokens.insert(tokens.end(), documents.begin(), documents.end());
+    return objective->backward({{0}, {length, length}, tokens}, 1).loss;
+  };
+  const double apart = loss({1, 2, 3, 0}, {0, 0, 0, 0}) + loss({0, 4, 5, 6}, {0, 0, 0, 0});
+  CHECK(loss({1, 2, 3, 0, 4, 5, 6}, {0, 0, 0, 1, 1, 1, 1}) == Approx(apart));
+  CHECK(loss({1, 2, 3, 0, 4, 5, 6}, Tokens(7)) != Approx(apart));
+}
+
+TEST_CASE("a language model grows with the budget as far as the text allows, and then its dropout does") {
+  const auto chosen = [](double minutes, double tokens) {
+    TrainSettings settings;
+    settings.minutes = minutes;
+    const TextWorkload work{tokens, 1000, 2, 100};
+    suggest_text_recipe(settings, suggest_decoder(settings, work), work);
+    return settings;
+  };
+  CHECK(chosen(1, 1e9).width < chosen(100, 1e9).width);
+  CHECK(chosen(100, 1e6).width < chosen(100, 1e9).width);
+  CHECK(chosen(100, 1e9).dropout == 0);
+  CHECK(chosen(10, 1e6).dropout < chosen(100, 1e6).dropout);
+}

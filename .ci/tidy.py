@@ -22,6 +22,8 @@ ROOT = Path(__file__).resolve().parent.parent
 # Flags for output files, and those that clang does not share with g++.
 IGNORED_FLAG = re.compile(r"-(c|MD|Werror|fdiagnostics-color.*|fpch-preprocess|Winvalid-pch|Wno-subobject-linkage)$")
 FLAGS_WITH_A_FILE = {"-o", "-MQ", "-MF"}
+# They need libraries that just their own checks in tools/check-embedding install.
+UNCHECKED = {"tools/embedding/matrices.cpp", "tools/embedding/mdspan.cpp"}
 
 
 @dataclass
@@ -55,7 +57,7 @@ def compile_flags(build: Path) -> dict[Path, list[str]]:
 def units(build: Path, paths: list[str]) -> list[Unit]:
     listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "--", *paths]
     names = subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()
-    files = [ROOT / name for name in sorted(names) if name.endswith((".cpp", ".hpp"))]
+    files = [ROOT / name for name in sorted(names) if name.endswith((".cpp", ".hpp")) and name not in UNCHECKED]
     flags = compile_flags(build)
     # For what Meson does not compile: the public headers, and examples that are built outside the checkout.
     usual = flags[ROOT / "tests/main.cpp"] + flags[ROOT / "tools/heed/main.cpp"] + [f"-I{ROOT}/tests"]

@@ -25,16 +25,24 @@ TEMPLATE_TEST_CASE("gradients of functions of one element", "", float, double) {
 TEST_CASE("gradients of sorting, shifting, scattering and statistics") {
   using X = Var<double, Batch, Seq>;
   const auto x = sample(1, Batch{2}, Seq{5});
-  check_gradients([](const X& v) { return stack<Key>(sort<Seq>(v), cumsum<Seq>(v), cumsum<Batch>(v), flip<Seq>(v), flip<Batch, Seq>(v), roll<Seq>(v, 2)); }, x);
-  check_gradients([](const X& v) { return concatenate<Seq>(top_k<Seq>(v, 2).values, pad<Seq>(v, 1, 2), slice<Seq>(v, 1, 5, 2)); }, x);
+  check_gradients(
+      [](const X& v) {
+        return stack<Key>(sort<Seq>(v), cumsum<Seq>(v), cumsum<Batch>(v), flip<Seq>(v), flip<Batch, Seq>(v),
+                          roll<Seq>(v, 2));
+      },
+      x);
+  check_gradients(
+      [](const X& v) { return concatenate<Seq>(top_k<Seq>(v, 2).values, pad<Seq>(v, 1, 2), slice<Seq>(v, 1, 5, 2)); },
+      x);
   check_gradients([](const X& v) { return stack<Key>(variance<Seq>(v, 1), log_sum_exp<Seq>(v)); }, x);
   // These windows overlap, and yet have as many elements as their source.
- check_gradients([](const X& v) { return sliding_windows<Seq>(pad<Seq>(v, 0, 1), Key{3}, 2); }, x);
+  check_gradients([](const X& v) { return sliding_windows<Seq>(pad<Seq>(v, 0, 1), Key{3}, 2); }, x);
   check_gradients([](const X& v) { return sliding_windows<Seq>(v, Key{3}); }, x);
   const auto positions = Tensor<int, Batch, Key>::from({4, 0, 4, 1, 1, 3}, Batch{2}, Key{3});
   check_gradients([&](auto a, auto b) { return scatter_add<Seq>(a, positions, b); }, x, sample(2, Key{3}));
   check_gradients([](auto a, auto b) { return outer(a, b); }, x, sample(2, Key{3}));
-  check_gradients([](auto a, auto b, auto c) { return einsum<"batch seq, seq key, key -> batch">(a, b, c); }, x, sample(2, Seq{5}, Key{3}), sample(3, Key{3}));
+  check_gradients([](auto a, auto b, auto c) { return einsum<"batch seq, seq key, key -> batch">(a, b, c); }, x,
+                  sample(2, Seq{5}, Key{3}), sample(3, Key{3}));
 }
 
 TEST_CASE("a gradient passes through a cast between float and double") {

@@ -40,7 +40,9 @@ double ulps(const Floats& got, const std::vector<double>& exact) {
 
 Floats special_values() {
   Floats values{NAN};
-  for (const float x : {0.0F, 1e-42F, 1e-30F, 0.49999997F, 0.5F, 1.0F, 1.5F, 2.0F, 2.5F, 3.0F, 3.14159274F, 88.7F, 88.8F, 103.0F, 1e5F, 8388607.5F, 8388609.0F, 1e30F, 3.4e38F, infinity}) {
+  for (const float x :
+       {0.0F,        1e-42F, 1e-30F, 0.49999997F, 0.5F, 1.0F,       1.5F,       2.0F,  2.5F,    3.0F,
+        3.14159274F, 88.7F,  88.8F,  103.0F,      1e5F, 8388607.5F, 8388609.0F, 1e30F, 3.4e38F, infinity}) {
     values.insert(values.end(), {x, -x});
   }
   return values;
@@ -62,26 +64,44 @@ void check_ulps(const char* name, double most, const Function& function, const X
 
 TEST_CASE("functions of one float keep to their errors, and to IEEE 754 at the edges") {
   const Line values = awkward_values();
-  check_ulps("exp", 1.5, [](auto x) { return exp(x); }, values);
-  check_ulps("expm1", 2, [](auto x) { return expm1(x); }, values);
-  check_ulps("log", 1, [](auto x) { return log(x); }, values);
-  check_ulps("log1p", 2, [](auto x) { return log1p(x); }, values);
-  check_ulps("sin, cos", 2.5, [](auto x) { return stack<Key>(sin(x), cos(x)); }, values);
-  check_ulps("tanh", 3, [](auto x) { return tanh(x); }, values);
-  check_ulps("sigmoid", 3, [](auto x) { return sigmoid(x); }, where(values < -87 && values > -104, -200, values));
-  check_ulps("erf", 1.5, [](auto x) { return erf(x); }, values);
-  check_ulps("exact", 0, [](auto x) { return stack<Key>(sqrt(x), floor(x), ceil(x), round(x), abs(x), relu(x), -x); }, values);
-  check_ulps("tests", 0, [](auto x) { return stack<Key>(isnan(x), isfinite(x)); }, values);
+  check_ulps(
+      "exp", 1.5, [](auto x) { return exp(x); }, values);
+  check_ulps(
+      "expm1", 2, [](auto x) { return expm1(x); }, values);
+  check_ulps(
+      "log", 1, [](auto x) { return log(x); }, values);
+  check_ulps(
+      "log1p", 2, [](auto x) { return log1p(x); }, values);
+  check_ulps(
+      "sin, cos", 2.5, [](auto x) { return stack<Key>(sin(x), cos(x)); }, values);
+  check_ulps(
+      "tanh", 3, [](auto x) { return tanh(x); }, values);
+  check_ulps(
+      "sigmoid", 3, [](auto x) { return sigmoid(x); }, where(values < -87 && values > -104, -200, values));
+  check_ulps(
+      "erf", 1.5, [](auto x) { return erf(x); }, values);
+  check_ulps(
+      "exact", 0, [](auto x) { return stack<Key>(sqrt(x), floor(x), ceil(x), round(x), abs(x), relu(x), -x); }, values);
+  check_ulps(
+      "tests", 0, [](auto x) { return stack<Key>(isnan(x), isfinite(x)); }, values);
 }
 
 TEST_CASE("functions of two floats do so for every pair of special values") {
   const Line values = Line::from(special_values(), Seq(special_values().size()));
   const Grid b = repeat<"seq -> batch seq">(values, Batch{values.size()});
   const auto a = rename<Seq, Batch>(values);
-  check_ulps("pow", 1.5, [](auto x, auto y) { return pow(x, y); }, a, b);
-  check_ulps("pow", 1.5, [](auto x) { return stack<Key>(pow(1.41F, x), pow(x, -3), pow(x, 2)); }, awkward_values());
-  check_ulps("arithmetic", 0, [](auto x, auto y) { return stack<Key>(x + y, x - y, x * y, x / y, maximum(x, y), minimum(x, y), where(y > 1, x, y)); }, a, b);
-  check_ulps("comparisons", 0, [](auto x, auto y) { return stack<Key>(x == y, x != y, x<y, x <= y, x> y, x >= y); }, a, b);
+  check_ulps(
+      "pow", 1.5, [](auto x, auto y) { return pow(x, y); }, a, b);
+  check_ulps(
+      "pow", 1.5, [](auto x) { return stack<Key>(pow(1.41F, x), pow(x, -3), pow(x, 2)); }, awkward_values());
+  check_ulps(
+      "arithmetic", 0,
+      [](auto x, auto y) {
+        return stack<Key>(x + y, x - y, x * y, x / y, maximum(x, y), minimum(x, y), where(y > 1, x, y));
+      },
+      a, b);
+  check_ulps(
+      "comparisons", 0, [](auto x, auto y) { return stack<Key>(x == y, x != y, x<y, x <= y, x> y, x >= y); }, a, b);
 }
 
 /// Every kind of kernel, forwards and backwards.
@@ -89,10 +109,13 @@ template <class T>
 std::vector<T> everything(const Tensor<T, Batch, Seq>& input) {
   const Var x(input);
   const auto row = at<Batch>(x, 0);
-  const auto y = tanh(x * row) + softmax<Seq>(x) * x + log_softmax<Batch>(x) * mean<Seq>(x) + softmax<Batch>(x) * max<Batch>(x) + log_softmax<Seq>(x) * min<Seq>(x);
+  const auto y = tanh(x * row) + softmax<Seq>(x) * x + log_softmax<Batch>(x) * mean<Seq>(x) +
+                 softmax<Batch>(x) * max<Batch>(x) + log_softmax<Seq>(x) * min<Seq>(x);
   const auto all = y / 8 + prod<Seq>(x / 64 + 1) + mean<Batch>(x);
   all.backward(input);
-  return stack<Key>(all.value(), x.grad() / std::sqrt(x.size()), input + cast<T>(argmax<Seq>(input)) + cast<T>(argmin<Batch>(input))).to_vector();
+  return stack<Key>(all.value(), x.grad() / std::sqrt(x.size()),
+                    input + cast<T>(argmax<Seq>(input)) + cast<T>(argmin<Batch>(input)))
+      .to_vector();
 }
 
 TEST_CASE("kernels take any size and any order in memory") {
@@ -111,7 +134,9 @@ TEST_CASE("the derivatives of the kernels are those of the plain loops") {
   const auto gradient = []<class T>(const Tensor<T, Seq>& input) {
     const Var x(input);
     const auto p = abs(x) + 0.5;
-    sum(exp(x) + log(p) + sqrt(p) + sin(x) + 2 * cos(x) + sigmoid(-x) + relu(x) + log1p(p) + expm1(x) + erf(x) + floor(x) + ceil(x) + round(x) + x / p + pow(p, x) + pow(x, 2) + maximum(x, x * x) + minimum(x, x * x / 2)).backward();
+    sum(exp(x) + log(p) + sqrt(p) + sin(x) + 2 * cos(x) + sigmoid(-x) + relu(x) + log1p(p) + expm1(x) + erf(x) +
+        floor(x) + ceil(x) + round(x) + x / p + pow(p, x) + pow(x, 2) + maximum(x, x * x) + minimum(x, x * x / 2))
+        .backward();
     return x.grad().to_vector();
   };
   const Line x = Line::from(noise(99, 1, 2), Seq{99});

@@ -24,8 +24,10 @@ TEST_CASE("a strided borrow shares a block of a column-major matrix") {
   CHECK(cblas_sasum(2, block.data(), static_cast<int>(block.strides()[1])) == 11);
   block.fill(0);
   CHECK(buffer == Floats{0, 1, 2, 3, 0, 0, 6, 0, 0});
-  CHECK(Tensor<float, Merged<Query, Key>>::borrow(buffer.data(), {2}, {Query{2}, Key{2}}).to_vector() == Floats{0, 2, 0, 6});
-  CHECK(fault([&] { Tensor<float, Seq>::borrow(&buffer[1], {-1}, Seq{2}); }) == "borrow: axis 'seq' needs a stride of at least 0, not -1");
+  CHECK(Tensor<float, Merged<Query, Key>>::borrow(buffer.data(), {2}, {Query{2}, Key{2}}).to_vector() ==
+        Floats{0, 2, 0, 6});
+  CHECK(fault([&] { Tensor<float, Seq>::borrow(&buffer[1], {-1}, Seq{2}); }) ==
+        "borrow: axis 'seq' needs a stride of at least 0, not -1");
 }
 
 TEST_CASE(".npy files are read and written as NumPy does") {
@@ -33,12 +35,13 @@ TEST_CASE(".npy files are read and written as NumPy does") {
   std::string bytes("\x93NUMPY\1\0v\0{'descr': '<i2', 'fortran_order': True, 'shape': (2, 3), }", 68);
   bytes.resize(127, ' ');
   bytes.append("\n\0\0\3\0\1\0\4\0\2\0\5\0", 13);
-  const ScratchFolder folder;
+  const Scratch folder;
   const auto file = folder / "x.npy";
   std::ofstream(file, std::ios::binary) << bytes;
   const auto x = load_npy<std::int16_t, Batch, Seq>(file);
   CHECK(x.to_vector() == std::vector<std::int16_t>{0, 1, 2, 3, 4, 5});
-  CHECK_THAT(fault([&] { load_npy<std::int16_t, Batch, Axis<"seq", 4>>(file); }), ContainsSubstring("x.npy: from: axis 'seq'"));
+  CHECK_THAT(fault([&] { load_npy<std::int16_t, Batch, Axis<"seq", 4>>(file); }),
+             ContainsSubstring("x.npy: from: axis 'seq'"));
   CHECK_THAT(fault<Error>([&] { load_npy<float, Batch, Seq>(file); }), ContainsSubstring("<i2"));
   std::filesystem::resize_file(file, 135);
   CHECK_THAT(fault<Error>([&] { load_npy<std::int16_t, Batch, Seq>(file); }), ContainsSubstring("cut short"));
@@ -52,7 +55,8 @@ TEST_CASE(".npy files are read and written as NumPy does") {
 TEST_CASE("DLPack shares the elements, and frees them once") {
   DLManagedTensor* managed = to_dlpack(rearrange<"batch seq -> seq batch">(counting(Batch{2}, Seq{3})));
   const DLTensor& described = managed->dl_tensor;
-  CHECK(Indices{described.shape[0], described.shape[1], described.strides[0], described.strides[1]} == Indices{3, 2, 1, 3});
+  CHECK(Indices{described.shape[0], described.shape[1], described.strides[0], described.strides[1]} ==
+        Indices{3, 2, 1, 3});
   CHECK((described.dtype.code == kDLFloat && described.dtype.bits == 32));
 
   static int deleted = 0;

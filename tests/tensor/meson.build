@@ -27,3 +27,15 @@ test(
   args: [files('../../docs/tensors.md'), tensor_examples],
   timeout: 120,
 )
+
+gdb = find_program('gdb', required: false)
+if gdb.found()
+  debuggee = executable(
+    'debuggee',
+    'debuggee.cpp',
+    dependencies: heed_tensor_dep,
+    override_options: test_options + ['debug=true', 'b_sanitize=none'],
+    build_by_default: false,
+  )
+  test('gdb-printer', find_program('debugger.py'), args: [gdb.full_path(), debuggee], timeout: 120)
+endif

@@ -60,7 +60,8 @@ TEST_CASE("masks, outer operations, chains and convolutions equal PyTorch's") {
   CHECK(agrees("causal_mask", causal_mask(Query{2}, Key{4})));
   CHECK(agrees("outer", outer(sample(Batch{2}, Seq{5}), sample(Key{3}, Batch{2}), std::minus())));
   CHECK(agrees("chain", einsum<"batch seq, seq key, key model, model heads -> batch heads">(
-                            sample(Batch{2}, Seq{5}), sample(Seq{5}, Key{4}), sample(Key{4}, Model{6}), sample(Model{6}, Heads{1}))));
+                            sample(Batch{2}, Seq{5}), sample(Seq{5}, Key{4}), sample(Key{4}, Model{6}),
+                            sample(Model{6}, Heads{1}))));
 
   using Row = Axis<"row">;
   using Column = Axis<"column">;
@@ -102,9 +103,12 @@ TEST_CASE("NaN, infinities and empty axes") {
   CHECK(fault([&] { top_k<Seq>(x, 6); }) == "top_k: axis 'seq' has size 5, and so no range from 0 to 6");
   CHECK(fault([&] { slice<Seq>(x, 0, 5, 0); }) == "slice: axis 'seq' needs a step of at least 1, not 0");
   CHECK(fault([&] { pad<Seq>(x, -1, 0); }) == "pad: axis 'seq' needs a padding of at least 0, not -1");
-  CHECK(fault([&] { sliding_windows<Seq>(x, Window{3}, 1, 3); }) == "sliding_windows: axis 'seq' has size 5, in which no window fits");
-  CHECK(fault([&] { scatter_add<Seq>(x, arange(Key{6}), 1); }) == "scatter_add: axis 'seq' has size 5, and so no position 5");
-  CHECK(fault([&] { scatter_add<Seq>(x, arange(Key{2}), arange(Key{3})); }) == "scatter_add: axis 'key' has size 2 in one place and 3 in another");
+  CHECK(fault([&] { sliding_windows<Seq>(x, Window{3}, 1, 3); }) ==
+        "sliding_windows: axis 'seq' has size 5, in which no window fits");
+  CHECK(fault([&] { scatter_add<Seq>(x, arange(Key{6}), 1); }) ==
+        "scatter_add: axis 'seq' has size 5, and so no position 5");
+  CHECK(fault([&] { scatter_add<Seq>(x, arange(Key{2}), arange(Key{3})); }) ==
+        "scatter_add: axis 'key' has size 2 in one place and 3 in another");
   CHECK(fault([&] { one_hot(arange(Key{6}), Seq{5}); }) == "one_hot: axis 'seq' has size 5, and so no position 5");
 }
 
@@ -116,7 +120,8 @@ TEST_CASE("categorical draws each position as often as its softmax says") {
   CHECK(gap(shares, chances.to_vector()) < 0.025);
   CHECK(shares[0] + shares[3] + shares[5] == 0);
   CHECK(Generator(1).categorical<Vocab>(logits).to_vector() == draws.to_vector());
-  CHECK_THAT(fault<Error>([&] { Generator(1).categorical<Vocab>(log(chances * 0)); }), ContainsSubstring("no probabilities"));
+  CHECK_THAT(fault<Error>([&] { Generator(1).categorical<Vocab>(log(chances * 0)); }),
+             ContainsSubstring("no probabilities"));
 }
 
 TEST_CASE("einsum contracts in the order with the fewest multiplications") {
@@ -139,8 +144,9 @@ TEST_CASE("unpack infers one size") {
   const auto [first, grid] = unpack<"batch *">(x, std::tuple{std::tuple{}, std::tuple{infer<Key>, Heads{2}}});
   CHECK(is<Tensor<float, Batch, Key, Heads>>(grid));
   CHECK(grid.to_vector() == Floats{1, 2, 3, 4, 5, 6});
-  CHECK(fault([&] { unpack<"batch *">(x, std::tuple{std::tuple{}, std::tuple{infer<Key>, Heads{4}}}); }) ==
-        "unpack: axis 'seq' has size 7, not 1 + 4");
+  CHECK(fault([&] {
+          unpack<"batch *">(x, std::tuple{std::tuple{}, std::tuple{infer<Key>, Heads{4}}});
+        }) == "unpack: axis 'seq' has size 7, not 1 + 4");
 }
 
 TEST_CASE("a group may name the axis that it splits") {

@@ -1,8 +1,16 @@
-# A CMake project that uses an installed heed. translate.cpp is the one in tools/examples.
+# A CMake project that uses heed from a git URL, a folder or an installation. translate.cpp is the one in tools/examples.
 cmake_minimum_required(VERSION 3.16)
 project(user CXX)
 
-find_package(heed 0.1 REQUIRED)
+if(HEED_URL)
+  include(FetchContent)
+  FetchContent_Declare(heed GIT_REPOSITORY ${HEED_URL} GIT_TAG HEAD)
+  FetchContent_MakeAvailable(heed)
+elseif(HEED_FOLDER)
+  add_subdirectory(${HEED_FOLDER} heed)
+else()
+  find_package(heed 0.1 REQUIRED)
+endif()
 add_executable(product product.cpp)
 target_link_libraries(product PRIVATE heed::tensor)
 

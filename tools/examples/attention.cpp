@@ -12,7 +12,7 @@ auto attention(const HasAxes<Seq, Model> auto& x, const auto& w_qkv, const auto&
   const auto scores = einsum<"... query head_dim, ... key head_dim -> ... query key">(rename<"seq -> query">(q),
                                                                                       rename<"seq -> key">(k));
   const Index length = x.template size<Seq>();
-  const auto visible = repeat<"key -> query key">(arange(Key{length}), Query{length}) <= arange(Query{length});
+  const auto visible = causal_mask(Query{length}, Key{length});
   const auto weights = softmax<Key>(where(visible, scores / std::sqrt(q.template size<HeadDim>()), -1e9));
   const auto mixed = einsum<"... query key, ... key head_dim -> ... query head_dim">(weights, rename<"seq -> key">(v));
   return einsum<"... heads seq head_dim, model heads head_dim -> ... seq model">(rename<"query -> seq">(mixed), w_out);
@@ -27,10 +27,10 @@ int main() {
   const nn::MultiHeadAttention<Seq> layer(parameters / "self", {model, heads});
   const auto by_layer = layer(x, {.causal = true});
 
-  const auto w_qkv = rearrange<"(heads split head_dim model) -> heads split head_dim model">(
+  const auto w_qkv = rearrange<"element=(heads split head_dim model) -> heads split head_dim model">(
       parameters.at("self.qkv.weight"), heads, Split{3}, model);
-  const auto w_out =
-      rearrange<"(model heads head_dim) -> model heads head_dim">(parameters.at("self.out.weight"), model, heads);
+  const auto w_out = rearrange<"element=(model heads head_dim) -> model heads head_dim">(
+      parameters.at("self.out.weight"), model, heads);
   const bool same = max(abs(attention(x, w_qkv, w_out) - by_layer)).item() < 1e-5;
   const bool same_unbatched = max(abs(attention(at<Batch>(x, 1), w_qkv, w_out) - at<Batch>(by_layer, 1))).item() < 1e-5;
   std::cout << (same && same_unbatched ? "the layer agrees\n" : "the layer differs\n");

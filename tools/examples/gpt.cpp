@@ -29,7 +29,7 @@ struct Block {
 
   States operator()(States x) const {
     const auto [q, k, v] =
-        unbind<Split>(rearrange<"batch key (split heads head_dim) -> split batch heads key head_dim">(
+        unbind<Split>(rearrange<"batch key hidden=(split heads head_dim) -> split batch heads key head_dim">(
             rename<"seq -> key">(qkv(norm1(x))), Axis<"split", 3>{}, heads));
     const auto mixed = nn::scaled_dot_product_attention(rename<"key -> query">(q), k, v, {.causal = true});
     const auto merged = rearrange<"batch heads query head_dim -> batch query (heads head_dim)">(mixed);
@@ -107,8 +107,7 @@ int main(int count, char** words) try {
     const auto recent = std::span(sample).last(std::min<std::size_t>(sample.size(), context));
     const States states = gpt(Tensor<int, Batch, Seq>::from(recent, Batch{1}, Seq(recent.size())));
     const auto logits = gpt.output(at<Batch, Seq>(states, 0, std::ssize(recent) - 1));
-    // With Gumbel noise added, the greatest logit is a draw from their softmax.
-    sample.push_back(static_cast<int>(argmax<Vocab>(logits / 0.8 - log(-log(generator.uniform(vocab)))).item()));
+    sample.push_back(static_cast<int>(generator.categorical<Vocab>(logits / 0.8).item()));
   }
   for (const int id : sample) std::cout << alphabet[id];
   std::cout << '\n';

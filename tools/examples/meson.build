@@ -3,6 +3,6 @@ executable('example-gpt', 'gpt.cpp', dependencies: heed_dep, build_by_default: f
 
 # The examples of docs/tensors.md, which need the headers alone.
 tensor_examples = []
-foreach name : ['tensors', 'attention', 'patches', 'network']
+foreach name : ['tensors', 'attention', 'patches', 'network', 'vit']
   tensor_examples += executable('example-' + name, name + '.cpp', dependencies: heed_tensor_dep, build_by_default: false)
 endforeach

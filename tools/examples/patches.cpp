@@ -12,9 +12,9 @@ using Dx = Axis<"dx", 2>;
 
 int main() {
   const Tensor<Index, Height, Width> image =
-      rearrange<"(height width) -> height width">(arange(Axis<"pixel">{16}), Height{4});
+      rearrange<"pixel=(height width) -> height width">(arange(Axis<"pixel">{16}), Height{4});
 
-  constexpr Name to_patches("(row dy) (column dx) -> row column (dy dx)");
+  constexpr Name to_patches("height=(row dy) width=(column dx) -> row column (dy dx)");
   const auto patches = rename<"(dy dx) -> pixel">(rearrange<to_patches>(image, Dy{}, Dx{}));
   const Tensor<Index, Axis<"pixel", 4>> class_token;
   const auto [tokens, shapes] = pack<"* pixel", Axis<"token">>(class_token, patches);

@@ -51,7 +51,7 @@ void basics() {
 
 void patterns() {
   auto x = Generator(1).normal(Batch{2}, Seq{6}, Model{});
-  auto q = rearrange<"batch seq (heads d) -> batch heads seq d">(x, Heads{2});
+  auto q = rearrange<"batch seq model=(heads d) -> batch heads seq d">(x, Heads{2});
   Tensor<float, Batch, Seq, Merged<Heads, Axis<"d">>> merged = rearrange<"batch heads seq d -> batch seq (heads d)">(q);
   auto again = rearrange<"batch seq (heads d) -> batch heads seq d">(merged);  // needs no sizes
   auto plain = rename<"(heads d) -> model">(merged);
@@ -60,14 +60,14 @@ void patterns() {
   auto k = rename<"seq -> key">(q);
   rearrange<"batch ... -> batch (...)">(x);
   rearrange<"batch model -> batch 1 model">(first);
-  reduce<"batch (seq 2) model -> batch seq model", Max>(x);
+  reduce<"batch seq=(seq 2) model -> batch seq model", Max>(x);
   reduce<"... model -> ...", Norm>(x);
   repeat<"batch model -> batch seq model">(first, Seq{7});
   einsum<"... seq d, ... key d -> ... seq key">(q, k);
-  einsum<"batch seq (heads d), batch heads key d -> heads seq key">(x, k, Heads{2});
+  einsum<"batch seq model=(heads d), batch heads key d -> heads seq key">(x, k, Heads{2});
   auto [y, shapes] = pack<"batch * model", Seq>(first, x);
   auto [a, b] = unpack<"batch * model">(y, shapes);
-  inverse_rearrange<"batch seq (heads d) -> batch heads seq d">(q, x);
+  inverse_rearrange<"batch seq model=(heads d) -> batch heads seq d">(q, x);
 }
 
 void gradients() {
@@ -82,8 +82,18 @@ void gradients() {
   std::cout << w.grad() << '\n';
 }
 
+void convolution() {
+  using Tap = Axis<"tap", 3>;
+  const auto signal = Tensor<float, Seq>::from({1, 4, 9, 16, 25}, Seq{5});
+  const auto filter = Tensor<float, Tap>::from({-1, 0, 1}, Tap{});
+  const auto slope = einsum<"seq tap, tap -> seq">(sliding_windows<Seq>(pad<Seq>(signal, 1, 1), Tap{}), filter);
+  const auto [values, positions] = top_k<Seq>(slope, 2);
+  std::cout << slope << '\n' << positions << '\n';
+}
+
 int main() {
   basics();
   patterns();
   gradients();
+  convolution();
 }

@@ -1,6 +1,7 @@
 # What is installed beside the library and the tool: the headers, the man page, shell completion, and the files by
 # which pkg-config and CMake find heed.
 install_subdir(meson.project_source_root() / 'include/heed', install_dir: get_option('includedir'))
+install_data('../gdb/heed_printers.py', install_dir: get_option('datadir') / 'heed/gdb')
 
 # The tool writes its own man page and completion scripts, so a cross build that cannot run it has none.
 if with_tool and meson.can_run_host_binaries()

@@ -81,7 +81,8 @@ Array<T> softmax_gradient(const Array<T>& y, const Array<T>& dy) {
     }
   }
   const Array<T> sums = reduced(Sum(), Log ? dy : mapped(function::Multiply(), dy, y), last);
-  return mapped(std::conditional_t<Log, function::LogSoftmaxGradient, function::SoftmaxGradient>(), dy, y, spread(sums, y.sizes()));
+  return mapped(std::conditional_t<Log, function::LogSoftmaxGradient, function::SoftmaxGradient>(), dy, y,
+                spread(sums, y.sizes()));
 }
 
 template <bool Log, class T>

@@ -1,4 +1,5 @@
-// The kernels of vector_jobs.hpp on the compiler's vectors of 16 bytes, which need no flag.
+// The kernels of vector_jobs.hpp on the compiler's vectors, which need no flag: of 16 bytes, and of 32 on processors
+// that turn out to have AVX2.
 #pragma once
 
 #include <bit>
@@ -7,7 +8,7 @@
 #include <heed/backend/kernel_table.hpp>
 
 namespace heed::detail {
-namespace portable_vectors {
+namespace four_lanes {
 
 inline constexpr Index lanes = 4;
 using Floats [[gnu::vector_size(16)]] = float;
@@ -15,40 +16,7 @@ using Doubles [[gnu::vector_size(16)]] = double;  ///< half the lanes
 using Bits [[gnu::vector_size(16)]] = std::uint32_t;
 using Mask [[gnu::vector_size(16)]] = std::int32_t;
 
-template <class Vector>
-Vector read(const void* from) {
-  Vector x;
-  std::memcpy(&x, from, sizeof x);
-  return x;
-}
-
-inline Floats splat(float x) { return Floats{x, x, x, x}; }
-inline Doubles splat_double(double x) { return Doubles{x, x}; }
-inline Bits splat_bits(std::uint32_t x) { return Bits{x, x, x, x}; }
-inline Floats load(const float* from) { return read<Floats>(from); }
-inline Doubles load_doubles(const double* from) { return read<Doubles>(from); }
 inline Doubles load_widened(const float* from) { return Doubles{from[0], from[1]}; }
-inline void store(Floats x, float* to) { std::memcpy(to, &x, sizeof x); }
-inline void store_doubles(Doubles x, double* to) { std::memcpy(to, &x, sizeof x); }
-
-/// Four bools as a word, with just that of the lane true.
-inline Bits lane_bools() {
-  return std::endian::native == std::endian::little ? Bits{1, 1 << 8, 1 << 16, 1 << 24}
-                                                    : Bits{1 << 24, 1 << 16, 1 << 8, 1};
-}
-inline Mask load(const bool* from) { return (splat_bits(read<std::uint32_t>(from)) & lane_bools()) == lane_bools(); }
-inline void store(Mask x, bool* to) {
-  Bits bools = reinterpret_cast<Bits>(x) & lane_bools();
-  bools |= Bits{bools[2], bools[3], bools[0], bools[1]};
-  bools |= Bits{bools[1], bools[0], bools[3], bools[2]};
-  std::memcpy(to, &bools, lanes);
-}
-
-inline Bits bits_of(Floats x) { return reinterpret_cast<Bits>(x); }
-inline Floats floats_of(Bits x) { return reinterpret_cast<Floats>(x); }
-/// These two take the bits for signed integers.
-inline Floats to_floats(Bits x) { return __builtin_convertvector(reinterpret_cast<Mask>(x), Floats); }
-inline Bits to_integers(Floats x) { return reinterpret_cast<Bits>(__builtin_convertvector(x, Mask)); }
 inline Doubles lower(Floats x) { return Doubles{x[0], x[1]}; }
 inline Doubles upper(Floats x) { return Doubles{x[2], x[3]}; }
 inline Floats narrowed(Doubles low, Doubles high) {
@@ -56,60 +24,106 @@ inline Floats narrowed(Doubles low, Doubles high) {
                 static_cast<float>(high[1])};
 }
 
-template <int Count>
-Bits shift_left(Bits x) {
-  return x << Count;
+/// Four bools as a word, with just that of the lane true.
+inline Bits lane_bools() {
+  return std::endian::native == std::endian::little ? Bits{1, 1 << 8, 1 << 16, 1 << 24}
+                                                    : Bits{1 << 24, 1 << 16, 1 << 8, 1};
 }
-template <int Count>
-Bits shift_right(Bits x) {
-  return x >> Count;
+inline Mask load(const bool* from) {
+  std::uint32_t bools = 0;
+  std::memcpy(&bools, from, lanes);
+  return (bools & lane_bools()) == lane_bools();
 }
-inline Floats mul_add(Floats a, Floats b, Floats c) { return a * b + c; }
-inline Doubles mul_add(Doubles a, Doubles b, Doubles c) { return a * b + c; }
-
-inline Mask is_nan(Floats x) { return x != x; }  // NOLINT(misc-redundant-expression)
-inline Mask both(Mask a, Mask b) { return a & b; }
-inline Mask either(Mask a, Mask b) { return a | b; }
-inline Mask inverted(Mask x) { return ~x; }
-inline Floats select(Mask pick, Floats a, Floats b) { return pick ? a : b; }
-inline Floats nan_if(Mask pick, Floats x) { return floats_of(bits_of(x) | reinterpret_cast<Bits>(pick)); }
+inline void store(Mask x, bool* to) {
+  Bits bools = reinterpret_cast<Bits>(x) & lane_bools();
+  bools |= Bits{bools[2], bools[3], bools[0], bools[1]};
+  bools |= Bits{bools[1], bools[0], bools[3], bools[2]};
+  std::memcpy(to, &bools, lanes);
+}
 
 // `larger` and `smaller` give `a` if either is NaN.
-#ifdef __SSE2__
-inline Floats larger(Floats a, Floats b) { return __builtin_ia32_maxps(b, a); }
-inline Floats smaller(Floats a, Floats b) { return __builtin_ia32_minps(b, a); }
-inline Floats square_root(Floats x) { return __builtin_ia32_sqrtps(x); }
-inline bool any(Mask x) { return __builtin_ia32_movmskps(reinterpret_cast<Floats>(x)) != 0; }
-#else
 inline Floats larger(Floats a, Floats b) { return b > a ? b : a; }
 inline Floats smaller(Floats a, Floats b) { return b < a ? b : a; }
 inline Floats square_root(Floats x) {
   return Floats{std::sqrt(x[0]), std::sqrt(x[1]), std::sqrt(x[2]), std::sqrt(x[3])};
 }
 inline bool any(Mask x) { return (x[0] | x[1] | x[2] | x[3]) != 0; }
+
+#include <heed/backend/portable_vectors.inc>
+
+}  // namespace four_lanes
+
+#ifdef __x86_64__
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
+#else
+#pragma GCC push_options
+#pragma GCC target("avx2,fma")
 #endif
 
-#include <heed/backend/vector_math.inc>
+// It uses built-in functions because <immintrin.h> takes long to compile.
+namespace eight_lanes {
 
-#include <heed/backend/vector_kernels.inc>
+inline constexpr Index lanes = 8;
+using Floats [[gnu::vector_size(32)]] = float;
+using Doubles [[gnu::vector_size(32)]] = double;
+using Bits [[gnu::vector_size(32)]] = std::uint32_t;
+using Mask [[gnu::vector_size(32)]] = std::int32_t;
+using Half = four_lanes::Floats;
 
-#if defined(__x86_64__)
-/// The same code, compiled for the instructions that most processors have and that the compiler may not assume.
-template <class Job>
-[[gnu::target("avx2,fma"), gnu::flatten]] void run_with_fma(const Job& job) {
-  run(job);
+#ifdef __clang__
+inline Doubles widened(Half x) { return __builtin_convertvector(x, Doubles); }
+#else
+inline Doubles widened(Half x) { return __builtin_ia32_cvtps2pd256(x); }
+#endif
+inline Doubles load_widened(const float* from) { return widened(four_lanes::load(from)); }
+inline Doubles lower(Floats x) { return widened(Half{x[0], x[1], x[2], x[3]}); }
+inline Doubles upper(Floats x) { return widened(Half{x[4], x[5], x[6], x[7]}); }
+inline Floats narrowed(Doubles low, Doubles high) {
+  const Half a = __builtin_ia32_cvtpd2ps256(low), b = __builtin_ia32_cvtpd2ps256(high);
+#if __has_builtin(__builtin_shufflevector)
+  return __builtin_shufflevector(a, b, 0, 1, 2, 3, 4, 5, 6, 7);
+#else
+  return Floats{a[0], a[1], a[2], a[3], b[0], b[1], b[2], b[3]};
+#endif
 }
-#endif
 
-}  // namespace portable_vectors
+inline unsigned signs(Mask x) { return __builtin_ia32_movmskps256(reinterpret_cast<Floats>(x)); }
+inline Mask load(const bool* from) {
+  std::uint32_t low = 0, high = 0;
+  std::memcpy(&low, from, 4), std::memcpy(&high, from + 4, 4);
+  const Bits own{1, 1 << 8, 1 << 16, 1 << 24, 1, 1 << 8, 1 << 16, 1 << 24};
+  return (Bits{low, low, low, low, high, high, high, high} & own) == own;
+}
+inline void store(Mask x, bool* to) {
+  // The product moves each of four bits into a byte of its own.
+  const std::uint64_t bools = (signs(x) % 16 | std::uint64_t{signs(x) / 16} << 32) * 0x204081 & 0x0101010101010101;
+  std::memcpy(to, &bools, lanes);
+}
+
+inline Floats larger(Floats a, Floats b) { return __builtin_ia32_maxps256(b, a); }
+inline Floats smaller(Floats a, Floats b) { return __builtin_ia32_minps256(b, a); }
+inline Floats square_root(Floats x) { return __builtin_ia32_sqrtps256(x); }
+inline bool any(Mask x) { return signs(x) != 0; }
+
+#include <heed/backend/portable_vectors.inc>
+
+}  // namespace eight_lanes
+
+#ifdef __clang__
+#pragma clang attribute pop
+#else
+#pragma GCC pop_options
+#endif
+#endif
 
 template <class Job>
   requires std::is_base_of_v<Slot<Job>, function::VectorSlots>
 void portable(const Job& job) {
-  #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return portable_vectors::run_with_fma(job);
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return eight_lanes::run(job);
 #endif
-  portable_vectors::run(job);
+  four_lanes::run(job);
 }
 
 }  // namespace heed::detail

@@ -25,6 +25,12 @@ inline Widened apply(function::Multiply, Widened a, Widened b) { return {a.low *
 inline Floats load_as(float, const float* from) { return load(from); }
 inline Widened load_as(double, const float* from) { return {load_widened(from), load_widened(from + lanes / 2)}; }
 
+// Folding numbers that are not NaN, which takes no branch.
+inline double combined(function::Add, double a, double b) { return a + b; }
+inline double combined(function::Multiply, double a, double b) { return a * b; }
+inline float combined(function::Maximum, float a, float b) { return a > b ? a : b; }
+inline float combined(function::Minimum, float a, float b) { return a < b ? a : b; }
+
 template <class Function, class Total>
 [[gnu::flatten]] Total fold_row(Total total, const float* x, Index count) {
   const Function f;
@@ -44,10 +50,13 @@ template <class Function, class Total>
       a = apply(f, apply(f, a, b), apply(f, c, d));
     }
     for (; i + lanes <= count; i += lanes) a = apply(f, a, load_as(total, x + i));
+    if constexpr (std::is_same_v<Total, float>) {
+      if (any(is_nan(a))) return not_a_number;
+    }
     Total parts[lanes];
     store(a, parts);
 #pragma GCC unroll 16
-    for (Index j = lanes - 1; j > 0; --j) parts[(j - 1) / 2] = f(parts[(j - 1) / 2], parts[j]);
+    for (Index j = lanes - 1; j > 0; --j) parts[(j - 1) / 2] = combined(f, parts[(j - 1) / 2], parts[j]);
     total = f(total, parts[0]);
   }
   for (; i < count; ++i) total = f(total, static_cast<Total>(x[i]));
@@ -65,21 +74,13 @@ void run(const Fold<Function, Total>& given) {
       *totals = fold_row<Function>(*totals, x, job.columns);
       continue;
     }
-    // Rows that share their totals go four at a time, which spares loads and stores.
-    const Index together = job.totals_stride == 0 && row + 4 <= job.rows ? 4 : 1;
+    const float* next = row + 1 < job.rows ? x + job.x_stride : x;
     Index i = 0;
     for (; i + lanes <= job.columns; i += lanes) {
-      auto total = apply(f, load(totals + i), load_as(Total(), x + i));
-      if (together == 4) {
-#pragma GCC unroll 3
-        for (Index k = 1; k < 4; ++k) total = apply(f, total, load_as(Total(), x + k * job.x_stride + i));
-      }
-      store(total, totals + i);
+      __builtin_prefetch(next + i);
+      store(apply(f, load(totals + i), load_as(Total(), x + i)), totals + i);
     }
-    for (; i < job.columns; ++i) {
-      for (Index k = 0; k < together; ++k) totals[i] = f(totals[i], static_cast<Total>(x[k * job.x_stride + i]));
-    }
-    row += together - 1;
+    for (; i < job.columns; ++i) totals[i] = f(totals[i], static_cast<Total>(x[i]));
   }
 }
 

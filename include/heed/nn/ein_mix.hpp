@@ -62,8 +62,8 @@ namespace nn {
 /// summed over; if they hold n elements, `weight` starts uniform within ±√(3/n) and `bias` within ±√(1/n), as in
 /// einops.
 ///
-///     const nn::EinMix<"batch seq model -> batch seq heads d", "heads d model", "heads d"> mix(scope, model, heads,
-///     d);
+///     const nn::EinMix<"batch seq model -> batch seq heads d", "heads d model", "heads d">
+///         mix(scope, model, heads, d);
 template <Name Pattern, Name WeightAxes, Name BiasAxes = "", class T = float>
 class EinMix {
   template <Name Names>
@@ -113,9 +113,9 @@ class EinMix {
   template <class... Axes>
   static void make(Var<T, Axes...>& parameter, const Scope<T>& scope, const std::string& name, double bound,
                    const detail::Sizes& given, const detail::Dims& places) {
-    [[maybe_unused]] int next = 0;
-    const auto ask = [&](Axes... axes) { return scope.parameter(name, init::uniform(-bound, bound), axes...); };
-    parameter = std::apply(ask, std::tuple<Axes...>{Axes(given[places[next++]])...});
+    parameter = [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return scope.parameter(name, init::uniform(-bound, bound), Axes(given[places[I]])...);
+    }(std::index_sequence_for<Axes...>());
   }
 
   Parameter<WeightAxes> weight_;

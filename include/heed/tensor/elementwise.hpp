@@ -36,7 +36,8 @@ auto binary(std::string_view name, const A& a, const B& b) {
     return refuse<Placeholder<decltype(mapped(Function(), Raw(), Raw()))>>(sizeof(Diagnostic<Check>));
   } else if constexpr (Alike<Raw, A, B>) {
     const Layout &left = value_of(raw(a)).layout, &right = value_of(raw(b)).layout;
-    for (int i = 0; i < left.rank(); ++i) expect_size(name, Check::plan.out.leaves[i].name, left[i].size, right[i].size);
+    for (int i = 0; i < left.rank(); ++i)
+      expect_size(name, Check::plan.out.leaves[i].name, left[i].size, right[i].size);
     return wrap<Check>(mapped(Function(), raw(a), raw(b)));
   } else {
     const Raw x = operand<Raw>(a);

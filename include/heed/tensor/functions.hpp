@@ -66,12 +66,16 @@ inline bool suits_kernel(const Loop<4>& loop, int input) {
 /// `y` is dense, and may be one of the inputs.
 template <class Result, class... T>
 [[gnu::noinline]] void map_into(void (*kernel)(const MapRun&), const Array<Result>& y, const Array<T>&... x) {
-  MapOperands operands{kernel, 1 + sizeof...(T), {reinterpret_cast<char*>(y.base()), reinterpret_cast<char*>(x.base())...}, {sizeof(Result), sizeof(T)...}};
+  MapOperands operands{kernel,
+                       1 + sizeof...(T),
+                       {reinterpret_cast<char*>(y.base()), reinterpret_cast<char*>(x.base())...},
+                       {sizeof(Result), sizeof(T)...}};
   // A small job whose inputs lie like the result, or are one number, is one run and needs no loop.
   const auto one_number = [](const Layout& layout) {
     return std::all_of(layout.begin(), layout.end(), [](Dim dim) { return dim.stride == 0; });
   };
-  if (const Index size = y.layout.elements(); size < least_share && ((y.layout.same_strides(x.layout) || one_number(x.layout)) && ...)) {
+  if (const Index size = y.layout.elements();
+      size < least_share && ((y.layout.same_strides(x.layout) || one_number(x.layout)) && ...)) {
     if (size > 0) operands.run({size, {1, Index{!one_number(x.layout)}...}}, {y.layout.offset, x.layout.offset...});
     return;
   }

@@ -52,7 +52,7 @@ struct Gathering {
   Fault fault{};
   Shape out{};
   int dim = 0;                 ///< the leaf of the source that the positions count along
-  std::string_view axis{};  ///< its name
+  std::string_view axis{};     ///< its name
   Dims source{}, positions{};  ///< the leaf of each for each leaf of `out`, or -1
 };
 
@@ -100,11 +100,21 @@ void for_each_gathered(const Array<T>& result, const Array<T>& x, const Array<In
     T* from = x.base() + at[1];
     const Index* position = positions.base() + at[2];
     const Index length = along.size, stride = along.stride;
-    for (Index i = 0; i < size; ++i) {
-      const Index place = position[i * steps[2]];
-      if (place < 0 || place >= length) [[unlikely]] expect_position("gather", plan.axis, length, place);
-      visit(picked[i * steps[0]], from[i * steps[1] + place * stride]);
+    const auto checked = [&](Index place) {
+      if (static_cast<std::size_t>(place) >= static_cast<std::size_t>(length))
+        throw_no_position("gather", plan.axis, length, place);
+      return place;
+    };
+    if (steps == Loop<3>::Offsets{1, 0, 1} && stride == 1) {
+      // Each row is read in an order that the processor cannot foresee, so the next is fetched meanwhile.
+      for (Index i = 0; i < size; ++i) {
+        if (i % 16 == 0) prefetch(from, length + i);
+        visit(picked[i], from[checked(position[i])]);
+      }
+      return;
     }
+    for (Index i = 0; i < size; ++i)
+      visit(picked[i * steps[0]], from[i * steps[1] + checked(position[i * steps[2]]) * stride]);
   });
 }
 
@@ -123,7 +133,7 @@ inline Sizes gathered_sizes(std::string_view operation, const Layout& x, const L
 template <class T>
 Array<T> gathered(const Array<T>& x, const Array<Index>& positions, const Gathering& plan) {
   auto result = Array<T>::uninitialised(gathered_sizes("gather", x.layout, positions.layout, plan));
-  for_each_gathered(result, x, positions, plan, [](T& picked, T source) { picked = source; });
+  for_each_gathered(result, x, positions, plan, Pick());
   return result;
 }
 
@@ -149,7 +159,10 @@ auto gather(const X& x, const Tensor<Integer, Axes...>& positions) {
     return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
   } else {
     // The backward pass needs a private copy. Otherwise positions are checked as they are read, if any is.
-    const auto checked = detail::traced<X> || x.size() == 0 ? detail::checked_positions(detail::raw(positions), "gather", A::name, x.template size<A>()) : detail::converted<Index>(detail::raw(positions));
+    const auto checked =
+        detail::traced<X> || x.size() == 0
+            ? detail::checked_positions(detail::raw(positions), "gather", A::name, x.template size<A>())
+            : detail::converted<Index>(detail::raw(positions));
     return detail::wrap<Check>(gathered(detail::raw(x), checked, Check::plan));
   }
 }

@@ -112,10 +112,14 @@ struct Without {
   static constexpr Selection plan = select_axes(X::shape_constant, shape_of<Chosen...>, F);
 };
 
-inline void expect_position(std::string_view operation, std::string_view axis, Index size, Index position) {
-  if (position >= 0 && position < size) return;
+[[noreturn, gnu::cold]] inline void throw_no_position(std::string_view operation, std::string_view axis, Index size,
+                                                      Index position) {
   throw_shape_error(operation, axis,
                     "has size " + std::to_string(size) + ", and so no position " + std::to_string(position));
+}
+
+inline void expect_position(std::string_view operation, std::string_view axis, Index size, Index position) {
+  if (position < 0 || position >= size) throw_no_position(operation, axis, size, position);
 }
 
 inline void expect_range(std::string_view operation, std::string_view axis, Index size, Index first, Index last) {

@@ -28,6 +28,13 @@ struct Replaced {
 template <PlainAxis A>
 using Dynamic = Axis<Name<A::name.size() + 1>(A::name)>;
 
+struct Pick {
+  template <class T>
+  void operator()(T& picked, T source) const {
+    picked = source;
+  }
+};
+
 /// Calls `visit(picked, source)` with each element of `taken` and the element of `x` that `select` copies it from.
 template <class T, class Visit>
 void for_each_taken(const Array<T>& taken, const Array<T>& x, int dim, const Array<Index>& positions,
@@ -51,7 +58,10 @@ void for_each_taken(const Array<T>& taken, const Array<T>& x, int dim, const Arr
         const auto [size, steps] = places.levels[0];
         T *to = taken.base() + at[0] + slot[0], *from = x.base() + at[1];
         const Index* position = positions.base() + slot[1];
-        for (Index i = 0; i < size; ++i) visit(to[i * steps[0]], from[position[i * steps[1]] * stride]);
+        for (Index i = 0; i < size; ++i) {
+          if (i % 16 == 0) prefetch(from, inner.strides[1] + i);
+          visit(to[i * steps[0]], from[position[i * steps[1]] * stride]);
+        }
       });
     });
   }
@@ -59,6 +69,10 @@ void for_each_taken(const Array<T>& taken, const Array<T>& x, int dim, const Arr
     T* to = taken.base() + slot[0];
     T* from = x.base() + positions.base()[slot[1]] * x.layout[dim].stride;
     slice.outer(1, [&](const auto& at) {
+      if (std::is_same_v<Visit, Pick> && inner.strides == Loop<2>::Offsets{1, 1}) {
+        return copy_bytes(reinterpret_cast<char*>(to + at[0]), reinterpret_cast<char*>(from + at[1]),
+                          inner.size * sizeof(T));
+      }
       visit_run(visit, inner.size, Run<T>{to + at[0], inner.strides[0]}, Run<T>{from + at[1], inner.strides[1]});
     });
   });
@@ -77,7 +91,7 @@ Array<T> taken(const Array<T>& x, int dim, const Array<Index>& positions) {
     layout = x.layout.row_major() ? row_major(sizes) : dense_like(layout);
   }
   auto result = Array<T>::laid_out_as(layout);
-  for_each_taken(result, x, dim, positions, [](T& picked, T source) { picked = source; });
+  for_each_taken(result, x, dim, positions, Pick());
   return result;
 }
 
@@ -91,7 +105,7 @@ Array<Index> checked_positions(const Array<Integer>& positions, std::string_view
   return map_elements(
       [=](Integer given) {
         const auto position = static_cast<Index>(given);
-        if (position < 0 || position >= size) expect_position(operation, axis, size, position);
+        expect_position(operation, axis, size, position);
         return position;
       },
       positions);

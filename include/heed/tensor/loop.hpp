@@ -15,7 +15,6 @@ inline constexpr Index least_share = 64 * 1024;
 /// Calls `work(first, count)` on ranges that cover `total` items of `elements` each, in multiples of `step`.
 template <class Work>
 void in_ranges(Index total, Index elements, Index step, const Work& work) {
-  
   const Index ranges = active_kernels != nullptr ? std::min<Index>(total * elements / least_share, 16) : 1;
   const Index size = ranges < 2 ? total : (total / ranges / step + 1) * step;
   const auto task = [&](Index i) __attribute__((noinline)) { work(i * size, std::min(size, total - i * size)); };

@@ -13,7 +13,7 @@ Array<T> softmax_rows(const Array<T>& x) {
   const Index columns = x.layout[last].size;
   if constexpr (std::is_same_v<T, float>) {
     // A small tensor is sooner copied into rows than taken through the steps below.
- if (x.layout[last].stride == 1 || x.layout.elements() <= 1024) {
+    if (x.layout[last].stride == 1 || x.layout.elements() <= 1024) {
       const Array<T> rows = dense(x);
       auto y = Array<T>::uninitialised(x.sizes());
       in_ranges(x.layout.elements(0, last), columns, 1, [&](Index first, Index count) {

@@ -4,7 +4,6 @@
 #include <heed/tensor/elementwise.hpp>
 #include <heed/tensor/indexing.hpp>
 
-
 namespace heed {
 namespace detail {
 

@@ -3,7 +3,6 @@
 
 #include <heed/tensor/join.hpp>
 
-
 namespace heed {
 namespace detail {
 

@@ -1,0 +1,36 @@
+# Gives heed::tensor, the header-only part, to CMake's FetchContent and add_subdirectory. Meson builds everything else.
+cmake_minimum_required(VERSION 3.16)
+file(STRINGS include/heed/version.hpp parts REGEX "^#define HEED_VERSION_")
+string(REGEX MATCHALL "[0-9]+" parts "${parts}")
+list(JOIN parts . version)
+project(heed VERSION ${version} LANGUAGES CXX)
+
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  message(FATAL_ERROR "heed is built with Meson: run tools/quickstart, or see docs/building.md")
+endif()
+
+add_library(heed-tensor INTERFACE)
+add_library(heed::tensor ALIAS heed-tensor)
+target_compile_features(heed-tensor INTERFACE cxx_std_20)
+target_compile_definitions(heed-tensor INTERFACE HAVE_CBLAS=1)
+target_include_directories(heed-tensor INTERFACE include)
+
+# The parent's own xtensor and xtensor-blas, if it has them, and else the system's.
+if(NOT TARGET xtensor)
+  find_package(xtensor REQUIRED)
+endif()
+if(TARGET xtensor-blas)
+  target_link_libraries(heed-tensor INTERFACE xtensor-blas)
+else()
+  # The package file of xtensor-blas would ask for LAPACK too.
+  find_path(heed_xtensor_blas_INCLUDE_DIR xtensor-blas/xblas_config.hpp)
+  if(NOT heed_xtensor_blas_INCLUDE_DIR)
+    message(FATAL_ERROR "heed needs xtensor-blas; on Debian, install libxtensor-blas-dev")
+  endif()
+  target_include_directories(heed-tensor SYSTEM INTERFACE "${heed_xtensor_blas_INCLUDE_DIR}")
+endif()
+find_library(heed_openblas_LIBRARY openblas)
+if(NOT heed_openblas_LIBRARY)
+  message(FATAL_ERROR "heed needs OpenBLAS; on Debian, install libopenblas-dev")
+endif()
+target_link_libraries(heed-tensor INTERFACE xtensor "${heed_openblas_LIBRARY}")

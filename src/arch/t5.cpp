@@ -114,7 +114,7 @@ ExportedModel write_t5(const StoredModel& model) {
 Architecture t5() {
   return {.model_type = "t5",
           .classes = {"T5ForConditionalGeneration", "T5WithLMHeadModel"},
-          .tokenizer_files = {{"spiece.model", "tokenizer.json"}},
+          .tokenizer_files = {{"tokenizer.json", ""}, {"spiece.model", ""}},
           .unused_tensors = {"EncDecAttention.relative_attention_bias.weight"},
           .read_config = t5_config,
           .weight_names = t5_names,

@@ -9,7 +9,9 @@ heed_sources += files(
   'formats/zip_archive.cpp',
   'heed_config.cpp',
   'hub/cache.cpp',
+  'hub/partial_download.cpp',
   'hub/pull.cpp',
+  'hub/remote.cpp',
   'model_folder.cpp',
 )
 heed_sources += files(curl_dep.found() ? 'hub/http_curl.cpp' : 'hub/http_absent.cpp')

@@ -120,8 +120,9 @@ fs::path locate(std::string_view name) {
   std::error_code error;
   if (fs::is_directory(name, error)) return name;
   if (fs::exists(name, error)) throw Error(fmt::format("{}: this is a file; give the folder of the model", name));
-  if (!is_hub_name(name)) throw Error(fmt::format("{}: there is no such folder", name));
-  if (const auto cached = CachedRepository(name).current_snapshot()) return *cached;
+  const std::optional<HubName> on_hub = HubName::parse(name);
+  if (!on_hub) throw Error(fmt::format("{}: there is no such folder", name));
+  if (const auto cached = find_in_cache(*on_hub)) return *cached;
   throw Error(fmt::format(
       "{0}: there is no such folder; if this names a model on the Hugging Face hub, download it with `heed pull {0}`",
       name));

@@ -9,6 +9,7 @@
 #include "hub_server.hpp"
 #include "run_heed.hpp"
 #include "store/fixtures.hpp"
+#include "store/hub/partial_download.hpp"
 
 using namespace heed::test;
 namespace fs = std::filesystem;
@@ -20,14 +21,23 @@ namespace {
 struct Hub {
   Response answer(const Request& request) const {
     if (is_down) return {.delivery = Delivery::none};
-    if (status != 200) return {status};
+    if (status != 200) return {status, "Retry-After: 0\r\n"};
+    if (busy_answers > 0) return --busy_answers, Response{429, "Retry-After: 1\r\n"};
+    if (request.path.starts_with("/t5/")) return {307, "Location: /test" + request.path + "\r\n"};
     const fs::path path = request.path;  // /test/NAME/resolve/REVISION/FILE
-    const std::string file = path.parent_path().parent_path().parent_path().filename() / path.filename();
+    const fs::path model = path.parent_path().parent_path().parent_path();
+    const bool is_t5 = model == "/google-t5/t5-tiny" || (model == "/test/changing" && has_shards);
+    const std::string file = (is_t5                       ? "t5"
+                              : model == "/test/changing" ? "t5-gated"
+                                                          : model.filename()) /
+                             path.filename();
     if (!fs::exists(fixture(file))) return {404};
     std::string bytes = slurp(fixture(file));
     if (file.ends_with("vocab.json")) bytes.append(padding, ' ');
     if (is_plain) return {200, "", bytes};
-    const std::string hash = fmt::format("{:040x}", std::hash<std::string>()(bytes));
+    const std::string hash = gives_sha256 && file.ends_with(".safetensors")
+                                 ? heed::sha256_of(fixture(file))
+                                 : fmt::format("{:040x}", std::hash<std::string>()(bytes));
     const std::string commit_header = fmt::format("X-Repo-Commit: {:040}\r\n", commit.load());
     if (!file.ends_with(".safetensors") && !file.ends_with(".bin")) {
       if (request.head.starts_with("GET")) return {200, "", bytes};  // as some mirrors do
@@ -37,9 +47,23 @@ struct Hub {
                              stated_size > 0 ? stated_size.load() : bytes.size(), storage.url(), file)};
   }
 
+  Response weights(const Request& request) {
+    std::string bytes = slurp(fixture(request.path));
+    if (damaged_answers > 0) --damaged_answers, bytes.back() ^= 1;
+    const Delivery how = cut_answers > 0 ? (--cut_answers, Delivery::cut_off) : delivery.load();
+    const std::size_t range = request.head.find("Range: bytes=");
+    if (range == std::string::npos || !sends_ranges) return {200, "", bytes, how};
+    const std::size_t first = std::stoul(request.head.substr(range + 13));
+    return {206, fmt::format("Content-Range: bytes {}-{}/{}\r\n", first, bytes.size() - 1, bytes.size()),
+            bytes.substr(first), how};
+  }
+
   Launch launch(const std::string& token = "") const {
     return {{{"HF_HOME", home.path()},
              {"HF_HUB_CACHE", ""},
+             {"HUGGINGFACE_HUB_CACHE", ""},
+             {"HF_HUB_OFFLINE", ""},
+             {"TRANSFORMERS_OFFLINE", ""},
              {"HF_ENDPOINT", front.url() + "/"},
              {"HF_TOKEN", token},
              {"no_proxy", "127.0.0.1"}}};
@@ -62,11 +86,13 @@ struct Hub {
   std::atomic<int> commit = 1;
   std::atomic<std::size_t> stated_size = 0;  ///< of weights; 0 for the true one
   std::atomic<std::size_t> padding = 0;      ///< spaces after the vocabulary
+  std::atomic<int> busy_answers = 0, cut_answers = 0, damaged_answers = 0;
+  std::atomic<bool> gives_sha256 = false, sends_ranges = false, has_shards = false;
   std::atomic<bool> is_down = false;
   std::atomic<bool> is_plain = false;
   std::atomic<Delivery> delivery = Delivery::whole;
   Scratch home;
-  Server storage{[this](const Request& request) { return Response{200, "", slurp(fixture(request.path)), delivery}; }};
+  Server storage{[this](const Request& request) { return weights(request); }};
   Server front{[this](const Request& request) { return answer(request); }};
 };
 
@@ -125,7 +151,7 @@ TEST_CASE("the token goes to the hub, and not to the server that it redirects to
   CHECK_THAT(hub.storage.take_requests().at(0).head, !ContainsSubstring("made-up"));
 }
 
-TEST_CASE("a download that ends early leaves no half file, and the next one completes") {
+TEST_CASE("a download without a hash that ends early leaves no half file, and the next one completes") {
   Hub hub;
   SECTION("the server hangs up") {
     hub.delivery = Delivery::cut_off;
@@ -146,8 +172,9 @@ TEST_CASE("a download that ends early leaves no half file, and the next one comp
     REQUIRE(hub.holds_half_a_file());
     process.signal(signal);
     CHECK(process.finish().status != 0);
-    hub.delivery = Delivery::cut_off;
+    hub.stated_size = std::size_t{257} << 30;
     if (signal == SIGKILL) hub.pull();  // only a later run can clean up
+    hub.stated_size = 0;
   }
   CHECK(!hub.holds_half_a_file());
   check_fails(hub.info(), "`heed pull test/marian`");
@@ -184,16 +211,119 @@ TEST_CASE("pull says why it gets no model, and then writes nothing") {
   CHECK(fs::is_empty(hub.home.path()));
 }
 
-TEST_CASE("pull works with a plain file server, and keeps its copy when that is down") {
+TEST_CASE("pull works with a plain file server, and keeps its copy when that stays busy") {
   Hub hub;
   hub.is_plain = true;
   const Outcome first = hub.pull();
   REQUIRE(first.status == 0);
-  hub.is_down = true;
+  hub.status = GENERATE(429, 503);
   const Outcome second = hub.pull();
   CHECK(second.status == 0);
   CHECK(second.out == first.out);
   CHECK_THAT(second.err, ContainsSubstring("keeping what the cache holds"));
+}
+
+TEST_CASE("SHA-256 gives the standard's value") {
+  const Scratch scratch;
+  CHECK(heed::sha256_of(scratch.write("abc", "abc")) ==
+        "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+}
+
+TEST_CASE("a busy server is tried again after the pause that it asks for, and a dropped download goes on") {
+  Hub hub;
+  hub.busy_answers = 1;
+  hub.cut_answers = 2;
+  hub.gives_sha256 = true;
+  hub.sends_ranges = GENERATE(true, false);
+  const Outcome outcome = hub.pull();
+  REQUIRE(outcome.status == 0);
+  CHECK_THAT(outcome.err, ContainsSubstring("HTTP 429; trying again in 1 s") && !ContainsSubstring("SHA-256"));
+  const std::string weights = slurp(fixture("marian/model.safetensors"));
+  CHECK(slurp(lines_of(outcome.out).at(0) + "/model.safetensors") == weights);
+  CHECK_THAT(hub.storage.take_requests().at(1).head, ContainsSubstring(fmt::format("bytes={}-", weights.size() / 2)));
+}
+
+TEST_CASE("the next pull goes on from where one was killed") {
+  Hub hub;
+  hub.gives_sha256 = hub.sends_ranges = true;
+  hub.delivery = Delivery::stalled;
+  Process process({"pull", "test/marian"}, hub.launch());
+  for (int wait = 0; wait < 3000 && !hub.holds_half_a_file(); ++wait)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  process.signal(SIGKILL);
+  process.finish();
+  hub.delivery = Delivery::whole;
+  hub.storage.take_requests();
+  CHECK(hub.pull().status == 0);
+  const std::vector<Request> requests = hub.storage.take_requests();
+  REQUIRE(requests.size() == 1);
+  CHECK_THAT(requests[0].head, ContainsSubstring("Range: bytes="));
+  CHECK(!hub.holds_half_a_file());
+}
+
+TEST_CASE("weights with a wrong hash are fetched once more, and then refused") {
+  Hub hub;
+  hub.gives_sha256 = true;
+  hub.damaged_answers = 3;
+  check_fails(hub.pull(), "model.safetensors: what came does not have the SHA-256");
+  CHECK(hub.info().status == 1);
+  const Outcome outcome = hub.pull();
+  REQUIRE(outcome.status == 0);
+  CHECK(slurp(lines_of(outcome.out).at(0) + "/model.safetensors") == slurp(fixture("marian/model.safetensors")));
+}
+
+TEST_CASE("when a mirror replaces its weights with shards, the new ones run") {
+  Hub hub;
+  hub.is_plain = GENERATE(true, false);
+  REQUIRE(hub.pull("test/changing").status == 0);
+  hub.has_shards = true;
+  const Outcome outcome = hub.pull("test/changing");
+  REQUIRE(outcome.status == 0);
+  CHECK(!fs::exists(lines_of(outcome.out).at(0) + "/pytorch_model.bin"));
+  const auto score = [&](const std::string& model) {
+    return run_heed({"score", "--model", model, "a dog", "ein hund"}, "", hub.launch()).out;
+  };
+  CHECK(!score("test/changing").empty());
+  CHECK(score("test/changing") == score(fixture("t5")));
+}
+
+TEST_CASE("HF_HUB_OFFLINE forbids requests, and HUGGINGFACE_HUB_CACHE moves the cache") {
+  Hub hub;
+  Launch launch = hub.launch();
+  launch.environment["HUGGINGFACE_HUB_CACHE"] = hub.home / "old";
+  Launch offline = launch;
+  offline.environment["HF_HUB_OFFLINE"] = GENERATE("1", "True");
+  check_fails(run_heed({"pull", "test/marian"}, "", offline), "HF_HUB_OFFLINE is set");
+  CHECK(hub.front.take_requests().empty());
+  const Outcome first = run_heed({"pull", "test/marian"}, "", launch);
+  CHECK(first.out.starts_with(hub.home / "old/models--test--marian"));
+  hub.front.take_requests();
+  CHECK(run_heed({"pull", "test/marian"}, "", offline).out == first.out);
+  CHECK(hub.front.take_requests().empty());
+}
+
+TEST_CASE("a model that is cached by commit is found") {
+  Hub hub;
+  const std::string first = fmt::format("test/marian@{:040}", 1), second = fmt::format("test/marian@{:040}", 2);
+  REQUIRE(hub.pull(first).status == 0);
+  CHECK(!fs::exists(hub.home / "hub/models--test--marian/refs"));
+  CHECK(hub.info().status == 0);
+  hub.commit = 2;
+  const std::string folder = lines_of(hub.pull(second).out).at(0);
+  check_fails(hub.info(), "NAME@COMMIT");
+  CHECK_THAT(hub.info(second).out, ContainsSubstring(folder));
+  REQUIRE(hub.pull("test/marian@v2").status == 0);
+  CHECK_THAT(hub.info("test/marian@v2").out, ContainsSubstring(folder));
+  CHECK(hub.info("test/marian@v3").status == 1);
+}
+
+TEST_CASE("a short name follows the hub's redirect, or else gets its owner") {
+  Hub hub;
+  CHECK_THAT(hub.pull("t5").out, ContainsSubstring("models--t5/"));
+  CHECK(hub.info("t5").status == 0);
+  CHECK_THAT(hub.pull("t5-tiny").out, ContainsSubstring("models--google-t5--t5-tiny/"));
+  CHECK(hub.info("t5-tiny").status == 0);
+  check_fails(hub.pull("absent"), "OWNER/NAME");
 }
 
 TEST_CASE("--list names the cached models that heed can run, and asks no server") {

@@ -1,7 +1,12 @@
 #include "store/hub/cache.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
-#include <cstdlib>
+#include <set>
+
+#include <heed/error.hpp>
 
 #include "support/files.hpp"
 #include "support/system.hpp"
@@ -26,10 +31,26 @@ fs::path expand_home(const std::string& path) {
 
 }  // namespace
 
-bool is_hub_name(std::string_view name) {
+std::optional<HubName> HubName::parse(std::string_view text) {
+  const std::size_t at = text.find('@');
+  const std::string_view name = text.substr(0, at), revision = at == text.npos ? "main" : text.substr(at + 1);
   const std::size_t slash = name.find('/');
-  return is_name_part(name.substr(0, slash)) &&
-         (slash == std::string_view::npos || is_name_part(name.substr(slash + 1)));
+  if (!is_name_part(name.substr(0, slash)) || (slash != name.npos && !is_name_part(name.substr(slash + 1))) ||
+      !is_name_part(revision))
+    return std::nullopt;
+  return HubName{std::string(name), std::string(revision)};
+}
+
+std::optional<HubName> HubName::with_owner() const {
+  if (repository.find('/') != std::string::npos) return std::nullopt;
+  for (const auto& [start, owner] : {std::pair{"t5-", "google-t5/"},
+                                     {"gpt2", "openai-community/"},
+                                     {"distil", "distilbert/"},
+                                     {"bert-", "google-bert/"},
+                                     {"roberta-", "FacebookAI/"},
+                                     {"xlm-roberta-", "FacebookAI/"}})
+    if (repository.starts_with(start)) return HubName{owner + repository, revision};
+  return std::nullopt;
 }
 
 bool is_hash(std::string_view text) {
@@ -38,7 +59,8 @@ bool is_hash(std::string_view text) {
 }
 
 fs::path hub_cache_folder() {
-  if (const std::string cache = environment("HF_HUB_CACHE"); !cache.empty()) return expand_home(cache);
+  for (const char* variable : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"})
+    if (const std::string cache = environment(variable); !cache.empty()) return expand_home(cache);
   if (const std::string home = environment("HF_HOME"); !home.empty()) return expand_home(home) / "hub";
   const std::string caches = environment("XDG_CACHE_HOME");
   return expand_home(caches.empty() ? "~/.cache" : caches) / "huggingface" / "hub";
@@ -50,14 +72,35 @@ CachedRepository::CachedRepository(std::string_view hub_name, const fs::path& ca
   folder_ = cache / flat;
 }
 
-std::optional<fs::path> CachedRepository::current_snapshot() const {
+std::optional<fs::path> CachedRepository::find(const std::string& revision) const {
   std::error_code error;
-  if (!fs::exists(main_ref(), error)) return std::nullopt;
-  std::string commit = read_file(main_ref(), 1024);
-  commit.erase(commit.find_last_not_of(" \r\n") + 1);
-  if (commit.find('/') != std::string::npos || !fs::exists(snapshot(commit) / "config.json", error))
-    return std::nullopt;
-  return snapshot(commit);
+  const auto has_config = [&](const std::string& commit) {
+    return fs::exists(snapshot(commit) / "config.json", error);
+  };
+  if (fs::exists(ref(revision), error)) {
+    std::string commit = read_file(ref(revision), 1024);
+    commit.erase(commit.find_last_not_of(" \r\n") + 1);
+    return commit.find('/') == std::string::npos && has_config(commit) ? std::optional(snapshot(commit)) : std::nullopt;
+  }
+  std::set<std::string> commits;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_ / "snapshots", error)) {
+    const std::string commit = entry.path().filename();
+    if (is_hash(commit) && (revision == "main" || commit.starts_with(revision)) && has_config(commit))
+      commits.insert(commit);
+  }
+  if (commits.size() > 1)
+    throw Error(fmt::format("{}: it holds the commits {}, and does not say which is '{}'; name one as NAME@COMMIT",
+                            folder_.string(), fmt::join(commits, ", "), revision));
+  return commits.empty() ? std::nullopt : std::optional(snapshot(*commits.begin()));
+}
+
+std::optional<fs::path> find_in_cache(const HubName& name) {
+  if (auto found = CachedRepository(name.repository).find(name.revision)) return found;
+  if (const std::optional<HubName> full = name.with_owner())
+    return CachedRepository(full->repository).find(name.revision);
+  const HubName bare{name.repository.substr(name.repository.find('/') + 1)};
+  const bool is_same = bare.with_owner().value_or(HubName()).repository == name.repository;
+  return is_same ? CachedRepository(bare.repository).find(name.revision) : std::nullopt;
 }
 
 }  // namespace heed

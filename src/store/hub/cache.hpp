@@ -8,13 +8,20 @@
 
 namespace heed {
 
-/// Whether this is `OWNER/NAME` or `NAME`, spelled as the hub allows.
-bool is_hub_name(std::string_view name);
+struct HubName {
+  std::string repository;
+  std::string revision = "main";  ///< a branch, a tag or a commit
+
+  /// From `OWNER/NAME` or `NAME`, spelled as the hub allows, and perhaps `@REVISION`.
+  static std::optional<HubName> parse(std::string_view text);
+  /// Today's name of a model from the time before owners, such as `gpt2`.
+  std::optional<HubName> with_owner() const;
+};
 
 /// Whether this is a Git commit or object id, or a SHA-256, in lower-case hexadecimal.
 bool is_hash(std::string_view text);
 
-/// From `HF_HUB_CACHE`, `HF_HOME`, `XDG_CACHE_HOME` or `HOME`, whichever is first set.
+/// From `HF_HUB_CACHE`, `HUGGINGFACE_HUB_CACHE`, `HF_HOME`, `XDG_CACHE_HOME` or `HOME`, whichever is first set.
 std::filesystem::path hub_cache_folder();
 
 /// The places of one model's files. Nothing is created.
@@ -27,14 +34,18 @@ class CachedRepository {
   std::filesystem::path blobs() const { return folder_ / "blobs"; }
   /// The files of one commit, as links to blobs.
   std::filesystem::path snapshot(const std::string& commit) const { return folder_ / "snapshots" / commit; }
-  /// A file that holds the commit of the main branch.
-  std::filesystem::path main_ref() const { return folder_ / "refs" / "main"; }
+  /// A file that holds the commit of a branch or a tag.
+  std::filesystem::path ref(const std::string& name) const { return folder_ / "refs" / name; }
 
-  /// The snapshot of the main branch, if it has at least a config.json.
-  std::optional<std::filesystem::path> current_snapshot() const;
+  /// A snapshot that has at least a config.json. If the main branch was never fetched, the only commit that was stands
+  /// for it; several throw Error.
+  std::optional<std::filesystem::path> find(const std::string& revision) const;
 
  private:
   std::filesystem::path folder_;
 };
+
+/// The snapshot that a name stands for, with or without its owner.
+std::optional<std::filesystem::path> find_in_cache(const HubName& name);
 
 }  // namespace heed

@@ -1,8 +1,10 @@
 // HTTP requests, for `heed pull`. The build picks http_curl.cpp, or http_absent.cpp if there is no libcurl.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,9 +24,11 @@ struct HttpRequest {
   std::string url;
   /// Sent as a bearer token, and only to the scheme, host and port of `url`.
   std::string token;
+  /// Above 0, just the bytes from there on are asked for.
+  std::uint64_t first_byte = 0;
   /// Sees the head of each response, redirects too. Returning false ends the request there.
   std::function<bool(const HttpHead&)> on_head = [](const HttpHead&) { return true; };
-  /// Receives the body of a response with status 200. With it the request is a GET, and without it a HEAD.
+  /// Receives the body of a response with status 200 or 206. With it the request is a GET, and without it a HEAD.
   std::function<void(std::string_view)> on_body{};
   /// Called at least once a second, even while nothing arrives.
   std::function<void()> on_wait = [] {};
@@ -36,8 +40,15 @@ class Unreachable : public Error {
   using Error::Error;
 };
 
-/// Follows redirects and returns the last status. Throws Error if the transfer fails or stops short, and passes on
+/// Another attempt may well succeed.
+struct TransientFailure : Error {
+  explicit TransientFailure(const std::string& message, std::optional<std::uint64_t> seconds = {})
+      : Error(message), seconds_to_wait(seconds) {}
+  std::optional<std::uint64_t> seconds_to_wait;  ///< if the server said
+};
+
+/// Follows redirects and returns the last head. Throws Error if the transfer fails or stops short, and passes on
 /// whatever a callback throws.
-long http_request(const HttpRequest& request);
+HttpHead http_request(const HttpRequest& request);
 
 }  // namespace heed

@@ -15,6 +15,8 @@ namespace {
 
 constexpr int redirect_limit = 10;
 constexpr long patience_seconds = 60;
+/// The server took the connection and then let go of it.
+constexpr std::array drops{CURLE_GOT_NOTHING, CURLE_SEND_ERROR, CURLE_RECV_ERROR, CURLE_HTTP2, CURLE_HTTP2_STREAM};
 
 /// `scheme://host:port`. It is all of an address that messages show, as the rest may hold a password or a signature.
 std::string origin_of(const std::string& url) {
@@ -51,6 +53,7 @@ class Transfer {
     set(CURLOPT_WRITEFUNCTION, &receive<&Transfer::take_body>);
     set(CURLOPT_XFERINFOFUNCTION, &tick);
     for (const CURLoption data : {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_XFERINFODATA}) set(data, this);
+    if (request.first_byte > 0) set(CURLOPT_RANGE, fmt::format("{}-", request.first_byte).c_str());
     if (with_token) {
       set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
       set(CURLOPT_XOAUTH2_BEARER, request.token.c_str());
@@ -69,14 +72,18 @@ class Transfer {
     if (failure_) std::rethrow_exception(failure_);
     if (declined_) return {};
     const char* cause = detail[0] != 0 ? detail.data() : libcurl().easy_strerror(code);
-    if (code != CURLE_OK && head_.status == 0) throw Unreachable(fmt::format("cannot reach {}: {}", origin, cause));
-    if (code != CURLE_OK) throw Error(fmt::format("the download from {} broke off: {}; try again", origin, cause));
+    if (code != CURLE_OK && head_.status == 0) {
+      const std::string message = fmt::format("cannot reach {}: {}", origin, cause);
+      if (std::count(drops.begin(), drops.end(), code) > 0) throw TransientFailure(message);
+      throw Unreachable(message);
+    }
+    if (code != CURLE_OK) throw TransientFailure(fmt::format("the download from {} broke off: {}", origin, cause));
     char* next = nullptr;
     libcurl().easy_getinfo(curl_.get(), CURLINFO_REDIRECT_URL, &next);
     return next == nullptr ? "" : next;
   }
 
-  long status() const { return head_.status; }
+  const HttpHead& head() const { return head_; }
 
  private:
   template <class T>
@@ -97,7 +104,7 @@ class Transfer {
   }
 
   void take_body(std::string_view bytes) {
-    if (head_.status == 200) request_.on_body(bytes);
+    if (head_.status == 200 || head_.status == 206) request_.on_body(bytes);
   }
 
   /// Keeps exceptions from passing through libcurl. Returns whether to go on.
@@ -131,7 +138,7 @@ class Transfer {
 
 }  // namespace
 
-long http_request(const HttpRequest& request) {
+HttpHead http_request(const HttpRequest& request) {
   const std::string home = origin_of(request.url);
   std::string url = request.url;
   for (int hop = 0; hop <= redirect_limit; ++hop) {
@@ -141,7 +148,7 @@ long http_request(const HttpRequest& request) {
     }
     Transfer transfer(request, url, origin == home && !request.token.empty());
     url = transfer.run(origin);
-    if (url.empty()) return transfer.status();
+    if (url.empty()) return transfer.head();
   }
   throw Error(fmt::format("{} redirects more than {} times", home, redirect_limit));
 }

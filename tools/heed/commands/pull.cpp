@@ -12,6 +12,7 @@
 #include "support/printable.hpp"
 #include "support/progress.hpp"
 #include "support/system.hpp"
+#include "text/words.hpp"
 
 namespace heed::cli {
 namespace {
@@ -32,12 +33,22 @@ class Display {
     progress_.reset();
   }
 
+  void clear() {
+    file_.clear();
+    progress_.reset();
+  }
+
  private:
   std::string file_;
   std::optional<Progress> progress_;
 };
 
 std::filesystem::path download(const std::string& name) {
+  for (const std::string variable : {"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}) {
+    const std::string value = case_folded(clean_text(environment(variable.c_str())));
+    if (HubName::parse(name) && (value == "1" || value == "on" || value == "yes" || value == "true"))
+      throw Unreachable(fmt::format("{} is set, so {} is not downloaded", variable, name));
+  }
   PullSettings settings;
   if (const std::string endpoint = environment("HF_ENDPOINT"); !endpoint.empty()) {
     settings.endpoint = endpoint.substr(0, endpoint.find_last_not_of('/') + 1);
@@ -47,15 +58,19 @@ std::filesystem::path download(const std::string& name) {
   const Interrupts interrupts;
   Display display;
   settings.progress = [&](const std::string& file, std::uint64_t done, std::uint64_t total) {
-    if (interrupts.received() != 0) throw Error("interrupted; the files that were complete are kept for the next pull");
+    if (interrupts.received() != 0) throw Error("interrupted; the next pull goes on from here");
     display(file, done, total);
+  };
+  settings.warn = [&](const std::string& message) {
+    display.clear();
+    warn(message);
   };
   return pull_model(name, settings);
 }
 
 bool is_runnable(const std::string& name) {
   try {
-    const auto snapshot = is_hub_name(name) ? CachedRepository(name).current_snapshot() : std::nullopt;
+    const auto snapshot = HubName::parse(name) ? CachedRepository(name).find("main") : std::nullopt;
     if (snapshot) architecture_of(JsonObject::read(*snapshot / "config.json"));
     return snapshot.has_value();
   } catch (const Error&) {
@@ -88,10 +103,12 @@ void run_pull(const Arguments& arguments) {
   try {
     print(download(name).string() + "\n");
   } catch (const Unreachable& failure) {
-    const auto cached = CachedRepository(name).current_snapshot();
+    const auto cached = find_in_cache(HubName::parse(name).value());
     if (!cached) throw;
+    with_context(fmt::format("{}; and the cache has no whole copy", failure.what()),
+                 [&] { open_model(cached->string()); });
     warn(fmt::format("{}; keeping what the cache holds", failure.what()));
-    print(open_model(cached->string()).folder.string() + "\n");
+    print(cached->string() + "\n");
   }
 }
 
@@ -99,15 +116,17 @@ void run_pull(const Arguments& arguments) {
 
 Command pull_command() {
   return {.name = "pull",
-          .summary = "Download a MarianMT or T5 model from the Hugging Face hub",
-          .usage = {"NAME", "--list"},
+          .summary = "Download a model from the Hugging Face hub",
+          .usage = {"NAME[@REVISION]", "--list"},
           .description =
               "Fetches the files that heed needs into the cache that Hugging Face's own libraries use, and prints "
-              "their folder. After that, --model NAME works without a network.\n"
-              "HF_HOME or HF_HUB_CACHE moves the cache, HF_ENDPOINT names another server, and HF_TOKEN gives access to "
+              "their folder. After that, --model NAME works without a network. A busy server is tried again, and a "
+              "download that broke off goes on where it was.\n"
+              "HF_HOME or HF_HUB_CACHE moves the cache, HF_ENDPOINT names another server, HF_HUB_OFFLINE=1 forbids "
+              "requests, and HF_TOKEN gives access to "
               "private and gated models.",
           .takes_operands = true,
-          .options = {flag("list", "Download nothing; print the names of the MarianMT and T5 models in the cache")},
+          .options = {flag("list", "Download nothing; print the names of the cached models that heed can run")},
           .examples = {{"Download a model", "heed pull google-t5/t5-small"}},
           .run = run_pull};
 }

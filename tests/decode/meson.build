@@ -1,1 +1,1 @@
-suites += {'decode': files('document_test.cpp', 'search_test.cpp', 'translator_test.cpp')}
+suites += {'decode': files('document_test.cpp', 'published_settings_test.cpp', 'search_test.cpp', 'translator_test.cpp')}

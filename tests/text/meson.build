@@ -6,6 +6,7 @@ suites += {
     'lines_test.cpp',
     'metrics_test.cpp',
     'piece_check_test.cpp',
+    'pipeline_test.cpp',
     'public_tokenizer_test.cpp',
     'tokenizer_test.cpp',
     'translation_files_test.cpp',

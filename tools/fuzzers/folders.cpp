@@ -4,8 +4,9 @@
 #include "model/summary.hpp"
 #include "store/model_folder.hpp"
 #include "support/files.hpp"
+#include "support/utf8.hpp"
 #include "targets.hpp"
-#include "text/tokenize/tokenizer.hpp"
+#include "text/tokenize/pipeline/pipeline.hpp"
 #include "train/settings/settings.hpp"
 
 namespace heed::fuzz {
@@ -40,7 +41,9 @@ void with_replaced_fixture(std::string_view input, void (*open)(const fs::path&)
 
 void use(const TokenizerBase& tokenizer) {
   const auto exists = [&](Token token) { return token >= 0 && token < tokenizer.size(); };
-  require(exists(tokenizer.special().end) && exists(tokenizer.special().unknown), "the special tokens exist");
+  const bool may_lack = dynamic_cast<const PipelineTokenizer*>(&tokenizer) != nullptr;
+  for (const Token token : {tokenizer.special().end, tokenizer.special().unknown})
+    require(exists(token) || (may_lack && token == -1), "the special tokens exist");
   const Tokens tokens = tokenizer.encode(">>de<< The dog's \"Gru\u0308ße\", 3.5 mmm <extra_id_1> </s>\u00A0犬 🐕");
   for (const Token token : tokens) require(exists(token), "tokens lie in the vocabulary");
   tokenizer.decode(tokens);
@@ -77,6 +80,21 @@ void tokenizer(std::string_view input) {
     use(*source);
     if (target != source) use(*target);
   });
+}
+
+void pipeline(std::string_view input) {
+  const std::string_view text = input.substr(0, input.find('\0'));
+  const auto loaded = PipelineTokenizer::from_files(
+      {{"tokenizer.json", std::string(input.substr(std::min(text.size() + 1, input.size())))}});
+  const Encoding encoding = loaded->encode_text(text, {.pair = text, .warn = [](const std::string&) {}});
+  for (const auto& [begin, end] : encoding.offsets)
+    require(begin <= end && end <= text.size(), "offsets lie in the text");
+  for (const Token id : encoding.ids) {
+    require(id >= 0 && id < loaded->size(), "tokens lie in the vocabulary");
+    require(is_utf8(loaded->token_text(id)), "a token is shown in UTF-8");
+  }
+  require(is_utf8(loaded->decode(encoding.ids)), "decoded text is UTF-8");
+  use(*loaded);
 }
 
 }  // namespace heed::fuzz

@@ -107,6 +107,13 @@ seed_tokenizer() {
   words '\"normalizer\":{\"precompiled_charsmap\":\"AAQAAA==\"},' '\x18\x04' '\x18\x05' '\x18\x06' '\x98\x02\x01' '<0x41>'
 }
 
+seed_pipeline() {
+  local files=(text/expected/pipelines/*/tokenizer.json text/expected/t5/tokenizer.json)
+  for file in "${files[@]}"; do seed ' The  cat <mask> [X] Gru\xcc\x88ße\n犬 12\x00' <"$file"; done
+  json_words "${files[@]}"
+  words Punctuation CharDelimiterSplit MergedWithNext MergedWithPrevious Contiguous Removed first never
+}
+
 seed_chat() {
   sed -n 's/^"template": "\(.*\)",$/\1/p' text/expected/chat.json | while read -r line; do seed "${line//\\\"/\"}" </dev/null; done
   words '{{' '}}' '{%-' '-%}' '{#' '#}' ' if ' ' else ' ' in ' ' is ' ' not ' '{% endif %}' '{% endfor %}' '[::-1]' 99999

@@ -18,6 +18,9 @@ void torch(std::string_view input);
 void config(std::string_view input);
 void tokenizer(std::string_view input);
 
+/// A text, a zero byte, and a tokenizer.json.
+void pipeline(std::string_view input);
+
 void cache(std::string_view input);
 
 /// A chat template.

@@ -60,7 +60,7 @@ std::string xml_encoding(std::string_view head) {
 std::string po_encoding(std::string_view head) {
   constexpr std::string_view label = "\"Content-Type: text/plain; charset=";
   const std::size_t start = head.find(label, head.find("msgid \"\""));
-  if (start == std::string_view::npos || head[start - 1] != '\n') return {};
+  if (start == std::string_view::npos || (head[start - 1] != '\n' && head[start - 1] != ' ')) return {};
   const std::string_view rest = head.substr(start + label.size());
   const std::string_view name = rest.substr(0, rest.find_first_of("\\\""));
   return std::string(name == "CHARSET" || name == "ASCII" ? "" : name);  // what templates say

@@ -42,21 +42,35 @@ bool stands_out(std::span<const Row> rows) {
          (mostly(rows.subspan(1), 0, is_sentence) || mostly(rows.subspan(1), 2, is_sentence));
 }
 
-std::set<std::string_view> labels_in(const Row& row) {
-  std::set<std::string_view> labels;
-  for (const std::string& cell : row.cells)
+/// The first row's cells, without those that recur below it: a column of language codes starts with no name.
+std::vector<std::string> possible_names(std::span<const Row> rows) {
+  std::vector<std::string> names = rows[0].cells;
+  std::vector<const Row*> others;
+  for (const Row& row : rows)
+    if (row.cells != names) others.push_back(&row);
+  for (std::size_t i = 0; i < names.size() && names.size() > 2; ++i) {
+    const auto repeats = std::ranges::count_if(others, [&](const Row* row) { return cell_at(*row, i) == names[i]; });
+    if (repeats > 0 && 10 * repeats >= std::ssize(others)) names[i].clear();
+  }
+  return names;
+}
+
+/// Of the first row.
+std::set<std::string> labels_in(std::span<const Row> rows) {
+  std::set<std::string> labels;
+  for (const std::string& cell : possible_names(rows))
     if (is_column_label(cell)) labels.insert(cell);
   return labels;
 }
 
 /// Language codes are also words: `it` and `es` make a fine pair.
-std::size_t count_long(const std::set<std::string_view>& labels) {
+std::size_t count_long(const std::set<std::string>& labels) {
   return std::ranges::count_if(labels, [](std::string_view label) { return label.size() > 3; });
 }
 
 bool starts_with_header(std::span<const Row> rows) {
   const Row& first = rows[0];
-  const auto labels = labels_in(first);
+  const auto labels = labels_in(rows);
   const auto is_number = [](std::string_view cell) { return !cell.empty() && is_numeric(cell); };
   const bool tops_index = first.cells.size() > 2 && !is_number(first.cells[0]) && mostly(rows.subspan(1), 0, is_number);
   return labels.size() >= 2 || tops_index || (count_long(labels) == 1 && stands_out(rows));
@@ -117,7 +131,7 @@ std::optional<std::size_t> Table::find_header() const {
   if (rows_[0].is_header) return 0;
   const std::size_t searched = std::min(rows_.size(), max_title_rows + 1);
   for (std::size_t i = 0; i < searched; ++i)
-    if (request_.is_named_by(rows_[i].cells)) return i;
+    if (request_.is_named_by(possible_names(std::span(rows_).subspan(i)))) return i;
   if (request_.is_single() && reads_as_names(rows_[0], 1)) return 0;
   for (std::size_t i = 0; i < searched; ++i) {
     const Row& row = rows_[i];
@@ -127,7 +141,7 @@ std::optional<std::size_t> Table::find_header() const {
       return is_title(earlier) || earlier.filled() < 2 || earlier.cells.size() != row.cells.size();
     });
     const bool set_apart = above != nullptr && above->line + above->line_count < row.line;
-    const auto labels = labels_in(row);
+    const auto labels = labels_in(std::span(rows_).subspan(i));
     if (below_title ? starts_with_header(std::span(rows_).subspan(i))
                     : (set_apart ? labels.size() : count_long(labels)) >= 2)
       return i;
@@ -151,7 +165,7 @@ void Table::take_title_and_header() {
     width_ = header_.size();
   }
   rows_.erase(rows_.begin(), top);
-  if (!header && (stands_out(rows_) || (count_long(labels_in(rows_[0])) > 0 && reads_as_names(rows_[0], 1))))
+  if (!header && (stands_out(rows_) || (count_long(labels_in(rows_)) > 0 && reads_as_names(rows_[0], 1))))
     place_.warn(rows_[0].line, "this row is read as a pair; if it is a header, give its names to --columns");
 }
 

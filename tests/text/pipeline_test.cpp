@@ -1,0 +1,100 @@
+// tokenizer.json, read as the pipeline that it describes.
+#include "text/tokenize/pipeline/pipeline.hpp"
+
+#include "catch.hpp"
+#include "saved.hpp"
+#include "strings.hpp"
+#include "support/json.hpp"
+
+using namespace heed;
+using namespace heed::test;
+
+namespace {
+
+const std::vector<std::string> kinds{"roberta", "llama3", "mistral", "bert", "unigram", "word"};
+
+std::string folder_of(const std::string& kind) { return "text/expected/pipelines/" + kind; }
+
+std::string streamed(const PipelineTokenizer& tokenizer, const Tokens& ids) {
+  StreamDecoder stream(tokenizer, {}, false);
+  std::string text;
+  for (const Token id : ids) text += stream.push(id);
+  return text + stream.finish();
+}
+
+}  // namespace
+
+TEST_CASE("each kind of pipeline gives the ids, offsets and text of tokenizers, also once it is saved") {
+  const std::string kind = GENERATE(from_range(kinds));
+  const auto loaded = PipelineTokenizer::load(folder_of(kind));
+  const auto tokenizer = GENERATE(false, true) ? PipelineTokenizer::from_files(loaded->files()) : loaded;
+  for (const JsonObject& expected :
+       JsonObject::read(folder_of(kind) + "/lines.json").get<std::vector<JsonObject>>("cases")) {
+    const auto text = expected.get<std::string>("text"), pair = expected.get<std::string>("pair", "");
+    CAPTURE(kind, text);
+    EncodeOptions options;
+    if (!pair.empty()) options.pair = pair;
+    const Encoding encoding = tokenizer->encode_text(text, options);
+    std::vector<int> offsets;
+    for (const auto& [begin, end] : encoding.offsets)
+      offsets.insert(offsets.end(), {static_cast<int>(begin), static_cast<int>(end)});
+    CHECK(encoding.ids == expected.get<Tokens>("ids"));
+    CHECK(encoding.type_ids == expected.get<Tokens>("type_ids"));
+    CHECK(offsets == expected.get<std::vector<int>>("offsets"));
+    CHECK(streamed(*tokenizer, encoding.ids) == expected.get<std::string>("decoded"));
+
+    Tokens plain;
+    tokenizer->append_ids(text, plain);
+    CHECK(plain == tokenizer->encode_text(text, {.add_special = false, .parse_special = false}).ids);
+  }
+}
+
+TEST_CASE("a part of tokenizer.json that heed lacks is refused by name") {
+  const auto refused = [](const std::string& kind, const std::string& old, const std::string& fresh,
+                          const char* cause) {
+    const TokenizerFiles files{{"tokenizer.json", replaced(slurp(folder_of(kind) + "/tokenizer.json"), old, fresh)}};
+    CHECK_THROWS_WITH(PipelineTokenizer::from_files(files),
+                      ContainsSubstring("tokenizer.json") && ContainsSubstring(cause));
+  };
+  refused("unigram", "NFKC", "Nmt", "the normalizer 'Nmt'");
+  refused("bert", "BertPreTokenizer", "UnicodeScripts", "the pre-tokenizer 'UnicodeScripts'");
+  refused("bert", "BertProcessing", "Other", "the post-processor 'Other'");
+  refused("mistral", R"("Fuse")", R"("CTC")", "the decoder 'CTC'");
+  refused("word", "WordLevel", "Morphemes", "the model 'Morphemes'");
+  refused("roberta", R"("dropout":null)", R"("dropout":0.1)", "dropout");
+  refused("llama3", "(?i:", "(?m:", "(?m");
+  refused("llama3", "(?i:", "((", "not valid");
+}
+
+TEST_CASE("vocab.txt, or vocab.json and merges.txt, serve without a tokenizer.json") {
+  const auto bert = PipelineTokenizer::from_files({{"vocab.txt", "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\ncat\n##s\n"}});
+  CHECK(bert->encode_text("Cáts [MASK] dog").ids == Tokens{2, 5, 6, 4, 1, 3});
+  const auto gpt2 = PipelineTokenizer::from_files(
+      {{"vocab.json", R"({"a": 0, "b": 1, "Ġ": 2, "ab": 3, "Ġab": 4})"}, {"merges.txt", "#version: 0.2\na b\nĠ ab\n"}});
+  CHECK(gpt2->encode_text("ab ab ba").ids == Tokens{3, 4, 2, 1, 0});
+  CHECK_THROWS_AS(gpt2->encode_text("abc"), MissingCharacters);
+  Warnings warnings;
+  CHECK(gpt2->encode_text("abc", {.warn = warnings.sink()}).ids == Tokens{3});
+  CHECK_THAT(warnings.text, ContainsSubstring("'c'"));
+  CHECK_THROWS_WITH(gpt2->encode_text("a\xff"), ContainsSubstring("UTF-8"));
+}
+
+TEST_CASE("a word of a megabyte is encoded whole") {
+  // A method that is quadratic in the word would outlast the suite's timeout.
+  const std::string kind = GENERATE("roberta", "llama3", "mistral", "unigram");
+  const std::string word = repeated(GENERATE("the", "t", "犬"), 350'000);
+  CAPTURE(kind, word.substr(0, 3));
+  const auto tokenizer = PipelineTokenizer::load(folder_of(kind));
+  Tokens ids;
+  tokenizer->append_ids(word, ids);
+  const bool comes_back = streamed(*tokenizer, ids) == word;
+  CHECK(comes_back);
+}
+
+TEST_CASE("a tokenizer that is learned for a language model gives its text back byte for byte") {
+  const std::vector<std::string> sample{"  Gru\u0308ße,\r\n\tGrüße\u00a0▁ 犬 <|endoftext|>\n\n"};
+  const auto tokenizer = learn_text_tokenizer(sample, GENERATE("char", "bpe"));
+  Tokens ids;
+  tokenizer->append_ids(sample[0], ids);
+  CHECK(tokenizer->decode(ids) == sample[0]);
+}

@@ -10,7 +10,7 @@
 #include "arch/generation.hpp"
 #include "arch/weight_names.hpp"
 #include "model/stored_model.hpp"
-#include "store/formats/raw_tensor.hpp"
+#include "store/formats/gguf.hpp"
 #include "support/json.hpp"
 
 namespace heed {
@@ -19,6 +19,13 @@ namespace heed {
 struct ExportedModel {
   WeightMap tensors;
   std::map<std::string, std::string> files;  ///< the rest, by name
+};
+
+/// A language model as llama.cpp names its parts.
+struct GgufModel {
+  std::string architecture;
+  GgufMetadata settings;  ///< without the architecture before their keys, and without the sizes that all models have
+  WeightMap tensors;
 };
 
 struct Architecture {
@@ -36,11 +43,13 @@ struct Architecture {
   ModelConfig (*read_config)(const JsonObject&);
   WeightNames (*weight_names)(const ModelConfig&);
   /// If set, brings a checkpoint's tensors into the names and layouts that `weight_names` describes.
-  void (*adapt)(RawTensors&, const ModelConfig&) = nullptr;
+  void (*adapt)(RawTensors&, const JsonObject& config) = nullptr;
   /// Whether a model has this architecture's kind of layers. Null if heed does not write it.
   bool (*has_layers)(const ModelConfig&) = nullptr;
   /// For a model that has. Throws Error, with each reason, if the format still cannot express it.
   ExportedModel (*write)(const StoredModel&) = nullptr;
+  /// The same for GGUF, if it is a decoder.
+  GgufModel (*to_gguf)(const StoredModel&) = nullptr;
 };
 
 // Each has a row in architecture.cpp, and a file of its name or that of the one above it.
@@ -54,10 +63,17 @@ Architecture distilbert();
 Architecture roberta();
 Architecture xlm_roberta();
 Architecture marian();
+Architecture pegasus();
+Architecture bart();
 Architecture t5();
+Architecture mt5();
+
+const std::vector<Architecture>& architectures();
 
 /// The one that a config.json describes. Throws Error, naming the architecture, for any other.
 const Architecture& architecture_of(const JsonObject& json);
+/// The first that has a model's kind of layers. Throws Error if none has.
+const Architecture& architecture_for(const StoredModel& model);
 
 /// Everything but the tokenizers. `json` is the folder's config.json.
 StoredModel import_pretrained(const std::filesystem::path& folder, const Architecture& architecture,
@@ -69,6 +85,9 @@ void suppress_unspeakable(StoredModel& model);
 /// Writes weights, tokenizer and settings to a new or empty folder, and leaves none of them if it fails. Returns the
 /// architecture that it took. Throws Error, with each reason, for a model that none can express.
 const Architecture& export_pretrained(const StoredModel& model, const std::filesystem::path& folder);
+/// Writes a decoder and its tokenizer to a new file, for llama.cpp. Throws Error for one that would run differently
+/// there.
+void export_gguf(const StoredModel& model, const std::filesystem::path& file);
 
 // What the files of all architectures share.
 
@@ -87,11 +106,13 @@ void require_setting(const JsonObject& json, const std::string& key, const T& on
 
 /// Renames the tensors whose names end in `from`.
 void replace_ending(RawTensors& tensors, std::string_view from, std::string_view to);
-/// Takes rows off the top of a table that has more than `count`.
-void keep_last_rows(RawTensors& tensors, const std::string& name, int count);
+/// Does nothing unless the table is there and has more than `count`.
+void drop_first_rows(RawTensors& tensors, const std::string& name, int count);
 
 /// A decoder's files. `settings` is its config.json without what all decoders have.
 ExportedModel export_decoder(const StoredModel& model, WeightMap tensors, nlohmann::json settings);
+/// The same for an encoder-decoder with MarianMT's keys. `tensors` lacks the embeddings and the output layer.
+ExportedModel export_like_marian(const StoredModel& model, WeightMap tensors, nlohmann::json settings);
 
 /// What all encoders have: the head that the class in `json` stands for, and BERT's kind of layers.
 ModelConfig encoder_config(const JsonObject& json);

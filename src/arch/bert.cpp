@@ -5,7 +5,9 @@
 namespace heed {
 namespace {
 
-bool is_roberta(const JsonObject& json) { return json.get<std::string>("model_type") != "bert"; }
+int unread_positions_of(const JsonObject& json) {
+  return json.get<std::string>("model_type") == "bert" ? 0 : std::clamp(json.get("pad_token_id", 1), 0, 1 << 20) + 1;
+}
 
 ModelConfig bert_config(const JsonObject& json) {
   require_setting<std::string>(json, "position_embedding_type", "absolute");
@@ -18,8 +20,7 @@ ModelConfig bert_config(const JsonObject& json) {
   config.token_types = json.get("type_vocab_size", 2);
   config.norm_epsilon = json.get("layer_norm_eps", 1e-12F);
   config.activation = activation_named(json.get<std::string>("hidden_act", "gelu"));
-  if (is_roberta(json))
-    config.max_positions = std::max(config.max_positions, 0) - std::clamp(json.get("pad_token_id", 1), 0, 1 << 20) - 1;
+  config.max_positions = std::max(config.max_positions, 0) - unread_positions_of(json);
   return config;
 }
 
@@ -51,16 +52,12 @@ WeightNames roberta_names(const ModelConfig& config) {
   return names;
 }
 
-void adapt_bert(RawTensors& tensors, const ModelConfig&) {
+void adapt_bert(RawTensors& tensors, const JsonObject& json) {
+  drop_first_rows(tensors, "embeddings.position_embeddings.weight", unread_positions_of(json));
   replace_ending(tensors, ".gamma", ".weight");
   replace_ending(tensors, ".beta", ".bias");
   replace_ending(tensors, ".decoder.weight", ".weight");
   replace_ending(tensors, ".decoder.bias", ".bias");
-}
-
-void adapt_roberta(RawTensors& tensors, const ModelConfig& config) {
-  adapt_bert(tensors, config);
-  keep_last_rows(tensors, "embeddings.position_embeddings.weight", config.max_positions);
 }
 
 Architecture like_roberta(const std::string& type, const std::string& stem) {
@@ -69,7 +66,6 @@ Architecture like_roberta(const std::string& type, const std::string& stem) {
   architecture.classes = encoder_classes(stem);
   architecture.wrapper = "roberta.";
   architecture.weight_names = roberta_names;
-  architecture.adapt = adapt_roberta;
   return architecture;
 }
 

@@ -22,12 +22,12 @@ namespace fs = std::filesystem;
 /// A checkpoint's tensors, which must all find a use.
 class CheckpointTensors {
  public:
-  CheckpointTensors(const RawTensors& tensors, const Architecture& architecture, const ModelConfig& config) {
+  CheckpointTensors(const RawTensors& tensors, const Architecture& architecture, const JsonObject& json) {
     const std::string& wrapper = architecture.wrapper;
     for (const auto& [name, tensor] : tensors) {
       tensors_.emplace(name.starts_with(wrapper) ? name.substr(wrapper.size()) : name, tensor);
     }
-    if (architecture.adapt) architecture.adapt(tensors_, config);
+    if (architecture.adapt) architecture.adapt(tensors_, json);
   }
 
   bool has(const std::string& name) const { return tensors_.contains(name); }
@@ -96,7 +96,7 @@ void take_tables(CheckpointTensors& tensors, StoredModel& model) {
   if (!config.tie_output) model.weights["output.weight"] = as_floats(output);
   // Marian starts from zeros, which the conversion to Hugging Face stores as the padding token's row. Saying so keeps
   // the start at zero through fine-tuning, and with that the model convertible.
-  if (row_is_zero(target, *config.start_token)) config.start_token.reset();
+  if (config.positions == Positions::sinusoidal && row_is_zero(target, *config.start_token)) config.start_token.reset();
 
   config.output_bias = tensors.has("final_logits_bias");
   if (!config.output_bias) return;
@@ -155,7 +155,7 @@ StoredModel import_pretrained(const fs::path& folder, const Architecture& archit
   }
   const RawTensors all = read_checkpoint(checkpoint);
   with_context(checkpoint, [&] {
-    CheckpointTensors tensors(all, architecture, model.config);
+    CheckpointTensors tensors(all, architecture, json);
     family == Family::encoder_decoder ? take_tables(tensors, model)
                                       : find_tie(tensors, architecture.weight_names(model.config), model.config);
     take_layers(tensors, architecture, model);

@@ -3,12 +3,16 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include <heed/models/positions.hpp>
+
 #include "arch/architecture.hpp"
 
 namespace heed {
 namespace {
 
 using ScalingKind = models::RotaryScaling::Kind;
+
+float yarn_amplitude(float factor) { return 1 + 0.1F * std::log(std::max(factor, 1.0F)); }
 
 models::RotaryScaling read_scaling(const JsonObject& rope, int max_positions) {
   const auto type = rope.get("rope_type", rope.get<std::string>("type", "default"));
@@ -29,7 +33,7 @@ models::RotaryScaling read_scaling(const JsonObject& rope, int max_positions) {
   scaling.kind = ScalingKind::yarn;
   scaling.low = rope.get("beta_slow", 1.0F);
   scaling.high = rope.get("beta_fast", 32.0F);
-  scaling.amplitude = rope.get("attention_factor", 1 + 0.1F * std::log(std::max(scaling.factor, 1.0F)));
+  scaling.amplitude = rope.get("attention_factor", yarn_amplitude(scaling.factor));
   return scaling;
 }
 
@@ -131,6 +135,72 @@ ExportedModel write_llama(const StoredModel& model) {
   return export_decoder(model, std::move(tensors), settings);
 }
 
+/// llama.cpp's Llama pairs neighbours for the rotation, where heed pairs a head's halves.
+StoredTensor with_pairs_adjacent(const StoredTensor& projection, int head_size) {
+  Tokens rows(projection.shape.front());
+  for (int row = 0; row < std::ssize(rows); ++row)
+    rows[row] = row / head_size * head_size + row % head_size / 2 + row % 2 * (head_size / 2);
+  return pick_rows(projection, rows, 0);
+}
+
+void add_gguf_scaling(GgufModel& out, const ModelConfig& config) {
+  const models::RotaryScaling& scaling = config.rotary_scaling;
+  if (scaling.kind == ScalingKind::none) return;
+  if (scaling.kind == ScalingKind::llama3) {
+    if (out.architecture != "llama") throw Error("llama.cpp has the rope type llama3 for Llama alone");
+    std::vector<float> divisors;
+    for (const double frequency : models::rotary_frequencies(config)) {
+      const double plain =
+          std::pow(config.rotary_base, -2.0 * static_cast<double>(divisors.size()) / config.head_size());
+      divisors.push_back(static_cast<float>(plain / frequency));
+    }
+    out.tensors["rope_freqs.weight"] = owned_tensor({std::ssize(divisors)}, divisors);
+    return;
+  }
+  const bool yarn = scaling.kind == ScalingKind::yarn;
+  out.settings.insert(
+      {{"rope.scaling.type", std::string(yarn ? "yarn" : "linear")}, {"rope.scaling.factor", scaling.factor}});
+  if (!yarn) return;
+  if (scaling.low != 1 || scaling.high != 32 || std::abs(scaling.amplitude - yarn_amplitude(scaling.factor)) > 1e-6F)
+    throw Error("its YaRN has settings other than the usual ones, which llama.cpp would not apply");
+  out.settings["rope.scaling.original_context_length"] = scaling.original_positions;
+}
+
+GgufModel llama_gguf(const StoredModel& model) {
+  const ModelConfig& config = model.config;
+  if (config.activation != nn::Activation::swish || (config.qk_norm && config.linear_bias))
+    throw Error("llama.cpp's Llama and Qwen always have SiLU, and its Qwen3 has no biases");
+  const WeightNames names{{"embedding", {"token_embd"}},
+                          {"decoder.#.self_attention_norm", {"blk.#.attn_norm"}},
+                          {"decoder.#.self_attention.qkv", {"blk.#.attn_q", "blk.#.attn_k", "blk.#.attn_v"}},
+                          {"decoder.#.self_attention.q_norm", {"blk.#.attn_q_norm"}},
+                          {"decoder.#.self_attention.k_norm", {"blk.#.attn_k_norm"}},
+                          {"decoder.#.self_attention.out", {"blk.#.attn_output"}},
+                          {"decoder.#.feed_forward_norm", {"blk.#.ffn_norm"}},
+                          {"decoder.#.feed_forward.up", {"blk.#.ffn_gate"}},
+                          {"decoder.#.feed_forward.gate", {"blk.#.ffn_up"}},
+                          {"decoder.#.feed_forward.down", {"blk.#.ffn_down"}},
+                          {"decoder.norm", {"output_norm"}},
+                          {"output", {"output"}}};
+  GgufModel out{config.qk_norm    ? "qwen3"
+                : config.qkv_bias ? "qwen2"
+                                  : "llama",
+                {{"attention.layer_norm_rms_epsilon", config.norm_epsilon},
+                 {"attention.key_length", config.head_size()},
+                 {"attention.value_length", config.head_size()},
+                 {"rope.dimension_count", config.head_size()},
+                 {"rope.freq_base", config.rotary_base}},
+                foreign_tensors(model, names)};
+  // llama.cpp gives these architectures no window, so they are the same model just as far as one reaches.
+  if (config.window > 0) out.settings["context_length"] = std::min(config.window, config.max_positions);
+  add_gguf_scaling(out, config);
+  for (auto& [name, tensor] : out.tensors) {
+    const bool is_turned = name.find(".attn_q.") != std::string::npos || name.find(".attn_k.") != std::string::npos;
+    if (is_turned && out.architecture == "llama") tensor = with_pairs_adjacent(tensor, config.head_size());
+  }
+  return out;
+}
+
 Architecture like_llama(const std::string& type, const std::string& stem) {
   return {.model_type = type,
           .classes = {stem + "ForCausalLM"},
@@ -139,7 +209,8 @@ Architecture like_llama(const std::string& type, const std::string& stem) {
           .read_config = llama_config,
           .weight_names = llama_names,
           .has_layers = has_llama_layers,
-          .write = write_llama};
+          .write = write_llama,
+          .to_gguf = llama_gguf};
 }
 
 }  // namespace

@@ -1,1 +1,18 @@
-heed_sources += files('architecture.cpp', 'bert.cpp', 'distilbert.cpp', 'generation.cpp', 'gpt2.cpp', 'import.cpp', 'llama.cpp', 'marian.cpp', 'marian_vocabulary.cpp', 't5.cpp', 'weight_names.cpp')
+heed_sources += files(
+  'architecture.cpp',
+  'bart.cpp',
+  'bert.cpp',
+  'distilbert.cpp',
+  'export.cpp',
+  'generation.cpp',
+  'gguf_export.cpp',
+  'gpt2.cpp',
+  'import.cpp',
+  'joint_vocabulary.cpp',
+  'llama.cpp',
+  'marian.cpp',
+  'mt5.cpp',
+  'pegasus.cpp',
+  't5.cpp',
+  'weight_names.cpp',
+)

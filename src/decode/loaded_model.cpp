@@ -43,7 +43,9 @@ LoadedModel::LoadedModel(const StoredModel& model, Precision chosen, std::shared
       precision(chosen),
       engine(model.config, model.weights, precision, *pool) {
   const SpecialTokens special = tokenizers.target->special();
-  for (const std::optional<Token>& token : {special.padding, special.start}) {
+  // BART's targets open with the start token, so it has to write one.
+  const bool writes_start = tokenizers.target->encode("").front() == special.start;
+  for (const std::optional<Token>& token : {special.padding, writes_start ? std::nullopt : special.start}) {
     if (token && std::ranges::count(generation.end_tokens, *token) == 0) generation.suppressed.push_back(*token);
   }
   std::sort(generation.suppressed.begin(), generation.suppressed.end());

@@ -66,10 +66,11 @@ std::vector<PairScore> Translator::score(std::span<const std::string> sources, s
     throw UsageError(fmt::format("cannot score {} sources against {} targets", sources.size(), targets.size()));
   }
   model_->check(conditions);
+  const int limit = longest_side(model_->config, limits::tokens);
   const std::string prefix = model_->prefix(conditions);
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    refuse_huge(sources[i], *model_->tokenizers.source, "source", limits::tokens, i);
-    refuse_huge(targets[i], *model_->tokenizers.target, "target", limits::tokens, i);
+    refuse_huge(sources[i], *model_->tokenizers.source, "source", limit, i);
+    refuse_huge(targets[i], *model_->tokenizers.target, "target", limit, i);
   }
   std::vector<std::array<Tokens, 2>> sides(sources.size());
   model_->parallel_for_small(sides.size(), [&](std::size_t i) {
@@ -77,8 +78,8 @@ std::vector<PairScore> Translator::score(std::span<const std::string> sources, s
   });
   std::vector<std::size_t> lengths(sides.size());
   for (std::size_t i = 0; i < sides.size(); ++i) {
-    require_short(sides[i][0], "source", limits::tokens, i);
-    require_short(sides[i][1], "target", limits::tokens, i);
+    require_short(sides[i][0], "source", limit, i);
+    require_short(sides[i][1], "target", limit, i);
     lengths[i] = 2 * std::max(sides[i][0].size(), sides[i][1].size());
   }
 
@@ -97,27 +98,28 @@ std::vector<PairScore> Translator::score(std::span<const std::string> sources, s
 AttentionMaps Translator::attention(std::string_view source, const AttendOptions& options,
                                     const Conditions& conditions) const {
   const SearchJob job(*model_, options.search, conditions);
+  const int limit = longest_side(model_->config, limits::attended_tokens);
   const TokenizerBase& reader = *model_->tokenizers.source;
   const TokenizerBase& writer = *model_->tokenizers.target;
-  refuse_huge(source, reader, "source", limits::attended_tokens);
-  if (options.target) refuse_huge(*options.target, writer, "target", limits::attended_tokens);
+  refuse_huge(source, reader, "source", limit);
+  if (options.target) refuse_huge(*options.target, writer, "target", limit);
   const std::string& prefix = job.prefix();
   const std::string prefixed = prefix + std::string(source);
   const WordTokens input = reader.encode_words(prefixed);
-  require_short(input.tokens, "source", limits::attended_tokens);
+  require_short(input.tokens, "source", limit);
 
   std::string text = options.target.value_or("");
   WordTokens output = writer.encode_words(text);
   bool cut_short = false;
   if (!options.target && !is_blank(source)) {
     Segment segment = job.make_segment(prefixed, 0, 0);
-    segment.goal.max_length = std::min(segment.goal.max_length, limits::attended_tokens - 1);
+    segment.goal.max_length = std::min(segment.goal.max_length, limit - 1);
     job.run(std::array{&segment});
     cut_short = !segment.found.front().complete;
     text = writer.decode(segment.found.front().tokens);
     output = with_words(segment.found.front().tokens, text, writer);
   }
-  require_short(output.tokens, "target", limits::attended_tokens);
+  require_short(output.tokens, "target", limit);
 
   AttentionMaps maps =
       model_->engine.attend({input.tokens, output.tokens}, options.norms, conditions.ablated, options.layers);

@@ -29,18 +29,17 @@ constexpr std::size_t fewest_rows = 16;
 
 int constraint(int option, int of_model) { return option == SearchOptions::off ? 0 : option == 0 ? of_model : option; }
 
-void check(const SearchOptions& options) {
+void check(const SearchOptions& options, int longest) {
   require_range("the beam", options.beam.value_or(1), 1, limits::beam);
   require_range("the n-best count", options.n_best, 1, limits::beam);
   require_range("the length penalty", options.length_penalty.value_or(1), -limits::length_penalty,
                 limits::length_penalty);
-  require_range("the maximum length", options.max_length.value_or(1), 1, limits::tokens);
-  require_range("the minimum length", constraint(options.min_length, 0), 0,
-                options.max_length.value_or(limits::tokens));
+  require_range("the maximum length", options.max_length.value_or(1), 1, longest);
+  require_range("the minimum length", constraint(options.min_length, 0), 0, options.max_length.value_or(longest));
   require_range("the n-gram size", constraint(options.no_repeat_ngram, 0), 0, limits::tokens);
   require_range("the repetition penalty", options.repetition_penalty.value_or(1), 1 / limits::repetition_penalty,
                 limits::repetition_penalty);
-  require_range("the maximum source length", options.max_source_length.value_or(2), 2, limits::tokens);
+  require_range("the maximum source length", options.max_source_length.value_or(2), 2, longest);
   if (options.batch_size < 0) throw UsageError("the batch size cannot be negative");
   if (options.sampling) {
     require_range("the temperature", options.sampling->temperature, limits::lowest_temperature,
@@ -76,7 +75,7 @@ SearchJob::SearchJob(const detail::LoadedModel& model, const SearchOptions& opti
                 .last = model.generation.last_token,
                 .repetition_penalty = options.repetition_penalty.value_or(model.generation.repetition_penalty)},
       prefix_(model.prefix(conditions)) {
-  check(options);
+  check(options, longest_side(model.config, limits::tokens));
   model.check(conditions);
   if (options.n_best > 1)
     settings_.decode = [&model](const Tokens& tokens) { return clean_text(model.tokenizers.target->decode(tokens)); };
@@ -92,7 +91,8 @@ std::string SearchJob::take_prefix(std::string_view& line) const {
 }
 
 std::size_t SearchJob::source_limit() const {
-  return options_.max_source_length.value_or(std::min(model_.generation.max_source_length, limits::tokens));
+  return options_.max_source_length.value_or(
+      longest_side(model_.config, std::min(model_.generation.max_source_length, limits::tokens)));
 }
 
 Segment SearchJob::make_segment(std::string_view text, std::size_t sentence, std::size_t part) const {
@@ -104,7 +104,7 @@ Segment SearchJob::make_segment(std::string_view text, std::size_t sentence, std
       model_.generation.max_length > 0 ? std::min(model_.generation.max_length, limits::tokens) : limits::tokens;
   const int asked = constraint(options_.min_length, 0);  // it may pass the model's limit, as the model's own may not
   const int usual = static_cast<int>(std::min<std::size_t>(3 * size + 20 + (settings_.min_length - asked), stated));
-  segment.goal.max_length = options_.max_length.value_or(usual + asked);
+  segment.goal.max_length = options_.max_length.value_or(longest_side(model_.config, usual + asked));
   if (const auto& sampling = options_.sampling) {
     using detail::random_bits;
     segment.goal.key =

@@ -73,6 +73,11 @@ struct StoredModel {
   std::vector<std::string> warnings;  ///< about settings of its search that heed does not apply
 };
 
+/// The most tokens that a side of a pair can have: `limit`, unless a table of positions ends sooner.
+inline int longest_side(const ModelConfig& config, int limit) {
+  return config.positions == Positions::learned && config.max_positions < limit ? config.max_positions : limit;
+}
+
 /// Both throw UsageError if a value is out of range.
 void validate(const SamplingDefaults& sampling, const ModelConfig& config);
 void validate(const GenerationDefaults& generation, const ModelConfig& config);

@@ -1,5 +1,6 @@
 heed_sources += files(
   'formats/checksums.cpp',
+  'formats/gguf.cpp',
   'formats/pickle.cpp',
   'formats/raw_tensor.cpp',
   'formats/safetensors.cpp',

@@ -8,6 +8,7 @@
 #include "store/model_folder.hpp"
 
 #include <heed/runtime.hpp>
+#include <heed/translator.hpp>
 
 #include "catch.hpp"
 #include "decode/engine.hpp"
@@ -40,8 +41,8 @@ double score_of(const StoredModel& model) {
   return Engine(model.config, model.weights, Precision::float32, pool).score(pairs).front();
 }
 
-/// As `heed train --norm post` would make it, but for its random weights.
-StoredModel native_model(bool shared, bool tied, TokenizerKind kind = TokenizerKind::bpe) {
+/// As `heed train` would make it, but for its random weights.
+StoredModel native_model(NormPlacement norm, bool shared, bool tied, TokenizerKind kind = TokenizerKind::bpe) {
   const std::vector<std::string> lines{source_text, target_text};
   const auto learn = [&](std::span<const std::string> text) {
     return learn_tokenizer(text, {.kind = kind, .size = 0, .min_frequency = 1, .warn = {}});
@@ -54,7 +55,7 @@ StoredModel native_model(bool shared, bool tied, TokenizerKind kind = TokenizerK
   config.vocabulary = model.target_tokenizer->size();
   config.encoder_layers = config.layers = 2;
   config.width = 8;
-  config.norm = NormPlacement::post;
+  config.norm = norm;
   config.share_embeddings = shared;
   config.tie_output = tied;
   model.weights = noisy_weights(config);
@@ -64,7 +65,8 @@ StoredModel native_model(bool shared, bool tied, TokenizerKind kind = TokenizerK
 }  // namespace
 
 TEST_CASE("pretrained models give the tokens, probabilities and attention that transformers gives") {
-  const std::string name = GENERATE("marian", "marian-legacy", "t5", "t5-gated");
+  const std::string name = GENERATE("marian", "marian-legacy", "t5", "t5-gated", "architectures/bart",
+                                    "architectures/pegasus", "architectures/mt5");
   CAPTURE(name);
   const StoredModel model = open_model(fixture(name));
   const RawTensors expected = read_safetensors(fixture(name + "/expected.safetensors")).tensors;
@@ -114,7 +116,7 @@ TEST_CASE("a Hugging Face folder that heed cannot run is refused with the cause"
     CHECK_THROWS_WITH(open_model(copy.folder()), ContainsSubstring("config.json") && ContainsSubstring(cause));
   };
   refused("MarianMTModel", "MarianForCausalLM", "the architecture MarianForCausalLM");
-  refused(R"("marian")", R"("bart")", "model type 'bart'");
+  refused(R"("marian")", R"("m2m_100")", "model type 'm2m_100'");
   refused(R"("swish")", R"("mish")", "no activation 'mish'");
   refused(R"("decoder_ffn_dim": 12)", R"("decoder_ffn_dim": 24)", "needs them to be equal");
   refused(R"("d_model": 8)", R"("d_model": 32768)", "has shape");
@@ -143,36 +145,61 @@ TEST_CASE("exporting a MarianMT model gives back the tensors that transformers s
 
 TEST_CASE("an exported model keeps its scores, and has padding last") {
   const int which = GENERATE(0, 1, 2, 3, 4);
-  CAPTURE(which);
-  const StoredModel model = which < 4 ? native_model(which % 2 == 0, which < 2) : open_model(fixture("marian-legacy"));
+  const auto norm = GENERATE(NormPlacement::pre, NormPlacement::post);
+  CAPTURE(which, norm);
+  const StoredModel model =
+      which < 4 ? native_model(norm, which % 2 == 0, which < 2) : open_model(fixture("marian-legacy"));
   const Scratch scratch;
   export_pretrained(model, scratch / "out");
   const StoredModel exported = open_model(scratch / "out");
-  CHECK(exported.format == "marian");
+  CHECK(exported.format == (model.config.norm == NormPlacement::pre ? "pegasus" : "marian"));
   CHECK(exported.target_tokenizer->special().padding == exported.config.vocabulary - 1);
   CHECK(score_of(exported) == Approx(score_of(model)).epsilon(1e-5));
 }
 
-TEST_CASE("an exported T5 opens as it was") {
-  const StoredModel model = open_model(fixture(GENERATE("t5", "t5-gated")));
+TEST_CASE("an exported T5, mT5, BART or Pegasus opens as it was") {
+  const StoredModel model = open_model(
+      fixture(GENERATE("t5", "t5-gated", "architectures/mt5", "architectures/bart", "architectures/pegasus")));
   const Scratch scratch;
   export_pretrained(model, scratch.path());
   const StoredModel exported = open_model(scratch.path().string());
-  CHECK(exported.format == "t5");
+  CHECK(exported.format == (model.format == "mt5" ? "t5" : model.format));
+  CHECK(exported.generation.first_token == model.generation.first_token);
   CHECK(exported.config == model.config);
   for (const auto& [name, tensor] : model.weights) CHECK(values_of(exported.weights.at(name)) == values_of(tensor));
   CHECK(score_of(exported) == score_of(model));
 }
 
-TEST_CASE("a model that MarianMT cannot express is refused, and nothing is written") {
+TEST_CASE("a model that no architecture can express is refused, and nothing is written") {
   const Scratch scratch;
-  StoredModel model = native_model(true, true, TokenizerKind::word);
-  model.config.norm = NormPlacement::pre;
+  StoredModel model = native_model(NormPlacement::pre, true, true, TokenizerKind::word);
   model.config.head_dim = 3;
-  CHECK_THROWS_WITH(export_pretrained(model, scratch / "out"), ContainsSubstring("--norm post") &&
-                                                                   ContainsSubstring("--tokenizer bpe") &&
-                                                                   ContainsSubstring("--head-dim"));
+  CHECK_THROWS_WITH(export_pretrained(model, scratch / "out"),
+                    ContainsSubstring("--tokenizer bpe") && ContainsSubstring("--head-dim"));
   model.config.gated = true;
-  CHECK_THROWS_WITH(export_pretrained(model, scratch / "out"), ContainsSubstring("none of MarianMTModel and T5"));
+  CHECK_THROWS_WITH(export_pretrained(model, scratch / "out"), ContainsSubstring("a kind that no format has"));
   CHECK(fs::is_empty(scratch.path()));
+}
+
+TEST_CASE("an exported MarianMT model keeps its added tokens") {
+  const FixtureCopy copy("marian");
+  copy.edit("tokenizer_config.json", R"("added_tokens_decoder": {)",
+            R"("added_tokens_decoder": {"2": {"content": ">>deu<<"},)");
+  const StoredModel model = open_model(copy.folder());
+  export_pretrained(model, copy / "out");
+  const Tokens tokens = open_model(copy / "out").source_tokenizer->encode("two >>deu<<");
+  CHECK(tokens == model.source_tokenizer->encode("two >>deu<<"));
+  CHECK(std::ranges::count(tokens, 2) == 1);
+}
+
+TEST_CASE("BART goes no further than its table of positions") {
+  const Translator translator(fixture("architectures/bart"), {.threads = 1});
+  std::string text = source_text;
+  for (int i = 0; i < 10; ++i) text += ' ' + source_text;
+  CHECK_THROWS_WITH(translator.score(std::vector{text}, std::vector{target_text}),
+                    ContainsSubstring("the limit is 64"));
+  CHECK_THROWS_WITH(translator.attention(source_text, {.target = text}), ContainsSubstring("the limit is 64"));
+  CHECK_THROWS_WITH(translator.translate(source_text, {.max_length = 65}), ContainsSubstring("from 1 to 64"));
+  CHECK(translator.translate(source_text, {.min_length = 63}).hypotheses.front().tokens == 64);
+  CHECK_THAT(translator.translate(text).warnings.at(0), ContainsSubstring("segments"));
 }

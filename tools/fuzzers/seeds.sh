@@ -94,7 +94,7 @@ seed_torch() {
 
 seed_config() {
   local files=(store/data/{format-1/model,marian,t5,t5-gated}/config.json store/data/{marian,t5}/generation_config.json
-    store/data/t5/model.safetensors.index.json store/data/format-1/model/settings.json)
+    store/data/t5/model.safetensors.index.json store/data/format-1/model/settings.json store/data/architectures/*/config.json)
   seed_fixtures "${files[@]}"
   json_words "${files[@]}"
 }

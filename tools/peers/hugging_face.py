@@ -35,7 +35,7 @@ def write_lines(file: Path, lines: list[str]) -> Path:
 
 
 def output_of(*command: object) -> list[str]:
-    run = subprocess.run([str(word) for word in command], capture_output=True, encoding="utf-8")
+    run = subprocess.run([str(word) for word in command], capture_output=True, encoding="utf-8", errors="replace")
     if run.returncode != 0:
         raise SystemExit(f"{command[0]} ended with status {run.returncode}\n{run.stderr}")
     return run.stdout.split("\n")[:-1]

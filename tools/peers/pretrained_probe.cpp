@@ -1,4 +1,5 @@
-// Shows pretrained.py what the command line does not: token ids, and the whole distribution at each step.
+// Shows pretrained.py and agreement.py what the command line does not: token ids, and the whole distribution at each
+// step. For a model of one stack, a line of TARGET that is not empty is the second text of a pair.
 //
 //     pretrained-probe MODEL SOURCE TARGET [OUT.safetensors]
 #include <fmt/ranges.h>
@@ -9,12 +10,15 @@
 #include <heed/runtime.hpp>
 
 #include "decode/engine.hpp"
+#include "decode/one_stack/loaded_text_model.hpp"
 #include "store/model_folder.hpp"
 #include "text/read/lines.hpp"
 #include "text/tokenize/tokenizer.hpp"
 
 namespace heed {
 namespace {
+
+using Lines = std::vector<std::string>;
 
 StoredTensor log_probabilities(const Engine& engine, const Tokens& source, const Tokens& target, int vocabulary) {
   constexpr std::array only_row{0};
@@ -35,10 +39,7 @@ void add_attention(const std::string& name, const std::vector<LayerAttention>& l
   }
 }
 
-void probe(const std::vector<std::string>& words) {
-  const StoredModel model = open_model(words[1]);
-  const std::vector<std::string> sources = read_lines(words[2]);
-  const std::vector<std::string> targets = read_lines(words[3]);
+WeightMap probe_pairs(const StoredModel& model, const Lines& sources, const Lines& targets, bool with_numbers) {
   const Runtime runtime({.threads = 1});
   ThreadPool pool(1);
   const Engine engine(model.config, model.weights, Precision::float32, pool);
@@ -47,7 +48,7 @@ void probe(const std::vector<std::string>& words) {
     const Tokens source = model.source_tokenizer->encode(sources[i]);
     const Tokens target = model.target_tokenizer->encode(targets.at(i));
     fmt::print("[{}, {}]\n", source, target);
-    if (words.size() == 4) continue;
+    if (!with_numbers) continue;
     const std::string pair = std::to_string(i);
     out[pair + ".log_probabilities"] = log_probabilities(engine, source, target, model.config.vocabulary);
     const AttentionMaps maps = engine.attend({source, target}, false);
@@ -55,6 +56,50 @@ void probe(const std::vector<std::string>& words) {
     add_attention(pair + ".decoder", maps.decoder, out);
     add_attention(pair + ".cross", maps.cross, out);
   }
+  return out;
+}
+
+StoredTensor kept(const auto& tensor) {
+  const auto shape = tensor.shape();
+  return owned_tensor({shape.begin(), shape.end()}, tensor.to_vector());
+}
+
+/// Of a text of more than 1,024 tokens it keeps 128 `positions`, the last among them, as all would take many gigabytes.
+WeightMap probe_texts(const StoredModel& stored, const Lines& texts, const Lines& pairs) {
+  using namespace axes;
+  const Runtime runtime({.threads = 1});
+  const detail::LoadedTextModel model(stored, Precision::float32, make_pool(1));
+  WeightMap out;
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    TextOrPair input(texts[i]);
+    if (!pairs.at(i).empty()) input.pair = pairs[i];
+    const Encoding text = model.encode_at_most(input, model.config.max_positions);
+    fmt::print("[{}, []]\n", text.ids);
+    const Index length = std::ssize(text.ids), count = length > 1024 ? 128 : length;
+    const auto positions = arange(Seq(count)) * (length / count) + (length - 1 - (count - 1) * (length / count));
+    out[fmt::format("{}.positions", i)] = kept(cast<float>(positions));
+
+    models::Probes<Seq> probes;
+    for (int layer = 0; layer < model.config.layers; ++layer) {
+      auto& record = probes[layer].self_attention.record = nn::AttentionRecord<float>();
+      probes[layer].residual_post = [&, layer](auto&) {
+        out[fmt::format("{}.self.{}", i, layer)] =
+            kept(select<Query>(std::exchange(record, {})->weights->at<Batch>(0), positions));
+      };
+    }
+    const auto states = select<Seq>(model.states({&text, 1}, {.probes = &probes}), positions);
+    const bool is_bare = model.encoder && model.config.head == EncoderHead::none;
+    out[fmt::format("{}.outputs", i)] = is_bare ? kept(states.value()) : kept(model.logits(states).value());
+  }
+  return out;
+}
+
+void probe(const Lines& words) {
+  const StoredModel model = open_model(words[1]);
+  const Lines sources = read_lines(words[2]), targets = read_lines(words[3]);
+  const WeightMap out = model.config.family == Family::encoder_decoder
+                            ? probe_pairs(model, sources, targets, words.size() == 5)
+                            : probe_texts(model, sources, targets);
   if (words.size() == 5) write_safetensors(words[4], out);
 }
 

@@ -64,7 +64,7 @@ Tensor<float, Query, Source> attended_words(const SoftAligner& aligner, const To
   const auto by_words = [&](const TokenAlignment& weights) {
     return einsum<"query key, source key -> query source">(weights, members);
   };
-  if (std::max(source.size(), target.size()) > limits::attended_tokens) {
+  if (std::max(std::ssize(source), std::ssize(target)) > longest_side(aligner.model.config, limits::attended_tokens)) {
     // Too long to record, so the order of the words is taken to be kept.
     const auto along = [](auto axis) { return (arange<float>(axis) + 0.5F) / static_cast<float>(axis.size()); };
     return by_words(softmax<Key>(-abs(repeat<"key -> query key">(along(keys), queries) - along(queries)) *

@@ -25,6 +25,9 @@ StoredModel initial_model(const TrainSettings& settings, const std::string& name
         "{} is no translation model{}", name,
         model.config.family == Family::decoder ? "; fine-tune it with --text" : ", and heed trains no encoders"));
   check_shape_kept(settings, model);
+  if (const auto asked = static_cast<int>(*settings.max_length); longest_side(model.config, asked) < asked)
+    throw UsageError(
+        fmt::format("{} has {} positions; set --max-length to that or less", name, model.config.max_positions));
   return model;
 }
 

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "arch/architecture.hpp"
 #include "options/command.hpp"
 #include "options/model_options.hpp"
@@ -9,6 +11,12 @@ namespace {
 
 void run_export(const Arguments& arguments) {
   const StoredModel model = open_model(arguments.text("model"));
+  if (arguments.text("format") == "gguf") {
+    export_gguf(model, arguments.text("output"));
+    if (const int window = model.config.window; window > 0 && window < model.config.max_positions)
+      warn(fmt::format("llama.cpp has no sliding window for this model, so its context there is {} tokens", window));
+    return;
+  }
   const Architecture& architecture = export_pretrained(model, arguments.text("output"));
   if (architecture.model_type == "marian" && model.config.start_token) {
     warn(
@@ -20,18 +28,22 @@ void run_export(const Arguments& arguments) {
 }  // namespace
 
 Command export_command() {
-  return {.name = "export",
-          .summary = "Write a model in another toolkit's format",
-          .usage = {"--model MODEL [--format huggingface] --output DIR"},
-          .description =
-              "Writes a folder, tokenizer included, that transformers loads and CTranslate2 converts: T5 for a "
-              "fine-tuned T5, and otherwise MarianMT. For that, a "
-              "model must have been trained with --norm post and a bpe or unigram tokenizer, and without --head-dim.",
-          .options = {model_option().required(),
-                      choice("format", {"huggingface"}, "The format to write").by_default("huggingface"),
-                      folder("output", "A new or empty folder").required().or_letter('o')},
-          .examples = {{"Export for transformers", "heed export --model en-de --format huggingface --output en-de-hf"}},
-          .run = run_export};
+  return {
+      .name = "export",
+      .summary = "Write a model in another toolkit's format",
+      .usage = {"--model MODEL [--format huggingface] --output DIR", "--model MODEL --format gguf --output FILE"},
+      .description =
+          "Writes a folder, tokenizer included, that transformers loads. A fine-tuned model keeps its architecture. "
+          "A language model that heed trained goes out as Qwen3. A translator goes out as Pegasus, or with --norm "
+          "post as MarianMT, and CTranslate2 converts both; it needs a bpe or unigram tokenizer, and heads that make "
+          "up its width.\n"
+          "With --format gguf it writes a language model as one file for llama.cpp, in float32.",
+      .options = {model_option().required(),
+                  choice("format", {"huggingface", "gguf"}, "The format to write").by_default("huggingface"),
+                  folder("output", "A new or empty folder, or for gguf a new file").required().or_letter('o')},
+      .examples = {{"Export for transformers", "heed export --model en-de --format huggingface --output en-de-hf"},
+                   {"Export for llama.cpp", "heed export --model bard --format gguf --output bard.gguf"}},
+      .run = run_export};
 }
 
 }  // namespace heed::cli

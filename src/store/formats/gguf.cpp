@@ -1,0 +1,85 @@
+#include "store/formats/gguf.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+namespace heed {
+namespace {
+
+enum class GgufType : std::uint32_t { uint32 = 4, int32 = 5, float32 = 6, boolean = 7, string = 8, array = 9 };
+
+constexpr GgufType gguf_type(int) { return GgufType::uint32; }
+constexpr GgufType gguf_type(float) { return GgufType::float32; }
+constexpr GgufType gguf_type(bool) { return GgufType::boolean; }
+GgufType gguf_type(const std::string&) { return GgufType::string; }
+template <class T>
+GgufType gguf_type(const std::vector<T>&) {
+  return GgufType::array;
+}
+
+struct GgufHeader {
+  std::string bytes = "GGUF";
+
+  template <class T>
+  void put(T number) {
+    const auto each = std::bit_cast<std::array<char, sizeof number>>(number);
+    bytes.append(each.begin(), each.end());
+  }
+  void put(const std::string& text) {
+    put<std::uint64_t>(text.size());
+    bytes += text;
+  }
+  template <class T>
+  void put(const std::vector<T>& list) {
+    put(std::is_same_v<T, int> ? GgufType::int32 : gguf_type(T()));
+    put<std::uint64_t>(list.size());
+    for (const T& element : list) put(element);
+  }
+};
+
+/// What follows so many bytes, to align the next tensor.
+std::string gguf_padding(std::size_t bytes) {
+  constexpr std::size_t alignment = 32;
+  std::string zeros((alignment - bytes % alignment) % alignment, '\0');
+  return zeros;
+}
+
+}  // namespace
+
+void write_gguf(const std::filesystem::path& file, const GgufMetadata& metadata, const WeightMap& tensors) {
+  constexpr std::uint32_t version = 3, float32_tensor = 0;
+  GgufHeader header;
+  header.put(version);
+  header.put<std::uint64_t>(tensors.size());
+  header.put<std::uint64_t>(metadata.size());
+  for (const auto& [key, any] : metadata) {
+    header.put(key);
+    std::visit(
+        [&](const auto& value) {
+          header.put(gguf_type(value));
+          header.put(value);
+        },
+        any);
+  }
+  for (std::uint64_t offset = 0; const auto& [name, tensor] : tensors) {
+    header.put(name);
+    header.put(static_cast<std::uint32_t>(tensor.shape.size()));
+    std::for_each(tensor.shape.rbegin(), tensor.shape.rend(), [&](std::int64_t size) { header.put(size); });
+    header.put(float32_tensor);
+    header.put(offset);
+    offset += as_raw(tensor).byte_count();
+    offset += gguf_padding(offset).size();
+  }
+
+  AtomicFile out(file);
+  out.write(header.bytes + gguf_padding(header.bytes.size()));
+  for (const auto& [name, tensor] : tensors) {
+    const RawTensor raw = as_raw(tensor);
+    out.write({raw.read().get(), raw.byte_count()});
+    out.write(gguf_padding(raw.byte_count()));
+  }
+  out.commit();
+}
+
+}  // namespace heed

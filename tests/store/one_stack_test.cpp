@@ -1,0 +1,203 @@
+// Published decoders and encoders, in and out, against what transformers computes for the same weights.
+#include <heed/pretrained.hpp>
+#include <heed/runtime.hpp>
+
+#include "arch/architecture.hpp"
+#include "catch.hpp"
+#include "close.hpp"
+#include "fixtures.hpp"
+#include "store/model_folder.hpp"
+
+using namespace heed;
+using namespace heed::axes;
+using namespace heed::test;
+namespace fs = std::filesystem;
+
+namespace {
+
+const std::vector<std::string> decoders{"gpt2", "llama-llama3", "llama-linear", "mistral", "qwen2-yarn", "qwen3"};
+const std::vector<std::string> encoders{"bert-bare",         "bert-masked",     "bert-text",    "bert-tokens",
+                                        "distilbert-masked", "distilbert-text", "roberta-text", "xlm-roberta-masked"};
+const std::string prompt = "two children read a book";
+
+std::string folder_of(const std::string& name) { return fixture("architectures/" + name); }
+
+/// The pair that an encoder's expected values are for.
+TextOrPair pair_for(const std::string& name) {
+  return {name.find("roberta") == std::string::npos ? "two children [MASK] a book" : "two children <mask> a book",
+          "die frau"};
+}
+
+struct Expected {
+  explicit Expected(const std::string& name)
+      : tensors(read_safetensors(folder_of(name) + "/expected.safetensors").tensors) {}
+
+  std::vector<float> operator[](const std::string& key) const { return values_of(tensors.at(key)); }
+  Tokens tokens(const std::string& key) const {
+    const std::vector<float> values = (*this)[key];
+    return {values.begin(), values.end()};
+  }
+  models::TokenIds<Seq> ids() const {
+    return models::TokenIds<Seq>::from(tokens("ids"), Batch(1), Seq(tokens("ids").size()));
+  }
+  int classes() const { return static_cast<int>(tensors.at("log_probabilities").shape.back()); }
+
+  RawTensors tensors;
+};
+
+std::vector<float> all_weights(const std::vector<LayerAttention>& layers) {
+  std::vector<float> weights;
+  for (const LayerAttention& layer : layers) weights.insert(weights.end(), layer.weights.begin(), layer.weights.end());
+  return weights;
+}
+
+/// The largest error in the log probability of any token or class that `predict` gives.
+double prediction_gap(const TextModel& model, const TextOrPair& input, const Expected& expected) {
+  const std::vector<float> theirs = expected["log_probabilities"];
+  const std::vector<Prediction> predictions = model.predict(input, expected.classes()).predictions;
+  double worst = predictions.empty() ? HUGE_VAL : 0;
+  for (const auto& prediction : predictions) {
+    std::vector<double> ours(expected.classes());
+    for (const ScoredToken& token : prediction.top) ours.at(token.id) = token.log_probability;
+    worst = std::max(worst, gap(ours, std::span(theirs).subspan(prediction.position * ours.size(), ours.size())));
+  }
+  return worst;
+}
+
+}  // namespace
+
+TEST_CASE("decoders give the tokens, probabilities, attention and greedy text that transformers gives") {
+  const std::string name = GENERATE(from_range(decoders));
+  CAPTURE(name);
+  const LanguageModel model(folder_of(name), {.threads = 1});
+  const Expected expected(name);
+  const Tokens ids = expected.tokens("ids"), greedy = expected.tokens("greedy");
+  REQUIRE(model.encode(prompt) == ids);
+  CHECK(gap(all_weights(model.attention(prompt).decoder), expected["attention"]) < 1e-4);
+  CHECK(prediction_gap(model, prompt, expected) < 1e-4);
+  const int length = static_cast<int>(greedy.size());
+  CHECK(model.generate(prompt, {.max_length = length, .min_length = length, .temperature = 0}).ids == greedy);
+
+  const std::vector<float> theirs = expected["log_probabilities"];
+  double total = 0;
+  for (std::size_t i = 1; i < ids.size(); ++i) total += theirs[(i - 1) * expected.classes() + ids[i]];
+  CHECK(model.score(prompt).log_probability == Approx(total).epsilon(1e-5));
+
+  const Runtime runtime({.threads = 1});
+  const models::Decoder<>& decoder = decoder_of(model);
+  const auto states = decoder(expected.ids());
+  CHECK(gap(states.value().to_vector(), expected["states"]) < 1e-4);
+  CHECK(gap(decoder.output().log_probabilities(states).to_vector(), theirs) < 1e-4);
+  CHECK_THROWS_AS(encoder_of(model), UsageError);
+}
+
+TEST_CASE("encoders give the tokens, probabilities and attention that transformers gives for a pair") {
+  const std::string name = GENERATE(from_range(encoders));
+  CAPTURE(name);
+  const TextModel model(folder_of(name), {.threads = 1});
+  const Expected expected(name);
+  REQUIRE(model.encode(pair_for(name)) == expected.tokens("ids"));
+  CHECK(gap(all_weights(model.attention(pair_for(name)).encoder), expected["attention"]) < 1e-4);
+  if (name == "bert-bare") {
+    CHECK_THROWS_WITH(model.predict(pair_for(name)), ContainsSubstring("without a head"));
+  } else {
+    CHECK(prediction_gap(model, pair_for(name), expected) < 1e-4);
+  }
+  CHECK_THROWS_AS(decoder_of(model), UsageError);
+  CHECK_THROWS_AS(LanguageModel(model), UsageError);
+}
+
+TEST_CASE("an encoder's typed states are those of transformers") {
+  const std::string name = GENERATE("distilbert-masked", "roberta-text", "xlm-roberta-masked");
+  const TextModel model(folder_of(name), {.threads = 1});
+  const Expected expected(name);
+  CHECK(gap(encoder_of(model)(expected.ids()).value().to_vector(), expected["states"]) < 1e-4);
+}
+
+TEST_CASE("a text may fill the context and no more") {
+  // RoBERTa's first two positions are not for text.
+  const auto [name, context] =
+      GENERATE(table<std::string, int>({{"gpt2", 64}, {"bert-text", 64}, {"roberta-text", 62}}));
+  const TextModel model(folder_of(name), {.threads = 1});
+  CHECK(model.context() == context);
+  std::string text = "a";
+  while (std::ssize(model.encode(text)) < context) text += 'a';
+  CHECK(std::ssize(model.predict(text).ids) == context);
+  CHECK_THROWS_WITH(model.predict(text + 'a'), ContainsSubstring("context is " + std::to_string(context)));
+}
+
+TEST_CASE("int8 stays near float32") {
+  const std::string name = GENERATE(from_range(decoders), from_range(encoders.begin() + 1, encoders.end()));
+  CAPTURE(name);
+  const TextModel model(folder_of(name), {.threads = 1, .precision = Precision::int8});
+  CHECK(prediction_gap(model, model.kind() == AttentionKind::decoder ? prompt : pair_for(name), Expected(name)) < 0.15);
+}
+
+TEST_CASE("a setting that would change the numbers is refused by name") {
+  const auto refused = [](const std::string& name, const char* old, const char* fresh, const char* cause) {
+    const FixtureCopy copy("architectures/" + name);
+    copy.edit("config.json", old, fresh);
+    CHECK_THROWS_WITH(open_model(copy.folder()), ContainsSubstring(cause));
+  };
+  refused("llama-linear", R"("linear")", R"("longrope")", "the rope type 'longrope'");
+  refused("gpt2", R"(layer_idx": false)", R"(layer_idx": true)", "scale_attn_by_inverse_layer_idx");
+  refused("bert-bare", "{", R"({"position_embedding_type": "relative_key",)", "position_embedding_type");
+  refused("bert-bare", "BertModel", "BertForMultipleChoice", "the architecture BertForMultipleChoice");
+  refused("roberta-text", R"(position_embeddings": 64)", R"(position_embeddings": 40)", "has shape");
+  refused("bart", R"(position_embeddings": 64)", R"(position_embeddings": 40)", "has shape");
+}
+
+TEST_CASE("a decoder goes through a heed folder and out again as transformers saved it") {
+  const std::string name = GENERATE(from_range(decoders));
+  CAPTURE(name);
+  const Scratch scratch;
+  const StoredModel model = open_model(folder_of(name));
+  save_model(scratch / "heed", model);
+  export_pretrained(open_model(scratch / "heed"), scratch / "out");
+  const RawTensors ours = read_safetensors(scratch / "out/model.safetensors").tensors;
+  const RawTensors theirs = read_safetensors(folder_of(name) + "/model.safetensors").tensors;
+  REQUIRE(ours.size() == theirs.size());
+  for (const auto& [key, tensor] : theirs) {
+    CHECK(ours.at(key).shape == tensor.shape);
+    CHECK(values_of(ours.at(key)) == values_of(tensor));
+  }
+  CHECK(open_model(scratch / "out").format == model.format);
+  CHECK(prediction_gap(TextModel(scratch / "out", {.threads = 1}), prompt, Expected(name)) < 1e-4);
+}
+
+TEST_CASE("a GGUF file has the bytes that llama.cpp's writer gives") {
+  const Scratch scratch;
+  const StoredModel model = open_model(folder_of("llama-linear"));
+  export_gguf(model, scratch / "out.gguf");
+  CHECK((slurp(scratch / "out.gguf") == slurp(folder_of("llama-linear") + "/expected.gguf")));
+  CHECK_THROWS_WITH(export_gguf(model, scratch / "out.gguf"), ContainsSubstring("there already"));
+}
+
+TEST_CASE("GGUF has the names that llama.cpp looks for") {
+  const auto [name, key, pre_tokenizer] = GENERATE(table<std::string, std::string, std::string>(
+      {{"gpt2", "blk.1.attn_qkv.bias", "gpt-2"},
+       {"llama-llama3", "rope_freqs.weight", "llama-bpe"},
+       {"qwen2-yarn", "qwen2.rope.scaling.original_context_length", "qwen2"},
+       {"qwen3", "blk.1.attn_k_norm.weight", "qwen2"}}));
+  const Scratch scratch;
+  export_gguf(open_model(folder_of(name)), scratch / "out.gguf");
+  const std::string bytes = slurp(scratch / "out.gguf");
+  for (const std::string& text : {key, pre_tokenizer}) CHECK(bytes.find(eight_bytes(text.size()) + text) != bytes.npos);
+}
+
+TEST_CASE("what would run differently in llama.cpp is refused, and nothing is written") {
+  const Scratch scratch;
+  const auto refused = [&](const std::string& name, const char* file, const char* old, const char* fresh,
+                           const char* cause) {
+    const FixtureCopy copy("architectures/" + name);
+    copy.edit(file, old, fresh);
+    CHECK_THROWS_WITH(export_gguf(open_model(copy.folder()), scratch / "out.gguf"), ContainsSubstring(cause));
+  };
+  refused("gpt2", "config.json", "gelu_new", "relu", "gelu_new");
+  refused("qwen3", "config.json", "silu", "relu", "SiLU");
+  refused("qwen2-yarn", "config.json", R"("factor")", R"("beta_fast": 16, "factor")", "YaRN");
+  refused("qwen3", "tokenizer.json", "'ll|", "", "pre-tokenizer");
+  refused("gpt2", "tokenizer.json", R"("normalizer": null)", R"("normalizer": {"type": "Lowercase"})", "Lowercase");
+  CHECK_THROWS_AS(export_gguf(open_model(fixture("t5")), scratch / "out.gguf"), UsageError);
+  CHECK(fs::is_empty(scratch.path()));
+}

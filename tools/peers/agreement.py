@@ -110,7 +110,9 @@ class Comparison:
     def our_greedy(self, lines: list[str], *options: str) -> list[Any]:
         options += (f"--max-length={NEW_TOKENS}", f"--min-length={NEW_TOKENS - 1}")
         if self.translates:
-            return [" ".join(each["translation"].split()) for each in self.heed("translate", lines, "--beam=1", *options)]
+            return [
+                " ".join(each["translation"].split()) for each in self.heed("translate", lines, "--beam=1", *options)
+            ]
         return [each["ids"][: NEW_TOKENS - 1] for each in self.heed("generate", lines, "--temperature=0", *options)]
 
     def first_choices(self, lines: list[str], precision: str) -> list[Any]:
@@ -147,8 +149,16 @@ class Comparison:
         notes = [] if all(same_ids) else [f"other ids for input {same_ids.index(False)}"]
         if has_limit and not self.refuses(longest + " a a"):
             passed, notes = False, [*notes, "takes a longer input"]
-        cells = [len(self.tokenizer(longest)["input_ids"]), f"{max(outputs):.0e}", f"{max(attention):.0e}", greedy, int8]
-        print("|", f"`{self.name}`", *(f"| {cell}" for cell in cells), "|", *notes, "" if passed else "FAILED", flush=True)
+        cells = [
+            len(self.tokenizer(longest)["input_ids"]),
+            f"{max(outputs):.0e}",
+            f"{max(attention):.0e}",
+            greedy,
+            int8,
+        ]
+        print(
+            "|", f"`{self.name}`", *(f"| {cell}" for cell in cells), "|", *notes, "" if passed else "FAILED", flush=True
+        )
         return passed
 
 

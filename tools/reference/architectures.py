@@ -19,7 +19,9 @@ from pretrained_models import SOURCE, TARGET, randomise
 from safetensors.torch import load_file, save_file
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
-WORDS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|DIGITS| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+WORDS = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|DIGITS| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
 ROBERTA_TOKENS = {"bos": "<s>", "pad": "<pad>", "eos": "</s>", "unk": "<unk>", "mask": "<mask>"}
 GREEDY_TOKENS = 12
 
@@ -55,7 +57,9 @@ class Vocabularies:
         tokenizer = Tokenizer(models.BPE(unk_token="<unk>", byte_fallback=True))
         tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first")
         special = {"unk": "<unk>", "bos": "<s>", "eos": "</s>"}
-        description = json.loads(self.learn(tokenizer, trainers.BpeTrainer, special, "<s> $A").backend_tokenizer.to_str())
+        description = json.loads(
+            self.learn(tokenizer, trainers.BpeTrainer, special, "<s> $A").backend_tokenizer.to_str()
+        )
         vocabulary = description["model"]["vocab"]
         for byte in range(256 if self.all_bytes else 0):
             vocabulary[f"<0x{byte:02X}>"] = len(vocabulary)

@@ -14,7 +14,7 @@ sanitized_kernel_args = get_option('b_sanitize') == 'none' ? [] : cpp.get_suppor
 )
 # Each folder is a target, so that a unity build joins the files of one folder and no others. The
 # kernels and the model stay apart: their speed must not depend on what else the inliner sees.
-foreach floor : ['support', 'kernels', 'text', 'parallel', 'model', 'arch', 'store', 'decode', 'train', 'tasks', 'inspect']
+foreach floor : ['support', 'kernels', 'text', 'parallel', 'model', 'arch', 'store', 'decode', 'train', 'tasks', 'inspect', 'probing']
   heed_sources = []
   subdir(floor)
   floor_sources += {floor: heed_sources}

@@ -6,8 +6,8 @@
 
 namespace heed {
 
-PreparedWeights::PreparedWeights(const ModelConfig& config, const WeightMap& weights, Precision precision,
-                                 ThreadPool& pool) {
+PreparedWeights::PreparedWeights(const ModelConfig& config, const WeightMap& weights,
+                                 std::optional<Precision> precision, ThreadPool& pool) {
   const std::vector<ParameterShape> shapes = summarize(config).parameters;
   for (const ParameterShape& parameter : shapes) prepared_[parameter.name] = {};
   const auto pack = kernel_sets().front().pack;
@@ -16,8 +16,8 @@ PreparedWeights::PreparedWeights(const ModelConfig& config, const WeightMap& wei
     const auto& [name, shape, multiplies] = shapes[i];
     const StoredTensor& stored = stored_parameter(weights, name, shape);
     Prepared& prepared = prepared_.at(name);
-    if (multiplies && pack != nullptr)
-      prepared.packed = pack(stored.read().get(), shape[0], shape[1], precision, arena);
+    if (multiplies && precision && pack != nullptr)
+      prepared.packed = pack(stored.read().get(), shape[0], shape[1], *precision, arena);
     if (prepared.packed) return;
     prepared.values = filled(element_count(shape),
                              [&](std::span<float> to) { std::copy_n(stored.read().get(), to.size(), to.begin()); });

@@ -16,9 +16,15 @@ namespace heed {
 /// Nothing keeps a gradient.
 class PreparedWeights final : public detail::WeightSource<float> {
  public:
-  PreparedWeights(const ModelConfig& config, const WeightMap& weights, Precision precision, ThreadPool& pool);
+  /// Without a precision nothing is packed.
+  PreparedWeights(const ModelConfig& config, const WeightMap& weights, std::optional<Precision> precision,
+                  ThreadPool& pool);
 
   detail::Weight<float> make(const detail::ParameterRequest& request) override;
+  /// Null for a parameter that is packed or not there.
+  const float* values(const std::string& name) const {
+    return prepared_.contains(name) ? prepared_.at(name).values.get() : nullptr;
+  }
 
  private:
   struct Prepared {

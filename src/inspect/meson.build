@@ -8,11 +8,13 @@ heed_sources += files(
   'render/arrays.cpp',
   'render/captions.cpp',
   'render/colours.cpp',
+  'render/explanation_report.cpp',
   'render/figure.cpp',
   'render/head_report.cpp',
   'render/html.cpp',
   'render/predictions.cpp',
   'render/svg.cpp',
+  'render/svg_conversion.cpp',
   'render/terminal.cpp',
   'render/terminal_map.cpp',
 )
@@ -20,7 +22,7 @@ heed_sources += files(
 # fs.read also makes a change to one of these files configure the build again.
 fs = import('fs')
 page_scripts = []
-foreach script : ['maps.js', 'heat_map.js', 'line_view.js', 'page.js']
+foreach script : ['maps.js', 'weights.js', 'heat_map.js', 'line_view.js', 'save.js', 'page.js']
   page_scripts += fs.read('render/page' / script)
 endforeach
 configure_file(

@@ -25,6 +25,7 @@ heed_sources += files(
   'read/formats/xlsx.cpp',
   'read/formats/xml.cpp',
   'read/lines.cpp',
+  'read/prompts.cpp',
   'read/text_stream.cpp',
   'read/unpack.cpp',
   'tokenize/extend.cpp',

@@ -30,9 +30,6 @@ TEST_CASE("attend, predict and heads give what hooks in PyTorch give") {
   REQUIRE(lines.size() > 30);
   for (const std::string& line : lines) {
     const auto test = nlohmann::json::parse(line);
-    if (line.find("\"heads\"") != std::string::npos || line.find("--lens") != std::string::npos ||
-        line.find("--after") != std::string::npos || line.find("gradient") != std::string::npos)
-      continue;  // LATER
     INFO(test["model"] << test["words"]);
     const nlohmann::json ours = fixture_json(test["model"], test["words"]).flatten();
     const nlohmann::json theirs = test["expected"].flatten();
@@ -107,5 +104,117 @@ TEST_CASE("predict gives a text in a batch what it gives it alone, and in int8 n
     const Words batch = lines_of(on_fixture(model, {"predict", "--format=json", text, "to the store [MASK] went"}).out);
     CHECK(best(nlohmann::json::parse(batch.at(0))) == Approx(alone).margin(1e-5));
     CHECK(best(fixture_json(model, {"predict", text, "--precision=int8"})) == Approx(alone).margin(0.2));
+  }
+}
+
+TEST_CASE("the direct shares add up to the logit difference") {
+  const auto [model, text] = GENERATE(table<std::string, std::string>({{"gpt2", "When Mary went"},
+                                                                       {"bert", "a [MASK] went"},
+                                                                       {"classifier", "a drink"},
+                                                                       {"../../store/data/marian", "a dog"},
+                                                                       {"../../store/data/t5-gated", "a dog"}}));
+  const Words versus = GENERATE(Words{}, Words{"--versus=id:1"});
+  const nlohmann::json report = fixture_json(model, Words{"heads", text, "--answer=id:2"} + versus);
+  double total = report["embedding"].get<double>() + report["biases"].get<double>();
+  for (const char* part : {"heads", "feed_forward"})
+    for (const nlohmann::json& entry : report.at(part)) total += entry["direct"].get<double>();
+  CHECK(total == Approx(report["logit_difference"].get<double>()).margin(1e-4));
+}
+
+TEST_CASE("an answer is one token, with the space that it needs, or a class") {
+  CHECK(fixture_json("gpt2", {"heads", "When", "--answer=Mary"})["answer"] == " Mary");
+  CHECK(fixture_json("gpt2", {"heads", "When\n", "--answer=a"})["answer"] == "a");
+  CHECK(fixture_json("classifier", {"heads", "a", "--answer=GLAD"})["answer"] == "glad");
+  CHECK_THAT(on_fixture("gpt2", {"heads", "When", "--answer=Marys"}).err, ContainsSubstring("\" Mary\" (id:"));
+  CHECK_THAT(on_fixture("classifier", {"heads", "a", "--answer=cross"}).err, ContainsSubstring("sad, plain, glad"));
+  CHECK(on_fixture("gpt2", {"heads", "When", "--answer=id:99999"}).status == 2);
+  CHECK_THAT(on_fixture("gpt2", {"heads", "When", "--answer=a", "--against=When Mary"}).err, ContainsSubstring("as many"));
+  CHECK_THAT(on_fixture("bert", {"heads", "[MASK] [MASK]", "--answer=a"}).err, ContainsSubstring("one prediction"));
+}
+
+TEST_CASE("a table of prompts gives the mean") {
+  const Scratch scratch;
+  const std::string table = "text\tanswer\tversus\tagainst\nWhen Mary\twent\tgave\tWhen John\n\nWhen John\tto\ta\tWhen Mary\n";
+  const nlohmann::json mean = fixture_json("gpt2", {"heads", "--prompts", scratch.write("good.tsv", table)});
+  const auto one = fixture_json("gpt2", {"heads", "When Mary", "--answer=went", "--versus=gave", "--against=When John"});
+  const auto two = fixture_json("gpt2", {"heads", "When John", "--answer=to", "--versus=a", "--against=When Mary"});
+  CHECK(mean["prompts"] == 2);
+  for (const char* path : {"/logit_difference", "/against", "/heads/3/direct", "/heads/1/patched", "/feed_forward/0/direct"}) {
+    const nlohmann::json::json_pointer at(path);
+    CHECK(mean[at].get<double>() == Approx((one[at].get<double>() + two[at].get<double>()) / 2).margin(1e-5));
+  }
+  CHECK_THAT(on_fixture("gpt2", {"heads", "--prompts", scratch.write("a.tsv", table + "a\tb\n")}).err, ContainsSubstring("a.tsv:5: there are 2 cells"));
+  CHECK_THAT(on_fixture("gpt2", {"heads", "--prompts", scratch.write("b.tsv", "When\tMary\n")}).err, ContainsSubstring("must name the columns"));
+  CHECK_THAT(on_fixture("gpt2", {"heads", "--prompts", scratch / "good.tsv"}).out, ContainsSubstring("Mean logit difference of 2 prompts") && ContainsSubstring("Change when patched"));
+}
+
+TEST_CASE("heads names the roles of one stack in a grid, and reads a long text in windows") {
+  const nlohmann::json decoder = fixture_json("gpt2", {"heads", repeated(" to", 70)});
+  CHECK(decoder["tokens"] == 70);
+  CHECK(decoder["target_tokens"] == 67);
+  CHECK(decoder["heads"][3].contains("induction"));
+  CHECK(decoder["heads"][3].contains("duplicate"));
+  const Outcome encoder = on_fixture("bert", {"heads"}, "Mary went\n" + repeated("a ", 40) + "\n");
+  CHECK_THAT(encoder.out, ContainsSubstring("Tokens: 4.") && ContainsSubstring("Roles") && ContainsSubstring("\nL1 "));
+  CHECK_THAT(encoder.err, ContainsSubstring("standard input:2 is skipped"));
+  CHECK_THAT(on_fixture("gpt2", {"heads", "--no-loss"}, repeated(" to", 9000)).err, ContainsSubstring("after 8192 tokens"));
+  CHECK(on_fixture("gpt2", {"heads"}, "\n").status == 1);
+}
+
+TEST_CASE("attend ranks the heads by a link, and says how to name a word that occurs twice") {
+  const std::string text = "John thanked Mary and John went";
+  const nlohmann::json maps = fixture_json("bert", {"attend", text, "--from=John#2", "--to=thanked"});
+  REQUIRE(maps["heads"].size() == 4);
+  double before = 1;
+  for (const nlohmann::json& head : maps["heads"]) {
+    const std::vector<double> row = maps["encoder"][head["layer"].get<int>()][head["head"].get<int>()][6];
+    CHECK(head["weight"].get<double>() == Approx(row[2] + row[3]));
+    CHECK(row[2] + row[3] <= std::exchange(before, row[2] + row[3]));
+  }
+  CHECK_THAT(on_fixture("bert", {"attend", text, "--from=John#2", "--to=thanked"}).out,
+             ContainsSubstring("layer " + maps["heads"][0]["layer"].dump() + ", head " + maps["heads"][0]["head"].dump()));
+  CHECK_THAT(on_fixture("bert", {"attend", text, "--from=john", "--to=Mary"}).err, ContainsSubstring("--from 'john#2'"));
+  CHECK_THAT(on_fixture("bert", {"attend", text, "--from=an", "--to=Mary"}).err, ContainsSubstring("not among the words"));
+  CHECK_THAT(on_fixture("gpt2", {"attend", text, "--from=Mary", "--to=went"}).err, ContainsSubstring("swap"));
+  for (const auto& [from, kind] : {std::pair{"--from=cat", "cross"}, {"--from=a", "encoder"}})
+    CHECK(fixture_json("../../store/data/t5", {"attend", "a dog", "--target=cat", from, "--to=dog"})["heads"][0]["kind"] == kind);
+}
+
+TEST_CASE("each row of gradients is that of its output alone") {
+  const nlohmann::json all = fixture_json("gpt2", {"attend", "When Mary went to", "--weights=gradient"});
+  REQUIRE(all["gradient"].size() == 4);
+  CHECK(all["outputs"][1] == " went");
+  const std::vector<float> row = all["gradient"][1];
+  std::vector<float> alone = fixture_json("gpt2", {"attend", "When Mary", "--weights=gradient", "--answer=went"})["gradient"][0];
+  alone.resize(4);
+  CHECK_THAT(row, Catch::Matchers::Approx(alone).margin(1e-5));
+  const std::vector<float> chosen = fixture_json("gpt2", {"attend", "When Mary went to", "--weights=gradient", "--from=went"})["gradient"][0];
+  CHECK_THAT(row, Catch::Matchers::Approx(chosen).margin(1e-5));
+  const auto pair = fixture_json("../../store/data/t5", {"attend", "a dog", "--target=the cat", "--weights=gradient"});
+  CHECK(pair["gradient"].size() == pair["target"].size());
+  CHECK_THAT(on_fixture("classifier", {"attend", "a drink", "--weights=gradient"}).out, ContainsSubstring("Gradient × input"));
+  CHECK(on_fixture("gpt2", {"attend", "a", "--weights=gradient", "--layer=1"}).status == 2);
+}
+
+TEST_CASE("an encoder aligns as PyTorch does, and keeps a line for a pair that it cannot") {
+  const Words options{"align", "--layer=1", "--threshold=0.1"};
+  CHECK(on_fixture("bert", options + Words{"--data=inspect/data/pairs.txt"}).out == slurp("inspect/data/links.txt"));
+  const Scratch scratch;
+  const Outcome outcome = on_fixture("bert", options + Words{"--source", scratch.write("a", "a\n\n" + repeated("a ", 40) + "\n"), "--target", scratch.write("b", "a\nb\nc\n")});
+  CHECK(outcome.out == "0-0\n\n\n");
+  CHECK_THAT(outcome.err, ContainsSubstring("line 3 is skipped"));
+  CHECK(on_fixture("gpt2", {"align", "--data=inspect/data/pairs.txt"}).status == 2);
+}
+
+TEST_CASE("figures come as lines, in the dark, and as PNG and PDF") {
+  const Scratch scratch;
+  CHECK_THAT(on_fixture("gpt2", {"attend", "When Mary", "--format=svg", "--view=lines", "--theme=dark"}).out,
+             ContainsSubstring("stroke-opacity") && ContainsSubstring("fill=\"#101218\""));
+  for (const Words& command : {Words{"attend", "When Mary"}, Words{"heads", "When", "--answer=Mary"}}) {
+    for (const auto& [name, start] : {std::pair{"a.png", "\x89PNG"}, {"a.pdf", "%PDF"}}) {
+      const Outcome outcome = on_fixture("gpt2", command + Words{"--output", scratch / name});
+      if (outcome.err.find("needs librsvg") != std::string::npos) { WARN(outcome.err); return; }
+      CHECK(slurp(scratch / name).starts_with(start));
+    }
   }
 }

@@ -111,7 +111,7 @@ TEST_CASE("attend's format follows the extension, and a failure leaves the old f
     CHECK(attend({"one two", "--layer=9", "--output", scratch / name}).status == 2);
     CHECK(slurp(scratch / name) == written);
   }
-  CHECK(attend({"one", "--output", scratch / "a.png"}).status == 2);
+  CHECK(attend({"one", "--output", scratch / "a.gif"}).status == 2);
   CHECK(attend({"--input", scratch / "a.txt", "--output", scratch / "a.txt"}).status == 2);
 }
 

@@ -205,6 +205,43 @@ TEST_CASE("the statistics name what each head does") {
   CHECK(heads[4].entropy == Approx(3));
   CHECK(*heads[4].shares[static_cast<int>(HeadPattern::next)] == Approx(0.125));
   CHECK_FALSE(heads[9].shares[static_cast<int>(HeadPattern::next)]);
-  CHECK_THAT(head_tables({1, 8, 0, heads}, 80),
+  CHECK_THAT(draw_report(HeadReport{1, 8, 0, heads}, {}),
              ContainsSubstring("encoder:0:4      3.00       12%   12%   12%  12%  broad\n"));
+}
+
+TEST_CASE("an unknown token takes the text that its neighbours leave") {
+  const AttendedTokens tokens{{"▁", 0}, {"<unk>", 0}, {"ukasz", 0}, {"▁a", 1}, {"<unk>", 1}, {"</s>", -1}};
+  CHECK(spelled(as_typed(tokens, "Łukasz a😍😍")) == "[ ][Ł][ukasz][a][😍😍][</s>]");
+}
+
+TEST_CASE("words end between the tokens of a script without spaces, but not for alignment") {
+  const AttentionMaps maps = synthetic_maps("我们|喜欢|GP|U ก|ิน", "x", 1, 1);
+  CHECK(spelled(group(maps.source, maps.source_text, Unit::word).groups) == "[我们][喜欢][GPU][กิน][</s>]");
+  CHECK(spelled(group(maps.source, maps.source_text, Unit::spaced_word).groups) == "[我们喜欢GPU][กิน][</s>]");
+}
+
+TEST_CASE("induction and duplicate-token heads are told by a repeated text") {
+  constexpr std::size_t period = 4;
+  const auto one_stack = [](AttentionMaps maps) { return AttentionMaps{"", "", {}, {}, {}, std::move(maps.decoder), {}}; };
+  const auto resting = [](const HeadId&, std::size_t, std::size_t key) { return key == 0 ? 1.0F : 0.0F; };
+  const auto repeating = [](const HeadId& id, std::size_t query, std::size_t key) {
+    return key == (query <= period || id.head == 2 ? 0 : query - period + id.head) ? 1.0F : 0.0F;
+  };
+  HeadStatistics statistics;
+  statistics.add(one_stack(synthetic_maps("a", "x y z", 1, 3, resting)));
+  statistics.add_repeated(one_stack(synthetic_maps("a", numbered_words("t", 2 * period), 1, 3, repeating)), period);
+  const std::vector<HeadProfile> heads = statistics.profiles();
+  CHECK(role_of(heads.at(0)) == "duplicate");
+  CHECK(role_of(heads.at(1)) == "induction");
+  CHECK(role_of(heads.at(2)) == "start");
+  CHECK(heads[1].shares[static_cast<int>(HeadPattern::induction)] == 1);
+}
+
+TEST_CASE("a language model's default head neither rests on the first token nor on each token itself") {
+  const auto affinity = [](const HeadId& id, std::size_t query, std::size_t key) {
+    return key == (id.head == 0 ? 0 : id.head == 1 ? query : query / 2) ? 20.0F : 1.0F;
+  };
+  const AttentionMaps pair = synthetic_maps(numbered_words("w", 9), numbered_words("w", 9), 1, 3, affinity);
+  const AttentionMaps maps{pair.source_text, "", pair.source, {}, {}, pair.decoder, {}};
+  CHECK(resolve(make_view(maps, AttentionKind::decoder, {}), {}).head.index == 2);
 }

@@ -1,15 +1,29 @@
-"""Uses the attention page in headless Chromium. The one argument is the program that prints the sample page."""
+"""Uses the attention page in headless Chromium. The arguments are the program that prints the sample page, and heed."""
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
 
 from chromium import Chromium, find_chromium
 
 SKIPPED = 77
+TESTS = Path(__file__).parents[1]
+MODELS = {
+    "gpt2": ["--model", str(TESTS / "inspect/data/gpt2"), "When Mary and Jo went to the 猫 store"],
+    "bert": ["--model", str(TESTS / "inspect/data/bert"), "Mary thanked [MASK].", "--pair", "She went."],
+    "t5": ["--model", str(TESTS / "store/data/t5"), "a dog and a cat", "--target", "the cat", "--prefix", "to do:"],
+}
+
+
+def heed(*words: str) -> Any:
+    return json.loads(subprocess.check_output([sys.argv[2], *words, "--format=json"]))
 
 
 class PageTest(unittest.TestCase):
@@ -19,6 +33,14 @@ class PageTest(unittest.TestCase):
     def setUp(self) -> None:
         self.prefer("light")
         self.browser.open(self.page)
+
+    def open_model(self, name: str, *options: str) -> None:
+        self.page = self.page.with_name(f"{name}.html")
+        subprocess.run([sys.argv[2], "attend", *MODELS[name], *options, "--output", self.page], check=True)
+        self.browser.open(self.page)
+
+    def click(self, selector: str) -> None:
+        self.browser.evaluate(f"document.querySelector({selector!r}).click()")
 
     def tearDown(self) -> None:
         """Whatever a test did, the page asked for nothing, had no request blocked, and threw nothing."""
@@ -31,7 +53,7 @@ class PageTest(unittest.TestCase):
     def requests(self) -> list[str]:
         self.browser.evaluate("new Promise(requestAnimationFrame)")
         urls = [sent["request"]["url"] for sent in self.browser.reported("Network.requestWillBeSent")]
-        return [url for url in urls if not url.startswith("data:")]
+        return [url for url in urls if not url.startswith(("data:", "blob:"))]
 
     def prefer(self, scheme: str) -> None:
         self.browser.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
@@ -44,7 +66,7 @@ class PageTest(unittest.TestCase):
         return int(self.browser.evaluate(f"document.querySelectorAll({selector!r}).length"))
 
     def tab_to(self, selector: str) -> None:
-        for _ in range(20):
+        for _ in range(30):
             self.browser.press("Tab")
             if self.browser.evaluate(f"document.activeElement.matches({selector!r})"):
                 return
@@ -109,16 +131,101 @@ class PageTest(unittest.TestCase):
         for title in ["Encoder", "Decoder", "Cross"]:
             self.browser.press("ArrowRight")
             self.assertRegex(self.text("#title"), f"^{title}.*layer 5, head 0")
+        self.click("#fit")
         self.tab_to("#detail")
         self.browser.press("End")
         self.assertEqual(self.text("#readout"), f"t0 → </s>: {1 / 319:.3f}")
         self.assertGreater(self.browser.evaluate("document.querySelector('#detail').scrollLeft"), 1000)
-        self.browser.evaluate("document.querySelector('#fit').click()")
+        self.click("#fit")
         self.browser.hover("#detail canvas", 100.5 / 200, 100.5 / 200)
         self.assertRegex(self.text("#tip"), r"^t(99|100) → s(99|100): ")
-        self.browser.evaluate("document.querySelector('[value=lines]').click()")
+        self.click("#fit")
+        self.click("[value=lines]")
         self.browser.hover(".lines .labels > :nth-child(4)")
         self.assertEqual(self.text("#tip"), f"t3 → s3 {120 / 319:.3f}")
+
+    def test_everything_fits_1280_by_720(self) -> None:
+        cut_off = """["html", "#detail", "#overview"].filter((name) => {
+            const part = document.querySelector(name);
+            return part.scrollHeight > part.clientHeight || part.scrollWidth > part.clientWidth;
+        })"""
+        self.tab_to("#sentence")
+        self.browser.press("End")
+        self.assertEqual(self.browser.evaluate(cut_off), [])
+        for name in MODELS:
+            self.open_model(name)
+            self.assertEqual(self.browser.evaluate(cut_off), [])
+
+    def test_the_switches_give_what_the_options_give(self) -> None:
+        for name in MODELS:
+            self.open_model(name)
+            self.browser.evaluate("byId('special').checked = true")
+            for switch, options in [
+                ("[value=norm]", ["--weights=norm"]),
+                ("#words", ["--weights=norm", "--words"]),
+                ("[value=rollout]", ["--weights=rollout", "--words"]),
+                ("#special", ["--weights=rollout", "--words", "--hide-special"]),
+            ]:
+                self.click(switch)
+                maps = heed("attend", *MODELS[name], *options)
+                for kind in maps.keys() & {"encoder", "decoder", "cross"}:
+                    self.click(f"[value={kind}]")
+                    expected = [value for row in maps[kind][1][1] for value in row]
+                    shown = self.browser.evaluate("[...mapOf(stack, 1, 1).values]")
+                    self.assertLess(max(abs(a - b) for a, b in zip(shown, expected, strict=True)), 1e-3)
+
+    def test_a_prefix_starts_hidden(self) -> None:
+        self.open_model("t5")
+        self.assertNotIn(":", self.text("#detail"))
+        self.click("#special")
+        self.assertIn(":", self.text("#detail"))
+
+    def test_the_search_finds_the_head_that_the_command_finds(self) -> None:
+        link = ["--from=went", "--to=Mary"]
+        best = heed("attend", *MODELS["gpt2"], *link)["heads"][0]
+        self.open_model("gpt2")
+        for select, word in [("from", "went"), ("to", "Mary")]:
+            self.browser.evaluate(f"""byId("{select}").selectedIndex =
+                [...byId("{select}").options].findIndex(({{ text }}) => text.includes("{word}"));
+                byId("{select}").onchange()""")
+        for _ in range(2):
+            self.assertEqual(self.text("#ranking button"), "L{layer} H{head}: {weight:.2f}".format(**best))
+            self.assertEqual(self.text("#title"), "Self-attention, layer {layer}, head {head}".format(**best))
+            self.open_model("gpt2", *link)
+
+    def test_predictions_are_shown(self) -> None:
+        best = heed("predict", *MODELS["bert"])["predictions"][0]["top"][0]
+        self.open_model("bert")
+        self.assertIn(f'Mask 1"{best["text"]}"', self.text("#predictions"))
+
+    def test_gradients_have_one_map(self) -> None:
+        self.open_model("gpt2", "--weights=gradient")
+        self.assertEqual(self.text("#title"), "Gradient × input")
+        self.assertEqual(self.count("#all[hidden]"), 1)
+
+    def test_the_link_restores_the_view(self) -> None:
+        for selector in ["[value=decoder]", "[value=norm]", "#words", "#dark", "[value=lines]", "#overview button"]:
+            self.click(selector)
+        state = "[document.body.innerText, document.documentElement.className, byId('link').hash]"
+        before = self.browser.evaluate(state)
+        self.open_model("gpt2")
+        self.page = PageTest.page
+        self.browser.open(self.page, before[2])
+        self.assertEqual(self.browser.evaluate(state), before)
+        self.assertEqual(self.text("#title"), "Decoder self-attention, layer 0, head 0")
+
+    def test_the_figure_is_saved_with_its_text_as_text(self) -> None:
+        self.browser.call("Page.setDownloadBehavior", behavior="allow", downloadPath=str(self.page.parent))
+        self.tab_to("#sentence")
+        self.browser.press("ArrowDown")
+        self.click("#save")
+        file = self.page.with_name("attention.svg")
+        deadline = time.monotonic() + 60
+        while not (file.exists() and file.stat().st_size) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        figure = ElementTree.parse(file).getroot()
+        self.assertIn("</script><script>", "".join(figure.itertext()))
+        self.assertEqual({node.tag.split("}")[1] for node in figure.iter()}, {"svg", "g", "rect", "text"})
 
     def test_a_request_would_be_noticed(self) -> None:
         other = self.page.with_name("other.html")

@@ -35,6 +35,7 @@ class Chromium:
         for domain in ["Page", "Network", "Runtime", "Log"]:
             self.call(f"{domain}.enable")
         self.call("Emulation.setFocusEmulationEnabled", enabled=True)
+        self.call("Emulation.setDeviceMetricsOverride", width=1280, height=720, deviceScaleFactor=1, mobile=False)
 
     def close(self) -> None:
         self.session = {}
@@ -75,9 +76,9 @@ class Chromium:
     def reported(self, method: str) -> list[Any]:
         return [event["params"] for event in self.events if event["method"] == method]
 
-    def open(self, page: Path) -> None:
+    def open(self, page: Path, fragment: str = "") -> None:
         self.events.clear()
-        self.call("Page.navigate", url=page.as_uri())
+        self.call("Page.navigate", url=page.as_uri() + fragment)
         while not self.reported("Page.loadEventFired"):
             self.receive()
 

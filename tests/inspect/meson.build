@@ -7,4 +7,4 @@ sample_page = executable(
   override_options: test_options,
   build_by_default: false,
 )
-test('page', find_program('python3'), args: ['-B', files('browser.py'), sample_page], suite: 'browser', timeout: 600)
+test('page', find_program('python3'), args: ['-B', files('browser.py'), sample_page, heed_tool], suite: 'browser', timeout: 600)

@@ -200,3 +200,8 @@ TEST_CASE("JSON and safetensors hold the exact weights by layer, head, query and
   CHECK(cross.read().get()[((1 * 3 + 2) * 3 + 1) * 4 + 3] == maps.cross[1].weight(2, 1, 3));
   CHECK(file.metadata.at("1.source") == json["source"].dump());
 }
+
+TEST_CASE("right-to-left labels are kept apart, so that they stay over their columns") {
+  const std::string text = draw_figure(figure_of(synthetic_maps("في من", "x", 1, 1)), {});
+  CHECK_THAT(text, ContainsSubstring("\u200e\u200fفي\u200f\u200e  \u200e\u200fمن\u200f\u200e"));
+}

@@ -5,6 +5,7 @@
 #include "support/utf8.hpp"
 #include "targets.hpp"
 #include "text/read/column.hpp"
+#include "text/read/prompts.hpp"
 #include "text/words.hpp"
 #include "workbook.hpp"
 
@@ -31,6 +32,11 @@ void corpus(std::string_view input) {
   input.remove_prefix(1);
 
   CorpusFiles files{"", "", "first", columns[choice % 4]};
+  if (choice >= 0xF0) {
+    put("first", (choice % 2 == 0 ? "text\tanswer\n" : "") + std::string(input));
+    for (const PromptRow& row : read_prompts("first", "pair", {})) require(is_utf8(row.text), "a prompt is UTF-8");
+    return;
+  }
   if (choice >= 0xC0) {
     put("first", input);
     return read_column("first", choice % 2 == 0 ? "" : "a.de",

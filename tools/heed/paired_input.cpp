@@ -17,8 +17,9 @@ Option pair_file_option() { return file("pair-file", "The same, from a file with
 PairedInput::PairedInput(const Arguments& arguments, const std::string& name, Operands operands)
     : input_(arguments, operands) {
   const std::string from_file = name + "-file";
-  arguments.at_most_one_of({name, from_file});
-  if (!arguments.has(name) && !arguments.has(from_file)) return;
+  const bool has_file = arguments.declares(from_file) && arguments.has(from_file);
+  if (has_file) arguments.at_most_one_of({name, from_file});
+  if (!arguments.has(name) && !has_file) return;
   std::vector<std::string> firsts;
   std::vector<std::string> seconds =
       arguments.has(name) ? arguments.all(name) : read_lines(arguments.text(from_file), read_options(arguments));
@@ -27,8 +28,8 @@ PairedInput::PairedInput(const Arguments& arguments, const std::string& name, Op
   drop_blank_surplus(firsts, seconds.size());
   drop_blank_surplus(seconds, firsts.size());
   if (firsts.size() != seconds.size() && arguments.has(name)) {
-    throw UsageError(fmt::format("there are {} sentences and {} of --{}; give one for each, or use --{}", firsts.size(),
-                                 seconds.size(), name, from_file));
+    throw UsageError(fmt::format("there are {} sentences and {} of --{}; give one for each{}", firsts.size(),
+                                 seconds.size(), name, arguments.declares(from_file) ? ", or use --" + from_file : ""));
   }
   if (firsts.size() != seconds.size()) {
     throw Error(fmt::format("there are {} sentences, but {} has {} lines; they must match line for line", firsts.size(),

@@ -18,6 +18,7 @@ from typing import Any
 import tokenizers
 import torch
 import transformers
+from alignment import Aligner
 from hooks import Hooked, Json
 
 TEXT = "When Mary and John went to the store, John gave a drink to"
@@ -103,6 +104,9 @@ def write_fixtures(folder: Path) -> None:
         (folder / name / "generation_config.json").unlink(missing_ok=True)
         file = folder / name / "tokenizer.json"
         file.write_text(json.dumps(json.loads(file.read_text()), ensure_ascii=False) + "\n")
+    sources, targets = [TEXT, "Mary thanked John.", "a drink"], ["John went to a store", "him, at last", "drinks"]
+    (folder / "pairs.txt").write_text("".join(f"{a} ||| {b}\n" for a, b in zip(sources, targets, strict=True)))
+    (folder / "links.txt").write_text("\n".join(Aligner(str(folder / "bert"), 1, 0.1).lines(sources, targets)) + "\n")
     with (folder / "expected.jsonl").open("w") as out:
         for name in [*models, "../../store/data/marian", "../../store/data/t5"]:
             texts = (TEXT, OTHER) if name in models else ("a dog and a cat", "a cat and a dog")

@@ -70,6 +70,11 @@ const models::Encoder<>& encoder_of(const TextModel& model) {
 namespace detail {
 
 LoadedTextModel::LoadedTextModel(const StoredModel& model, Precision precision, std::shared_ptr<ThreadPool> threads)
+    : LoadedTextModel(model, *std::make_unique<PreparedWeights>(model.config, model.weights, precision, *threads),
+                      threads) {}
+
+LoadedTextModel::LoadedTextModel(const StoredModel& model, WeightSource<float>& weights,
+                                 std::shared_ptr<ThreadPool> threads)
     : Workers(std::move(threads)),
       name(model.folder.string()),
       config(model.config),
@@ -77,11 +82,10 @@ LoadedTextModel::LoadedTextModel(const StoredModel& model, Precision precision, 
       labels(model.labels),
       warnings(model.warnings),
       tokenizer(std::dynamic_pointer_cast<const PipelineTokenizer>(model.target_tokenizer)) {
-  PreparedWeights prepared(config, model.weights, precision, *pool);
   if (config.family == Family::decoder) {
-    decoder.emplace(prepared, config);
+    decoder.emplace(weights, config);
   } else {
-    encoder.emplace(prepared, config);
+    encoder.emplace(weights, config);
   }
   if (const auto end = tokenizer->named().eos) sampling.end_tokens.push_back(*end);
 }
@@ -133,6 +137,11 @@ model::Logits LoadedTextModel::logits(const models::States<Seq>& states) const {
 }
 
 std::vector<ScoredToken> LoadedTextModel::top(const Tensor<float, axes::Vocab>& logits, int count) const {
+  return likeliest(logits, count, [&](Token id) { return labels.empty() ? tokenizer->token_text(id) : labels[id]; });
+}
+
+std::vector<ScoredToken> likeliest(const Tensor<float, axes::Vocab>& logits, int count,
+                                   const std::function<std::string(Token)>& text_of) {
   // A single class is a score, such as a cross-encoder's, and its probability is its sigmoid.
   const float only = logits.size() == 1 ? logits.to_vector().front() : 0;
   const std::vector<float> scores = logits.size() == 1
@@ -144,8 +153,7 @@ std::vector<ScoredToken> LoadedTextModel::top(const Tensor<float, axes::Vocab>& 
   std::partial_sort(order.begin(), end, order.end(),
                     [&](Token a, Token b) { return std::pair(scores[a], b) > std::pair(scores[b], a); });
   std::vector<ScoredToken> best;
-  for (const Token id : std::span(order.begin(), end))
-    best.push_back({labels.empty() ? tokenizer->token_text(id) : labels[id], id, scores[id]});
+  for (const Token id : std::span(order.begin(), end)) best.push_back({text_of(id), id, scores[id]});
   return best;
 }
 

@@ -14,6 +14,7 @@ struct LoadedTextModel : Workers {
   using Seq = axes::Seq;
 
   LoadedTextModel(const StoredModel& model, Precision precision, std::shared_ptr<ThreadPool> threads);
+  LoadedTextModel(const StoredModel& model, WeightSource<float>& weights, std::shared_ptr<ThreadPool> threads);
 
   static const LoadedTextModel& of(const TextModel& handle) { return *handle.model_; }
   /// Probes that switch off the heads that the handle has ablated.
@@ -30,6 +31,9 @@ struct LoadedTextModel : Workers {
 
   /// The last states of rows whose padding comes last, on the calling thread. `pass` gets their mask and types.
   models::States<Seq> states(std::span<const Encoding> rows, models::Pass<Seq> pass) const;
+  /// Fills the `decoder` or the `encoder` of `maps`, on the calling thread.
+  void record_attention(const Encoding& text, models::Probes<Seq> probes, const AttendOptions& options,
+                        AttentionMaps& maps) const;
   /// For each position. An encoder must have a head.
   model::Logits logits(const models::States<Seq>& states) const;
   /// The likeliest of one position's logits, as tokens or classes.
@@ -44,6 +48,9 @@ struct LoadedTextModel : Workers {
   std::optional<models::Decoder<>> decoder;
   std::optional<model::EncoderWithHead> encoder;
 };
+
+std::vector<ScoredToken> likeliest(const Tensor<float, axes::Vocab>& logits, int count,
+                                   const std::function<std::string(Token)>& text_of);
 
 /// Rows of any lengths as one tensor, with the padding after them or before.
 models::TokenIds<axes::Seq> padded_rows(std::span<const std::span<const Token>> rows, Token padding,

@@ -95,16 +95,22 @@ std::vector<Predictions> TextModel::predict(std::span<const TextOrPair> inputs, 
 AttentionMaps TextModel::attention(const TextOrPair& input, const AttendOptions& options) const {
   const Encoding encoding = model_->encode_at_most(input, std::min(context(), limits::attended_positions));
   AttentionMaps maps = model_->described(input, encoding);
-  std::vector<LayerAttention>& recorded = model_->decoder ? maps.decoder : maps.encoder;
-  recorded.resize(layers());
-  auto probes = detail::LoadedTextModel::probes_of(*this);
-  for (int layer = 0; layer < layers(); ++layer) {
-    if (options.layers && !options.layers(kind(), layer)) continue;
+  model_->parallel_for(1, [&](std::size_t) {
+    model_->record_attention(encoding, detail::LoadedTextModel::probes_of(*this), options, maps);
+  });
+  return maps;
+}
+
+void detail::LoadedTextModel::record_attention(const Encoding& text, models::Probes<Seq> probes,
+                                               const AttendOptions& options, AttentionMaps& maps) const {
+  std::vector<LayerAttention>& recorded = decoder ? maps.decoder : maps.encoder;
+  recorded.resize(config.layers);
+  for (int layer = 0; layer < config.layers; ++layer) {
+    if (options.layers && !options.layers(decoder ? AttentionKind::decoder : AttentionKind::encoder, layer)) continue;
     auto& record = probes[layer].self_attention.record = nn::AttentionRecord<float>{.with_values = options.norms};
     probes[layer].residual_post = [&, layer](auto&) { recorded[layer] = summarise(*std::exchange(record, {})); };
   }
-  model_->parallel_for(1, [&](std::size_t) { model_->states({&encoding, 1}, {.probes = &probes}); });
-  return maps;
+  states({&text, 1}, {.probes = &probes});
 }
 
 }  // namespace heed

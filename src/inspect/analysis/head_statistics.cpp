@@ -27,20 +27,21 @@ HeatMap pattern_mask(HeadPattern pattern, AttentionKind kind, const AttentionMap
       case HeadPattern::next:
         return kind == AttentionKind::encoder ? query + 1 : nowhere;
       case HeadPattern::start:
-        return decoder && query > 0 ? 0 : nowhere;
+        return (decoder || has_one_stack(maps)) && query > 0 ? 0 : nowhere;
       case HeadPattern::end:
         return decoder ? nowhere : keys.size() - 1;
       case HeadPattern::prefix:
-        return decoder ? nowhere : -1;
+        return decoder || has_one_stack(maps) ? nowhere : -1;
       case HeadPattern::aligned:
         return cross ? linked_word(query) : nowhere;
       case HeadPattern::aligned_input:
         return cross && query > 0 ? linked_word(query - 1) : nowhere;
+      default:
+        return nowhere;
     }
-    return nowhere;
   };
   const auto offered = [&](Index key) -> Index {
-    if (pattern < HeadPattern::prefix || decoder) return key;
+    if (pattern < HeadPattern::prefix || decoder || has_one_stack(maps)) return key;
     return key + 1 < keys.size() ? maps.source[key].word : nowhere - 1;
   };
   return cast<float>(repeat<"key -> query key">(map(arange(keys), offered), queries) == map(arange(queries), wanted));
@@ -49,8 +50,10 @@ HeatMap pattern_mask(HeadPattern pattern, AttentionKind kind, const AttentionMap
 }  // namespace
 
 std::string_view role_of(const HeadProfile& profile) {
-  const auto largest = std::ranges::max_element(profile.shares);
-  if (largest->value_or(0) >= 0.4) return pattern_names[largest - profile.shares.begin()];
+  for (const HeadPattern first : {HeadPattern::induction, HeadPattern::previous}) {
+    const auto largest = std::max_element(profile.shares.begin() + static_cast<int>(first), profile.shares.end());
+    if (largest->value_or(0) >= 0.4) return pattern_names[largest - profile.shares.begin()];
+  }
   return profile.entropy >= 0.75 * profile.uniform_entropy ? "broad" : "mixed";
 }
 
@@ -64,8 +67,11 @@ std::optional<double> HeadStatistics::RunningMean::of(const HeadId& id) const {
 }
 
 void HeadStatistics::add(const AttentionMaps& maps) {
-  const PairLinks links = link_words(maps, Weighting::norm, every_aligner(std::ssize(maps.cross)));
+  const PairLinks links = has_one_stack(maps)
+                              ? PairLinks{.source = "", .target = "", .by_aligner = {Links()}, .coverage = {}}
+                              : link_words(maps, Weighting::norm, every_aligner(std::ssize(maps.cross)));
   for (const AttentionKind kind : attention_kinds) {
+    if (maps.layers(kind).empty()) continue;
     std::vector<Tensor<const float, Heads, Query, Key>> layers;
     for (const LayerAttention& layer : maps.layers(kind)) layers.push_back(weights_of(layer));
     const auto summed_over_queries = [&](const auto& measure) {
@@ -93,6 +99,20 @@ void HeadStatistics::add(const AttentionMaps& maps) {
     }
   }
   if (sample_.size() < aligner_sample_size) sample_.push_back(links);
+}
+
+void HeadStatistics::add_repeated(const AttentionMaps& maps, Index period) {
+  for (const HeadPattern pattern : {HeadPattern::induction, HeadPattern::duplicate}) {
+    const Index first = pattern == HeadPattern::induction ? 2 : 1;
+    std::vector<Tensor<double, Heads>> sums;
+    for (const LayerAttention& layer : maps.decoder) {
+      const auto square =
+          slice<Key>(slice<Query>(weights_of(layer), period + 1, 2 * period + 1), first, first + period);
+      sums.push_back(sum<Query>(cast<double>(diagonal<Query, Key>(square))));
+    }
+    auto& shares = totals_[static_cast<int>(AttentionKind::decoder)].shares.at(0);
+    shares[static_cast<int>(pattern)].add(stack<Layer>(sums), static_cast<double>(period));
+  }
 }
 
 std::vector<HeadProfile> HeadStatistics::profiles() const {

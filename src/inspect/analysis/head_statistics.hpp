@@ -21,11 +21,13 @@ enum class HeadPattern {
   prefix,
   aligned,        ///< the source word aligned with the word being predicted
   aligned_input,  ///< the source word aligned with the decoder's input, one step back
+  induction,      ///< in tokens that repeat, the one after the query's earlier occurrence
+  duplicate,      ///< that occurrence itself
 };
 
 /// By `HeadPattern`, as JSON spells them.
-inline constexpr std::array<std::string_view, 8> pattern_names{"previous", "self",   "next",    "start",
-                                                               "end",      "prefix", "aligned", "aligned_input"};
+inline constexpr std::array<std::string_view, 10> pattern_names{
+    "previous", "self", "next", "start", "end", "prefix", "aligned", "aligned_input", "induction", "duplicate"};
 
 struct HeadProfile {
   HeadId id;
@@ -39,15 +41,18 @@ struct HeadProfile {
   std::optional<double> loss_rise{};
 };
 
-/// The pattern with the largest share if that is at least 0.4; otherwise "broad" for an entropy of at least three
+/// The pattern with the largest share if that is at least 0.4, `induction` and `duplicate` first, as such heads
+/// rest on the start until something repeats; otherwise "broad" for an entropy of at least three
 /// quarters of the even one, and "mixed" for the rest.
 std::string_view role_of(const HeadProfile& profile);
 
-/// Sums up the raw weights of sentence pairs.
+/// Sums up the raw weights of texts or sentence pairs.
 class HeadStatistics {
  public:
-  /// `maps` must hold norms, from which the words are aligned. Every call must come from the same model.
+  /// A pair's maps must hold norms, from which the words are aligned. Every call must come from the same model.
   void add(const AttentionMaps& maps);
+  /// After `add`: a language model's maps of one token and then `period` tokens twice.
+  void add_repeated(const AttentionMaps& maps, Index period);
 
   /// Encoder, decoder, then cross-attention; in each by layer, then by head.
   std::vector<HeadProfile> profiles() const;

@@ -61,6 +61,27 @@ HeadSelection resolve(const AttentionView& view, HeadSelection selection) {
   return selection;
 }
 
+HeadRanking rank_heads(const AttentionView& view, const std::string& from, const std::string& to, const Pick& layer) {
+  HeadRanking ranking{from,
+                      to,
+                      find_word(view.queries, view.query_text, from, "--from"),
+                      find_word(view.keys, view.key_text, to, "--to"),
+                      {}};
+  const auto& [queries, keys] = std::pair(ranking.queries, ranking.keys);
+  if (view.kind == AttentionKind::decoder && keys.first >= queries.second)
+    throw UsageError(
+        fmt::format("a decoder looks only back, so \"{}\" cannot see \"{}\"; swap --from and --to", from, to));
+  const auto weights = mean<Query>(
+      sum<Key>(slice<Key>(slice<Query>(view.heads, queries.first, queries.second), keys.first, keys.second)));
+  for (Index i = 0, heads = view.heads.size<Heads>(); const float weight : weights.to_vector()) {
+    const HeadId id{view.kind, static_cast<int>(view.first_layer + i / heads), static_cast<int>(i % heads)};
+    if (layer.only().value_or(id.layer) == id.layer) ranking.heads.push_back({id, weight});
+    ++i;
+  }
+  std::ranges::stable_sort(ranking.heads, std::greater(), &HeadRanking::Entry::weight);
+  return ranking;
+}
+
 std::vector<Pick> expanded(const Pick& pick, Index count) {
   if (pick.how == How::one || pick.how == How::mean) return {pick};
   std::vector<Pick> picks(count);

@@ -36,6 +36,23 @@ void check_selection(const HeadSelection& selection, AttentionKind kind, Index l
 /// the map with the most information, which for cross-attention is sought in the upper half of the layers.
 HeadSelection resolve(const AttentionView& view, HeadSelection selection);
 
+/// The heads in order of their weight from one word to another: a word's columns are added and its rows averaged.
+struct HeadRanking {
+  struct Entry {
+    HeadId id;
+    float weight = 0;
+  };
+  std::string from, to;
+  TokenRange queries, keys;
+  std::vector<Entry> heads;
+
+  HeadSelection best() const { return {{How::one, heads.front().id.layer}, {How::one, heads.front().id.head}}; }
+};
+
+/// The words are as for `find_word`. Throws UsageError if the first cannot see the second.
+HeadRanking rank_heads(const AttentionView& view, const std::string& from, const std::string& to,
+                       const Pick& layer = {});
+
 /// The single picks that `pick` stands for, among so many.
 std::vector<Pick> expanded(const Pick& pick, Index count);
 

@@ -1,10 +1,15 @@
 #include "inspect/analysis/tokens.hpp"
 
+#include <fmt/core.h>
 #include <utf8proc.h>
 
 #include <algorithm>
 #include <span>
 
+#include <heed/error.hpp>
+
+#include "support/option_values.hpp"
+#include "support/printable.hpp"
 #include "support/utf8.hpp"
 #include "text/words.hpp"
 
@@ -139,6 +144,27 @@ std::vector<TokenRange> occurrences(const AttendedTokens& tokens, std::string_vi
     if (tokens[i].text == word) found.emplace_back(i, i + 1);
   }
   return found;
+}
+
+TokenRange find_word(const AttendedTokens& tokens, std::string_view sentence, const std::string& word,
+                     std::string_view option) {
+  if (word.empty() || !is_utf8(word)) throw UsageError(fmt::format("{} takes a word of the text, in UTF-8", option));
+  std::string_view name = is_blank(word) ? word : trim(word);
+  std::vector<TokenRange> found = occurrences(tokens, sentence, name);
+  std::optional<std::size_t> number;
+  if (const std::size_t mark = name.rfind('#'); found.empty() && mark != std::string_view::npos && mark > 0) {
+    number = whole_number<std::size_t>(name.substr(mark + 1));
+    if (number) found = occurrences(tokens, sentence, name = name.substr(0, mark));
+  }
+  if (found.empty()) {
+    throw UsageError(fmt::format("{}: \"{}\" is not among the words shown of \"{}\"", option, name,
+                                 truncate_to_width(printable(sentence), 200)));
+  }
+  if (number ? *number >= 1 && *number <= found.size() : found.size() == 1) return found[number.value_or(1) - 1];
+  if (found.size() == 1) throw UsageError(fmt::format("\"{1}\" occurs once; type {0} '{1}'", option, name));
+  throw UsageError(
+      fmt::format("\"{1}\" occurs {2} times; type {0} '{1}#1' for the first, or {0} '{1}#{2}' for the last", option,
+                  name, found.size()));
 }
 
 }  // namespace heed::inspect

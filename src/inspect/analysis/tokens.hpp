@@ -44,4 +44,9 @@ Grouping group(const AttendedTokens& tokens, std::string_view sentence, Unit uni
 /// that as a special token or part of a word. The tokens are as typed.
 std::vector<TokenRange> occurrences(const AttendedTokens& tokens, std::string_view sentence, std::string_view word);
 
+/// One of those: `word` has just one, or ends in the number of one from 1, as in `it#2`. Otherwise throws UsageError,
+/// which says what to type after `option`.
+TokenRange find_word(const AttendedTokens& tokens, std::string_view sentence, const std::string& word,
+                     std::string_view option);
+
 }  // namespace heed::inspect

@@ -26,14 +26,14 @@ Grouping shown_source(const AttentionMaps& maps, const ViewOptions& options) {
   return shown_tokens(maps.source, maps.source_text, options, maps.encoder.empty() && !maps.decoder.empty());
 }
 
-HeatMap regrouped(const HeatMap& weights, const Grouping& queries, const Grouping& keys) {
+HeatMap summed(const HeatMap& weights, const Grouping& queries, const Grouping& keys) {
   const HeatMap rows(Query(std::ssize(queries.groups)), weights.axis<Key>());
   for (Index i = 0; const auto& [first, last] : queries.ranges)
     rows.at<Query>(i++).assign(sum<Query>(slice<Query>(weights, first, last)));
   const HeatMap cells(rows.axis<Query>(), Key(std::ssize(keys.groups)));
   for (Index i = 0; const auto& [first, last] : keys.ranges)
     cells.at<Key>(i++).assign(sum<Key>(slice<Key>(rows, first, last)));
-  return normalized(cells);
+  return cells;
 }
 
 /// Half of what leaves a self-attention layer is taken to have come along the residual connection.
@@ -85,15 +85,19 @@ bool needs_layer(AttentionKind kind, std::optional<Index> shown, Weighting weigh
   return !shown || layer == *shown || (rolls && kind != AttentionKind::cross && layer < *shown);
 }
 
-AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const ViewOptions& options) {
+ViewAxes axes_of(const AttentionMaps& maps, AttentionKind kind, const ViewOptions& options) {
   const Grouping source = shown_source(maps, options);
-  Grouping queries = source, keys = source;
-  if (kind != AttentionKind::encoder && !maps.target.empty()) {
-    AttendedTokens inputs{{"<s>", -1}};
-    inputs.insert(inputs.end(), maps.target.begin(), maps.target.end() - 1);
-    queries = shown_tokens(options.shifted ? inputs : maps.target, maps.target_text, options);
-    if (kind == AttentionKind::decoder) keys = shown_tokens(inputs, maps.target_text, options);
-  }
+  if (kind == AttentionKind::encoder || maps.target.empty()) return {source, source};
+  AttendedTokens inputs{{"<s>", -1}};
+  inputs.insert(inputs.end(), maps.target.begin(), maps.target.end() - 1);
+  return {shown_tokens(options.shifted ? inputs : maps.target, maps.target_text, options),
+          kind == AttentionKind::decoder ? shown_tokens(inputs, maps.target_text, options) : source};
+}
+
+AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const ViewOptions& options) {
+  const ViewAxes axes = axes_of(maps, kind, options);
+  const Grouping &queries = axes.queries, &keys = axes.keys;
+  const bool of_target = kind != AttentionKind::encoder && !maps.target.empty();
 
   // A head's rollout is its own step on top of the whole layers below, so the mean of the heads is the usual rollout.
   const bool rolls = options.weighting == Weighting::rollout;
@@ -104,7 +108,7 @@ AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const Vie
   }
   const auto rolled = [&](const HeatMap& x) { return through(has_residual ? with_residual(x) : x, below); };
   const auto shown = [&](const HeatMap& x) {
-    return options.words || options.hide_special ? regrouped(x, queries, keys) : x;
+    return options.words || options.hide_special ? normalized(summed(x, queries, keys)) : x;
   };
 
   const auto is_recorded = [](const LayerAttention& layer) { return layer.heads > 0; };
@@ -121,7 +125,9 @@ AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const Vie
                      Tensor<float, Layer, Heads, Query, Key>(depth, heads, rows, columns),
                      Tensor<float, Layer, Query, Key>(depth, rows, columns),
                      first - maps.layers(kind).begin(),
-                     has_one_stack(maps)};
+                     has_one_stack(maps),
+                     of_target ? maps.target_text : maps.source_text,
+                     of_target && kind == AttentionKind::decoder ? maps.target_text : maps.source_text};
   const bool by_norms = options.weighting == Weighting::norm;
   for (Index layer = 0; layer < depth.size(); ++layer) {
     const HeatMap combined = rolled(combined_weights(layers[layer], by_norms));
@@ -131,6 +137,23 @@ AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const Vie
     if (has_residual) below = combined;
   }
   return view;
+}
+
+AttentionMaps gradient_maps(AttentionMaps described, const HeatMap& products, bool one_stack) {
+  described.cross = {{1,
+                      described.target.size(),
+                      described.source.size(),
+                      normalized(abs(products)).to_vector(),
+                      {},
+                      products.to_vector()}};
+  described.encoder = described.decoder = std::vector<LayerAttention>(one_stack ? 0 : 1);
+  return described;
+}
+
+HeatMap signed_gradients(const AttentionMaps& maps, const ViewOptions& options) {
+  const LayerAttention& layer = maps.cross.at(0);
+  return summed(HeatMap::from(layer.contributions, Query(layer.queries), Key(layer.keys)),
+                shown_tokens(maps.target, maps.target_text, options), shown_source(maps, options));
 }
 
 AttendedTokens listed(const AttentionMaps& maps, bool target, const ViewOptions& options) {

@@ -48,7 +48,11 @@ enum class Weighting {
   raw,      ///< the weights that the model used
   norm,     ///< times the length of what each key contributes (Kobayashi et al. 2020); the maps must hold norms
   rollout,  ///< traced through the layers below, down to the input tokens (Abnar and Zuidema 2020)
+  /// The maps are those of `gradient_maps`: no attention, but each token's share of gradient × input.
+  gradient,
 };
+
+inline constexpr std::array<std::string_view, 4> weighting_names{"raw", "norm", "rollout", "gradient"};
 
 struct ViewOptions {
   Weighting weighting = Weighting::raw;
@@ -77,6 +81,7 @@ struct AttentionView {
   /// Both hold the layers that were recorded, which are neighbours, from this one on.
   Index first_layer = 0;
   bool one_stack = false;
+  std::string query_text{}, key_text{};
 
   /// A language model's heads rest on the first token, special or not.
   bool rests_on_first() const { return one_stack && kind == AttentionKind::decoder && !options.hide_special; }
@@ -86,7 +91,18 @@ struct AttentionView {
 bool needs_layer(AttentionKind kind, std::optional<Index> shown, Weighting weighting, AttentionKind recorded,
                  int layer);
 
+struct ViewAxes {
+  Grouping queries, keys;
+};
+
+ViewAxes axes_of(const AttentionMaps& maps, AttentionKind kind, const ViewOptions& options);
 AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const ViewOptions& options);
+
+/// `described`, whose target lists the outputs, with one map of cross-attention: the sizes of the products, scaled to
+/// sum to 1 for each output. The products themselves are its `contributions`.
+AttentionMaps gradient_maps(AttentionMaps described, const HeatMap& products, bool one_stack);
+/// Those products, added up within words if the options say so.
+HeatMap signed_gradients(const AttentionMaps& maps, const ViewOptions& options);
 
 /// The source or the target as a view with these options lists it, but with single tokens as the tokenizer spells them.
 AttendedTokens listed(const AttentionMaps& maps, bool target, const ViewOptions& options);

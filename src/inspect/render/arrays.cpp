@@ -25,18 +25,28 @@ Json texts_json(const AttentionMaps& maps, const ViewOptions& options) {
   Json json{{"text", maps.source_text}, {"tokens", token_list(maps, false, options)}, {"ids", Json::array()}};
   for (const AttendedToken& token : options.words ? maps.source : listed(maps, false, options))
     json["ids"].push_back(token.id);
+  if (options.weighting == Weighting::gradient) json["outputs"] = token_list(maps, true, options);
   return json;
+}
+
+void for_each_array(const AttentionMaps& maps, std::span<const AttentionKind> kinds, const ViewOptions& options,
+                    const auto& take) {
+  if (options.weighting == Weighting::gradient) return take("gradient", signed_gradients(maps, options));
+  for (const AttentionKind kind : kinds) take(name_of(kind), make_view(maps, kind, options).heads);
 }
 
 }  // namespace
 
-std::string attention_json(const AttentionMaps& maps, std::span<const AttentionKind> kinds,
-                           const ViewOptions& options) {
-  std::string line = printable_json(texts_json(maps, options));
-  for (const AttentionKind kind : kinds) {
-    const auto heads = make_view(maps, kind, options).heads;
-    add_json_array(line, name_of(kind), heads.to_vector(), heads.shape());
-  }
+std::string attention_json(const AttentionMaps& maps, std::span<const AttentionKind> kinds, const ViewOptions& options,
+                           const std::optional<HeadRanking>& ranking) {
+  Json json = texts_json(maps, options);
+  for (const auto& [id, weight] : ranking ? std::span(ranking->heads) : std::span<const HeadRanking::Entry>())
+    json["heads"].push_back(
+        {{"kind", name_of(id.kind)}, {"layer", id.layer}, {"head", id.head}, {"weight", as_decimal(weight)}});
+  std::string line = printable_json(json);
+  for_each_array(maps, kinds, options, [&](std::string_view name, const auto& values) {
+    add_json_array(line, name, values.to_vector(), values.shape());
+  });
   line += '\n';
   return line;
 }
@@ -44,16 +54,15 @@ std::string attention_json(const AttentionMaps& maps, std::span<const AttentionK
 void AttentionTensors::add(const AttentionMaps& maps, std::span<const AttentionKind> kinds,
                            const ViewOptions& options) {
   const auto named = [&](std::string_view what) { return fmt::format("{}.{}", sentences_, what); };
-  metadata_["weights"] = std::array{"raw", "norm", "rollout"}[static_cast<int>(options.weighting)];
+  metadata_["weights"] = weighting_names[static_cast<int>(options.weighting)];
   const Json texts = texts_json(maps, options);
   for (const auto& [key, value] : texts.items())
     metadata_[named(key)] = value.is_string() ? value.get<std::string>() : printable_json(value);
-  for (const AttentionKind kind : kinds) {
-    const auto heads = make_view(maps, kind, options).heads;
-    const std::array shape = heads.shape();
-    bytes_ += heads.size() * sizeof(float);
-    tensors_[named(name_of(kind))] = owned_tensor({shape.begin(), shape.end()}, heads.to_vector());
-  }
+  for_each_array(maps, kinds, options, [&](std::string_view name, const auto& values) {
+    const std::array shape = values.shape();
+    bytes_ += values.size() * sizeof(float);
+    tensors_[named(name)] = owned_tensor({shape.begin(), shape.end()}, values.to_vector());
+  });
   ++sentences_;
 }
 

@@ -11,8 +11,10 @@
 
 namespace heed::inspect {
 
-/// One line of JSON: the texts, the tokens, and each kind as `[layer][head][query][key]`, exact as float32.
-std::string attention_json(const AttentionMaps& maps, std::span<const AttentionKind> kinds, const ViewOptions& options);
+/// One line of JSON: the texts, the tokens, and each kind as `[layer][head][query][key]`, exact as float32. A
+/// gradient is `[output][token]`.
+std::string attention_json(const AttentionMaps& maps, std::span<const AttentionKind> kinds, const ViewOptions& options,
+                           const std::optional<HeadRanking>& ranking = {});
 
 /// The same for a safetensors file. Sentence 0 has tensors such as `0.cross` and metadata such as `0.source`.
 class AttentionTensors {

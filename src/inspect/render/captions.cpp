@@ -4,6 +4,8 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "inspect/analysis/tokens.hpp"
 #include "support/printable.hpp"
@@ -112,6 +114,18 @@ std::string repeated(std::string_view text, int times) {
   std::string run;
   for (int i = 0; i < times; ++i) run += text;
   return run;
+}
+
+std::string bar_of(double share, int width) {
+  constexpr std::array<std::string_view, 8> ends{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+  const int eighths = std::isfinite(share) ? static_cast<int>(std::lround(share * width * 8)) : 0;
+  return repeated("█", eighths / 8).append(ends[eighths % 8]);
+}
+
+std::string paragraph(std::string_view text, int columns) {
+  std::string lines;
+  for (const std::string& line : wrapped(text, columns)) lines += line + "\n";
+  return lines;
 }
 
 std::string padded(std::string_view text, int columns) {

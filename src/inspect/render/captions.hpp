@@ -27,6 +27,10 @@ int widest_of(std::span<const std::string> captions);
 std::vector<std::string> wrapped(std::string_view text, int columns);
 
 std::string repeated(std::string_view text, int times);
+/// A share of `width` columns, in eighths of a character.
+std::string bar_of(double share, int width);
+/// `wrapped`, with a line break after each line.
+std::string paragraph(std::string_view text, int columns);
 /// With spaces after it, up to a display width.
 std::string padded(std::string_view text, int columns);
 

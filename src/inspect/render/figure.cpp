@@ -20,6 +20,7 @@ Panel panel_of(const AttentionView& view, const Pick& layer, const Pick& head) {
 }
 
 std::string subtitle_of(const Figure& figure, const AttentionView& view, const HeadSelection& resolved) {
+  if (view.options.weighting == Weighting::gradient) return "by token";
   if (figure.is_single()) return figure.rows.front().front().name;
   if (resolved.layer.how == How::one) return fmt::format("every head of layer {}", resolved.layer.index);
   if (resolved.head.how == How::one) return fmt::format("head {} of every layer", resolved.head.index);
@@ -49,6 +50,9 @@ Wording wording_of(const AttentionView& view) {
     wording.all_heads = "heads together";
   } else if (view.options.weighting == Weighting::rollout) {
     wording.measure = "rollout";
+  } else if (view.options.weighting == Weighting::gradient) {
+    wording = {"Gradient × input", fmt::format("output {}", unit), fmt::format("input {}", unit),
+               "share of the row, by size", ""};
   }
   const bool hides_first = view.one_stack && view.kind == AttentionKind::decoder;
   if (view.options.hide_special) wording.measure += hides_first ? ", first token hidden" : ", special tokens hidden";
@@ -72,6 +76,32 @@ Figure make_figure(const AttentionView& view, const HeadSelection& selection) {
   figure.top = std::clamp(std::ceil(largest * 10) / 10, 0.1F, 1.0F);
   figure.subtitle = subtitle_of(figure, view, resolved);
   return figure;
+}
+
+Figure make_figure(const AttentionView& view, const HeadRanking& ranking) {
+  Figure figure = make_figure(view, ranking.best());
+  figure.marked = {ranking.queries, ranking.keys};
+  return figure;
+}
+
+void HeadGrid::add(const HeadId& id, double value) {
+  if (id.head == 0) layers.emplace_back();
+  if (id.layer == 0) columns.push_back(std::to_string(id.head));
+  layers.back().push_back(value);
+}
+
+double HeadGrid::largest() const {
+  double most = 1e-9;
+  for (const std::vector<double>& row : layers) {
+    for (const double value : row) most = std::max(most, std::abs(value));
+  }
+  return most;
+}
+
+std::string HeadGrid::written(double value) const {
+  if (std::abs(value) < std::max(0.005, largest() / 20)) return "";
+  if (std::abs(value) >= 0.995) return fmt::format("{:.{}f}", value, std::abs(value) < 9.95 ? 1 : 0);
+  return fmt::format("{:.2f}", value).erase(value < 0 ? 1 : 0, 1);
 }
 
 }  // namespace heed::inspect

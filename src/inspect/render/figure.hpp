@@ -34,10 +34,27 @@ struct Figure {
   /// The top of the colour scale: the largest value, rounded up to a tenth.
   float top = 1;
   bool rests_on_first = false;
+  /// The rows and columns of a link that was asked for.
+  std::optional<std::pair<TokenRange, TokenRange>> marked{};
 
   bool is_single() const { return rows.size() == 1 && rows.front().size() == 1; }
 };
 
 Figure make_figure(const AttentionView& view, const HeadSelection& selection);
+/// Of the best head.
+Figure make_figure(const AttentionView& view, const HeadRanking& ranking);
+
+/// A number for each head, and perhaps for each feed-forward layer.
+struct HeadGrid {
+  std::string title;
+  std::vector<std::string> columns{};
+  std::vector<std::vector<double>> layers{};
+
+  void add(const HeadId& id, double value);
+  /// The greatest size of a value, and never 0.
+  double largest() const;
+  /// In at most four characters for values below 100; empty for one that is small beside the largest.
+  std::string written(double value) const;
+};
 
 }  // namespace heed::inspect

@@ -6,20 +6,35 @@
 #include <string>
 
 #include "inspect/render/figure.hpp"
+#include "inspect/render/predictions.hpp"
 
 namespace heed::inspect {
 
-/// The page holds every layer and head of the kinds it is given. Its own sources are in the folder `page`.
+/// What a page may show beside the maps.
+struct PageExtras {
+  /// The link to search for when it opens.
+  std::optional<HeadRanking> ranking{};
+  Predictions predictions{};
+  Predicted predicted = Predicted::next_token;
+};
+
+/// The page holds the raw weights of every layer and head of the kinds it is given, and the norms if the maps have
+/// them. It weighs and groups them itself. Its own sources are in the folder `page`.
 class HtmlPage {
  public:
-  /// Each kind opens at the map that `opening` resolves to.
+  /// What is not set is left to the reader's system.
+  explicit HtmlPage(bool lines = false, std::optional<bool> dark = {}) : lines_(lines), dark_(dark) {}
+
+  /// Its switches start as `options` say, and each kind opens at the map that `opening` resolves to.
   void add(const AttentionMaps& maps, std::span<const AttentionKind> kinds, const ViewOptions& options,
-           const HeadSelection& opening);
+           const HeadSelection& opening, const PageExtras& extras = {});
 
   std::size_t bytes() const { return data_.size(); }
   std::string document() const;
 
  private:
+  bool lines_;
+  std::optional<bool> dark_;
   std::string data_;
 };
 

@@ -19,9 +19,24 @@ constexpr double margin = 14;
 constexpr int levels = 128;
 constexpr int longest_label = 24;
 constexpr double slant = 55;  // of the column labels, in degrees
-constexpr std::string_view muted = R"( fill="#5b6270")";
 
-std::string colour_of(int level) { return hex_of(scale_colour(1 - level / (levels - 1.0))); }
+struct Theme {
+  explicit Theme(bool is_dark) : dark(is_dark) {}
+
+  std::string colour_of(double share) const { return hex_of(scale_colour(dark ? share : 1 - share)); }
+
+  std::string frame_at(double x, double y, double width, double height, bool marks = false) const {
+    return fmt::format(R"(<path fill="none" stroke="{}" stroke-width="{}" d="M{:.1f} {:.1f}h{:.1f}v{:.1f}h{:.1f}z"/>)"
+                       "\n",
+                       marks ? mark : rule, marks ? 2 : 0.6, x, y, width, height, -width);
+  }
+
+  bool dark;
+  std::string_view paper = dark ? "#101218" : "#ffffff", ink = dark ? "#e6e9ee" : "#1b1f27";
+  std::string_view rule = dark ? "#4a5160" : "#b9bec7", line = dark ? "#8fdcc0" : "#1f5f94";
+  std::string_view mark = dark ? "#ff9d66" : "#c8431b";
+  std::string_view muted = dark ? R"( fill="#9aa3b2")" : R"( fill="#5b6270")";
+};
 
 /// An estimate for Helvetica and its kin that errs on the wide side, since the viewer's font is not known.
 double length_of(std::string_view text, double font) {
@@ -48,13 +63,15 @@ std::string text_at(double x, double y, double font, std::string_view text, std:
   return fmt::format("<text {} font-size=\"{}\"{}>{}</text>\n", position, font, attributes, escape_markup(text));
 }
 
-std::string frame_at(double x, double y, double width, double height) {
-  constexpr std::string_view stroke = R"(fill="none" stroke="#b9bec7" stroke-width="0.6")";
-  return fmt::format("<path {} d=\"M{:.1f} {:.1f}h{:.1f}v{:.1f}h{:.1f}z\"/>\n", stroke, x, y, width, height, -width);
+std::string heading_of(const Figure& figure) { return figure.wording.title + ", " + figure.subtitle; }
+/// Bold type is wider, and a font that stands in for Helvetica wider still.
+double heading_length(std::string_view text) { return 1.2 * length_of(text, 14); }
+std::string heading_at(double x, std::string_view text) {
+  return text_at(x, margin + 12, 14, text, R"( font-weight="bold")");
 }
 
 /// One path for each level keeps a long sentence small, and cells of the lowest level are just the background.
-std::string cells_of(const HeatMap& weights, float top, double x, double y, double cell) {
+std::string cells_of(const HeatMap& weights, float top, double x, double y, double cell, const Theme& theme) {
   std::array<std::string, levels> paths;
   const auto [rows, columns] = weights.shape();
   const std::vector<float> values = weights.to_vector();
@@ -67,18 +84,20 @@ std::string cells_of(const HeatMap& weights, float top, double x, double y, doub
   std::string svg =
       fmt::format(R"x(<g transform="translate({:.1f} {:.1f}) scale({:.4g})" shape-rendering="crispEdges">)x"
                   R"(<rect width="{}" height="{}" fill="{}"/>)",
-                  x, y, cell, columns, rows, colour_of(0));
+                  x, y, cell, columns, rows, theme.colour_of(0));
   for (int level = 1; level < levels; ++level) {
-    if (!paths[level].empty()) svg += fmt::format("\n<path fill=\"{}\" d=\"{}\"/>", colour_of(level), paths[level]);
+    if (!paths[level].empty())
+      svg += fmt::format("\n<path fill=\"{}\" d=\"{}\"/>", theme.colour_of(level / (levels - 1.0)), paths[level]);
   }
-  return svg + "</g>\n" + frame_at(x, y, cell * columns, cell * rows);
+  return svg + "</g>\n" + theme.frame_at(x, y, cell * columns, cell * rows);
 }
 
 /// The drawing of one figure, from the origin: a title, a grid of panels with labels on its top and left, a legend.
 class Drawing {
  public:
-  explicit Drawing(const Figure& figure)
+  Drawing(const Figure& figure, const Theme& theme)
       : figure_(figure),
+        theme_(theme),
         queries_(captions_of(figure.queries, longest_label)),
         keys_(captions_of(figure.keys, longest_label)) {
     const auto tokens = static_cast<double>(std::max({keys_.size(), queries_.size(), std::size_t{1}}));
@@ -97,14 +116,17 @@ class Drawing {
     for (std::size_t i = 0; labelled_ && i < keys_.size(); ++i) {
       overhang = std::max(overhang, length_of(keys_[i], font_) * std::cos(radians) - cell_ * (keys_.size() - i - 1));
     }
-    return margin + std::max({right() + overhang, margin + length_of(title(), 14), axis_centre() + axis_length() / 2,
+    return margin + std::max({right() + overhang, margin + heading_length(heading_of(figure_)),
+                              axis_centre() + axis_length() / 2,
                               left_ + bar_length + 12 + length_of(figure_.wording.measure, 11)});
   }
-  double height() const { return bottom() + 40 + margin; }
+  double height() const {
+    return margin + std::max(bottom() + 40, margin + 24 + length_of(figure_.wording.queries, 12));
+  }
 
   std::string svg() const {
-    const std::string centred = fmt::format(R"({} text-anchor="middle")", muted);
-    std::string svg = text_at(margin, margin + 12, 14, title(), R"( font-weight="bold")");
+    const std::string centred = fmt::format(R"({} text-anchor="middle")", theme_.muted);
+    std::string svg = heading_at(margin, heading_of(figure_));
     svg += text_at(axis_centre(), margin + 38, 12, figure_.wording.keys, centred);
     svg +=
         text_at(margin + 10, std::max((top_ + bottom()) / 2, margin + 24 + length_of(figure_.wording.queries, 12) / 2),
@@ -120,7 +142,6 @@ class Drawing {
   static constexpr double bar_length = levels;
   static constexpr double radians = slant * std::numbers::pi / 180;
 
-  std::string title() const { return figure_.wording.title + ", " + figure_.subtitle; }
   double right() const { return left_ + across_ * figure_.rows.front().size() - gap; }
   double bottom() const { return top_ + down_ * figure_.rows.size() - gap; }
   double axis_length() const { return length_of(figure_.wording.keys, 12); }
@@ -130,16 +151,21 @@ class Drawing {
     const Panel& panel = figure_.rows[row][column];
     const double x = left_ + across_ * column;
     const double y = top_ + down_ * row;
-    std::string svg = cells_of(panel.weights, figure_.top, x, y, cell_);
-    if (!figure_.is_single()) svg += text_at(x, y + cell_ * queries_.size() + 13, 11, panel.name, muted);
+    std::string svg = cells_of(panel.weights, figure_.top, x, y, cell_, theme_);
+    if (figure_.marked) {
+      const auto [rows, columns] = *figure_.marked;
+      svg += theme_.frame_at(x + cell_ * columns.first, y + cell_ * rows.first,
+                             cell_ * (columns.second - columns.first), cell_ * (rows.second - rows.first), true);
+    }
+    if (!figure_.is_single()) svg += text_at(x, y + cell_ * queries_.size() + 13, 11, panel.name, theme_.muted);
     for (std::size_t i = 0; labelled_ && column == 0 && i < queries_.size(); ++i) {
       const std::string attributes =
-          fmt::format(R"({} text-anchor="end")", is_special(figure_.queries[i]) ? muted : "");
+          fmt::format(R"({} text-anchor="end")", is_special(figure_.queries[i]) ? theme_.muted : "");
       svg += text_at(x - 6, y + cell_ * (i + 0.5) + font_ * 0.35, font_, queries_[i], attributes);
     }
     for (std::size_t i = 0; labelled_ && row == 0 && i < keys_.size(); ++i) {
       svg += text_at(x + cell_ * (i + 0.5) + font_ * 0.2, y - 5, font_, keys_[i],
-                     is_special(figure_.keys[i]) ? muted : "", slant);
+                     is_special(figure_.keys[i]) ? theme_.muted : "", slant);
     }
     return svg;
   }
@@ -148,17 +174,19 @@ class Drawing {
     const double y = bottom() + 14;
     std::string svg = R"(<g shape-rendering="crispEdges">)";
     for (int level = 0; level < levels; level += 2) {
-      svg += fmt::format(R"(<path fill="{}" d="M{:.1f} {:.1f}h2v10h-2z"/>)", colour_of(level), left_ + level, y);
+      svg += fmt::format(R"(<path fill="{}" d="M{:.1f} {:.1f}h2v10h-2z"/>)", theme_.colour_of(level / (levels - 1.0)),
+                         left_ + level, y);
     }
-    svg += "</g>\n" + frame_at(left_, y, bar_length, 10);
+    svg += "</g>\n" + theme_.frame_at(left_, y, bar_length, 10);
     for (const double share : {0.0, 0.5, 1.0}) {
       svg += text_at(left_ + bar_length * share, y + 23, 10, fmt::format("{:.2g}", figure_.top * share),
-                     fmt::format(R"({} text-anchor="middle")", muted));
+                     fmt::format(R"({} text-anchor="middle")", theme_.muted));
     }
-    return svg + text_at(left_ + bar_length + 10, y + 9, 11, figure_.wording.measure, muted);
+    return svg + text_at(left_ + bar_length + 10, y + 9, 11, figure_.wording.measure, theme_.muted);
   }
 
   const Figure& figure_;
+  const Theme& theme_;
   std::vector<std::string> queries_;
   std::vector<std::string> keys_;
   bool labelled_ = true;
@@ -170,22 +198,136 @@ class Drawing {
   double down_ = 0;
 };
 
+/// The same interface, for queries on the left joined to keys on the right.
+class LineDrawing {
+ public:
+  LineDrawing(const Figure& figure, const Theme& theme)
+      : figure_(figure),
+        theme_(theme),
+        queries_(captions_of(figure.queries, longest_label)),
+        keys_(captions_of(figure.keys, longest_label)),
+        left_(longest_of(queries_, font) + 8),
+        across_(left_ + span + longest_of(keys_, font) + 28),
+        down_(pitch * std::max(queries_.size(), keys_.size()) + (figure.is_single() ? 0 : 30)) {}
+
+  double width() const {
+    return 2 * margin + std::max({across_ * figure_.rows.front().size(), heading_length(heading_of(figure_)),
+                                  length_of(note(), 11)});
+  }
+  double height() const { return top + down_ * figure_.rows.size() + margin; }
+
+  std::string svg() const {
+    std::string svg = heading_at(margin, heading_of(figure_)) + text_at(margin, margin + 30, 11, note(), theme_.muted);
+    for (double y = top; const std::vector<Panel>& row : figure_.rows) {
+      for (double x = margin + left_; const Panel& panel : row) svg += lines(panel, std::exchange(x, x + across_), y);
+      y += down_;
+    }
+    return svg;
+  }
+
+ private:
+  static constexpr double font = 13, pitch = 20, span = 150, top = margin + 42;
+
+  std::string note() const { return fmt::format("{} → {}", figure_.wording.queries, figure_.wording.keys); }
+
+  std::string lines(const Panel& panel, double x, double y) const {
+    const auto middle = [&](Index token) { return y + pitch * (token + 0.5); };
+    const auto within = [](Index token, TokenRange range) { return token >= range.first && token < range.second; };
+    const auto [rows, columns] = figure_.marked.value_or(std::pair<TokenRange, TokenRange>());
+    const std::string marked = fmt::format(R"( fill="{}")", theme_.mark);
+    std::string svg;
+    for (Index i = 0; const float weight : panel.weights.to_vector()) {
+      const Index query = i / std::ssize(keys_), key = i++ % std::ssize(keys_);
+      if (weight < 0.02 * figure_.top) continue;
+      svg += fmt::format(
+          R"(<path stroke="{}" stroke-opacity="{:.2f}" stroke-width="{:.1f}" d="M{:.1f} {:.1f}L{:.1f} {:.1f}"/>)"
+          "\n",
+          within(query, rows) ? theme_.mark : theme_.line, weight / figure_.top, 1 + 2 * weight / figure_.top, x,
+          middle(query), x + span, middle(key));
+    }
+    for (Index i = 0; i < std::ssize(queries_); ++i) {
+      const std::string_view colour = within(i, rows) ? marked : is_special(figure_.queries[i]) ? theme_.muted : "";
+      svg += text_at(x - 6, middle(i) + font * 0.35, font, queries_[i], fmt::format(R"({} text-anchor="end")", colour));
+    }
+    for (Index i = 0; i < std::ssize(keys_); ++i) {
+      const std::string_view colour = within(i, columns) ? marked : is_special(figure_.keys[i]) ? theme_.muted : "";
+      svg += text_at(x + span + 6, middle(i) + font * 0.35, font, keys_[i], colour);
+    }
+    return figure_.is_single() ? svg : svg + text_at(x, y + down_ - 16, 11, panel.name, theme_.muted);
+  }
+
+  const Figure& figure_;
+  const Theme& theme_;
+  std::vector<std::string> queries_, keys_;
+  double left_, across_, down_;
+};
+
+constexpr double grid_cell = 26, grid_left = 36, grid_top = margin + 52;
+
+/// Positive values are in the colour of lines, and negative ones in that of marks.
+std::string grid_at(double x, const HeadGrid& grid, const Theme& theme) {
+  const std::string centred = fmt::format(R"({} text-anchor="middle")", theme.muted);
+  const double width = grid_cell * grid.columns.size(), height = grid_cell * grid.layers.size();
+  std::string svg = heading_at(x, grid.title) + text_at(x + grid_left + width / 2, grid_top - 21, 12, "head", centred) +
+                    text_at(x + 10, grid_top + height / 2, 12, "layer", centred, 90);
+  for (std::size_t layer = 0; layer < grid.layers.size(); ++layer) {
+    const double y = grid_top + grid_cell * layer;
+    svg += text_at(x + grid_left - 11, y + 17, 11, std::to_string(layer), centred);
+    for (std::size_t column = 0; column < grid.columns.size(); ++column) {
+      const double value = grid.layers[layer][column], share = std::abs(value) / grid.largest();
+      const double left = x + grid_left + grid_cell * column;
+      if (layer == 0) svg += text_at(left + grid_cell / 2, y - 5, 11, grid.columns[column], centred);
+      svg += fmt::format(R"(<path fill="{}" fill-opacity="{:.2f}" d="M{:.1f} {:.1f}h{}v{}h{}z"/>)"
+                         "\n",
+                         value < 0 ? theme.mark : theme.line, share, left, y, grid_cell, grid_cell, -grid_cell);
+      if (share < 0.15) continue;
+      svg += text_at(left + grid_cell / 2, y + 16.5, 10, grid.written(value),
+                     fmt::format(R"( fill="{}" text-anchor="middle")", share > 0.6 ? theme.paper : theme.ink));
+    }
+  }
+  return svg + theme.frame_at(x + grid_left, grid_top, width, height);
+}
+
 }  // namespace
 
 void SvgSheet::add(const Figure& figure, std::string_view description) {
-  const Drawing drawing(figure);
-  body_ += fmt::format("<g transform=\"translate(0 {:.0f})\">\n<desc>{}</desc>\n{}</g>\n", height_,
-                       escape_markup(description), drawing.svg());
-  width_ = std::max(width_, std::ceil(drawing.width()));
-  height_ += std::ceil(drawing.height());
+  const Theme theme(style_.dark);
+  const auto draw = [&](const auto& drawing) {
+    std::string svg = fmt::format("<desc>{}</desc>\n{}", escape_markup(description), drawing.svg());
+    const std::string marks = note_on_marks(figure.queries, figure.keys);
+    if (marks.empty()) return append(svg, drawing.width(), drawing.height());
+    svg += text_at(margin, drawing.height() + 2, 10, marks, theme.muted);
+    append(svg, std::max(drawing.width(), 2 * margin + length_of(marks, 10)), drawing.height() + margin);
+  };
+  style_.lines ? draw(LineDrawing(figure, theme)) : draw(Drawing(figure, theme));
+}
+
+void SvgSheet::add(std::span<const HeadGrid> grids) {
+  for (std::size_t first = 0; first < grids.size(); first += 2) {
+    std::string svg;
+    double x = margin, bottom = 0;
+    for (const HeadGrid& grid : grids.subspan(first, std::min<std::size_t>(2, grids.size() - first))) {
+      svg += grid_at(x, grid, Theme(style_.dark));
+      x += std::max(grid_left + grid_cell * grid.columns.size(), heading_length(grid.title)) + 2 * margin;
+      bottom = std::max(bottom, grid_top + grid_cell * grid.layers.size());
+    }
+    append(svg, x - margin, bottom + margin);
+  }
+}
+
+void SvgSheet::append(std::string_view svg, double width, double height) {
+  body_ += fmt::format("<g transform=\"translate(0 {:.0f})\">\n{}</g>\n", height_, svg);
+  width_ = std::max(width_, std::ceil(width));
+  height_ += std::ceil(height);
 }
 
 std::string SvgSheet::document() const {
+  const Theme theme(style_.dark);
   return fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0:.0f}" height="{1:.0f}" viewBox="0 0 {0:.0f} {1:.0f}" )"
-      R"(font-family="Helvetica, Arial, sans-serif" fill="#1b1f27">)"
-      "\n<rect width=\"{0:.0f}\" height=\"{1:.0f}\" fill=\"#ffffff\"/>\n{2}</svg>\n",
-      width_, height_, body_);
+      R"(font-family="Helvetica, Arial, sans-serif" fill="{3}">)"
+      "\n<rect width=\"{0:.0f}\" height=\"{1:.0f}\" fill=\"{4}\"/>\n{2}</svg>\n",
+      width_, height_, body_, theme.ink, theme.paper);
 }
 
 }  // namespace heed::inspect

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "inspect/render/captions.hpp"
 #include "support/printable.hpp"
@@ -155,6 +156,41 @@ std::string draw_sentences(std::string_view source, std::string_view target, con
 }
 
 std::string draw_text(std::string_view text, const TerminalStyle& style) { return entry("text", text, style); }
+
+std::string draw_ranking(const HeadRanking& ranking, const TerminalStyle& style) {
+  std::string text =
+      heading(fmt::format("Heads by their weight from \"{}\" to \"{}\"", ranking.from, ranking.to), style);
+  for (const auto& [id, weight] : ranking.heads | std::views::take(5)) {
+    const std::string bar = bar_of(weight, std::clamp(width_of(style) - 22, 0, 40));
+    text += fmt::format("  {:13} {:.2f}{}{}\n", name_of(id), weight, bar.empty() ? "" : " ", bar);
+  }
+  return text;
+}
+
+std::string draw_grid(const HeadGrid& grid, const TerminalStyle& style,
+                      const std::function<std::string(std::size_t, std::size_t)>& cell) {
+  const AnsiFormatter ansi(style.colours);
+  const std::size_t width = cell ? 3 : 5, fitting = (width_of(style) - 6) / width;
+  std::string text = "\n" + heading(grid.title, style);
+  for (std::size_t first = 0; first < grid.columns.size(); first += fitting) {
+    const std::size_t last = std::min(first + fitting, grid.columns.size());
+    std::string names = "head  ";
+    for (std::size_t column = first; column < last; ++column)
+      names += fmt::format("{:>{}}", grid.columns[column], width);
+    text += ansi.faint(names) + "\n";
+    for (std::size_t layer = 0; layer < grid.layers.size(); ++layer) {
+      text += ansi.faint(fmt::format("L{:<5}", layer));
+      for (std::size_t column = first; column < last; ++column) {
+        const double value = grid.layers[layer][column];
+        const std::string shown = cell ? cell(layer, column) : grid.written(value);
+        text +=
+            ansi.written(std::abs(value) / grid.largest(), fmt::format("{:>{}}", shown.empty() ? "·" : shown, width));
+      }
+      text.append(ansi.reset()).append("\n");
+    }
+  }
+  return text;
+}
 
 std::string draw_figure(const Figure& figure, const TerminalStyle& style) {
   std::string text = heading(figure.wording.title + ", " + figure.subtitle, style);

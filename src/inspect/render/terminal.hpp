@@ -24,6 +24,13 @@ std::string draw_text(std::string_view text, const TerminalStyle& style);
 /// One map with its labels, or several as small pictures; with numbers, every map has labels.
 std::string draw_figure(const Figure& figure, const TerminalStyle& style);
 
+/// The best few heads, with bars.
+std::string draw_ranking(const HeadRanking& ranking, const TerminalStyle& style);
+
+/// A row for each layer and a column for each head, in as many blocks as the width makes necessary.
+std::string draw_grid(const HeadGrid& grid, const TerminalStyle& style,
+                      const std::function<std::string(std::size_t layer, std::size_t column)>& cell = {});
+
 /// `weights` with the labels and scale of `figure`, in as many blocks of columns as `width` makes necessary. Each block
 /// starts with an empty line.
 std::string draw_labelled_map(const Figure& figure, const HeatMap& weights, const AnsiFormatter& ansi, int width,

@@ -9,6 +9,8 @@
 #include "options/model_options.hpp"
 #include "output.hpp"
 #include "parallel_files.hpp"
+#include "probing/state_alignment.hpp"
+#include "store/model_folder.hpp"
 #include "text/words.hpp"
 #include "text_input.hpp"
 
@@ -87,12 +89,34 @@ class LinkPrinter {
   inspect::AlignmentScore score_;
 };
 
-void run_align(const Arguments& arguments) {
-  const inspect::Pick layer = pick_from(arguments, "layer", false);
+inspect::AlignmentScore align_by_states(const Arguments& arguments, const inspect::Pick& layer,
+                                        std::span<const TextPair> pairs, std::vector<inspect::GoldLinks> gold) {
+  if (layer.how == inspect::How::mean)
+    throw UsageError("an encoder's links come from one layer; give --layer a number");
+  const StoredModel model = open_model(arguments.text("model"));
+  require_family(model.config, {Family::encoder}, arguments.text("model"));
+  const probing::StateAligner aligner(model, layer.only(), load_options(arguments),
+                                      ablated_heads(arguments, model.config.heads));
+  LinkPrinter printer(1, std::move(gold));
+  Progress progress(progress_style(arguments));
+  constexpr std::size_t window = 512;
+  for (std::size_t done = 0; done < pairs.size(); done += window) {
+    progress.update(static_cast<double>(done) / static_cast<double>(pairs.size()), fmt::format("{} pairs", done));
+    const auto links = aligner.align(
+        pairs.subspan(done, std::min(window, pairs.size() - done)), arguments.number<float>("threshold"),
+        [&](const TextPair& pair, const std::string& why) {
+          progress.print(
+              warning_line(fmt::format("{}, line {} is skipped: {}", source_file(arguments), pair.line, why)));
+        });
+    if (stdout_is_terminal()) progress.clear();
+    for (const inspect::Links& own : links) printer.add({"", "", {own}, {}});
+  }
+  return printer.score();
+}
+
+inspect::AlignmentScore align_by_attention(const Arguments& arguments, const inspect::Pick& layer,
+                                           std::span<const TextPair> pairs, std::vector<inspect::GoldLinks> gold) {
   const inspect::Weighting weighting = weighting_from(arguments);
-  const std::vector<TextPair> pairs = pairs_from(arguments);
-  std::vector<inspect::GoldLinks> gold =
-      arguments.has("gold") ? read_gold(arguments, pairs) : std::vector<inspect::GoldLinks>();
   const Translator translator = load_translator(arguments);
   const std::vector<inspect::Aligner> aligners = aligners_from(arguments, layer, translator);
 
@@ -112,8 +136,20 @@ void run_align(const Arguments& arguments) {
     fmt::print(stderr, "Aligned by --layer {} --step {}, whose links the text supports best.\n",
                chosen.layer ? std::to_string(*chosen.layer) : "mean", chosen.shifted ? "input" : "output");
   }
+  return printer.score();
+}
+
+void run_align(const Arguments& arguments) {
+  const inspect::Pick layer = pick_from(arguments, "layer", false);
+  const std::vector<TextPair> pairs = pairs_from(arguments);
+  std::vector<inspect::GoldLinks> gold =
+      arguments.has("gold") ? read_gold(arguments, pairs) : std::vector<inspect::GoldLinks>();
+  const Family family = family_of(arguments);
+  only_for(arguments, family, {Family::encoder_decoder}, {"step", "weights", "prefix"});
+  only_for(arguments, family, {Family::encoder}, {"threshold"});
+  const inspect::AlignmentScore score = (family == Family::encoder_decoder ? align_by_attention : align_by_states)(
+      arguments, layer, pairs, std::move(gold));
   if (arguments.has("gold")) {
-    const inspect::AlignmentScore& score = printer.score();
     fmt::print(stderr, "AER {:.1f}  precision {:.1f}  recall {:.1f}\n", score.error_rate(), score.precision(),
                score.recall());
   }
@@ -128,8 +164,9 @@ Command align_command() {
       .usage = {"--model MODEL --source FILE --target FILE [OPTIONS]", "--model MODEL --data FILE [OPTIONS]"},
       .description =
           "Prints a line of links for each pair, in Pharaoh form: 2-3 joins source word 2 and target word 3. Words are "
-          "what white space parts, counted from 0, without the prefix. Each target word is linked to the source word "
-          "that it attends to most.",
+          "what white space parts, counted from 0, without the prefix. A multilingual encoder links words whose states "
+          "are closest in both directions. A translation model links each target word to the source word that it "
+          "attends to most.",
       .options =
           {
               model_option().required(),
@@ -139,15 +176,20 @@ Command align_command() {
               columns_option(),
               encoding_option(),
               prefix_option(),
+              ablate_option(),
               precision_option(),
               quiet_option("Show no progress, nor the layer and step"),
-              text("layer", "N", "A layer or mean (default: the one whose links the text supports best)")
+              text("layer", "N",
+                   "A layer or mean (default: the one whose links the text supports best). For an encoder, the number "
+                   "of layers below the states (default: two thirds)")
                   .offering({"mean"})
                   .under("Method"),
               choice("step", {"input", "output"},
                      "Read a target word at the step that takes it in, or at the one that predicts it (default: chosen "
                      "as the layer is)"),
-              weights_option("norm"),
+              choice("weights", {"raw", "norm", "rollout"}, "As in attend").by_default("norm"),
+              number("threshold", "For an encoder, the probability that a link must pass in both directions", 0, 1)
+                  .by_default("0.001"),
               file("gold", "Print the error rate against these links to stderr; 3-4 is sure, 3p4 or 3?4 possible")
                   .under("Scoring"),
               integer("gold-base", "The number that the gold file gives the first word", 0, 1).by_default("0"),
@@ -156,6 +198,8 @@ Command align_command() {
           },
       .examples =
           {
+              {"Align any two languages",
+               "heed align --model google-bert/bert-base-multilingual-cased --data pairs.txt"},
               {"Align a corpus", "heed align --model en-de --source text.en --target text.de > text.links"},
               {"Score against links that count from 1 and name the German word first",
                "heed align --model en-de --source text.en --target text.de --gold gold.talp --gold-base 1 "

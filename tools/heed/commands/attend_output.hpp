@@ -21,6 +21,8 @@ struct AttendRequest {
   std::vector<AttentionKind> kinds;
   inspect::ViewOptions view;
   inspect::HeadSelection selection;
+  /// `--from` and `--to`.
+  std::optional<std::pair<std::string, std::string>> link{};
 };
 
 /// Text and JSON go out sentence by sentence, the other formats at the end. A file appears only on `finish`.
@@ -31,10 +33,13 @@ class AttendOutput {
 
   bool is_terminal() const { return destination_.is_terminal(); }
 
-  void add(const AttentionMaps& maps);
+  void add(const AttentionMaps& maps, inspect::PageExtras extras = {});
   void finish();
 
  private:
+  inspect::HeadRanking rank(const AttentionMaps& maps, const std::pair<std::string, std::string>& link) const;
+  void draw(const AttentionMaps& maps, const std::optional<inspect::HeadRanking>& ranking);
+
   std::string format_;
   AttendRequest request_;
   Destination destination_;

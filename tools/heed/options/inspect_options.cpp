@@ -4,6 +4,7 @@
 
 #include <heed/error.hpp>
 
+#include "destination.hpp"
 #include "support/option_values.hpp"
 #include "support/system.hpp"
 
@@ -18,7 +19,7 @@ void only_for(const Arguments& arguments, Family family, std::initializer_list<F
   std::string wanted;
   for (const Family each : suited) wanted.append(wanted.empty() ? "" : " or ").append(names[static_cast<int>(each)]);
   for (const std::string_view option : options) {
-    if (!arguments.has(option)) continue;
+    if (!arguments.declares(option) || !arguments.has(option)) continue;
     throw UsageError(fmt::format("--{} is for {}, and {} is {}", option, wanted, arguments.text("model"),
                                  names[static_cast<int>(family)]));
   }
@@ -46,17 +47,42 @@ inspect::ColourDepth colours_for(const Arguments& arguments, bool is_seen) {
   return wish == "auto" && is_seen && environment("NO_COLOR").empty() ? depth : inspect::ColourDepth::none;
 }
 
-Option weights_option(std::string fallback) {
-  return choice("weights", {"raw", "norm", "rollout"},
-                "As the model used them; scaled by the norm of what each key contributes; or traced through the layers")
-      .by_default(std::move(fallback));
+inspect::Weighting weighting_from(const Arguments& arguments) {
+  const auto& names = inspect::weighting_names;
+  return static_cast<inspect::Weighting>(std::ranges::find(names, arguments.text("weights")) - names.begin());
 }
 
-inspect::Weighting weighting_from(const Arguments& arguments) {
-  const std::string& name = arguments.text("weights");
-  return name == "raw"    ? inspect::Weighting::raw
-         : name == "norm" ? inspect::Weighting::norm
-                          : inspect::Weighting::rollout;
+Option answer_option(std::string help) { return text("answer", "TOKEN", std::move(help)); }
+
+Option versus_option() { return text("versus", "TOKEN", "Take the logit of this token or class from the answer's"); }
+
+Option after_option() {
+  return text("after", "TEXT", "For a translation model, the start of the translation; give one for each text")
+      .repeatable();
+}
+
+Option theme_option() { return choice("theme", {"light", "dark"}, "Of a figure (default: light)"); }
+
+std::string second_text_option(const Arguments& arguments, Family family) {
+  only_for(arguments, family, {Family::encoder}, {"pair", "pair-file"});
+  only_for(arguments, family, {Family::encoder_decoder}, {"after", "prefix"});
+  return family == Family::encoder_decoder ? "after" : "pair";
+}
+
+std::string output_format(const Arguments& arguments, std::initializer_list<std::string_view> known) {
+  if (arguments.has("format")) return arguments.text("format");
+  if (arguments.optional_text("output").value_or("-") == "-") return "text";
+  const std::string extension = output_extension(arguments);
+  if (extension == ".txt") return "text";
+  std::string endings = ".txt";
+  for (const std::string_view format : known) {
+    const std::string usual = fmt::format(".{}", format);
+    if (extension == usual || (format == "json" && extension == ".jsonl") || (format == "html" && extension == ".htm"))
+      return std::string(format);
+    endings += (format == *std::rbegin(known) ? " or " : ", ") + usual;
+  }
+  throw UsageError(fmt::format("the name {} does not tell the format; end it in {}, or pass --format",
+                               arguments.text("output"), endings));
 }
 
 inspect::Pick pick_from(const Arguments& arguments, std::string_view name, bool allows_all) {

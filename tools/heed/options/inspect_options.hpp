@@ -20,8 +20,19 @@ std::vector<AttentionKind> kinds_of(Family family, std::string_view name);
 void only_for(const Arguments& arguments, Family family, std::initializer_list<Family> suited,
               std::initializer_list<std::string_view> options);
 
-Option weights_option(std::string fallback);
 inspect::Weighting weighting_from(const Arguments& arguments);
+
+Option answer_option(std::string help);
+Option versus_option();
+Option after_option();
+Option theme_option();
+
+/// `pair` or `after`, whichever gives this family's prompts their second text. Throws UsageError if the other is given.
+std::string second_text_option(const Arguments& arguments, Family family);
+
+/// `--format`, or else the one of these that the extension of `--output` names, or else "text".
+std::string output_format(const Arguments& arguments, std::initializer_list<std::string_view> known);
+inline bool is_picture(std::string_view format) { return format == "svg" || format == "png" || format == "pdf"; }
 
 /// An option whose value is a number, "mean" or, if allowed, "all". Without the option the pick is automatic.
 inspect::Pick pick_from(const Arguments& arguments, std::string_view name, bool allows_all);

@@ -40,20 +40,6 @@ void add_heads(const std::string& name, int count, std::vector<HeadId>& heads) {
   for (int head = 0; head < count; ++head) heads.push_back({*kind, layer, head});
 }
 
-std::vector<HeadId> ablated_heads(const Arguments& arguments, int count) {
-  std::vector<HeadId> heads;
-  if (!arguments.declares("ablate")) return heads;
-  for (const std::string& list : arguments.all("ablate")) {
-    for (const std::string& name : split_at(',', list)) add_heads(name, count, heads);
-  }
-  return heads;
-}
-
-LoadOptions load_options(const Arguments& arguments) {
-  const bool int8 = arguments.declares("precision") && arguments.text("precision") == "int8";
-  return {arguments.threads(), int8 ? Precision::int8 : Precision::float32};
-}
-
 template <class Model>
 Model load_one_stack(const Arguments& arguments) {
   Model model(arguments.text("model"), load_options(arguments));
@@ -95,6 +81,20 @@ Option length_penalty_option() {
 }
 
 Option quiet_option(std::string help) { return flag("quiet", std::move(help)).or_letter('q'); }
+
+std::vector<HeadId> ablated_heads(const Arguments& arguments, int count) {
+  std::vector<HeadId> heads;
+  if (!arguments.declares("ablate")) return heads;
+  for (const std::string& list : arguments.all("ablate")) {
+    for (const std::string& name : split_at(',', list)) add_heads(name, count, heads);
+  }
+  return heads;
+}
+
+LoadOptions load_options(const Arguments& arguments) {
+  const bool int8 = arguments.declares("precision") && arguments.text("precision") == "int8";
+  return {arguments.threads(), int8 ? Precision::int8 : Precision::float32};
+}
 
 Family family_of(const Arguments& arguments) { return model_family(arguments.text("model")); }
 TextModel load_text_model(const Arguments& arguments) { return load_one_stack<TextModel>(arguments); }

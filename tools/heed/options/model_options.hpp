@@ -20,6 +20,10 @@ Option quiet_option(std::string help = "Show no progress");
 
 // Each of these reads whichever of the options above the command declares.
 
+/// `--ablate`, for a model with so many heads in a layer.
+std::vector<HeadId> ablated_heads(const Arguments& arguments, int count);
+/// `--precision` and `--threads`.
+LoadOptions load_options(const Arguments& arguments);
 /// Of `--model`, without loading it.
 Family family_of(const Arguments& arguments);
 /// `--model`, `--precision`, `--threads` and `--ablate`.

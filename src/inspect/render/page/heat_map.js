@@ -11,12 +11,12 @@ function heatMap(holder, stack, fit) {
   const [rowCount, columnCount] = [stack.queries.labels.length, stack.keys.labels.length];
   const side = longestLabel(stack.queries) + 14;
   const head = longestLabel(stack.keys) * 0.82 + 14;
-  const height = parseFloat(getComputedStyle(holder).maxHeight) - 8;
+  const height = holder.clientHeight - 8;
   const width = holder.clientWidth - 4;
   const fitting = Math.min((width - side - head * 0.6) / columnCount, (height - head) / rowCount);
   // Too small for labels, it fills the window with cells alone; pointing still names them.
   const bare = fit && fitting < 9;
-  const cell = bare ? Math.min(width / columnCount, height / rowCount) : clamp(Math.floor(fitting), fit ? 9 : 16, 34);
+  const cell = bare ? Math.min(width / columnCount, height / rowCount) : clamp(Math.floor(fitting), fit ? 9 : 16, 40);
 
   const [rows, columns] = [labelsOf(stack.queries, "rows"), labelsOf(stack.keys, "columns")];
   const [canvas, cursor] = [element("canvas"), element("div", "cursor")];
@@ -24,6 +24,11 @@ function heatMap(holder, stack, fit) {
   cursor.hidden = true;
   holder.style.cssText = `--cell: ${cell}px; --head: ${head}px; --side: ${side}px`;
   const plot = element("div", "plot", canvas, cursor);
+  if (stack.link) {
+    const [down, across] = stack.link;
+    plot.append(element("div", "link"));
+    plot.lastChild.style.cssText = `top: ${down[0] * cell}px; left: ${across[0] * cell}px; height: ${down.length * cell}px; width: ${across.length * cell}px`;
+  }
   holder.replaceChildren(element("div", bare ? "map bare" : "map", element("div", "corner"), columns, rows, plot));
 
   let [map, row, column] = [null, 0, 0];

@@ -18,7 +18,7 @@ function strongestLinks(map, isWanted) {
 function lineView(holder, stack, fit) {
   const axes = [stack.queries, stack.keys];
   const count = Math.max(...axes.map((axis) => axis.labels.length));
-  const cell = clamp(Math.floor(parseFloat(getComputedStyle(holder).maxHeight) / count), fit ? 9 : 18, 26);
+  const cell = clamp(Math.floor((holder.clientHeight - 4) / count), fit ? 9 : 18, 26);
   const width = clamp(holder.clientWidth - 240, 100, 340);
   const sides = axes.map((axis) => labelsOf(axis, "rows"));
   const canvas = element("canvas");

@@ -1,4 +1,4 @@
-// Reading the embedded maps and painting them.
+// Painting maps and their labels.
 
 const byId = (id) => document.getElementById(id);
 const embedded = (role) => [...document.querySelectorAll(`script.${role}`)];
@@ -11,25 +11,6 @@ function element(tag, className = "", ...children) {
   made.className = className;
   made.append(...children);
   return made;
-}
-
-// Three letters hold a value's 18 bits, counted from "?", with "!" for the backslash.
-function unpack(packed, rows, columns) {
-  const values = new Float32Array(rows * columns);
-  const bits = (at) => (packed.charCodeAt(at) === 33 ? 92 : packed.charCodeAt(at)) - 63;
-  let largest = 0;
-  for (let i = 0; i < values.length; i++) {
-    values[i] = ((bits(3 * i) << 12) | (bits(3 * i + 1) << 6) | bits(3 * i + 2)) / (2 ** 18 - 1);
-    largest = Math.max(largest, values[i]);
-  }
-  const top = clamp(Math.ceil(largest * 10) / 10, 0.1, 1);
-  return { rows, columns, values, largest, top, at: (row, column) => values[row * columns + column] };
-}
-
-// The column after a layer's last head is the map of them all.
-function mapOf(stack, layer, head) {
-  const { heads, together } = stack.layers[layer];
-  return unpack(heads[head] ?? together, stack.queries.labels.length, stack.keys.labels.length);
 }
 
 // One pixel for each square of `side` cells, which shows the largest of them.

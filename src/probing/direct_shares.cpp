@@ -51,8 +51,8 @@ class Stream {
     const auto table =
         model_.weight(classifies || !config.tie_output ? layer + ".weight" : "embedding.weight", rows, width_);
     const float scale = config.scale_output ? 1 / std::sqrt(static_cast<float>(config.width)) : 1;
-    const Tensor<float, Term> shares = sum<Model>(terms_ * table.value().at<Vocab>(token)) * scale;
-    if (const auto bias = model_.weight(layer + ".bias", rows)) shares.xt()(0) += bias->at<Vocab>(token).item();
+    Tensor<float, Term> shares = sum<Model>(terms_ * table.value().at<Vocab>(token)) * scale;
+    if (const auto bias = model_.weight(layer + ".bias", rows)) shares.mutable_xt()(0) += bias->at<Vocab>(token).item();
     return shares;
   }
 
@@ -110,7 +110,7 @@ inspect::Explanation direct_shares(const ProbedModel& model, const Prompt& promp
   if (output.versus) result.versus = model.text_of(*output.versus);
   Tensor<float, Term> shares;
   model.parallel_for(1, [&](std::size_t) {
-    result.logit_difference = model.differences(model.states(prompt, passes), {&output, 1}).value().item();
+    result.logit_difference = model.differences(model.states(prompt, passes), {&output, 1}).value().at<Batch>(0).item();
     if (!post_norm) stream.norm(stack_name + ".norm");
     apply_encoder_head(stream, config);
     shares = output.versus ? stream.logit(output.answer) - stream.logit(*output.versus) : stream.logit(output.answer);

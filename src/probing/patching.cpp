@@ -26,7 +26,7 @@ void patch_heads(const ProbedModel& model, const Prompt& prompt, const Prompt& o
   }
   model.parallel_for(1, [&](std::size_t) {
     model.states(prompt, own);
-    explanation.against = model.differences(model.states(other, theirs), {&output, 1}).value().item();
+    explanation.against = model.differences(model.states(other, theirs), {&output, 1}).value().at<Batch>(0).item();
   });
 
   // Each row of a batch has one head of a layer patched, and the pass starts at that layer.

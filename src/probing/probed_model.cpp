@@ -185,10 +185,10 @@ Var<float, Batch> ProbedModel::differences(const States& states, std::span<const
   for (Index row = 0; const Output& output : outputs)
     rows.push_back(slice<Seq>(at<Batch>(states, row++), output.position, output.position + 1));
   const auto all = at<Seq>(logits(stack<Batch>(rows)), 0);
-  const Tensor<float, Batch, Vocab> signs(all.axis<Batch>(), all.axis<Vocab>());
+  Tensor<float, Batch, Vocab> signs(all.axis<Batch>(), all.axis<Vocab>());
   for (Index row = 0; const Output& output : outputs) {
-    signs.xt()(row, output.answer) += 1;
-    if (output.versus) signs.xt()(row, *output.versus) -= 1;
+    signs.mutable_xt()(row, output.answer) += 1;
+    if (output.versus) signs.mutable_xt()(row, *output.versus) -= 1;
     ++row;
   }
   return sum<Vocab>(all * signs);

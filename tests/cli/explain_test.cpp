@@ -128,24 +128,31 @@ TEST_CASE("an answer is one token, with the space that it needs, or a class") {
   CHECK_THAT(on_fixture("gpt2", {"heads", "When", "--answer=Marys"}).err, ContainsSubstring("\" Mary\" (id:"));
   CHECK_THAT(on_fixture("classifier", {"heads", "a", "--answer=cross"}).err, ContainsSubstring("sad, plain, glad"));
   CHECK(on_fixture("gpt2", {"heads", "When", "--answer=id:99999"}).status == 2);
-  CHECK_THAT(on_fixture("gpt2", {"heads", "When", "--answer=a", "--against=When Mary"}).err, ContainsSubstring("as many"));
+  CHECK_THAT(on_fixture("gpt2", {"heads", "When", "--answer=a", "--against=When Mary"}).err,
+             ContainsSubstring("as many"));
   CHECK_THAT(on_fixture("bert", {"heads", "[MASK] [MASK]", "--answer=a"}).err, ContainsSubstring("one prediction"));
 }
 
 TEST_CASE("a table of prompts gives the mean") {
   const Scratch scratch;
-  const std::string table = "text\tanswer\tversus\tagainst\nWhen Mary\twent\tgave\tWhen John\n\nWhen John\tto\ta\tWhen Mary\n";
+  const std::string table =
+      "text\tanswer\tversus\tagainst\nWhen Mary\twent\tgave\tWhen John\n\nWhen John\tto\ta\tWhen Mary\n";
   const nlohmann::json mean = fixture_json("gpt2", {"heads", "--prompts", scratch.write("good.tsv", table)});
-  const auto one = fixture_json("gpt2", {"heads", "When Mary", "--answer=went", "--versus=gave", "--against=When John"});
+  const auto one =
+      fixture_json("gpt2", {"heads", "When Mary", "--answer=went", "--versus=gave", "--against=When John"});
   const auto two = fixture_json("gpt2", {"heads", "When John", "--answer=to", "--versus=a", "--against=When Mary"});
   CHECK(mean["prompts"] == 2);
-  for (const char* path : {"/logit_difference", "/against", "/heads/3/direct", "/heads/1/patched", "/feed_forward/0/direct"}) {
+  for (const char* path :
+       {"/logit_difference", "/against", "/heads/3/direct", "/heads/1/patched", "/feed_forward/0/direct"}) {
     const nlohmann::json::json_pointer at(path);
     CHECK(mean[at].get<double>() == Approx((one[at].get<double>() + two[at].get<double>()) / 2).margin(1e-5));
   }
-  CHECK_THAT(on_fixture("gpt2", {"heads", "--prompts", scratch.write("a.tsv", table + "a\tb\n")}).err, ContainsSubstring("a.tsv:5: there are 2 cells"));
-  CHECK_THAT(on_fixture("gpt2", {"heads", "--prompts", scratch.write("b.tsv", "When\tMary\n")}).err, ContainsSubstring("must name the columns"));
-  CHECK_THAT(on_fixture("gpt2", {"heads", "--prompts", scratch / "good.tsv"}).out, ContainsSubstring("Mean logit difference of 2 prompts") && ContainsSubstring("Change when patched"));
+  CHECK_THAT(on_fixture("gpt2", {"heads", "--prompts", scratch.write("a.tsv", table + "a\tb\n")}).err,
+             ContainsSubstring("a.tsv:5: there are 2 cells"));
+  CHECK_THAT(on_fixture("gpt2", {"heads", "--prompts", scratch.write("b.tsv", "When\tMary\n")}).err,
+             ContainsSubstring("must name the columns"));
+  CHECK_THAT(on_fixture("gpt2", {"heads", "--prompts", scratch / "good.tsv"}).out,
+             ContainsSubstring("Mean logit difference of 2 prompts") && ContainsSubstring("Change when patched"));
 }
 
 TEST_CASE("heads names the roles of one stack in a grid, and reads a long text in windows") {
@@ -157,7 +164,8 @@ TEST_CASE("heads names the roles of one stack in a grid, and reads a long text i
   const Outcome encoder = on_fixture("bert", {"heads"}, "Mary went\n" + repeated("a ", 40) + "\n");
   CHECK_THAT(encoder.out, ContainsSubstring("Tokens: 4.") && ContainsSubstring("Roles") && ContainsSubstring("\nL1 "));
   CHECK_THAT(encoder.err, ContainsSubstring("standard input:2 is skipped"));
-  CHECK_THAT(on_fixture("gpt2", {"heads", "--no-loss"}, repeated(" to", 9000)).err, ContainsSubstring("after 8192 tokens"));
+  CHECK_THAT(on_fixture("gpt2", {"heads", "--no-loss"}, repeated(" to", 9000)).err,
+             ContainsSubstring("after 8192 tokens"));
   CHECK(on_fixture("gpt2", {"heads"}, "\n").status == 1);
 }
 
@@ -171,13 +179,17 @@ TEST_CASE("attend ranks the heads by a link, and says how to name a word that oc
     CHECK(head["weight"].get<double>() == Approx(row[2] + row[3]));
     CHECK(row[2] + row[3] <= std::exchange(before, row[2] + row[3]));
   }
-  CHECK_THAT(on_fixture("bert", {"attend", text, "--from=John#2", "--to=thanked"}).out,
-             ContainsSubstring("layer " + maps["heads"][0]["layer"].dump() + ", head " + maps["heads"][0]["head"].dump()));
-  CHECK_THAT(on_fixture("bert", {"attend", text, "--from=john", "--to=Mary"}).err, ContainsSubstring("--from 'john#2'"));
-  CHECK_THAT(on_fixture("bert", {"attend", text, "--from=an", "--to=Mary"}).err, ContainsSubstring("not among the words"));
+  CHECK_THAT(
+      on_fixture("bert", {"attend", text, "--from=John#2", "--to=thanked"}).out,
+      ContainsSubstring("layer " + maps["heads"][0]["layer"].dump() + ", head " + maps["heads"][0]["head"].dump()));
+  CHECK_THAT(on_fixture("bert", {"attend", text, "--from=john", "--to=Mary"}).err,
+             ContainsSubstring("--from 'john#2'"));
+  CHECK_THAT(on_fixture("bert", {"attend", text, "--from=an", "--to=Mary"}).err,
+             ContainsSubstring("not among the words"));
   CHECK_THAT(on_fixture("gpt2", {"attend", text, "--from=Mary", "--to=went"}).err, ContainsSubstring("swap"));
   for (const auto& [from, kind] : {std::pair{"--from=cat", "cross"}, {"--from=a", "encoder"}})
-    CHECK(fixture_json("../../store/data/t5", {"attend", "a dog", "--target=cat", from, "--to=dog"})["heads"][0]["kind"] == kind);
+    CHECK(fixture_json("../../store/data/t5",
+                       {"attend", "a dog", "--target=cat", from, "--to=dog"})["heads"][0]["kind"] == kind);
 }
 
 TEST_CASE("each row of gradients is that of its output alone") {
@@ -185,14 +197,17 @@ TEST_CASE("each row of gradients is that of its output alone") {
   REQUIRE(all["gradient"].size() == 4);
   CHECK(all["outputs"][1] == " went");
   const std::vector<float> row = all["gradient"][1];
-  std::vector<float> alone = fixture_json("gpt2", {"attend", "When Mary", "--weights=gradient", "--answer=went"})["gradient"][0];
+  std::vector<float> alone =
+      fixture_json("gpt2", {"attend", "When Mary", "--weights=gradient", "--answer=went"})["gradient"][0];
   alone.resize(4);
   CHECK_THAT(row, Catch::Matchers::Approx(alone).margin(1e-5));
-  const std::vector<float> chosen = fixture_json("gpt2", {"attend", "When Mary went to", "--weights=gradient", "--from=went"})["gradient"][0];
+  const std::vector<float> chosen =
+      fixture_json("gpt2", {"attend", "When Mary went to", "--weights=gradient", "--from=went"})["gradient"][0];
   CHECK_THAT(row, Catch::Matchers::Approx(chosen).margin(1e-5));
   const auto pair = fixture_json("../../store/data/t5", {"attend", "a dog", "--target=the cat", "--weights=gradient"});
   CHECK(pair["gradient"].size() == pair["target"].size());
-  CHECK_THAT(on_fixture("classifier", {"attend", "a drink", "--weights=gradient"}).out, ContainsSubstring("Gradient × input"));
+  CHECK_THAT(on_fixture("classifier", {"attend", "a drink", "--weights=gradient"}).out,
+             ContainsSubstring("Gradient × input"));
   CHECK(on_fixture("gpt2", {"attend", "a", "--weights=gradient", "--layer=1"}).status == 2);
 }
 
@@ -200,7 +215,9 @@ TEST_CASE("an encoder aligns as PyTorch does, and keeps a line for a pair that i
   const Words options{"align", "--layer=1", "--threshold=0.1"};
   CHECK(on_fixture("bert", options + Words{"--data=inspect/data/pairs.txt"}).out == slurp("inspect/data/links.txt"));
   const Scratch scratch;
-  const Outcome outcome = on_fixture("bert", options + Words{"--source", scratch.write("a", "a\n\n" + repeated("a ", 40) + "\n"), "--target", scratch.write("b", "a\nb\nc\n")});
+  const Outcome outcome =
+      on_fixture("bert", options + Words{"--source", scratch.write("a", "a\n\n" + repeated("a ", 40) + "\n"),
+                                         "--target", scratch.write("b", "a\nb\nc\n")});
   CHECK(outcome.out == "0-0\n\n\n");
   CHECK_THAT(outcome.err, ContainsSubstring("line 3 is skipped"));
   CHECK(on_fixture("gpt2", {"align", "--data=inspect/data/pairs.txt"}).status == 2);
@@ -213,7 +230,10 @@ TEST_CASE("figures come as lines, in the dark, and as PNG and PDF") {
   for (const Words& command : {Words{"attend", "When Mary"}, Words{"heads", "When", "--answer=Mary"}}) {
     for (const auto& [name, start] : {std::pair{"a.png", "\x89PNG"}, {"a.pdf", "%PDF"}}) {
       const Outcome outcome = on_fixture("gpt2", command + Words{"--output", scratch / name});
-      if (outcome.err.find("needs librsvg") != std::string::npos) { WARN(outcome.err); return; }
+      if (outcome.err.find("needs librsvg") != std::string::npos) {
+        WARN(outcome.err);
+        return;
+      }
       CHECK(slurp(scratch / name).starts_with(start));
     }
   }

@@ -23,14 +23,14 @@ StoredModel random_model() {
   model.source_tokenizer = model.target_tokenizer =
       learn_tokenizer(std::vector<std::string>(2, "a b c d e f"), {.kind = TokenizerKind::word, .warn = {}});
   const int size = model.source_tokenizer->size();
-  model.config = {.vocabulary = size,
-                  .layers = 2,
-                  .width = 16,
-                  .feed_forward = 32,
-                  .heads = 2,
-                  .tie_output = false,
-                  .source_vocabulary = size,
-                  .encoder_layers = 1};
+  model.config = {{.vocabulary = size,
+                   .layers = 2,
+                   .width = 16,
+                   .feed_forward = 32,
+                   .heads = 2,
+                   .tie_output = false,
+                   .source_vocabulary = size,
+                   .encoder_layers = 1}};
   model.weights = test::noisy_weights(model.config);
   return model;
 }
@@ -106,11 +106,11 @@ TEST_CASE_METHOD(Loaded, "padding, start and the model's suppressed tokens are n
 }
 
 TEST_CASE_METHOD(Loaded, "the model's generation defaults hold until an option overrides them") {
-  model.generation = {.beam = 1,
-                      .length_penalty = 0,
-                      .max_length = 4,
-                      .suppressed = {model.target_tokenizer->special().end},
-                      .prefix = "f"};
+  model.generation.beam = 1;
+  model.generation.length_penalty = 0;
+  model.generation.max_length = 4;
+  model.generation.suppressed = {model.target_tokenizer->special().end};
+  model.generation.prefix = "f";
   const Translator with_defaults = make_translator(model, pool);
   const Hypothesis implied = with_defaults.translate("a b").hypotheses.at(0);
   CHECK(implied.tokens == 4);

@@ -121,7 +121,7 @@ TEST_CASE("the most telling map is neither flat nor stuck on one key") {
     return head.layer == 1 || key == (head.head == 0 ? 4U : 1U) ? 1.0F : 0.0F;
   };
   const AttentionView view = make_view(synthetic_maps("a b c d", "w x y z", 3, 2, affinity), AttentionKind::cross, {});
-  CHECK(make_figure(view, {}).subtitle == "layer 1, head 1");
+  CHECK(make_figure(view, HeadSelection{}).subtitle == "layer 1, head 1");
   CHECK(make_figure(view, {{How::one, 2}, {}}).subtitle == "layer 2, mean of heads");
   CHECK(make_figure(view, {{}, {How::each}}).subtitle == "every head of layer 1");
   CHECK(make_figure(view, {{How::each}, {How::each}}).rows.size() == 3);
@@ -216,13 +216,15 @@ TEST_CASE("an unknown token takes the text that its neighbours leave") {
 
 TEST_CASE("words end between the tokens of a script without spaces, but not for alignment") {
   const AttentionMaps maps = synthetic_maps("我们|喜欢|GP|U ก|ิน", "x", 1, 1);
-  CHECK(spelled(group(maps.source, maps.source_text, Unit::word).groups) == "[我们][喜欢][GPU][กิน][</s>]");
-  CHECK(spelled(group(maps.source, maps.source_text, Unit::spaced_word).groups) == "[我们喜欢GPU][กิน][</s>]");
+  CHECK(spelled(group(maps.source, maps.source_text, inspect::Unit::word).groups) == "[我们][喜欢][GPU][กิน][</s>]");
+  CHECK(spelled(group(maps.source, maps.source_text, inspect::Unit::spaced_word).groups) == "[我们喜欢GPU][กิน][</s>]");
 }
 
 TEST_CASE("induction and duplicate-token heads are told by a repeated text") {
   constexpr std::size_t period = 4;
-  const auto one_stack = [](AttentionMaps maps) { return AttentionMaps{"", "", {}, {}, {}, std::move(maps.decoder), {}}; };
+  const auto one_stack = [](AttentionMaps maps) {
+    return AttentionMaps{"", "", {}, {}, {}, std::move(maps.decoder), {}};
+  };
   const auto resting = [](const HeadId&, std::size_t, std::size_t key) { return key == 0 ? 1.0F : 0.0F; };
   const auto repeating = [](const HeadId& id, std::size_t query, std::size_t key) {
     return key == (query <= period || id.head == 2 ? 0 : query - period + id.head) ? 1.0F : 0.0F;

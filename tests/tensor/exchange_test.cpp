@@ -48,7 +48,7 @@ TEST_CASE(".npy files are read and written as NumPy does") {
 
   save_npy(file, rearrange<"batch seq -> seq batch">(x));
   CHECK(load_npy<std::int16_t, Batch, Seq>(file).to_vector() == std::vector<std::int16_t>{0, 3, 1, 4, 2, 5});
-  CHECK_THROWS_AS(save_npy(folder / "absent" / "x.npy", x), Error);
+  CHECK_THROWS_AS(save_npy(folder / "absent/x.npy", x), Error);
 }
 
 #ifdef DLPACK_DLPACK_H_

@@ -11,6 +11,7 @@ import json
 import random
 import re
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 from measure import print_header, print_row, read_lines, run
@@ -51,7 +52,7 @@ def stripped(line: str) -> str:
 def is_lost(sentence: str, line: str) -> bool:
     words = re.findall(r"\w+", sentence.lower())
     text = " ".join(re.findall(r"\w+", line.lower()))
-    pairs, long_words = [f"{a} {b}" for a, b in zip(words, words[1:])], [word for word in words if len(word) > 4]
+    pairs, long_words = [f"{a} {b}" for a, b in pairwise(words)], [word for word in words if len(word) > 4]
     return all(2 * sum(part in text for part in parts) < len(parts) for parts in (pairs, long_words))
 
 
@@ -67,14 +68,19 @@ def is_nested(line: str) -> bool:
 
 def intact(pattern: re.Pattern[str], sources: list[str], lines: list[str]) -> str:
     """Of the lines with such a thing, those that have each as often as their source."""
-    pairs = [(sorted(pattern.findall(source)), sorted(pattern.findall(line))) for source, line in zip(sources, lines)]
-    kept = [given == found and (pattern != TAG or is_nested(line)) for (given, found), line in zip(pairs, lines) if given]
+    kept = [
+        sorted(given) == sorted(pattern.findall(line)) and (pattern != TAG or is_nested(line))
+        for source, line in zip(sources, lines, strict=True)
+        if (given := pattern.findall(source))
+    ]
     return f"{sum(kept)} of {len(kept)}" if kept else ""
 
 
 def links_on_target(lines: list[str]) -> str:
     links = [(STEMS[word], text, line) for line in lines for word, text in re.findall(r"<a id=(\w+)>(.*?)</a>", line)]
-    hits = [bool(re.search(stem, text.lower())) for stem, text, line in links if re.search(stem, stripped(line).lower())]
+    hits = [
+        bool(re.search(stem, text.lower())) for stem, text, line in links if re.search(stem, stripped(line).lower())
+    ]
     return f"{100 * sum(hits) / len(hits):.1f}%" if hits else ""
 
 
@@ -99,7 +105,15 @@ def main() -> None:
         ("with tags and literals", joined([with_literal(sentence, draw) for sentence in tagged]), ["--document"]),
     ]
 
-    print_header("Input", "BLEU", "Sentences lost", "Lines with tags intact", "With literals intact", "Links on their word", "Seconds")
+    print_header(
+        "Input",
+        "BLEU",
+        "Sentences lost",
+        "Lines with tags intact",
+        "With literals intact",
+        "Links on their word",
+        "Seconds",
+    )
     with tempfile.TemporaryDirectory() as folder:
 
         def saved(name: str, lines: list[str]) -> Path:
@@ -115,7 +129,9 @@ def main() -> None:
             if not singles:
                 singles, lines = lines, joined(lines)
             plain = [stripped(line) for line in lines]
-            scores = run(tool, "eval", "--hypothesis", saved("hypothesis", plain), "--reference", reference, "--format=json")
+            scores = run(
+                tool, "eval", "--hypothesis", saved("hypothesis", plain), "--reference", reference, "--format=json"
+            )
             lost = sum(is_lost(single, plain[i // 5]) for i, single in enumerate(singles))
             kept = [intact(TAG, sources, lines), intact(LITERAL, sources, lines), links_on_target(lines)]
             print_row(name, f"{json.loads(scores.output)['bleu']:.2f}", lost, *kept, f"{done.seconds:.0f}")

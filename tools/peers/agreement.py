@@ -4,8 +4,8 @@
     agreement.py --text val.en openai-community/gpt2 google-bert/bert-base-uncased facebook/bart-large-cnn
 
 The inputs are the first lines of the text, one with many scripts, for encoders a pair, and lines joined to as many
-tokens as the model allows. It compares token ids, every attention weight, the log probability of every token or class at
-every position (or a bare encoder's states), and greedy text. Of an input of more than 1,024 tokens it takes 128
+tokens as the model allows. It compares token ids, every attention weight, the log probability of every token or class
+at every position (or a bare encoder's states), and greedy text. Of an input of more than 1,024 tokens it takes 128
 positions. It also sees that a longer input is refused, and how often --precision int8 makes the same first choice.
 """
 

@@ -55,7 +55,9 @@ def main() -> None:
 
     torch.set_num_threads(arguments.threads)
     peer = Aligner(arguments.model, arguments.layer)
-    sides = [file.read_text(arguments.encoding).rstrip("\n").split("\n") for file in (arguments.source, arguments.target)]
+    sides = [
+        file.read_text(arguments.encoding).rstrip("\n").split("\n") for file in (arguments.source, arguments.target)
+    ]
     start = time.perf_counter()
     theirs = peer.lines(*sides)
     their_seconds = time.perf_counter() - start
@@ -66,7 +68,10 @@ def main() -> None:
         output = subprocess.check_output([arguments.heed, "align", *options, f"--precision={precision}"], text=True)
         seconds = time.perf_counter() - start
         same = sum(a == b for a, b in zip(output.splitlines(), theirs, strict=True))
-        print(f"heed, {precision}: {seconds:.1f} s, {their_seconds / seconds:.2f} times the speed; {same} of {len(theirs)} lines equal")
+        print(
+            f"heed, {precision}: {seconds:.1f} s, {their_seconds / seconds:.2f} times the speed; "
+            f"{same} of {len(theirs)} lines equal"
+        )
 
 
 if __name__ == "__main__":

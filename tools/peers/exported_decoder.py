@@ -2,7 +2,7 @@
 
     exported_decoder.py bard --text val.txt --llama-cpp /usr/local/bin
 
-For the first lines of the text, and for some joined, it compares the token ids, the log probability of every next token,
+For the first lines of the text, and for some joined, it compares the token ids, each next token's log probability,
 and greedy text. llama.cpp rounds to float16 inside some steps, so it is allowed more.
 """
 

@@ -25,7 +25,8 @@ TEMPLATES = [
     # Literals.
     r"""{{ 'a\n\t\'\\' "b\"" '\x41\u00e9\U0001F600\d' }}{{ '}}' }}{{ {'a': {'b': 1}}['a'].b }}{{ none }}{{ True }}""",
     # Operators.
-    "{{ 1 + 2 * 3 - -4 }} {{ -7 // 2 }} {{ -7 % 3 }} {{ 7 % -3 }} {{ 'ab' * 2 ~ 1 ~ nothing }} {{ ([1] + [2]) | last }}",
+    "{{ 1 + 2 * 3 - -4 }} {{ -7 // 2 }} {{ -7 % 3 }} {{ 7 % -3 }} {{ 'ab' * 2 ~ 1 ~ nothing }} "
+    "{{ ([1] + [2]) | last }}",
     "{{ 1 < 2 }}{{ 2 <= 1 }}{{ 'b' >= 'a' }}{{ (1 == 1) != (0 % 2 == 0) }}{{ not 1 == 2 }}{{ [1, 'a'] == [1, 'a'] }}",
     "{{ '' or 'b' }}{{ 0 and nothing.x }}{{ 'a' if 0 else 'b' if 0 else 'c' }}{{ 'd' if 0 }}{{ 'ü' in 'Grüße' }}"
     "{{ 'role' in messages[0] }}{{ 'x' not in ('y', 'z') }}{{ 1 in nothing }}",
@@ -37,7 +38,8 @@ TEMPLATES = [
     "{% for m in messages if m.role != 'system' %}{{ loop.index0 }}{{ loop.index }}{{ loop.first }}{{ loop.last }}"
     "{{ loop.length }}{{ loop.revindex }}{{ loop.previtem is defined and loop.previtem.role }};{% endfor %}",
     "{% for i in range(9, 0, -1) %}{% if i is even %}{% continue %}{% elif i == 3 %}{% break %}{% else %}"
-    "{% for c in 'xy' %}{{ c }}{% break %}{% endfor %}{% endif %}{{ i }}{% endfor %}{% for x in [] %}{% else %}!{% endfor %}",
+    "{% for c in 'xy' %}{{ c }}{% break %}{% endfor %}{% endif %}{{ i }}{% endfor %}"
+    "{% for x in [] %}{% else %}!{% endfor %}",
     "{% macro f(n, end='.') %}{{ n }}{{ i }}{{ f(n - 1, end=end) if n else end }}{% endmacro %}"
     "{% for i in [7] %}{{ f(2) }}{{ f(0, '!') }}{% endfor %}{% set b %} x {% endset %}{{ b | trim }}"
     "{% generation %}g{% endgeneration %}",

@@ -1,4 +1,4 @@
-"""Write tests/text/expected/pipelines: tiny tokenizers of each published kind, and what `tokenizers` makes of a few lines.
+"""Write tests/text/expected/pipelines: tiny tokenizers of each kind, and what `tokenizers` makes of a few lines.
 
     python3 tools/reference/pipeline_values.py
 

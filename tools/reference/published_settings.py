@@ -1,4 +1,4 @@
-"""Write tests/store/data/settings.json: changes to the files of the tiny T5 and MarianMT, and what `transformers` then does.
+"""Write tests/store/data/settings.json: changes to the tiny T5 and MarianMT, and what `transformers` then does.
 
     python3 tools/reference/published_settings.py
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "inspect/analysis/selection.hpp"
 #include "inspect/analysis/view.hpp"
 #include "store/formats/safetensors.hpp"
 

@@ -9,11 +9,13 @@ namespace detail {
 struct RuntimeState;
 }
 
-/// What the factors of matrix products are rounded to. Their sums, and all tensors, stay `float`.
+/// What the factors of matrix products are rounded to. All tensors stay `float`. A processor that lacks the
+/// instructions for a format uses `float32`.
 enum class MatmulPrecision {
   float32,
-  bfloat16,  ///< 8 significant bits, at up to twice the speed; `float32` on a processor that lacks the instructions
-  fastest,   ///< `bfloat16` on the processors where that gains
+  bfloat16,  ///< 8 significant bits, with AVX-512 BF16
+  int16,     ///< with AVX2; up to 512 elements along the sum share a scale, and must be less than 1e17
+  fastest,   ///< `bfloat16` on Zen 4 and later, `int16` on Zen 3, and `float32` elsewhere
 };
 
 struct RuntimeOptions {
@@ -39,7 +41,7 @@ class Runtime {
   ~Runtime();
 
   int threads() const;
-  /// What is in use: `float32` or `bfloat16`.
+  /// What is in use, which is never `fastest`.
   MatmulPrecision matmul_precision() const;
   /// Such as "AVX2"; "portable" on a processor that has no tuned kernels.
   static const char* instruction_set();

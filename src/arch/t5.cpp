@@ -68,7 +68,9 @@ bool has_t5_layers(const ModelConfig& config) {
 ExportedModel write_t5(const StoredModel& model) {
   const ModelConfig& config = model.config;
   const SpecialTokens special = model.target_tokenizer->special();
-  if (!config.share_embeddings || !config.start_token || model.target_tokenizer->kind() != TokenizerKind::t5) {
+  const TokenizerKind kind = model.target_tokenizer->kind();
+  if (!config.share_embeddings || !config.start_token ||
+      (kind != TokenizerKind::t5 && kind != TokenizerKind::pipeline)) {
     throw Error(fmt::format("{}: T5's format needs T5's tokenizer, one table of embeddings and a start token",
                             model.folder.string()));
   }

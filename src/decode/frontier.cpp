@@ -133,7 +133,8 @@ Found Frontier::cut(int row) const {
 Found Frontier::finish(int row, Candidate last) const {
   Found found = cut(row);
   found.complete = settings_.ends(last.token);
-  if (!found.complete) found.tokens.push_back(last.token);
+  found.has_end = found.complete && last.token == settings_.end;
+  if (!found.has_end) found.tokens.push_back(last.token);
   found.log_probability += last.log_probability;
   found.score = penalised(found.log_probability, found.length(), settings_.length_penalty);
   return found;

@@ -51,8 +51,9 @@ struct Found {
   bool complete = false;
   double log_probability = 0;
   double score = 0;
+  bool has_end = false;  ///< also if it was forced, and not if a token of text ended it
 
-  int length() const { return static_cast<int>(tokens.size()) + (complete ? 1 : 0); }
+  int length() const { return static_cast<int>(tokens.size()) + (has_end ? 1 : 0); }
 };
 
 double penalised(double log_probability, int length, double length_penalty);

@@ -32,10 +32,15 @@ bool has_f16c() {
   return __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
 }
 
-/// On Intel's processors, the vector instruction for bfloat16 does no more in a cycle than the one for floats.
-bool gains_from_bfloat16() { return __builtin_cpu_is("amd"); }
+/// On Intel's processors, the vector instruction for bfloat16 does no more in a cycle than the one for floats. Zen 3
+/// multiplies 16-bit integers in two of its pipes, as it does floats, and Zen 2 in one.
+MatmulPrecision fastest_precision() {
+  using enum MatmulPrecision;
+  if (!__builtin_cpu_is("amd")) return float32;
+  return __builtin_cpu_supports("avx512bf16") ? bfloat16 : __builtin_cpu_is("amdfam19h") ? int16 : float32;
+}
 #else
-bool gains_from_bfloat16() { return false; }
+MatmulPrecision fastest_precision() { return MatmulPrecision::float32; }
 #endif
 
 std::vector<KernelSet> supported_sets() {
@@ -73,15 +78,16 @@ std::span<const KernelSet> kernel_sets() {
   return sets;
 }
 
-MatmulPrecision resolved(MatmulPrecision request) {
-  using enum MatmulPrecision;
-  const bool wanted = request == bfloat16 || (request == fastest && gains_from_bfloat16());
-  return wanted && kernel_sets().front().bfloat16_table ? bfloat16 : float32;
+const detail::KernelTable& fastest_table(MatmulPrecision request) {
+  if (request == MatmulPrecision::fastest) request = fastest_precision();
+  for (const KernelSet& set : kernel_sets())
+    if (set.rounding_tables.contains(request)) return set.rounding_tables.at(request);
+  return kernel_sets().front().table;
 }
 
-const detail::KernelTable& fastest_table(MatmulPrecision request) {
-  const KernelSet& set = kernel_sets().front();
-  return resolved(request) == MatmulPrecision::bfloat16 ? *set.bfloat16_table : set.table;
+MatmulPrecision resolved(MatmulPrecision request) {
+  if (&fastest_table(request) == &kernel_sets().front().table) return MatmulPrecision::float32;
+  return request == MatmulPrecision::fastest ? fastest_precision() : request;
 }
 
 void share_calls(Index count, void (*task)(const void*, Index), const void* closure) {

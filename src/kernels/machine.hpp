@@ -1,8 +1,8 @@
 // Choosing kernels for the processor at hand.
 #pragma once
 
+#include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 
@@ -23,8 +23,8 @@ struct Extensions {
 struct KernelSet {
   const char* name = nullptr;
   detail::KernelTable table;
-  /// The same with products in bfloat16, where the processor has those.
-  std::optional<detail::KernelTable> bfloat16_table;
+  /// The same with products in each 16-bit format that the set has.
+  std::map<MatmulPrecision, detail::KernelTable> rounding_tables;
   /// Prepares a row-major `[out, in]` matrix for inference. Null in the portable set.
   std::shared_ptr<const detail::PackedMatrix> (*pack)(const float* weight, Index out, Index in, Precision,
                                                       Arena&) = nullptr;
@@ -35,7 +35,7 @@ struct KernelSet {
 /// The sets that this processor runs, fastest first. The last is the portable one, whose table has no kernels.
 std::span<const KernelSet> kernel_sets();
 
-/// What this processor makes of a request: `float32` or `bfloat16`.
+/// What this processor makes of a request: never `fastest`.
 MatmulPrecision resolved(MatmulPrecision request);
 const detail::KernelTable& fastest_table(MatmulPrecision request);
 

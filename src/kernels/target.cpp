@@ -20,13 +20,20 @@ std::shared_ptr<const detail::PackedMatrix> pack(const float* weight, Index out,
   return std::make_shared<simd::PackedFloats<simd::Float32>>(weight, out, in, arena);
 }
 
+template <class Format>
+detail::KernelTable with_products(detail::KernelTable table) {
+  table.set(simd::parallel::gemm<Format>);
+  table.set(simd::cross_entropy<Format>);
+  return table;
+}
+
 }  // namespace
 
 KernelSet HEED_KERNEL_SET(Extensions extensions) {
   KernelSet set;
   simd::tensor_operations::set_kernels(set.table);
   set.table.parallel_for = share_calls;
-  set.table.set(simd::parallel::gemm<simd::Float32>);
+  set.table = with_products<simd::Float32>(set.table);
   set.table.set(simd::parallel::sum_rows);
   set.table.set(simd::parallel::softmax);
   set.table.set(simd::parallel::norm);
@@ -36,7 +43,6 @@ KernelSet HEED_KERNEL_SET(Extensions extensions) {
   set.table.set(simd::parallel::attention);
   set.table.set(simd::parallel::attention_backward);
   set.table.set(simd::parallel::rotate);
-  set.table.set(simd::cross_entropy<simd::Float32>);
   set.table.set(simd::scan_logits);
   set.table.set(simd::merge_gradients);
   set.table.set(simd::sum_squares);
@@ -45,11 +51,9 @@ KernelSet HEED_KERNEL_SET(Extensions extensions) {
   if (extensions.vnni) set.pack = pack<HWY_TARGET == HWY_AVX3>;
   set.multiply_add = simd::multiply_add;
 #if HWY_TARGET == HWY_AVX3
-  if (extensions.bfloat16) {
-    set.bfloat16_table = set.table;
-    set.bfloat16_table->set(simd::parallel::gemm<simd::BFloat16>);
-    set.bfloat16_table->set(simd::cross_entropy<simd::BFloat16>);
-  }
+  if (extensions.bfloat16) set.rounding_tables[MatmulPrecision::bfloat16] = with_products<simd::BFloat16>(set.table);
+#elif HWY_TARGET == HWY_AVX2
+  set.rounding_tables[MatmulPrecision::int16] = with_products<simd::Int16>(set.table);
 #endif
   return set;
 }

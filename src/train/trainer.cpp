@@ -20,6 +20,13 @@ using Clock = std::chrono::steady_clock;
 
 double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
+/// In the order of `MatmulPrecision`.
+constexpr std::array<std::string_view, 4> precision_names{"float32", "bfloat16", "int16", "auto"};
+
+MatmulPrecision precision_named(std::string_view name) {
+  return static_cast<MatmulPrecision>(std::ranges::find(precision_names, name) - precision_names.begin());
+}
+
 LearnerSettings learner_settings(const TrainSettings& settings) {
   return {.seed = static_cast<std::uint64_t>(*settings.seed),
           .dropout = static_cast<float>(*settings.dropout),
@@ -29,16 +36,15 @@ LearnerSettings learner_settings(const TrainSettings& settings) {
           .weight_decay = static_cast<float>(*settings.weight_decay),
           .clip_norm = static_cast<float>(*settings.clip_norm),
           .muon = settings.optimizer == "muon",
-          .precision = *settings.precision == "bfloat16" ? MatmulPrecision::bfloat16 : MatmulPrecision::float32};
+          .precision = precision_named(*settings.precision)};
 }
 
 /// Leaves the name of what will be used, which is then saved with the other settings.
 void choose_precision(TrainSettings& settings, const Warn& warn) {
-  using enum MatmulPrecision;
   const std::string asked = settings.precision.value_or("auto");
-  const bool halves = resolved(asked == "auto" ? fastest : asked == "bfloat16" ? bfloat16 : float32) == bfloat16;
-  if (asked == "bfloat16" && !halves) warn("this processor has no bfloat16 products, so training uses float32");
-  settings.precision = halves ? "bfloat16" : "float32";
+  settings.precision = precision_names.at(static_cast<std::size_t>(resolved(precision_named(asked))));
+  if (asked != "auto" && asked != settings.precision)
+    warn(fmt::format("this processor has no {} products, so training uses float32", asked));
 }
 
 void refuse_resuming(const RunFolder& folder, const std::vector<std::string>& differences) {

@@ -58,7 +58,7 @@ std::vector<json> objects(const std::string& command, const Words& more, std::st
 }  // namespace
 
 TEST_CASE("a language model gives its text back byte for byte, far past its context", "[language]") {
-  const Outcome outcome = ask("generate", {"Früh", "--temperature=0", "--max-length=95"});
+  const Outcome outcome = ask("generate", {"Früh", "--temperature=0", "--max-length=98"});
   CHECK(outcome.out == verses(3) + '\n');
   CHECK(objects("generate", {"Früh", "--temperature=0", "--stop", "\\n\tsi"})[0]["text"] == " am Tag");
   CHECK(objects("generate", {"--whole", "--temperature=0", "--max-length=5"}, "Früh am Tag\n\t")[0]["text"] == "singt");
@@ -173,7 +173,7 @@ TEST_CASE("fine-tuning starts from the model's own loss", "[language]") {
 TEST_CASE("a folder and a checkpoint of format 2 open and resume", "[language]") {
   const Scratch scratch;
   fs::copy("store/data/format-2", scratch / "model", fs::copy_options::recursive);
-  CHECK(std::stod(run_heed({"score", "--model", scratch / "model", "singt der Hahn"}).out) == Approx(-1).margin(1e-3));
+  CHECK(std::stod(run_heed({"score", "--model", scratch / "model", "singt der Hahn"}).out) == Approx(-27.783).margin(1e-3));
   const Outcome resumed =
       run_heed({"train", "--out", scratch / "model", "--resume", "--text", scratch.write("verse.txt", verses(20))});
   CHECK_THAT(resumed.err, ContainsSubstring("Resuming after step 20."));

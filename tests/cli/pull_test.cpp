@@ -86,7 +86,7 @@ struct Hub {
   std::atomic<int> commit = 1;
   std::atomic<std::size_t> stated_size = 0;  ///< of weights; 0 for the true one
   std::atomic<std::size_t> padding = 0;      ///< spaces after the vocabulary
-  std::atomic<int> busy_answers = 0, cut_answers = 0, damaged_answers = 0;
+  mutable std::atomic<int> busy_answers = 0, cut_answers = 0, damaged_answers = 0;
   std::atomic<bool> gives_sha256 = false, sends_ranges = false, has_shards = false;
   std::atomic<bool> is_down = false;
   std::atomic<bool> is_plain = false;

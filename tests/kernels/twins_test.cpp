@@ -100,7 +100,7 @@ TEST_CASE("a bfloat16 product equals the naive loop over factors that were round
     }
     return values;
   };
-  const bool native = kernel_sets().front().bfloat16_table.has_value();
+  const bool native = resolved(MatmulPrecision::bfloat16) == MatmulPrecision::bfloat16;
   const KernelScope scope(&fastest_table(MatmulPrecision::bfloat16));
   for (const auto& size : std::vector<std::array<Index, 3>>{
            {1, 1, 1}, {5, 7, 0}, {7, 16, 9}, {13, 33, 31}, {11, 70, 1100}, {350, 9, 257}, {19, 131, 513}}) {
@@ -120,6 +120,40 @@ TEST_CASE("a bfloat16 product equals the naive loop over factors that were round
       CHECK(helped([&] { return product(a, b, launch); }) == c);
     }
   }
+}
+
+TEST_CASE("an int16 product is close to the naive loop, whatever the size of each row and column") {
+  const KernelScope scope(&fastest_table(MatmulPrecision::int16));
+  for (const auto& size : std::vector<std::array<Index, 3>>{
+           {1, 1, 1}, {5, 7, 0}, {7, 16, 9}, {13, 33, 31}, {11, 70, 1100}, {350, 9, 257}, {19, 131, 512}}) {
+    for (int variant = 0; variant < 8; ++variant) {
+      const Index m = size[0], n = size[1], k = size[2];
+      CAPTURE(m, n, k, variant);
+      // Equal elements give the largest sums that the integers have to hold.
+      Floats a = variant & 4 ? Floats(m * k, -1) : noise(m * k, 1),
+             b = variant & 4 ? Floats(k * n, -1) : noise(k * n, 2);
+      const Matrix<float> left = variant & 1 ? Matrix<float>{a.data(), 1, m} : Matrix<float>{a.data(), k};
+      const Matrix<float> right = variant & 2 ? Matrix<float>{b.data(), 1, k} : Matrix<float>{b.data(), n};
+      const auto size_of = [](Index i) { return std::ldexp(1.0F, static_cast<int>(i % 5) * 15 - 30); };
+      const auto product = [&](void (*multiply)(const Gemm<float>&)) {
+        Floats c(m * n, 1);
+        multiply({m, n, k, left, right, c.data(), n});
+        return c;
+      };
+      const Floats expected = product(naive_gemm);
+      for (Index i = 0; i < m * k; ++i) a[i] *= size_of(variant & 1 ? i % m : i / k);
+      for (Index i = 0; i < k * n; ++i) b[i] *= size_of(variant & 2 ? i / k : i % n);
+      Floats c = product(launch);
+      CHECK(helped([&] { return product(launch); }) == c);
+      for (Index i = 0; i < m * n; ++i) c[i] /= size_of(i / n) * size_of(i % n);
+      CHECK(gap(c, expected) < (variant & 4 ? 7e-4 : 5e-5) * static_cast<double>(k + 1));
+    }
+  }
+  const Floats a{1, NAN, 2, 3}, b{1, 1};
+  Floats c(2);
+  launch(Gemm<float>{2, 1, 2, {a.data(), 2}, {b.data(), 1}, c.data(), 1});
+  CHECK(std::isnan(c[0]));
+  CHECK(c[1] == Approx(5).epsilon(1e-4));
 }
 
 TEST_CASE("a packed matrix multiplies as the plain one does, alone or with helpers") {
@@ -332,8 +366,11 @@ TEST_CASE("the fused loss equals its twin") {
       };
       compare_twins(1e-4, run);
       const Floats expected = run();
-      const KernelScope rounding_factors(&fastest_table(MatmulPrecision::bfloat16));
-      CHECK(gap(run(), expected) < 0.05);
+      for (const auto& [precision, tolerance] :
+           {std::pair{MatmulPrecision::bfloat16, 0.05}, {MatmulPrecision::int16, 0.003}}) {
+        const KernelScope rounding_factors(&fastest_table(precision));
+        CHECK(gap(run(), expected) < tolerance);
+      }
     }
   }
 }

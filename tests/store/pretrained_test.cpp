@@ -201,5 +201,5 @@ TEST_CASE("BART goes no further than its table of positions") {
   CHECK_THROWS_WITH(translator.attention(source_text, {.target = text}), ContainsSubstring("the limit is 64"));
   CHECK_THROWS_WITH(translator.translate(source_text, {.max_length = 65}), ContainsSubstring("from 1 to 64"));
   CHECK(translator.translate(source_text, {.min_length = 63}).hypotheses.front().tokens == 64);
-  CHECK_THAT(translator.translate(text).warnings.at(0), ContainsSubstring("segments"));
+  CHECK_THAT(translator.translate(text).warnings.at(0), ContainsSubstring("translated in 4 pieces"));
 }

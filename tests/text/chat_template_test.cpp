@@ -62,7 +62,7 @@ TEST_CASE("what a chat template cannot do is named") {
 
 TEST_CASE("a chat template is limited in size, depth and time") {
   check_refusal(std::string(300'000, 'a'), "256 kB");
-  check_refusal("{{" + repeated("(", 10'000), "deep");
+  check_refusal("{{" + repeated("(", 10'000) + "}}", "deep");
   check_refusal("{{ 1" + repeated("+1", 10'000) + "}}", "deep");
   check_refusal(repeated("{% if 1 %}", 10'000), "deep");
   check_refusal("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "too deeply");

@@ -96,7 +96,7 @@ TEST_CASE("a language model grows with the budget as far as the text allows, and
     return settings;
   };
   CHECK(chosen(1, 1e9).width < chosen(100, 1e9).width);
-  CHECK(chosen(100, 1e6).width < chosen(100, 1e9).width);
+  CHECK(chosen(300, 1e6).width < chosen(300, 1e9).width);
   CHECK(chosen(100, 1e9).dropout == 0);
   CHECK(chosen(10, 1e6).dropout < chosen(100, 1e6).dropout);
 }

@@ -38,7 +38,7 @@ TEST_CASE("a faulty settings file is refused with its name and the cause") {
       {R"({"norm": "pre|post"})", "one of pre|post"},
       {R"({"demo": 1})", "true or false"},
       {R"({"source": []})", "never a list"},
-      {std::string(100'000, '['), "never a list"},
+      {std::string(100'000, '['), "a list of files"},
   }));
   CHECK_THROWS_WITH(parse_settings(json, "my.json"), ContainsSubstring("my.json: ") && ContainsSubstring(cause));
 }

@@ -45,10 +45,10 @@ void compare(const KernelSet& set, Index tokens, Index out, Index in) {
   const double flops = 2.0 * static_cast<double>(tokens * out * in);
   const double blas_forward = gigaflops(flops, [&] { launch(forward); });
   const double blas_step = gigaflops(3 * flops, step);
-  double bfloat16_step = 0;
-  if (set.bfloat16_table) {
-    const detail::KernelScope rounded(&*set.bfloat16_table);
-    bfloat16_step = gigaflops(3 * flops, step);
+  double rounded_step = 0;
+  for (const auto& [precision, table] : set.rounding_tables) {
+    const detail::KernelScope rounded(&table);
+    rounded_step = gigaflops(3 * flops, step);
   }
   const detail::KernelScope tuned(&set.table);
   Arena arena;
@@ -57,9 +57,9 @@ void compare(const KernelSet& set, Index tokens, Index out, Index in) {
         flops, [&, matrix = set.pack(weight.data(), out, in, precision, arena)] { matrix->multiply(forward, 0); });
   };
   fmt::print(
-      R"({{"shape": "{} x {} x {}", "blas_training": {:.0f}, "training": {:.0f}, "bfloat16": {:.0f}, "blas_forward": {:.0f}, "packed": {:.0f}, "int8": {:.0f}}})"
+      R"({{"shape": "{} x {} x {}", "blas_training": {:.0f}, "training": {:.0f}, "16_bits": {:.0f}, "blas_forward": {:.0f}, "packed": {:.0f}, "int8": {:.0f}}})"
       "\n",
-      tokens, out, in, blas_step, gigaflops(3 * flops, step), bfloat16_step, blas_forward, packed(Precision::float32),
+      tokens, out, in, blas_step, gigaflops(3 * flops, step), rounded_step, blas_forward, packed(Precision::float32),
       packed(Precision::int8));
 }
 

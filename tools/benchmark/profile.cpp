@@ -61,11 +61,10 @@ int main(int count, char** words) {
   if (count != 5 || kernel_sets().size() < 2) {
     fmt::print(
         stderr,
-        "usage: profile PRESET SENTENCE_LENGTH VOCABULARY float32|bfloat16, on a processor that has tuned kernels\n");
+        "usage: profile PRESET SENTENCE_LENGTH VOCABULARY float32|fastest, on a processor that has tuned kernels\n");
     return 2;
   }
-  tuned =
-      &fastest_table(words[4] == std::string_view("bfloat16") ? MatmulPrecision::bfloat16 : MatmulPrecision::float32);
+  tuned = &fastest_table(words[4] == std::string_view("fastest") ? MatmulPrecision::fastest : MatmulPrecision::float32);
   ModelConfig config = preset(words[1]);
   config.source_vocabulary = config.vocabulary = std::stoi(words[3]);
   Tokens sentence(std::stoi(words[2]));

@@ -100,8 +100,8 @@ Grouping group(const AttendedTokens& tokens, std::string_view sentence, Unit uni
     AttendedToken* const open = i > 0 ? &grouping.groups.back() : nullptr;
     const bool is_end = i + 1 == std::ssize(typed) && is_special(token);
     if (unit == Unit::token || !open || is_end || token.word != open->word ||
-        (unit == Unit::word && !is_special(token) && !is_blank(open->text) && token.begin >= open->end &&
-         may_end_word(sentence, token.begin))) {
+        (unit == Unit::word && !is_special(token) && !is_blank(open->text) && !is_blank(token.text) &&
+         token.begin >= open->end && may_end_word(sentence, token.begin))) {
       grouping.groups.push_back(token);
       grouping.ranges.emplace_back(i, i + 1);
       continue;
@@ -118,7 +118,8 @@ Grouping group(const AttendedTokens& tokens, std::string_view sentence, Unit uni
   return grouping;
 }
 
-std::vector<TokenRange> occurrences(const AttendedTokens& tokens, std::string_view sentence, std::string_view word) {
+std::vector<TokenRange> occurrences(const AttendedTokens& tokens, std::string_view sentence, std::string_view word,
+                                    bool or_token) {
   std::vector<TokenRange> found;
   const auto search = [&](const auto& matches) {
     for (std::size_t at = 0; at + word.size() <= sentence.size(); ++at) {
@@ -139,7 +140,7 @@ std::vector<TokenRange> occurrences(const AttendedTokens& tokens, std::string_vi
     const std::string_view part = sentence.substr(at, word.size());
     return is_whole(at) && is_utf8(part) && case_folded(part) == folded;
   });
-  if (!found.empty()) return found;
+  if (!found.empty() || !or_token) return found;
   for (Index i = 0; i < std::ssize(tokens); ++i) {
     if (tokens[i].text == word) found.emplace_back(i, i + 1);
   }

@@ -42,7 +42,8 @@ Grouping group(const AttendedTokens& tokens, std::string_view sentence, Unit uni
 
 /// The tokens of each place where the sentence has `word` as a whole word, or failing that in another case, or failing
 /// that as a special token or part of a word. The tokens are as typed.
-std::vector<TokenRange> occurrences(const AttendedTokens& tokens, std::string_view sentence, std::string_view word);
+std::vector<TokenRange> occurrences(const AttendedTokens& tokens, std::string_view sentence, std::string_view word,
+                                    bool or_token = true);
 
 /// One of those: `word` has just one, or ends in the number of one from 1, as in `it#2`. Otherwise throws UsageError,
 /// which says what to type after `option`.

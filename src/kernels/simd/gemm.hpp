@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/simd/bfloat16.hpp"
+#include "kernels/simd/int16.hpp"
 #include "kernels/simd/share.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -51,7 +52,7 @@ HWY_INLINE void multiply_blocks(const Gemm<float>& job, const PanelSource& panel
 template <class Format = Float32>
 void gemm(const Gemm<float>& job, Stretch later = {}) {
   if (job.m == 0 || job.n == 0) return;
-  const Scratch<float> packed(most_panel_rows * panel_width);
+  const Scratch<float> packed((most_panel_rows + Format::scale_rows) * panel_width);
   multiply_blocks<Format>(
       job,
       [&](Index start, Index depth, Index column) HWY_ATTR {
@@ -111,7 +112,10 @@ class Panels {
   }
 
  private:
-  static Index rows_for(Index depth) { return parts_of(depth, Format::per_float); }
+  static Index rows_for(Index depth) {
+    const Index rows = parts_of(depth, Format::per_float);
+    return rows + Format::scale_rows * parts_of(rows, most_panel_rows);
+  }
   float* panel(Index start, Index depth, Index column) const {
     return data_ + floats_for(start, columns_) + floats_for(depth, column);
   }

@@ -64,13 +64,21 @@ class LossBlock {
     for (Index t = 0; t < tokens_; ++t) {
       factors[t] = job_.scale / mass_[t];
       odds_.data()[job_.targets[rows_[t]] * stride_ + t] -= (1 - job_.smoothing) * mass_[t];
-      each_vector(width, [&](auto part) HWY_ATTR { part.put(part.get(x(t)) * splat(factors[t]), x(t)); });
     }
+    // Tokens whose odds share a scale need them to be alike in size, so there the factors go onto the odds.
+    PoolVector<float> on_odds(Format::scale_rows > 0 ? padded_ : 0, 1.0F);
+    if (!on_odds.empty()) factors.swap(on_odds);
+    for (Index t = 0; on_odds.empty() && t < tokens_; ++t)
+      each_vector(width, [&](auto part) HWY_ATTR { part.put(part.get(x(t)) * splat(factors[t]), x(t)); });
 
     const Scratch<float> memory(Panels<Format>::floats_for(tokens_, width)), dx(groups_ * tokens_ * width);
     const Panels<Format> scaled({x(0), width}, tokens_, width, memory.data());
     each_chunk([&](Index group, Index first, Index count) HWY_ATTR {
       const Matrix<float> odds{odds_.data() + first * stride_, stride_};
+      for (Index c = first; !on_odds.empty() && c < first + count; ++c) {
+        float* row = odds_.data() + c * stride_;
+        for (Index t = 0; t < padded_; t += lanes) store(load(row + t) * load(&on_odds[t]), row + t);
+      }
       const float* weight = job_.weight + first * width;
       scaled.multiply({count, width, tokens_, odds, {}, job_.d_weight + first * width, width, true, x_sum.data()}, 0,
                       {weight, count * width});

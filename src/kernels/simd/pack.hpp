@@ -118,6 +118,8 @@ struct Float32 {
   static constexpr Index per_float = 1;
   /// The floats in one row of a panel.
   static constexpr Index row_floats = panel_width;
+  /// Rows of scales at the end of a panel, which a format of integers needs.
+  static constexpr Index scale_rows = 0;
 
   static void pack_right(Matrix<float> b, Index depth, Index columns, float* to) {
     pack(b, depth, columns, to, panel_width);
@@ -138,6 +140,40 @@ struct Float32 {
     pack_tiles(a, rows, depth, to);
     return {{to}, multiply_panel<Left::packed>};
   }
+};
+
+/// A format of 16 bits. Two neighbours along the sum share the place of one float, the earlier in its lower half, so
+/// the tiles see a float product that is half as deep. `Format::round_along_rows` rounds dense rows of `depth`
+/// elements, and `round_across_rows` rounds `depth` dense rows into half as many. Both fill rows up to a whole vector.
+template <class Format, Left Layout>
+struct PairFormat {
+  static constexpr Index per_float = 2, row_floats = panel_width;
+
+  static void pack_right(Matrix<float> b, Index depth, Index columns, float* to) {
+    if (b.column_stride == 1) return Format::round_across_rows(b.data, b.row_stride, depth, columns, to, panel_width);
+    constexpr Index stride = odd_lines(most_panel_rows + 1);
+    alignas(64) float rows[lanes * stride];
+    for (Index first = 0; first < columns; first += lanes) {
+      const Index count = std::min(lanes, columns - first);
+      Format::round_along_rows(&b(0, first), b.column_stride, count, depth, rows, stride);
+      pack(Matrix<float>{rows, stride}.transposed(), places(depth), count, to + first, panel_width);
+    }
+  }
+
+  static Index left_floats(const Gemm<float>&, Index rows, Index depth) {
+    return odd_lines(rows) * odd_lines(places(depth));
+  }
+
+  static LeftBlock pack_left(const Gemm<float>&, Matrix<float> a, Index rows, Index depth, float* to) {
+    const bool along = a.column_stride == 1;
+    const Index stride = odd_lines(along ? places(depth) : rows);
+    along ? Format::round_along_rows(a.data, a.row_stride, rows, depth, to, stride)
+          : Format::round_across_rows(a.data, a.column_stride, depth, rows, to, stride);
+    return {along ? Matrix<float>{to, stride} : Matrix<float>{to, 1, stride}, multiply_panel<Layout>};
+  }
+
+ private:
+  static Index places(Index depth) { return parts_of(depth, 2) + Format::scale_rows; }
 };
 
 }  // namespace heed::detail::HWY_NAMESPACE

@@ -9,7 +9,7 @@ namespace heed::detail::HWY_NAMESPACE {
 
 /// The format of weights that were published in bfloat16. They take half the memory, and give float32's very result.
 struct NarrowWeights {
-  static constexpr Index per_float = 1, row_floats = panel_width / 2;
+  static constexpr Index per_float = 1, row_floats = panel_width / 2, scale_rows = 0;
 
   static bool suits(const float* weights, Index count) {
     Ints low = hn::Zero(ints);

@@ -23,8 +23,9 @@ HWY_INLINE Floats add_product(Floats sum, Floats a, Floats b) {
 }
 
 /// How the left factor lies: as its strides say; as `pack_tiles` leaves it; strided, where each float of both
-/// factors stands for two bfloat16 numbers; or strided, beside a right factor that `narrow_row` has written.
-enum class Left { strided, packed, bfloat16, narrow_right };
+/// factors stands for two bfloat16 numbers or two integers; or strided, beside a right factor that `narrow_row` has
+/// written.
+enum class Left { strided, packed, bfloat16, int16, narrow_right };
 
 /// Keeps the upper half of each float in a row of a panel. Two vectors then share the place of one.
 HWY_INLINE void narrow_row(const float* row, float* to) {
@@ -54,6 +55,12 @@ HWY_INLINE Floats add_products(Floats sum, Floats a, Floats b) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
     return sum;
   }
+#elif HWY_TARGET == HWY_AVX2
+  if constexpr (Layout == Left::int16) {
+    Floats products;
+    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sum.raw), "=&x"(products.raw) : "x"(a.raw), "x"(b.raw));
+    return sum;
+  }
 #endif
   return add_product(sum, a, b);
 }
@@ -77,9 +84,10 @@ template <Left Layout, Index Rows, Index Vectors>
 HWY_INLINE void multiply_tile(const Gemm<float>& job, const float* a, float* c, const float* ahead, Index pace) {
   Floats sums[Rows][Vectors];
   const Index c_stride = job.c_stride;
+  const auto bias_of = [&](Index j) HWY_ATTR { return job.bias ? load(job.bias + j * lanes) : splat(0); };
   HEED_UNROLL
   for (Index j = 0; j < Vectors; ++j) {
-    const Floats bias = job.bias ? load(job.bias + j * lanes) : splat(0);
+    const Floats bias = Layout == Left::int16 ? splat(0) : bias_of(j);
     HEED_UNROLL
     for (Index i = 0; i < Rows; ++i) {
       if (j * lanes % line_floats == 0) __builtin_prefetch(c + i * c_stride + j * lanes, 1);
@@ -119,6 +127,16 @@ HWY_INLINE void multiply_tile(const Gemm<float>& job, const float* a, float* c, 
     }
   }
   for (; left > 0; --left) step();
+  if constexpr (Layout == Left::int16) {
+    HEED_UNROLL
+    for (Index j = 0; j < Vectors; ++j) {
+      const Floats bias = bias_of(j), scales = load(b + j * lanes);
+      HEED_UNROLL
+      for (Index i = 0; i < Rows; ++i)
+        sums[i][j] =
+            hn::MulAdd(hn::ConvertTo(floats, hn::BitCast(ints, sums[i][j])) * scales, splat(a[i * a_row]), bias);
+    }
+  }
   const bool accumulate = job.accumulate;
   HEED_UNROLL
   for (Index i = 0; i < Rows; ++i, c += c_stride) {

@@ -115,7 +115,8 @@ std::vector<std::string> TextCorpus::sample(std::size_t bytes) const {
 }
 
 std::unique_ptr<Spool> TextCorpus::tokenize(const PipelineTokenizer& tokenizer, ThreadPool& pool) const {
-  const Encoding probe = tokenizer.encode_text("a");
+  // A vocabulary of characters may lack the letter, and adds nothing to a text.
+  const Encoding probe = tokenizer.encode_text("a", {.warn = [](std::string_view) {}});
   const std::size_t added = std::ranges::find(probe.sequence_ids, 0) - probe.sequence_ids.begin();
   Tokens opening(probe.ids.begin(), probe.ids.begin() + static_cast<std::ptrdiff_t>(added));
   if (std::ranges::count(opening, tokenizer.special().end) == 0)

@@ -41,7 +41,8 @@ bool is_named_as_table(std::filesystem::path file) {
 }
 
 void read_whole(const std::string& path, const ReadOptions& options, const TakePart& take, bool& has_begun) {
-  TextStream stream(path, options);
+  std::vector<std::string> warnings;  // of no use for a file that turns out not to be text
+  TextStream stream(path, {options.encoding, [&](std::string_view warning) { warnings.emplace_back(warning); }});
   std::size_t line = 1;
   std::string part;
   for (bool more = true; more; part.clear()) {
@@ -50,7 +51,12 @@ void read_whole(const std::string& path, const ReadOptions& options, const TakeP
     } catch (const Error& fault) {
       throw Error(fmt::format("{}:{}: {}", stream.name(), line, fault.what()));
     }
-    line += std::ranges::count(part, '\n');
+    const auto zero = std::ranges::find(part, '\0');
+    line += std::count(part.begin(), zero, '\n');
+    if (zero != part.end())
+      throw Error(fmt::format("{}:{}: the line holds a zero byte, which text does not", stream.name(), line));
+    for (const std::string& warning : std::exchange(warnings, {}))
+      if (options.warn) options.warn(warning);
     if (!part.empty()) take(part, !std::exchange(has_begun, true));
   }
 }

@@ -99,7 +99,7 @@ std::vector<SettingInfo> optimizer_settings() {
       {"beta2", &S::beta2, recipe, "X", "Adam's decay of the mean square (default: 0.98)", 0, below_one},
       {"average", &S::average, identity, "N",
        "Average the weights over about N steps; 0 for none (default: by budget)"},
-      {"precision", &S::precision, recipe, "auto|float32|bfloat16",
+      {"precision", &S::precision, recipe, "auto|float32|bfloat16|int16",
        "Of the factors in matrix products (default: auto, the fastest on this processor)"},
       {"seed", &S::seed, identity, "N", "Seed of the weights, the data order and dropout (default: 1)", 0, 1e19},
   };

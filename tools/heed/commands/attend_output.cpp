@@ -37,14 +37,17 @@ AttendOutput::AttendOutput(const Arguments& arguments, AttendRequest request)
 inspect::HeadRanking AttendOutput::rank(const AttentionMaps& maps,
                                         const std::pair<std::string, std::string>& link) const {
   // Of several kinds it takes the first that has both words: cross-attention, then the encoder's, then the decoder's.
-  const auto has = [](const inspect::AttendedTokens& tokens, const std::string& text, const std::string& word) {
-    return !inspect::occurrences(tokens, text, word.substr(0, std::max<std::size_t>(word.rfind('#'), 1))).empty();
-  };
-  for (const AttentionKind kind : {AttentionKind::cross, AttentionKind::encoder, AttentionKind::decoder}) {
-    if (request_.kinds.size() == 1) break;
-    const inspect::AttentionView view = inspect::make_view(maps, kind, request_.view);
-    if (has(view.queries, view.query_text, link.first) && has(view.keys, view.key_text, link.second))
-      return inspect::rank_heads(view, link.first, link.second, request_.selection.layer);
+  for (const bool or_token : {false, true}) {
+    const auto has = [&](const inspect::AttendedTokens& tokens, const std::string& text, const std::string& word) {
+      return !inspect::occurrences(tokens, text, word.substr(0, std::max<std::size_t>(word.rfind('#'), 1)), or_token)
+                  .empty();
+    };
+    for (const AttentionKind kind : {AttentionKind::cross, AttentionKind::encoder, AttentionKind::decoder}) {
+      if (request_.kinds.size() == 1) break;
+      const inspect::AttentionView view = inspect::make_view(maps, kind, request_.view);
+      if (has(view.queries, view.query_text, link.first) && has(view.keys, view.key_text, link.second))
+        return inspect::rank_heads(view, link.first, link.second, request_.selection.layer);
+    }
   }
   return inspect::rank_heads(inspect::make_view(maps, request_.kinds.back(), request_.view), link.first, link.second,
                              request_.selection.layer);

@@ -130,7 +130,7 @@ bool Table::is_title(const Row& row) const {
 std::optional<std::size_t> Table::find_header() const {
   if (rows_[0].is_header) return 0;
   const std::size_t searched = std::min(rows_.size(), max_title_rows + 1);
-  for (std::size_t i = 0; i < searched; ++i)
+  for (std::size_t i = 0; i < searched && (i == 0 || i + 1 < rows_.size()); ++i)
     if (request_.is_named_by(possible_names(std::span(rows_).subspan(i)))) return i;
   if (request_.is_single() && reads_as_names(rows_[0], 1)) return 0;
   for (std::size_t i = 0; i < searched; ++i) {

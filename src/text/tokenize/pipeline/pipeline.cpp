@@ -21,10 +21,12 @@ struct PipelineTokenizer::State : pipeline::Description {
 
   explicit State(pipeline::Description description) : Description(std::move(description)) {
     std::vector<pipeline::AddedToken> before, after;
-    for (const auto& [id, token] : added) {
+    for (auto& [id, token] : added) {
       (token.normalized ? after : before).push_back(token);
       pipeline::AlignedText buffer;
       if (token.normalized) after.back().content = std::string(normalizer.apply({token.content}, buffer).bytes);
+      // It is also decoded in that form, which may hold the space before it.
+      if (token.normalized && !token.special) token.content = after.back().content;
     }
     raw_finder = pipeline::AddedTokenFinder(std::move(before));
     normalized_finder = pipeline::AddedTokenFinder(std::move(after));

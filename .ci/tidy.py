@@ -1,7 +1,8 @@
 """Runs clang-tidy on all C++ of the checkout.
 
-clang-tidy spends nearly all its time in the standard library, xtensor and Catch2, so the files of a folder are checked
-as one translation unit. Files that do not compile together, because they share a private name, are split up.
+clang-tidy spends nearly all its time in the standard library, xtensor and Catch2, so the files below a folder such as
+src/text are checked as one translation unit. Files that do not compile together, because they share a private name,
+are split up.
 """
 
 import argparse
@@ -68,7 +69,7 @@ def units(build: Path, paths: list[str]) -> list[Unit]:
             groups[ROOT / "include", frozenset()].append(file)
         elif file.suffix == ".cpp":  # Other headers are checked where they are included.
             macros = frozenset(flag for flag in flags.get(file, []) if flag.startswith("-D"))
-            groups[file.parent, macros].append(file)
+            groups[ROOT.joinpath(*file.parent.relative_to(ROOT).parts[:2]), macros].append(file)
     found = [Unit(group, next((flags[file] for file in group if file in flags), usual)) for group in groups.values()]
     return sorted(found, key=lambda unit: -sum(file.stat().st_size for file in unit.files))
 

@@ -4,6 +4,7 @@
 // First, because compilers print the chain of includes that leads to an error.
 #include <heed/tensor/diagnostics.hpp>
 
+#include <heed/tensor/bare_numbers.hpp>
 #include <heed/tensor/einsum.hpp>
 #include <heed/tensor/elementwise.hpp>
 #include <heed/tensor/gather.hpp>

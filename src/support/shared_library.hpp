@@ -14,8 +14,10 @@ class SharedLibrary {
  public:
   /// Loads the first of `names` that the system has, for good. `purpose` begins the message if it has none.
   SharedLibrary(std::initializer_list<const char*> names, const std::string& purpose) {
-    for (const char* name : names)
-      if ((handle_ = dlopen(name, RTLD_NOW)) != nullptr) return;
+    for (const char* name : names) {
+      handle_ = dlopen(name, RTLD_NOW);
+      if (handle_ != nullptr) return;
+    }
     throw Error(purpose + " needs " + *names.begin() + ", which cannot be loaded; install it");
   }
 

@@ -29,6 +29,7 @@ double Budget::next_rate(const RunState& state) const {
     // The warm-up was chosen before the pace was known, and must not take up a slow machine's whole time.
     schedule.warmup = std::min(schedule.warmup, schedule.steps / 3);
   }
+  schedule.steps = std::max<std::int64_t>(schedule.steps, state.step + 1);
   return schedule.rate(state.step + 1);
 }
 

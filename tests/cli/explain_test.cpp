@@ -67,6 +67,8 @@ TEST_CASE("attend lists the tokens of a pair, merges them into words, and hides 
 TEST_CASE("labels are what was typed, whatever the tokens") {
   CHECK_THAT(on_fixture("gpt2", {"attend", "猫é"}).out,
              ContainsSubstring("猫 3/3") && ContainsSubstring("é 1/2") && !ContainsSubstring("\\x"));
+  CHECK_THAT(on_fixture("gpt2", {"score", "a猫", "--tokens", "--color=always"}).out,
+             ContainsSubstring("猫 3/3") && !ContainsSubstring("\\x"));
   CHECK(fixture_json("gpt2", {"attend", "猫吃鱼 ok", "--words"})["tokens"].dump() == R"(["猫","吃","鱼","ok"])");
   CHECK_THAT(on_fixture("bert", {"attend", "Zoë went"}).out,
              ContainsSubstring("\n  Zoë ") && !ContainsSubstring("UNK"));

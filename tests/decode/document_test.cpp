@@ -88,6 +88,9 @@ TEST_CASE("tags, addresses and placeholders are told from prose") {
       "⟦L@anna⟧.",
       "⟦B<p>⟧⟦O<a href=\"x>y\">⟧Go⟦C</a>⟧⟦P<img src=a.png>⟧⟦P<x id='1'/>⟧⟦P<!-- a. B -->⟧⟦B<br/>⟧⟦O<0>⟧",
       "⟦O**⟧Bold⟦C**⟧, ⟦O_⟧soft⟦C_⟧ and ⟦O[⟧a link⟦C](http://example.org/a_(b))⟧ [1].",
+      "Press ⟦L<Enter>⟧, see ⟦L<https://example.org>⟧ or ⟦L<jo@example.org>⟧, ⟦O<b>⟧⟦O<my_tag>⟧now⟦C</my_tag>⟧",
+      R"(Error:⟦B\n⟧Save the file.⟦B\n⟧⟦Lhttp://example.org⟧ ⟦LC:\new\table⟧ ⟦Ldocs\notes.txt⟧ ⟦La\b⟧)",
+      "10 ⟦Lm²⟧ of ⟦LH₂O™⟧ and ⟦L½⟧",
       "50% of 100%sure, and/or 2 * 3 < 7 > 5, $5, R&D, e.g. a.m. <3 { well-known 1/2 #1", "a⟦B\t⟧b ⟦B|⟧ c⟦P\uFDD1⟧");
   CHECK(shown(mark_spans(bare(expected))) == expected);
 }

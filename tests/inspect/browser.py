@@ -176,9 +176,9 @@ class PageTest(unittest.TestCase):
 
     def test_a_prefix_starts_hidden(self) -> None:
         self.open_model("t5")
-        self.assertNotIn(":", self.text("#detail"))
+        self.assertNotIn("todo", self.text("#detail"))
         self.click("#special")
-        self.assertIn(":", self.text("#detail"))
+        self.assertIn("todo", self.text("#detail"))
 
     def test_the_search_finds_the_head_that_the_command_finds(self) -> None:
         link = ["--from=went", "--to=Mary"]

@@ -166,6 +166,7 @@ TEST_CASE("schedules rise to the peak and then decay in their own ways") {
   CHECK(rate(inverse_sqrt, 400) == Approx(1));
   CHECK(rate(constant, 400) == 2);
   CHECK(optim::Schedule{linear, 2, 0, 1}.rate(1) == 2);
+  for (const Index step : {500, 900}) CHECK(optim::Schedule{linear, 2, 100, 499, 1}.rate(step) == 1);
   CHECK(optim::Schedule{linear, 2, 100, 499, 1}.rate(300) == Approx(1.5));
 }
 

@@ -163,6 +163,8 @@ TEST_CASE_METHOD(Reader, "columns that hardly vary are passed over, unless they 
   CHECK(read(framed("eng\tdeu\t", "\t", "\n")) == three);
   CHECK(read(framed("en,\"", "\",de,\"", "\"\n")) == three);
   CHECK_THROWS_WITH(read(framed("en\tde\t", "\t", "\n"), "en,de"), ContainsSubstring("no column 'en'"));
+  CHECK(read("yes , a dog ||| ja , ein Hund\nno , a cat ||| nein , eine Katze\n").at(1) ==
+        "no , a cat > nein , eine Katze");
   CHECK(read("s1\ta b\tc d\ns2\te f\tg h\ns3\ti j\tk l\n").at(2) == "i j > k l");
   CHECK(read("so good\tyes\nso fine\tyes\nso bad\tno\nso nice\tyes\n").at(2) == "so bad > no");
   CHECK(read("Go on.\tLos.\tby A\nGo on.\tWeiter.\tby B\nStop it.\tHalt.\tby C\nStop it.\tAus.\tby D\n").at(1) ==

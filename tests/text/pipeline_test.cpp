@@ -74,6 +74,13 @@ TEST_CASE("a part of tokenizer.json that heed lacks is refused by name") {
   refused("llama3", "(?i:", "((", "not valid");
 }
 
+TEST_CASE("an added token that the model has no row for is left out, also from the vocabulary") {
+  const TokenizerFiles files{{"tokenizer.json", R"({"added_tokens": [{"id": 2, "content": "<mask>", "special": true}],
+      "model": {"type": "BPE", "vocab": {"a": 0, "b": 1, "<mask>": 2}, "merges": []}})"}};
+  CHECK(PipelineTokenizer::from_files(files)->size() == 3);
+  CHECK(PipelineTokenizer::from_files(files, "", 2)->size() == 2);
+}
+
 TEST_CASE("vocab.txt, or vocab.json and merges.txt, serve without a tokenizer.json") {
   const auto bert = PipelineTokenizer::from_files({{"vocab.txt", "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\ncat\n##s\n"}});
   CHECK(bert->encode_text("Cáts [MASK] dog").ids == Tokens{2, 5, 6, 4, 1, 3});

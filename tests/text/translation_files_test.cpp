@@ -67,6 +67,7 @@ TEST_CASE_METHOD(Reader, "a translation memory's languages are chosen, and what 
           tu({"en", "blue", "de", " "}) + tu({"en", "go", "de", "geh", "de", "lauf"}));
   CHECK(read(file, "en-gb,en-us") == Lines{"colour > color"});
   CHECK(read(file, "en,de") == Lines{"color > Farbe", "colour > Farbe", "go > geh", "go > lauf"});
+  CHECK_THAT(warnings.text, ContainsSubstring("data:4: both en-US and en-GB give pairs"));
   CHECK_THAT(warnings.text,
              ContainsSubstring("data:5: skipped 2 of 6 units, the first here: 1 in other languages, 1 untranslated"));
   CHECK_THROWS_WITH(read(file), ContainsSubstring("--columns") && ContainsSubstring("1 en, 2 de, 3 fr"));

@@ -1,7 +1,12 @@
 #include "parallel_files.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include <heed/error.hpp>
 
+#include "output.hpp"
 #include "text_input.hpp"
 
 namespace heed::cli {
@@ -27,7 +32,14 @@ std::vector<TextPair> pairs_from(const Arguments& arguments) {
     files.source = arguments.text("source");
     files.target = arguments.text("target");
   }
-  return read_pairs(files, read_options(arguments));
+  std::vector<TextPair> pairs = read_pairs(files, read_options(arguments));
+  if (files.data.empty()) return pairs;
+  if (pairs.empty()) throw Error(source_file(arguments) + ": there is no pair in it");
+  const auto lacks_a_side = [](const TextPair& pair) { return pair.source.empty() || pair.target.empty(); };
+  if (const auto first = std::ranges::find_if(pairs, lacks_a_side); first != pairs.end())
+    warn(fmt::format("{}:{}: a side is empty or missing in {} of {} pairs, the first here", source_file(arguments),
+                     first->line, std::ranges::count_if(pairs, lacks_a_side), pairs.size()));
+  return pairs;
 }
 
 const std::string& source_file(const Arguments& arguments) {

@@ -63,7 +63,10 @@ class RelativePositions {
       : table_(scope, Bucket(config.relative_buckets), axes::Heads(config.heads)),
         buckets_(causal ? config.relative_buckets : config.relative_buckets / 2),
         max_distance_(config.relative_max_distance),
-        causal_(causal) {}
+        causal_(causal) {
+    if (buckets_ < 2 || max_distance_ <= buckets_ / 2)
+      throw UsageError("relative positions need at least 4 buckets, and a greatest distance of more than half of that");
+  }
 
   /// For queries that are the last of the keys.
   Var<T, axes::Heads, axes::Query, axes::Key> bias(axes::Query queries, axes::Key keys) const {

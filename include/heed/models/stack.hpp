@@ -20,6 +20,8 @@ class Stack {
   Stack(const nn::Scope<T>& scope, const Config& config, Direction direction)
       : config_(config), causal_(direction == Direction::causal) {
     if (config.positions == Positions::relative) relative_.emplace(scope / "position_bias", config, causal_);
+    if (config.positions == Positions::rotary && config.head_size() % 2 != 0)
+      throw UsageError("rotary positions need heads of an even size");
     if (config.positions == Positions::learned)
       learned_.emplace(scope / "positions", Position(config.max_positions), Model(config.width));
     if (config.embedding_norm) embedding_norm_ = detail::make_norm(scope / "embedding_norm", config);
@@ -56,6 +58,8 @@ class Stack {
     if (config_.positions == Positions::sinusoidal) {
       x = x + sinusoids<T>(Along(length), Model(config_.width), first);
     } else if (learned_) {
+      if (!pass.positions && first + length > config_.max_positions)
+        throw Error("the input has " + std::to_string(first + length) + " positions, which is more than max_positions");
       x = pass.positions ? x + (*learned_)(*pass.positions) : x + (*learned_)(arange(Along(length)) + first);
     } else if (relative_) {
       self.bias = relative_->bias(axes::Query(length), axes::Key(first + length));

@@ -43,4 +43,8 @@ class Linear {
   detail::Affine<T> affine_;
 };
 
+/// Lets `Linear(scope, 8, 4)` get as far as the message that explains it.
+template <class S, detail::Scalar In, class Out, class... Rest>
+Linear(const S&, In, Out, Rest...) -> Linear<InFeatures, OutFeatures>;
+
 }  // namespace heed::nn

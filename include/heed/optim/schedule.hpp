@@ -27,7 +27,7 @@ struct Schedule {
     if (now <= top) return peak * now / top;
     if (decay == Decay::constant) return peak;
     if (decay == Decay::inverse_sqrt) return std::max(floor, peak * std::sqrt(top / now));
-    const double done = (now - top) / (static_cast<double>(std::max(steps, step)) + 1 - top);
+    const double done = step > steps ? 1 : (now - top) / (static_cast<double>(steps) + 1 - top);
     return floor + (peak - floor) * (decay == Decay::linear ? 1 - done : (1 + std::cos(std::numbers::pi * done)) / 2);
   }
 };

@@ -79,18 +79,15 @@ class Generator {
 
   // These explain a bare number in the place of an axis.
   // clang-format off
-  template <class T = float, class... S> requires(detail::Scalar<S> || ...) auto uniform(S...) { return refuse<T>(); }
-  template <class T = float, class... S> requires(detail::Scalar<S> || ...) auto normal(S...) { return refuse<T>(); }
+  template <class T = float, class... S> requires(detail::Scalar<S> || ...)
+  auto uniform(S...) { return detail::refuse<Tensor<T>>(sizeof(detail::size_is_a_number<Generator, T>)); }
+  template <class T = float, class... S> requires(detail::Scalar<S> || ...)
+  auto normal(S...) { return detail::refuse<Tensor<T>>(sizeof(detail::size_is_a_number<Generator, T>)); }
   template <class T = Index, class... S> requires(detail::Scalar<S> || ...)
-  auto integers(Index, Index, S...) { return refuse<T>(); }
+  auto integers(Index, Index, S...) { return detail::refuse<Tensor<T>>(sizeof(detail::size_is_a_number<Generator, T>)); }
   // clang-format on
 
  private:
-  template <class T>
-  static auto refuse() {
-    return detail::refuse<Tensor<T>>(sizeof(detail::size_is_a_number<Generator, T>));
-  }
-
   template <class T, class Draw>
   detail::Array<T> filled(const detail::Sizes& sizes, const Draw& draw) {
     const std::uint64_t key = detail::random_bits(seed_, calls_++);

@@ -14,9 +14,9 @@ struct Recipe {
   Dims order{};  ///< the part for each leaf of `out` (-1 for a unit axis), and then those to reduce
 };
 
-/// Builds the right side of a pattern from `match`. `place(term)` gives the part for a name or number.
-template <class Place>
-constexpr void assemble(Recipe& recipe, const Side& right, const Match& match, const Place& place) {
+/// Builds the right side of a pattern from `match`. `part_of(term)` gives the part for a name or number.
+template <class PartOf>
+constexpr void assemble(Recipe& recipe, const Side& right, const Match& match, const PartOf& part_of) {
   const auto add = [&](int part) {
     recipe.out.add_leaf(part < 0 ? Leaf{"", 1} : match.parts[part].leaf);
     if (!recipe.order.full()) recipe.order.push(part);
@@ -25,7 +25,7 @@ constexpr void assemble(Recipe& recipe, const Side& right, const Match& match, c
     const int leaves_before = recipe.out.leaves.count;
     for (int term = group.first; term < group.last; ++term) {
       if (right.terms[term].name != ellipsis) {
-        add(place(right.terms[term]));
+        add(part_of(right.terms[term]));
         continue;
       }
       for (int part = 0, axis = -1; part < match.parts.count; ++part) {

@@ -42,6 +42,15 @@ std::size_t placeholder_size(std::string_view text, char32_t before) {
   return !name.empty() && rest.starts_with(';') ? offset_in(text, rest) + 1 : 0;
 }
 
+/// Whether its backslashes are more than the `\n`, `\r` and `\t` of a program's strings.
+bool is_windows_path(std::string_view run) {
+  for (std::size_t at = run.find('\\'); at != run.npos; at = run.find('\\', at + 1))
+    if (!is_one_of(U"nrt", first_code(run.substr(at + 1)))) return true;
+  const std::size_t dot = run.find('.', run.rfind('\\'));
+  const bool is_file = dot != run.npos && is_lower(first_code(run.substr(dot + 1))) && run.find("://") == run.npos;
+  return is_file || run.find(":\\") == 1;
+}
+
 /// The same for a URL, an e-mail address, a path, a file's name, `@user`, `#topic`, `--option` or `snake_case`.
 std::size_t address_size(std::string_view text, char32_t before) {
   if (is_word_character(before) || is_one_of(U".-+%=&?~#@\\", before) || (before == '/' && text[0] == '/')) return 0;
@@ -56,6 +65,7 @@ std::size_t address_size(std::string_view text, char32_t before) {
     if (depth < 0 || rest.starts_with("&nbsp;") || !(is_ascii_symbol || is_word_character(code) || is_in_path)) break;
   }
   std::string_view run = text.substr(0, offset_in(text, rest));
+  if (!is_windows_path(run)) run = run.substr(0, run.find('\\'));
   run = run.substr(0, run.find_last_not_of(".,;:!?'([{_~") + 1);
 
   // The first symbols decide, so that "and/or" and "see:http://..." are not taken whole.
@@ -85,6 +95,10 @@ std::size_t address_size(std::string_view text, char32_t before) {
 }  // namespace
 
 std::size_t literal_size(std::string_view text, char32_t before) {
+  // Tokenizers turn "m²" into "m2", and "™" into letters.
+  std::string_view rest = text;
+  if (const Character sign = take_character(rest); is_one_of(U"™℠", sign.code) || category_of(sign.code) == "No")
+    return sign.bytes.size();
   // An address shows itself early, so a long run of other text is not read to its end at each of its words.
   const bool is_address = address_size(text.substr(0, longest_placeholder), before) > 0;
   return is_address ? address_size(text, before) : placeholder_size(text, before);

@@ -40,7 +40,7 @@ template <class Word, class Along>
 Tensor<float, Word, Along> membership(const TokenizerBase& tokenizer, const std::string& prefix, std::string_view text,
                                       Along tokens) {
   const std::vector<std::string_view> words = split_into_words(text);
-  const Tensor<float, Word, Along> members(Word(words.size()), tokens);
+  Tensor<float, Word, Along> members(Word(words.size()), tokens);
   const Index skipped = std::ssize(tokenizer.encode(prefix));
   Index begin = 0;
   for (Index i = 0; i < std::ssize(words) && tokens.size() > 0; ++i) {
@@ -60,7 +60,7 @@ Tensor<float, Query, Source> attended_words(const SoftAligner& aligner, const To
   const Index first = std::min(last, std::ssize(tokenizer.encode(aligner.prefix)) - 1);
   const Query queries(std::ssize(target) - 1);
   const Key keys(last - first);
-  const auto members = membership<Source>(tokenizer, aligner.prefix, aligner.source, keys);
+  auto members = membership<Source>(tokenizer, aligner.prefix, aligner.source, keys);
   const auto by_words = [&](const TokenAlignment& weights) {
     return einsum<"query key, source key -> query source">(weights, members);
   };
@@ -74,6 +74,7 @@ Tensor<float, Query, Source> attended_words(const SoftAligner& aligner, const To
   const AttentionMaps maps =
       aligner.model.engine.attend({source, target}, false, aligner.conditions.ablated,
                                   [](AttentionKind kind, int) { return kind == AttentionKind::cross; });
+  layers.reserve(maps.cross.size());
   for (const LayerAttention& layer : maps.cross) {
     layers.push_back(slice<Key>(Tensor<const float, Heads, Query, Key>::borrow(layer.weights, Heads(layer.heads),
                                                                                Query(layer.queries), Key(layer.keys)),
@@ -87,10 +88,10 @@ Tensor<float, Query, Source> attended_words(const SoftAligner& aligner, const To
 WordAlignment SoftAligner::align(std::string_view translation) const {
   const Runtime runtime({.threads = 1});
   const Tokens tokens = model.tokenizers.target->encode(translation);
-  const auto members = membership<Target>(*model.tokenizers.target, "", translation, Query(std::ssize(tokens) - 1));
+  auto members = membership<Target>(*model.tokenizers.target, "", translation, Query(std::ssize(tokens) - 1));
   const WordAlignment weights =
       einsum<"target query, query source -> target source">(members, attended_words(*this, tokens));
-  const WordAlignment alignment = shares<Source>(weights * weights);
+  WordAlignment alignment = shares<Source>(weights * weights);
 
   // What is spelled alike, and occurs once on each side, was copied.
   const std::vector<std::string_view> from = split_into_words(source), to = split_into_words(translation);

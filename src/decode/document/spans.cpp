@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "decode/document/characters.hpp"
 #include "support/utf8.hpp"
@@ -83,7 +84,31 @@ std::optional<Span> span_at(std::string_view text, char32_t before) {
   if (text.starts_with("&nbsp;")) return Span{SpanKind::point, "&nbsp;"};
   if (const std::size_t size = literal_size(text, before))
     return Span{SpanKind::literal, std::string(text.substr(0, size))};
-  return text[0] == '<' ? tag_at(text) : markdown_at(text, before);
+  if (text[0] == '\\' && is_one_of(U"nrt", first_code(text.substr(1))))
+    return Span{SpanKind::boundary, std::string(text.substr(0, 2))};
+  if (text[0] != '<' || text.size() == 1) return markdown_at(text, before);
+  const std::size_t inner = text[1] == '/' ? 0 : literal_size(text.substr(1), '<');
+  if (inner > 0 && text.substr(1 + inner).starts_with('>') && through(text, 1, ">").find_first_of("@/") != text.npos)
+    return Span{SpanKind::literal, std::string(text.substr(0, inner + 2))};
+  return tag_at(text);
+}
+
+/// `<Enter>` or `<file>` is a word, unless the line closes it or HTML has it.
+void unclosed_tags_to_literals(MarkedText& marked) {
+  std::set<std::string> closed;
+  for (const Span& span : marked.spans)
+    if (span.kind == SpanKind::close) closed.insert(span.name);
+  std::string text;
+  auto span = marked.spans.begin();
+  for (std::string_view rest = marked.text; !rest.empty();) {
+    const Character next = take_character(rest);
+    if (next.code == marker_of(SpanKind::open) && span->text.starts_with('<') && !closed.contains(span->name) &&
+        span->text.find('=') == std::string::npos && has_letter(span->name) &&
+        !is_listed(" a b i u s em strong span small big sub sup mark font q cite del ins code pre ", span->name))
+      span->kind = SpanKind::literal;
+    is_marker(next.code) ? append_utf8(text, marker_of(span++->kind)) : void(text += next.bytes);
+  }
+  marked.text = std::move(text);
 }
 
 }  // namespace
@@ -119,7 +144,8 @@ MarkedText mark_spans(std::string_view line) {
   MarkedText marked;
   std::size_t word = 0;  // the bytes of the word that `marked.text` ends in
   for (std::string_view rest = line; !rest.empty();) {
-    std::optional<Span> span = span_at(rest, last_code(line.substr(0, offset_in(line, rest))));
+    const bool at_boundary = last_code(marked.text) == marker_of(SpanKind::boundary);
+    std::optional<Span> span = span_at(rest, at_boundary ? ' ' : last_code(line.substr(0, offset_in(line, rest))));
     if (!span || span->text.empty()) {
       const std::string_view letters = take_while(rest, is_word_character);
       marked.text += letters.empty() ? take_character(rest).bytes : letters;
@@ -139,6 +165,7 @@ MarkedText mark_spans(std::string_view line) {
       marked.add(std::move(*span));
     }
   }
+  unclosed_tags_to_literals(marked);
   return marked;
 }
 

@@ -180,7 +180,7 @@ class CachedDecoder {
 
 void check(const GenerateOptions& options, const LoadedTextModel& model) {
   require_range("the longest continuation", options.max_length, 1, 1e9);
-  require_range("the shortest continuation", options.min_length, 0, options.max_length);
+  require_range("the minimum length", options.min_length, 0, options.max_length);
   require_range("the number of samples", options.samples, 1, 1e6);
   require_range("min-p", options.min_p, 0, 1);
   validate(SamplingDefaults{options.temperature.value_or(1),

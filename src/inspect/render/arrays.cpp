@@ -22,8 +22,9 @@ Json texts_json(const AttentionMaps& maps, const ViewOptions& options) {
             {"source", token_list(maps, false, options)},
             {"target", token_list(maps, true, options)}};
   }
-  Json json{{"text", maps.source_text}, {"tokens", token_list(maps, false, options)}, {"ids", Json::array()}};
-  for (const AttendedToken& token : options.words ? maps.source : listed(maps, false, options))
+  Json json{{"text", maps.source_text}, {"tokens", token_list(maps, false, options)}};
+  if (!options.words) json["ids"] = Json::array();
+  for (const AttendedToken& token : options.words ? AttendedTokens() : listed(maps, false, options))
     json["ids"].push_back(token.id);
   if (options.weighting == Weighting::gradient) json["outputs"] = token_list(maps, true, options);
   return json;

@@ -69,6 +69,7 @@ std::string draw_predictions(const Predictions& result, Predicted predicted, con
   std::string text;
   for (std::size_t i = 0; const Prediction& prediction : result.predictions) {
     std::vector<std::string> names;
+    names.reserve(prediction.top.size());
     for (const ScoredToken& token : prediction.top) names.push_back(candidate_name(token, predicted));
     text += ansi.bold(title_of(result, i++, predicted)) + "\n" + bars(names, prediction.top, style);
   }
@@ -87,7 +88,8 @@ std::string draw_lens(std::span<const Predictions> layers, Predicted predicted, 
       for (const Predictions& layer : layers)
         names.push_back(
             truncate_to_width(candidate_name(layer.predictions[i].top[rank], predicted), std::min(20, width - 13)));
-      if (std::cmp_greater(used += widest_of(names) + 9, width)) break;
+      used += widest_of(names) + 9;
+      if (std::cmp_greater(used, width)) break;
       for (std::size_t layer = 0; layer < layers.size(); ++layer) {
         const ScoredToken& token = layers[layer].predictions[i].top[rank];
         lines[layer] += ansi.written(std::exp(token.log_probability),

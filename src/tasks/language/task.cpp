@@ -30,9 +30,9 @@ StoredModel earlier_decoder(const RunContext& run) {
   const std::string name = run.folder.has_model() ? run.folder.path().string() : *run.settings.init;
   StoredModel model = open_model(name);
   if (model.config.family != Family::decoder)
-    throw UsageError(
-        fmt::format("--text trains a language model, and {} is none{}", name,
-                    model.config.family == Family::encoder ? "" : "; fine-tune it with --source and --target"));
+    throw UsageError(fmt::format("--text trains a language model, and {} is none{}", name,
+                                 model.config.family == Family::encoder ? "; heed trains no encoders"
+                                                                        : "; fine-tune it with --source and --target"));
   if (pipeline_of(model).special().end < 0)
     throw Error(name + ": the tokenizer has no end token to put between documents");
   if (run.settings.init) check_shape_kept(run.settings, model);

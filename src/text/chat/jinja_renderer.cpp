@@ -27,7 +27,8 @@ class Renderer {
   using Type = Node::Kind;
 
   void charge(std::size_t work) {
-    if ((work_ += work) > max_work) throw Error("it takes more steps than heed allows a template");
+    work_ += work;
+    if (work_ > max_work) throw Error("it takes more steps than heed allows a template");
   }
 
   Value charged(Value value) {

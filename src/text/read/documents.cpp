@@ -75,8 +75,8 @@ void read_folder(const std::string& folder, const ReadOptions& options,
     }
   }
   if (skipped > 0 && options.warn)
-    options.warn(fmt::format("{}: passed over {} {} not text, such as {}", folder, skipped,
-                             skipped == 1 ? "file that is" : "files that are", first_cause));
+    options.warn(fmt::format("{}: passed over {} {} that cannot be read as text, such as {}", folder, skipped,
+                             skipped == 1 ? "file" : "files", first_cause));
 }
 
 }  // namespace

@@ -145,6 +145,9 @@ void run_align(const Arguments& arguments) {
   std::vector<inspect::GoldLinks> gold =
       arguments.has("gold") ? read_gold(arguments, pairs) : std::vector<inspect::GoldLinks>();
   const Family family = family_of(arguments);
+  if (family == Family::decoder)
+    throw UsageError(arguments.text("model") +
+                     " is a language model; align with a multilingual encoder or a translation model");
   only_for(arguments, family, {Family::encoder_decoder}, {"step", "weights", "prefix"});
   only_for(arguments, family, {Family::encoder}, {"threshold"});
   const inspect::AlignmentScore score = (family == Family::encoder_decoder ? align_by_attention : align_by_states)(

@@ -49,6 +49,9 @@ inspect::HeadRanking AttendOutput::rank(const AttentionMaps& maps,
         return inspect::rank_heads(view, link.first, link.second, request_.selection.layer);
     }
   }
+  if (request_.kinds.size() > 1 && maps.source_text.find(link.first) != std::string::npos &&
+      maps.target_text.find(link.second) != std::string::npos)
+    throw UsageError("the translation attends to the source, and not the other way round; swap --from and --to");
   return inspect::rank_heads(inspect::make_view(maps, request_.kinds.back(), request_.view), link.first, link.second,
                              request_.selection.layer);
 }

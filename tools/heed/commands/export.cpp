@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "arch/architecture.hpp"
+#include "destination.hpp"
 #include "options/command.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
@@ -11,7 +12,7 @@ namespace {
 
 void run_export(const Arguments& arguments) {
   const StoredModel model = open_model(arguments.text("model"));
-  if (arguments.text("format") == "gguf") {
+  if (arguments.optional_text("format").value_or(output_extension(arguments) == ".gguf" ? "gguf" : "") == "gguf") {
     export_gguf(model, arguments.text("output"));
     if (const int window = model.config.window; window > 0 && window < model.config.max_positions)
       warn(fmt::format("llama.cpp has no sliding window for this model, so its context there is {} tokens", window));
@@ -39,7 +40,8 @@ Command export_command() {
           "up its width.\n"
           "With --format gguf it writes a language model as one file for llama.cpp, in float32.",
       .options = {model_option().required(),
-                  choice("format", {"huggingface", "gguf"}, "The format to write").by_default("huggingface"),
+                  choice("format", {"huggingface", "gguf"},
+                         "The format to write (default: gguf if the output ends in .gguf, else huggingface)"),
                   folder("output", "A new or empty folder, or for gguf a new file").required().or_letter('o')},
       .examples = {{"Export for transformers", "heed export --model en-de --format huggingface --output en-de-hf"},
                    {"Export for llama.cpp", "heed export --model bard --format gguf --output bard.gguf"}},

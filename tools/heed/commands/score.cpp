@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "decode/one_stack/loaded_text_model.hpp"
+#include "inspect/render/captions.hpp"
 #include "options/inspect_options.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
@@ -41,17 +43,23 @@ std::vector<TextPair> pairs_to_score(const Arguments& arguments) {
 double in_millionths(double value) { return std::round(value * 1e6) / 1e6; }
 
 /// The text with each token on the colour of its surprise, and then a row for each.
-std::string token_table(const TextScore& score, const inspect::AnsiFormatter& ansi) {
+std::string token_table(const TextScore& score, const AttentionMaps& text, const inspect::AnsiFormatter& ansi) {
   constexpr double most_nats = 12;
+  const std::vector<std::string> captions = inspect::captions_of(inspect::as_typed(text.source, text.source_text), 100);
   std::string coloured, rows;
-  for (const ScoredToken& token : score.tokens) {
-    const bool is_first = &token == &score.tokens.front();
-    const double level = std::min(-token.log_probability / most_nats, 1.0);
-    const std::string shown = printable(replace_all(token.text, "\n", "↵"));
-    coloured += is_first ? shown : ansi.written(level, shown).append(ansi.reset());
-    if (token.text.ends_with('\n')) coloured += '\n';
-    rows += fmt::format("{:>10}\t{}\n", is_first ? "-" : fmt::format("{:.6f}", token.log_probability),
-                        printable(token.text));
+  double surprise = 0;
+  for (std::size_t i = 0, done = 0; const ScoredToken& token : score.tokens) {
+    const bool is_part = token.text.find("\\x") != std::string::npos;  // of a character
+    rows += fmt::format("{:>10}\t{}\n", i == 0 ? "-" : fmt::format("{:.6f}", token.log_probability),
+                        is_part ? captions[i] : printable(token.text));
+    surprise -= token.log_probability;
+    const std::size_t end = text.source[i++].end;
+    if (end <= done || (i < text.source.size() && text.source[i].end == end)) continue;
+    const std::string piece = text.source_text.substr(done, end - done),
+                      shown = printable(replace_all(piece, "\n", "↵"));
+    coloured += i == 1 ? shown : ansi.written(std::min(surprise / most_nats, 1.0), shown).append(ansi.reset());
+    if (piece.ends_with('\n')) coloured += '\n';
+    done = end, surprise = 0;
   }
   rows += fmt::format("{:10.6f}\tin all\n\n", score.log_probability);
   return ansi.has_colour() ? rows.insert(0, coloured + "\n" + ansi.faint("lighter is more surprising") + "\n") : rows;
@@ -72,14 +80,16 @@ void score_texts(const Arguments& arguments) {
   TextInput input(arguments, Operands::whole);
   const LanguageModel model = load_language_model(arguments);
   const inspect::AnsiFormatter ansi(colours_for(arguments, stdout_is_terminal()));
+  const auto& loaded = detail::LoadedTextModel::of(model);
   std::size_t line = 0;
   for (auto texts = input.next_window(window_pairs); !texts.empty(); texts = input.next_window(window_pairs)) {
     for (std::size_t i = 0; i < texts.size(); ++i)
       with_context(input.location(line + i + 1), [&] { return model.encode(texts[i]); });
-    for (const TextScore& score : model.score(texts)) {
+    for (auto text = texts.begin(); const TextScore& score : model.score(texts)) {
+      const TextOrPair own = *text++;
       ++line;
       print(arguments.text("format") == "json" ? text_score_json(line, score, arguments.has("tokens"))
-            : arguments.has("tokens")          ? token_table(score, ansi)
+            : arguments.has("tokens")          ? token_table(score, loaded.described(own, loaded.encode(own)), ansi)
                                                : fmt::format("{:.6f}\n", score.log_probability));
     }
     flush_output();

@@ -174,7 +174,7 @@ function readAddress() {
   loadSentence();
   const { kind, layers } = stacks.find((data) => data.kind === checked("kind"));
   if (state.has("layer")) picks[kind] = [number("layer", layers.length - 1), number("head", layers[0].heads.length)];
-  if (state.has("from")) link = ["from", "to"].map((name) => state.get(name)?.split("-").map(Number));
+  if (state.has("from")) link = ["from", "to"].map((name) => (state.get(name) || undefined)?.split("-").map(Number));
   show();
 }
 

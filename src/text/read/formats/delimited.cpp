@@ -203,6 +203,7 @@ std::string find_separator(Lookahead& lines) {
                     "cells that hold the separator, or give files of plain sentences as --source and --target",
                     lines.name()));
 
+  if (best.front() == " ||| ") return " ||| ";  // which is never punctuation
   std::vector<std::string_view> likely;
   for (const std::string_view separator : best) {
     if (std::ranges::all_of(best, [&](std::string_view other) {
@@ -211,7 +212,7 @@ std::string find_separator(Lookahead& lines) {
       likely.push_back(separator);
   }
   if (likely.empty()) likely = best;
-  if (likely.size() > 1 && likely[0] != "\t" && likely[0] != " ||| ")
+  if (likely.size() > 1 && likely[0] != "\t")
     lines.refuse(lines.number(), fmt::format("both '{0}' and '{1}' split the rows evenly; say which is the separator "
                                              "with a first line sep={0} or sep={1}",
                                              likely[0], likely[1]));

@@ -43,7 +43,8 @@ class PoReader {
       }
       if (!keyword.empty()) start_string(keyword);
       if (string_ == nullptr) refuse("this string follows no keyword such as msgid");
-      if ((entry_.bytes += line.size()) > max_line_bytes) refuse("an entry is longer than 16 MiB");
+      entry_.bytes += line.size();
+      if (entry_.bytes > max_line_bytes) refuse("an entry is longer than 16 MiB");
       append_strings(line.substr(keyword.size()));
     }
     if (!entry_.strings.empty() && !entry_.has_translation) lines_.refuse(entry_.line, "this entry has no msgstr");

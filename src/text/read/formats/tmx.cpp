@@ -58,7 +58,8 @@ class TmxReader final : public XmlReader {
   }
 
   void text_of_variant(std::string_view characters) {
-    if ((unit_bytes_ += characters.size()) > max_line_bytes) refuse("a unit has more than 16 MiB of text");
+    unit_bytes_ += characters.size();
+    if (unit_bytes_ > max_line_bytes) refuse("a unit has more than 16 MiB of text");
     unit_.variants.back().text += characters;
   }
 
@@ -72,7 +73,8 @@ class TmxReader final : public XmlReader {
       hand_over(std::exchange(unit_, {}));
     } else if (name == "tu") {
       sample_.push_back(std::exchange(unit_, {}));
-      if ((sampled_bytes_ += unit_bytes_) > max_line_bytes || sample_.size() == sampled_tmx_units) start();
+      sampled_bytes_ += unit_bytes_;
+      if (sampled_bytes_ > max_line_bytes || sample_.size() == sampled_tmx_units) start();
     }
   }
 
@@ -126,6 +128,12 @@ class TmxReader final : public XmlReader {
     }
     if (sides[0].empty() || sides[1].empty())
       return units_.skip(unit.variants.size() > 1 ? "in other languages" : "untranslated", unit.line);
+    for (const auto& side : sides) {
+      const std::string &first = side.front()->language, &last = side.back()->language;
+      if (language_match(first, last) < 2 && !std::exchange(met_mixed_side_, true))
+        place().warn(unit.line, "both " + excerpt_of(first) + " and " + excerpt_of(last) +
+                                    " give pairs; to keep them apart, name one in --columns");
+    }
     for (std::size_t i = 0; i < std::max(sides[0].size(), sides[1].size()); ++i) {
       const auto& source = *sides[0][std::min(i, sides[0].size() - 1)];
       const auto& target = *sides[1][std::min(i, sides[1].size() - 1)];
@@ -139,6 +147,7 @@ class TmxReader final : public XmlReader {
   std::vector<TmxUnit> sample_;
   std::size_t sampled_bytes_ = 0;
   std::optional<std::array<std::string, 2>> languages_;
+  bool met_mixed_side_ = false;
 
   TmxUnit unit_;
   std::size_t unit_bytes_ = 0;

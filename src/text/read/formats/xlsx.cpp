@@ -165,7 +165,8 @@ class SheetReader final : public XmlReader {
           text, [](char byte) { return byte == '\n' || byte == '\r' || byte == '\0'; }, ' ');
       text = std::string(trim(text));
     }
-    if ((row_bytes_ += text.size() + 1) > max_line_bytes) place().refuse(row_.line, "the row is longer than 16 MiB");
+    row_bytes_ += text.size() + 1;
+    if (row_bytes_ > max_line_bytes) place().refuse(row_.line, "the row is longer than 16 MiB");
     if (text.empty()) return;
     row_.cells.resize(std::max(row_.cells.size(), column_));
     row_.cells[column_ - 1] = std::move(text);

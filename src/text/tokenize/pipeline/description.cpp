@@ -214,7 +214,7 @@ class Reader {
     return true;
   }
 
-  /// Takes out the added tokens that the model has no rows for. A Unigram vocabulary may end in them too.
+  /// Takes out the added tokens that the model has no rows for. The vocabulary may list them too.
   bool drop_past_rows(json& root) const {
     if (!root["added_tokens"].is_array() || rows_ == max_vocabulary_size) return false;
     std::set<std::size_t> dropped;
@@ -224,6 +224,10 @@ class Reader {
     for (json& pieces = root.at("model").at("vocab");
          pieces.is_array() && !pieces.empty() && dropped.contains(pieces.size() - 1);)
       pieces.erase(pieces.size() - 1);
+    if (json& vocabulary = root["model"]["vocab"]; vocabulary.is_object() && !dropped.empty())
+      std::erase_if(vocabulary.get_ref<json::object_t&>(), [&](const auto& entry) {
+        return entry.second.is_number_unsigned() && dropped.contains(entry.second.template get<std::size_t>());
+      });
     return !dropped.empty();
   }
 

@@ -61,7 +61,7 @@ def units(build: Path, paths: list[str]) -> list[Unit]:
     files = [ROOT / name for name in sorted(names) if name.endswith((".cpp", ".hpp")) and name not in UNCHECKED]
     flags = compile_flags(build)
     # For what Meson does not compile: the public headers, and examples that are built outside the checkout.
-    usual = flags[ROOT / "tests/main.cpp"] + flags[ROOT / "tools/heed/main.cpp"] + [f"-I{ROOT}/tests"]
+    usual = flags[ROOT / "tests/main.cpp"] + flags[ROOT / "tools/heed/main.cpp"]
 
     groups: dict[tuple[Path, frozenset[str]], list[Path]] = defaultdict(list)
     for file in files:
@@ -90,7 +90,7 @@ def check(unit: Unit, program: str, build: Path) -> bool:
         source.flush()
         command = [program, "--quiet", f"--config-file={ROOT}/.clang-tidy"]
         command += [f"--header-filter=^({re.escape(str(ROOT))}|\\.\\.)/(include|src|tests|tools)/"]
-        command += [source.name if len(unit.files) > 1 else str(unit.files[0]), "--", *unit.flags]
+        command += [source.name if len(unit.files) > 1 else str(unit.files[0]), "--", *unit.flags, f"-I{ROOT}/tests"]
         result = subprocess.run(command, cwd=build, text=True, capture_output=True, check=False)
 
     name = os.path.relpath(os.path.commonpath(unit.files), ROOT)

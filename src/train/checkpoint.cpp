@@ -59,7 +59,7 @@ RunState state_from(const json& object) {
 RawTensors borrowed_tensors(const StateDict& state) {
   RawTensors tensors;
   for (const auto& [name, entry] : detail::raw(state)) {
-    const std::shared_ptr<const char> bytes(entry.storage, reinterpret_cast<const char*>(entry.bytes.data()));
+    std::shared_ptr<const char> bytes(entry.storage, reinterpret_cast<const char*>(entry.bytes.data()));
     tensors[name] = {*dtype_named(entry.type), {entry.sizes.begin(), entry.sizes.end()}, [=] { return bytes; }};
   }
   return tensors;

@@ -49,7 +49,7 @@ std::string projected(std::string_view line, std::string_view translation, const
   const MaskedText masked = mask(marked.text, 'X', omitted);
   return project_spans(marked.spans, masked, translation, [&] {
     REQUIRE(links.size() == split_into_words(translation).size());
-    const WordAlignment alignment(axes::Target(links.size()), axes::Source(split_into_words(masked.text).size()));
+    WordAlignment alignment(axes::Target(links.size()), axes::Source(split_into_words(masked.text).size()));
     for (Index i = 0; i < std::ssize(links); ++i) alignment.at<axes::Target, axes::Source>(i, links[i]).fill(1);
     return alignment;
   });

@@ -17,6 +17,7 @@ double bandwidth(int threads) {
   const heed::Runtime runtime({.threads = threads});
   const heed::axes::Seq size(1 << 27);
   std::vector<heed::Tensor<float, heed::axes::Seq>> blocks;
+  blocks.reserve(threads);
   for (int i = 0; i < threads; ++i) blocks.push_back(heed::Tensor<float, heed::axes::Seq>::full(1, size));
   double best = 0;
   for (int round = 0; round < 5; ++round) {

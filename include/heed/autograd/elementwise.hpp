@@ -97,7 +97,7 @@ namespace heed {
 /// A copy with another element type: a Var if that is floating-point, and else a Tensor.
 template <class To, class T, class... Axes>
 auto cast(const Var<T, Axes...>& x) {
-  const auto y = cast<To>(x.value());
+  auto y = cast<To>(x.value());
   if constexpr (std::is_floating_point_v<To>) {
     const std::array inputs{&detail::raw(x)};
     return Var<To, Axes...>(detail::Trusted(), detail::record(detail::raw(y), std::span(inputs.data(), 1), [&] {

@@ -9,7 +9,7 @@ namespace heed::detail {
 /// The gradient of a maximum or minimum, shared equally among ties.
 template <class T>
 Array<T> extreme_gradient(const Array<T>& x, const Array<T>& y, const Array<T>& dy) {
-  const Array<T> hit = mapped(function::OneIfEqual(), x, spread(y, x.sizes()));
+  Array<T> hit = mapped(function::OneIfEqual(), x, spread(y, x.sizes()));
   const Array<T> share = mapped(function::Divide(), dy, reduced(Sum(), hit, y.layout.rank()));
   update(function::Multiply(), hit, spread(share, x.sizes()));
   return hit;
@@ -71,7 +71,7 @@ Array<T> softmax_gradient(const Array<T>& y, const Array<T>& dy) {
   const int last = y.layout.rank() - 1;
   if constexpr (std::is_same_v<T, float> && !Log) {
     if (y.layout.row_major()) {
-      const auto dx = Array<T>::uninitialised(y.sizes());
+      auto dx = Array<T>::uninitialised(y.sizes());
       const Index columns = y.layout[last].size;
       in_ranges(y.layout.elements(0, last), columns, 1, [&](Index first, Index count) {
         const Index at = first * columns;

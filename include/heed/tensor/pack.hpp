@@ -221,7 +221,7 @@ auto unpack_next(const X& x, Index& start, const std::tuple<Axes...>& axes, Inde
   const Index length = elements_of(axes, inferred);
   const Index first = std::exchange(start, start + length);
   using Check = UnpackedCheck<Pattern, X, std::tuple<Axes...>>;
-  const auto part = wrap<Check, X::read_only>(relaid(raw(x), [&](const Layout& layout) {
+  auto part = wrap<Check, X::read_only>(relaid(raw(x), [&](const Layout& layout) {
     return split_dimension(merge_factors(layout, X::shape_constant).narrow(starred.before, first, length),
                            starred.before, sizes_with(axes, inferred));
   }));

@@ -69,7 +69,8 @@ const models::Encoder<>& encoder_of(const TextModel& model) {
 
 namespace detail {
 
-LoadedTextModel::LoadedTextModel(const StoredModel& model, Precision precision, std::shared_ptr<ThreadPool> threads)
+LoadedTextModel::LoadedTextModel(const StoredModel& model, Precision precision,
+                                 const std::shared_ptr<ThreadPool>& threads)
     : LoadedTextModel(model, *std::make_unique<PreparedWeights>(model.config, model.weights, precision, *threads),
                       threads) {}
 

@@ -13,7 +13,7 @@ namespace heed::detail {
 struct LoadedTextModel : Workers {
   using Seq = axes::Seq;
 
-  LoadedTextModel(const StoredModel& model, Precision precision, std::shared_ptr<ThreadPool> threads);
+  LoadedTextModel(const StoredModel& model, Precision precision, const std::shared_ptr<ThreadPool>& threads);
   LoadedTextModel(const StoredModel& model, WeightSource<float>& weights, std::shared_ptr<ThreadPool> threads);
 
   static const LoadedTextModel& of(const TextModel& handle) { return *handle.model_; }

@@ -11,7 +11,7 @@ namespace {
 
 Grouping shown_tokens(const AttendedTokens& tokens, std::string_view sentence, const ViewOptions& options,
                       bool hide_first = false) {
-  const Grouping all = group(tokens, sentence, options.words ? options.word : Unit::token);
+  Grouping all = group(tokens, sentence, options.words ? options.word : Unit::token);
   if (!options.hide_special) return all;
   Grouping kept;
   for (std::size_t i = hide_first ? 1 : 0; i < all.groups.size(); ++i) {
@@ -30,7 +30,7 @@ HeatMap summed(const HeatMap& weights, const Grouping& queries, const Grouping& 
   const HeatMap rows(Query(std::ssize(queries.groups)), weights.axis<Key>());
   for (Index i = 0; const auto& [first, last] : queries.ranges)
     rows.at<Query>(i++).assign(sum<Query>(slice<Query>(weights, first, last)));
-  const HeatMap cells(rows.axis<Query>(), Key(std::ssize(keys.groups)));
+  HeatMap cells(rows.axis<Query>(), Key(std::ssize(keys.groups)));
   for (Index i = 0; const auto& [first, last] : keys.ranges)
     cells.at<Key>(i++).assign(sum<Key>(slice<Key>(rows, first, last)));
   return cells;
@@ -38,7 +38,7 @@ HeatMap summed(const HeatMap& weights, const Grouping& queries, const Grouping& 
 
 /// Half of what leaves a self-attention layer is taken to have come along the residual connection.
 HeatMap with_residual(const HeatMap& weights) {
-  const HeatMap mixed = weights / 2;
+  HeatMap mixed = weights / 2;
   diagonal<Query, Key>(mixed).assign(diagonal<Query, Key>(mixed) + 0.5F);
   return mixed;
 }

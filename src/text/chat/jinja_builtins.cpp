@@ -75,7 +75,7 @@ void append_json(std::string& to, const Value& value, const std::string& margin,
     const List elements = value.elements();
     to += is_dict ? '{' : '[';
     for (const Value& element : elements) {
-      to += (&element == elements.data() ? "" : margin.empty() ? ", " : ",") + margin + indent;
+      to.append(&element == elements.data() ? "" : margin.empty() ? ", " : ",").append(margin).append(indent);
       append_json(to, element, margin + indent, indent);
       if (is_dict) append_json(to += ": ", value.at(element), margin + indent, indent);
     }

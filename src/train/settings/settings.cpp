@@ -76,7 +76,7 @@ std::string as_typed(const SettingInfo& info, const Json& value) {
   if (value.is_number_float() && std::trunc(value.get<double>()) == value)
     return fmt::format("{:.0f}", value.get<double>());
   if (!value.is_string()) return compact_json(value);
-  const auto text = value.get<std::string>();
+  auto text = value.get<std::string>();
   if (!is_path(info) || !text.starts_with(file_scheme)) return text;
   std::string path;
   for (std::size_t i = file_scheme.size(); i < text.size(); ++i) {

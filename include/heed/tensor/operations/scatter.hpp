@@ -10,7 +10,7 @@ namespace detail {
 /// `values` has the sizes that a gather would give.
 template <class T>
 Array<T> scattered(const Array<T>& x, const Array<Index>& positions, const Array<T>& values, const Gathering& plan) {
-  const Array<T> result = copied(x);
+  Array<T> result = copied(x);
   for_each_gathered(values, result, positions, plan, [](T value, T& target) { target += value; });
   return result;
 }

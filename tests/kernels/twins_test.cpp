@@ -8,6 +8,7 @@
 #include "catch.hpp"
 #include "close.hpp"
 #include "kernels/machine.hpp"
+#include "kernels/outliers.hpp"
 #include "kernels/thread_pool.hpp"
 
 namespace {
@@ -191,6 +192,32 @@ TEST_CASE("a packed matrix multiplies as the plain one does, alone or with helpe
         }
       }
     }
+  }
+}
+
+TEST_CASE("an outlier feature costs int8 no precision once it is kept exact") {
+  constexpr Index m = 3, n = 130, k = 70, first = PackedMatrix::column_step;
+  Floats x = noise(m * k, 1), expected(m * (n - first)), y(expected.size()), column(k);
+  const Floats weight = noise(n * k, 2);
+  for (Index i = 0; i < m; ++i) x[i * k + 5] = 500;
+  Gemm<float> job{m, n - first, k, {x.data(), k}, {&weight[first * k], 1, k}, expected.data(), n - first};
+  naive_gemm(job);
+  job.c = y.data();
+  const auto worst = [&] {
+    return std::inner_product(
+        y.begin(), y.end(), expected.begin(), 0.0F, [](float a, float b) { return std::max(a, b); },
+        [](float a, float b) { return std::abs(a - b); });
+  };
+  for (const KernelSet& set : tuned_sets()) {
+    Arena arena;
+    const auto rounded = set.pack(weight.data(), n, k, Precision::int8, arena);
+    rounded->multiply(job, first);
+    CHECK(worst() > 2);
+    const auto mixed = with_exact_inputs(rounded, weight.data(), n, k, {5});
+    mixed->multiply(job, first);
+    CHECK(worst() < 0.15);
+    mixed->copy_column(7, column.data());
+    CHECK(column[5] == weight[7 * k + 5]);
   }
 }
 

@@ -147,7 +147,8 @@ MarkedText mark_spans(std::string_view line) {
     const bool at_boundary = last_code(marked.text) == marker_of(SpanKind::boundary);
     std::optional<Span> span = span_at(rest, at_boundary ? ' ' : last_code(line.substr(0, offset_in(line, rest))));
     if (!span || span->text.empty()) {
-      const std::string_view letters = take_while(rest, is_word_character);
+      const std::string_view letters =
+          take_while(rest, [](char32_t code) { return is_word_character(code) && category_of(code) != "No"; });
       marked.text += letters.empty() ? take_character(rest).bytes : letters;
       word = letters.size();
       continue;

@@ -150,7 +150,7 @@ TEST_CASE("under any alignment each word and span comes out once, and tags stay 
     for (int i = 1; i < 14; ++i) {
       const std::string name = "t" + std::to_string(i) + "x";
       if (const auto draw = random() % 5; draw == 0) {
-        line += " " + once.emplace_back("<" + open.emplace_back(name) + ">");
+        line += " " + once.emplace_back("<" + open.emplace_back(name) + " a=1>");
       } else if (draw == 1 && !open.empty()) {
         line += once.emplace_back("</" + open.back() + ">");
         open.pop_back();

@@ -39,7 +39,7 @@ def optimizers() -> dict[str, torch.Tensor]:
 
 def muon() -> dict[str, torch.Tensor]:
     """Three steps with given gradients, on a tall matrix and a wide one."""
-    tensors = {}
+    tensors: dict[str, torch.Tensor] = {}
     for name, shape in {"tall": (12, 5), "wide": (5, 12)}.items():
         weight, gradients = torch.ones(shape, requires_grad=True), torch.randn(3, *shape)
         optimizer = torch.optim.Muon([weight], lr=0.5, momentum=0.8, weight_decay=0.2)

@@ -173,7 +173,8 @@ TEST_CASE("fine-tuning starts from the model's own loss", "[language]") {
 TEST_CASE("a folder and a checkpoint of format 2 open and resume", "[language]") {
   const Scratch scratch;
   fs::copy("store/data/format-2", scratch / "model", fs::copy_options::recursive);
-  CHECK(std::stod(run_heed({"score", "--model", scratch / "model", "singt der Hahn"}).out) == Approx(-27.783).margin(1e-3));
+  CHECK(std::stod(run_heed({"score", "--model", scratch / "model", "singt der Hahn"}).out) ==
+        Approx(-27.783).margin(1e-3));
   const Outcome resumed =
       run_heed({"train", "--out", scratch / "model", "--resume", "--text", scratch.write("verse.txt", verses(20))});
   CHECK_THAT(resumed.err, ContainsSubstring("Resuming after step 20."));

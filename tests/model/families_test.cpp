@@ -94,7 +94,8 @@ TEST_CASE("an encoder sees later tokens, and no padding") {
   CHECK(gap(values(slice<Seq>(encoder(tokens), 0, 5)), start) > 0.01);
   Cache cache;
   CHECK_THROWS_WITH(encoder(tokens, {.cache = &cache}), ContainsSubstring("causal"));
-  CHECK_THROWS_WITH(encoder(TokenIds<Seq>(Batch(1), Seq(1025))), ContainsSubstring("1025 positions, which is more than max_positions"));
+  CHECK_THROWS_WITH(encoder(TokenIds<Seq>(Batch(1), Seq(1025))),
+                    ContainsSubstring("1025 positions, which is more than max_positions"));
 }
 
 TEST_CASE("probe points read the parts of the residual stream, and replace them") {

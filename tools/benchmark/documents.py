@@ -127,7 +127,7 @@ def main() -> None:
             done = run(tool, "translate", *model, *flags, "--input", saved("source", sources))
             lines = done.output.removesuffix("\n").split("\n")
             if not singles:
-                singles, lines = lines, joined(lines)
+                singles, sources, lines = lines, joined(sources), joined(lines)
             plain = [stripped(line) for line in lines]
             scores = run(
                 tool, "eval", "--hypothesis", saved("hypothesis", plain), "--reference", reference, "--format=json"

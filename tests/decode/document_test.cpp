@@ -142,6 +142,11 @@ TEST_CASE("a literal comes out once, whatever the model does with its stand-in")
   CHECK(projected("keep {a} items", "behalte X12 Dinge", {0, 2, 2}) == "behalte {a} X12 Dinge");
 }
 
+TEST_CASE("a compound does not lengthen an address") {
+  CHECK(projected("the https://a.org/b page", "die X1-Seite.", {}) == "die https://a.org/b Seite.");
+  CHECK(projected("mail me@a.org, please", "bitte Mail-X1.", {}) == "bitte Mail me@a.org.");
+}
+
 TEST_CASE("under any alignment each word and span comes out once, and tags stay nested") {
   std::mt19937 random(1);
   for (int trial = 0; trial < 300; ++trial) {

@@ -213,10 +213,15 @@ class Projection {
       const std::string& stand_in = source_.anchors[i].stand_in;
       const std::size_t at = stand_in.empty() ? word.npos : find_stand_in(word, stand_in);
       if (at == word.npos) continue;
-      write_with_literals(word.substr(0, at));
-      if (!replaced_[i]) text_ += spans_[i].text;
+      std::string before(word.substr(0, at)), after(word.substr(at + stand_in.size()));
+      const std::string& literal = spans_[i].text;
+      // A compound such as "X1-Seite" must not make another address of it.
+      if (before.ends_with('-') && literal_size(before + literal, ' ') > before.size()) before.back() = ' ';
+      if (literal_size(literal + after, ' ') > literal.size()) after.replace(0, after.starts_with('-') ? 1 : 0, " ");
+      write_with_literals(before);
+      if (!replaced_[i]) text_ += literal;
       replaced_[i] = true;
-      return write_with_literals(word.substr(at + stand_in.size()));
+      return write_with_literals(after);
     }
     text_ += word;
   }

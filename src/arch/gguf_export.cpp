@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
 #include "arch/architecture.hpp"
 #include "text/tokenize/pipeline/pipeline.hpp"

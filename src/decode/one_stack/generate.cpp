@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <set>
+#include <utility>
 
 #include <heed/backend/hash.hpp>
 

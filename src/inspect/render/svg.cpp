@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "inspect/render/captions.hpp"
 #include "inspect/render/colours.hpp"

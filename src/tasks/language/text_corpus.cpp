@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "support/utf8.hpp"
 #include "text/read/documents.hpp"

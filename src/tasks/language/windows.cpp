@@ -1,6 +1,7 @@
 #include "tasks/language/windows.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "tasks/random.hpp"
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <queue>
+#include <utility>
 
 #include "support/json.hpp"
 #include "text/tokenize/pipeline/pipeline.hpp"

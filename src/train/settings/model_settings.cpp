@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include <heed/error.hpp>
 #include "text/tokenize/tokenizer.hpp"
 
 namespace heed {

@@ -60,7 +60,8 @@ def llama_seconds(job: Job, row: Row, arguments: argparse.Namespace) -> float:
     )
     model = rounded if job["precision"] == "int8" else whole
     output = run(arguments.llama / "llama-batched-bench", "-m", model, *flags.split()).output
-    return json.loads(output[output.index("{") : output.index("}") + 1])["t_tg" if row.tokens > 1 else "t_pp"]
+    # Without new tokens, their speed is printed as nan, which is not JSON.
+    return float(output.split('"t_tg":' if row.tokens > 1 else '"t_pp":')[1].split(",")[0])
 
 
 def seconds(program: str, job: Job, row: Row, arguments: argparse.Namespace) -> float:

@@ -127,6 +127,10 @@ class Translator {
   explicit Translator(const std::string& model, const LoadOptions& options = {});
   explicit Translator(std::shared_ptr<const detail::LoadedModel> model);
 
+  /// Translates and scores with the mean of the models' probabilities for each token. They need one vocabulary, and may
+  /// differ in shape. The search's defaults and the attention are the first model's, and no head can be switched off.
+  static Translator ensemble(const std::vector<std::string>& models, const LoadOptions& options = {});
+
   /// One result for each source, in order. Many sources in one call run faster than one by one.
   std::vector<Translation> translate(std::span<const std::string> sources, const SearchOptions& options = {},
                                      const Conditions& conditions = {}) const;

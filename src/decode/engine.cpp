@@ -95,35 +95,53 @@ class CachedStepper final : public Stepper {
 }  // namespace
 
 Engine::Engine(const ModelConfig& config, const WeightMap& weights, Precision precision, ThreadPool& pool) {
-  PreparedWeights prepared(config, weights, precision, pool);
-  model_ = std::make_unique<const Transformer>(prepared, config);
+  add(config, weights, precision, pool);
 }
 
+Engine::Engine() = default;
+Engine::Engine(Engine&&) noexcept = default;
 Engine::~Engine() = default;
 
+void Engine::add(const ModelConfig& config, const WeightMap& weights, Precision precision, ThreadPool& pool) {
+  PreparedWeights prepared(config, weights, precision, pool);
+  models_.push_back(std::make_unique<const Transformer>(prepared, config));
+}
+
 std::unique_ptr<Stepper> Engine::begin(std::span<const Tokens> sources, std::span<const HeadId> ablated) const {
-  const std::vector<std::span<const Token>> sentences(sources.begin(), sources.end());
-  return std::make_unique<CachedStepper>(*model_, pad(sentences), probes_without(ablated, model_->config()));
+  const SourceBatch batch = pad(std::vector<std::span<const Token>>(sources.begin(), sources.end()));
+  std::vector<std::unique_ptr<Stepper>> members;
+  members.reserve(models_.size());
+  for (const auto& model : models_)
+    members.push_back(std::make_unique<CachedStepper>(*model, batch, probes_without(ablated, model->config())));
+  return ensemble_of(std::move(members), models_.front()->config().vocabulary);
 }
 
 std::vector<double> Engine::score(std::span<const TokenPair> pairs, std::span<const HeadId> ablated) const {
-  PairProbes probes = probes_without(ablated, model_->config());
   const PairBatch batch = pad(pairs);
-  const auto each = model_->output().log_probability(teacher_forced(*model_, batch, nullptr, &probes), batch.next);
-  return sum<Target>(cast<double>(each)).to_vector();
+  std::vector<float> each;
+  for (const auto& model : models_) {
+    PairProbes probes = probes_without(ablated, model->config());
+    const auto states = teacher_forced(*model, batch, nullptr, &probes);
+    std::ranges::copy(model->output().log_probability(states, batch.next).to_vector(), std::back_inserter(each));
+  }
+  std::vector<float> mean(each.size() / models_.size());
+  average_probabilities(each, mean);
+  const auto tokens = Tensor<float, Batch, Target>::from(mean, batch.next.axis<Batch>(), batch.next.axis<Target>());
+  return sum<Target>(cast<double>(tokens)).to_vector();
 }
 
 AttentionMaps Engine::attend(const TokenPair& pair, bool with_norms, std::span<const HeadId> ablated,
                              const std::function<bool(AttentionKind, int layer)>& wanted) const {
   const Runtime runtime({.threads = 1});
-  PairProbes probes = probes_without(ablated, model_->config());
+  const Transformer& model = *models_.front();
+  PairProbes probes = probes_without(ablated, model.config());
   AttentionMaps maps;
   const std::map<AttentionKind, std::vector<LayerAttention>*> kinds{{AttentionKind::encoder, &maps.encoder},
                                                                     {AttentionKind::decoder, &maps.decoder},
                                                                     {AttentionKind::cross, &maps.cross}};
   const auto each_layer = [&](const auto& visit) {
     for (const auto& [kind, layers] : kinds) {
-      layers->resize(layers_of(model_->config(), kind));
+      layers->resize(layers_of(model.config(), kind));
       for (int layer = 0; layer < std::ssize(*layers); ++layer) {
         if (wanted && !wanted(kind, layer)) continue;
         with_probes(probes, kind, layer, [&, to = layers](auto& attention) { visit(attention.record, (*to)[layer]); });
@@ -131,7 +149,7 @@ AttentionMaps Engine::attend(const TokenPair& pair, bool with_norms, std::span<c
     }
   };
   each_layer([&](auto& record, auto&) { record = {.with_values = with_norms}; });
-  teacher_forced(*model_, pad(std::span(&pair, 1)), nullptr, &probes);
+  teacher_forced(model, pad(std::span(&pair, 1)), nullptr, &probes);
   each_layer([](auto& record, auto& layer) { layer = summarise(*std::exchange(record, {})); });
   return maps;
 }

@@ -9,7 +9,7 @@
 #include <heed/attention_maps.hpp>
 #include <heed/precision.hpp>
 
-#include "decode/stepper.hpp"
+#include "decode/search/stepper.hpp"
 #include "kernels/thread_pool.hpp"
 #include "model/config.hpp"
 #include "model/stored_model.hpp"
@@ -30,9 +30,17 @@ inline int layers_of(const models::Config& config, AttentionKind kind) {
 /// padded to the longest of a call, so the caller forms batches of like lengths.
 class Engine {
  public:
+  /// Has no model until one is added.
+  Engine();
   /// Repacks the weights, using `pool` for that alone.
   Engine(const ModelConfig& config, const WeightMap& weights, Precision precision, ThreadPool& pool);
+  Engine(Engine&&) noexcept;
   ~Engine();
+
+  /// Several models are an ensemble: `begin` and `score` give each token the mean of their probabilities, and
+  /// `attend` keeps to the first model.
+  void add(const ModelConfig& config, const WeightMap& weights, Precision precision, ThreadPool& pool);
+  bool is_ensemble() const { return models_.size() > 1; }
 
   /// Encodes `sources` and returns a decoder for them, which must be used on this thread.
   std::unique_ptr<Stepper> begin(std::span<const Tokens> sources, std::span<const HeadId> ablated = {}) const;
@@ -45,7 +53,7 @@ class Engine {
                        const std::function<bool(AttentionKind, int layer)>& wanted = {}) const;
 
  private:
-  std::unique_ptr<const models::EncoderDecoder<float>> model_;
+  std::vector<std::unique_ptr<const models::EncoderDecoder<float>>> models_;
 };
 
 }  // namespace heed

@@ -7,26 +7,53 @@
 
 #include "decode/make_translator.hpp"
 #include "support/attention_names.hpp"
+#include "support/limits.hpp"
 #include "text/words.hpp"
 
 namespace heed {
 namespace {
 
-std::shared_ptr<const detail::LoadedModel> load(const std::string& model, const LoadOptions& options) {
+/// What the members of an ensemble must share.
+auto interface_of(const StoredModel& model) {
+  return std::tuple(tokenizer_files({model.source_tokenizer, model.target_tokenizer}), model.config.vocabulary,
+                    longest_side(model.config, limits::tokens), model.generation.prefix);
+}
+
+std::shared_ptr<const detail::LoadedModel> load(std::span<const std::string> names, const LoadOptions& options) {
+  if (names.empty()) throw UsageError("an ensemble needs a model");
   const auto pool = make_pool(options.threads);
-  const StoredModel stored = open_model(model);
-  require_family(stored.config, {Family::encoder_decoder}, model);
-  return std::make_shared<detail::LoadedModel>(stored, options.precision, pool);
+  Engine engine;
+  const auto add = [&](const std::string& name) {
+    return open_model(name, [&](const ModelConfig& config, const WeightMap& weights) {
+      require_family(config, {Family::encoder_decoder}, name);
+      engine.add(config, weights, options.precision, *pool);
+    });
+  };
+  const StoredModel first = add(names.front());
+  for (const std::string& name : names.subspan(1)) {
+    if (interface_of(add(name)) != interface_of(first)) {
+      throw UsageError(
+          fmt::format("{} and {} cannot form an ensemble, as they differ in vocabulary, prefix or greatest length; "
+                      "train them on the same text with the same tokenizer settings",
+                      names.front(), name));
+    }
+  }
+  return std::make_shared<detail::LoadedModel>(first, std::move(engine), options.precision, pool);
 }
 
 }  // namespace
 
 Translator make_translator(const StoredModel& model, ThreadPool& pool, Precision precision) {
-  return Translator(std::make_shared<detail::LoadedModel>(model, precision, borrow_pool(pool)));
+  return Translator(std::make_shared<detail::LoadedModel>(model, Engine(model.config, model.weights, precision, pool),
+                                                          precision, borrow_pool(pool)));
 }
 
-Translator::Translator(const std::string& model, const LoadOptions& options) : model_(load(model, options)) {}
+Translator::Translator(const std::string& model, const LoadOptions& options) : model_(load({&model, 1}, options)) {}
 Translator::Translator(std::shared_ptr<const detail::LoadedModel> model) : model_(std::move(model)) {}
+
+Translator Translator::ensemble(const std::vector<std::string>& models, const LoadOptions& options) {
+  return Translator(load(models, options));
+}
 
 int Translator::layers(AttentionKind kind) const { return layers_of(model_->config, kind); }
 int Translator::heads() const { return model_->config.heads; }
@@ -34,14 +61,15 @@ const std::vector<std::string>& Translator::warnings() const { return model_->wa
 
 namespace detail {
 
-LoadedModel::LoadedModel(const StoredModel& model, Precision chosen, std::shared_ptr<ThreadPool> workers)
+LoadedModel::LoadedModel(const StoredModel& model, Engine prepared, Precision chosen,
+                         std::shared_ptr<ThreadPool> workers)
     : Workers(std::move(workers)),
       config(model.config),
       generation(model.generation),
       warnings(model.warnings),
       tokenizers{model.source_tokenizer, model.target_tokenizer},
       precision(chosen),
-      engine(model.config, model.weights, precision, *pool) {
+      engine(std::move(prepared)) {
   const SpecialTokens special = tokenizers.target->special();
   // BART's targets open with the start token, so it has to write one.
   const bool writes_start = tokenizers.target->encode("").front() == special.start;
@@ -52,6 +80,8 @@ LoadedModel::LoadedModel(const StoredModel& model, Precision chosen, std::shared
 }
 
 void LoadedModel::check(const Conditions& conditions) const {
+  if (engine.is_ensemble() && !conditions.ablated.empty())
+    throw UsageError("an ensemble cannot have heads switched off");
   for (const HeadId& id : conditions.ablated) {
     const int layers = layers_of(config, id.kind);
     if (id.layer >= 0 && id.layer < layers && id.head >= 0 && id.head < config.heads) continue;

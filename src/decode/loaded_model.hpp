@@ -14,7 +14,7 @@
 namespace heed::detail {
 
 struct LoadedModel : Workers {
-  LoadedModel(const StoredModel& model, Precision chosen, std::shared_ptr<ThreadPool> workers);
+  LoadedModel(const StoredModel& model, Engine prepared, Precision chosen, std::shared_ptr<ThreadPool> workers);
 
   /// Throws UsageError for a head that the model does not have.
   void check(const Conditions& conditions) const;

@@ -19,7 +19,7 @@ namespace {
 /// Enough rows that few steps are bound by reading the weights, even as sentences end, and few enough that the caches
 /// of keys and values stay small. So larger weights take more.
 std::size_t batch_rows(const detail::LoadedModel& model) {
-  if (model.precision == Precision::int8) return 32;
+  if (model.precision == Precision::int8) return 60;
   return model.config.width < 512 ? 64 : 96;
 }
 std::size_t batch_tokens(const detail::LoadedModel& model) { return 20 * std::max<std::size_t>(64, batch_rows(model)); }

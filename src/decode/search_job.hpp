@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "decode/loaded_model.hpp"
-#include "decode/search.hpp"
+#include "decode/search/search.hpp"
 
 namespace heed {
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
+#include <future>
 #include <nlohmann/json.hpp>
 
 #include <heed/error.hpp>
@@ -107,12 +108,30 @@ void add_tokenizers(StoredModel& model) {
   model.target_tokenizer = target;
 }
 
+void refuse_weights_that_are_not_finite(StoredModel& model) {
+  for (auto& [name, tensor] : model.weights) {
+    tensor.read = [plain = tensor, what = fmt::format("{}: tensor '{}'", model.folder.string(), name)] {
+      std::shared_ptr<const float> values = plain.read();
+      if (all_finite({values.get(), element_count(plain.shape)})) return values;
+      throw Error(what + " has values that are infinite or not numbers; the file is damaged, or its training diverged");
+    };
+  }
+}
+
+StoredModel completed(StoredModel model, const UseWeights& meanwhile) {
+  refuse_weights_that_are_not_finite(model);
+  auto tokenizers = std::async(meanwhile ? std::launch::async | std::launch::deferred : std::launch::deferred,
+                               [&] { add_tokenizers(model); });
+  if (meanwhile) meanwhile(model.config, model.weights);
+  tokenizers.get();
+  return model;
+}
+
 StoredModel open_heed(const fs::path& folder, const JsonObject& json) {
   StoredModel model = with_context(folder / "config.json", [&] { return parse_config(json); });
   model.folder = folder;
   model.weights = read_weights(folder, model.config);
   check_tokenizer_files(folder, json);
-  add_tokenizers(model);
   return model;
 }
 
@@ -137,36 +156,25 @@ JsonObject read_config(const fs::path& folder) {
   return JsonObject::read(config_file);
 }
 
-StoredModel open_unchecked(std::string_view folder_or_name) {
+}  // namespace
+
+StoredModel open_model(std::string_view folder_or_name, const UseWeights& meanwhile) {
   const fs::path folder = locate(folder_or_name), config_file = folder / "config.json";
   const JsonObject json = read_config(folder);
-  if (json.has("format_version")) return open_heed(folder, json);
+  if (json.has("format_version")) return completed(open_heed(folder, json), meanwhile);
 
   const Architecture& architecture = *with_context(config_file, [&] { return &architecture_of(json); });
   try {
-    StoredModel model = import_pretrained(folder, architecture, json);
-    add_tokenizers(model);
+    StoredModel model = completed(import_pretrained(folder, architecture, json), meanwhile);
     if (model.config.family == Family::encoder_decoder) suppress_unspeakable(model);
     return model;
+  } catch (const UsageError&) {
+    throw;
   } catch (const Error& failure) {
     // Other programs fetch only the files that they need into the cache.
     if (folder == folder_or_name) throw;
     throw Error(fmt::format("{} (`heed pull {}` fetches any file that is missing)", failure.what(), folder_or_name));
   }
-}
-
-}  // namespace
-
-StoredModel open_model(std::string_view folder_or_name) {
-  StoredModel model = open_unchecked(folder_or_name);
-  for (auto& [name, tensor] : model.weights) {
-    tensor.read = [plain = tensor, what = fmt::format("{}: tensor '{}'", model.folder.string(), name)] {
-      std::shared_ptr<const float> values = plain.read();
-      if (all_finite({values.get(), element_count(plain.shape)})) return values;
-      throw Error(what + " has values that are infinite or not numbers; the file is damaged, or its training diverged");
-    };
-  }
-  return model;
 }
 
 Family model_family(std::string_view folder_or_name) {

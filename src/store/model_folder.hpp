@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string_view>
 
 #include "model/stored_model.hpp"
@@ -9,10 +10,12 @@
 
 namespace heed {
 
+using UseWeights = std::function<void(const ModelConfig&, const WeightMap&)>;
+
 /// Opens a heed folder, a Hugging Face folder, or a hub name such as `google-t5/t5-small` that is in the cache. It
 /// checks that all parts fit together, reads no weight yet and never uses the network. Throws Error, as does
-/// reading a weight that is damaged or not finite.
-StoredModel open_model(std::string_view folder_or_name);
+/// reading a weight that is damaged or not finite. `meanwhile` is called while another thread reads the tokenizers.
+StoredModel open_model(std::string_view folder_or_name, const UseWeights& meanwhile = {});
 
 /// From its config.json alone.
 Family model_family(std::string_view folder_or_name);

@@ -24,6 +24,7 @@ struct LearnerSettings {
   std::uint64_t seed = 1;
   float dropout = 0.1F;
   float label_smoothing = 0.1F;
+  float r_drop = 0;  ///< the weight of R-Drop's term; with 0, each example takes one pass
   float beta1 = 0.9F;
   float beta2 = 0.98F;
   float weight_decay = 0;  ///< matrices decay, while gains and biases do not

@@ -31,6 +31,7 @@ LearnerSettings learner_settings(const TrainSettings& settings) {
   return {.seed = static_cast<std::uint64_t>(*settings.seed),
           .dropout = static_cast<float>(*settings.dropout),
           .label_smoothing = static_cast<float>(*settings.label_smoothing),
+          .r_drop = static_cast<float>(settings.r_drop.value_or(0)),
           .beta1 = static_cast<float>(*settings.beta1),
           .beta2 = static_cast<float>(*settings.beta2),
           .weight_decay = static_cast<float>(*settings.weight_decay),
@@ -64,9 +65,7 @@ std::vector<std::string> changed_data(const Digests& now, Digests before) {
 
 void continue_from(const Checkpoint& checkpoint, const RunFolder& folder, TrainSettings& settings) {
   TrainSettings earlier = checkpoint.settings;
-  // For a run from before there was a choice.
-  suggest(earlier.optimizer, "adamw");
-  suggest(earlier.precision, "float32");
+  complete_saved(earlier);
   if (earlier.text) keep_to_decoder(settings);
   std::vector<std::string> differences = changes(settings, earlier, Role::identity);
   // A model from --init brings its own shape, which is checked against the model itself.

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <csignal>
 #include <filesystem>
 #include <set>
@@ -137,6 +138,38 @@ TEST_CASE("an option that takes one value warns when it is given twice") {
   CHECK(twice.err == "heed: warning: --prefix takes one value and is given more than once; the last one is used\n");
   CHECK_THAT(translate({"--ablate=encoder:0:0", "--ablate=encoder:0:1", "--quiet", "--quiet", "one two"}).err,
              !ContainsSubstring("more than once"));
+}
+
+TEST_CASE("an ensemble gives each token the mean of its models' probabilities") {
+  const Scratch scratch;
+  const std::string tiny = tiny_model(), other = scratch / "other", foreign = scratch / "foreign";
+  const std::string source = scratch.write("a.en", "one two\ntwo one\n"),
+                    target = scratch.write("a.de", "eins\nzwei\n");
+  const auto train = [&](Words arguments) {
+    arguments.insert(arguments.begin(), {"train", "--source", source, "--target", target, "--steps=30"});
+    REQUIRE(run_heed(arguments).status == 0);
+  };
+  train({"--init", tiny, "--out", other, "--learning-rate=0.003"});
+  train({"--out", foreign, "--layers=1", "--width=8", "--tokenizer=char"});
+  const Words both{"--model", other, "--ensemble"};
+
+  // A blank target is one token, the end.
+  const auto end = [](const Words& arguments) { return std::exp(std::stod(score("one two\n", "\n", arguments).out)); };
+  CHECK(end({"--model", other}) != Approx(end({})).epsilon(0.1));
+  CHECK(end(both) == Approx((end({}) + end({"--model", other})) / 2).epsilon(1e-4));
+
+  const Outcome searched = translate({"--model", other, "--ensemble", "--format=json", "one two"});
+  CHECK(searched.err.empty());
+  const auto best = nlohmann::json::parse(searched.out)["hypotheses"][0];
+  CHECK(std::stod(score("one two\n", best["text"].get<std::string>() + "\n", both).out) ==
+        Approx(best["log_probability"].get<double>()).margin(1e-4));
+
+  const Outcome last = translate({"--model", other, "one two"});
+  CHECK(last.out == run_heed({"translate", "--model", other, "one two"}).out);
+  CHECK_THAT(last.err, ContainsSubstring("the last one is used, or all with --ensemble"));
+  CHECK_THAT(translate({"--model", foreign, "--ensemble", "one"}).err, ContainsSubstring("cannot form an ensemble"));
+  CHECK_THAT(translate({"--model", other, "--ensemble", "--ablate=cross:0", "one"}).err,
+             ContainsSubstring("cannot have heads switched off"));
 }
 
 TEST_CASE("without cross-attention the source does not matter") {

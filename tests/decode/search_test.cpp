@@ -1,4 +1,4 @@
-#include "decode/search.hpp"
+#include "decode/search/search.hpp"
 
 #include <set>
 

@@ -7,7 +7,7 @@
 #include <random>
 #include <vector>
 
-#include "decode/stepper.hpp"
+#include "decode/search/stepper.hpp"
 
 namespace heed::test {
 

@@ -376,19 +376,20 @@ TEST_CASE("attention equals its twin, forward and back") {
 TEST_CASE("the fused loss equals its twin") {
   for (const auto& size : std::vector<std::array<Index, 3>>{
            {1, 1, 1}, {3, 5, 7}, {21, 33, 401}, {450, 8, 200}, {9, 300, 50}, {40, 16, 3001}}) {
-    for (const bool biased : {false, true}) {
-      const Index rows = size[0], width = size[1], classes = size[2];
-      CAPTURE(rows, width, classes, biased);
+    for (const int variant : {0, 1, 2}) {
+      const bool biased = variant == 1, two_passes = variant == 2;
+      const Index rows = size[0] * (two_passes ? 2 : 1), width = size[1], classes = size[2];
+      CAPTURE(rows, width, classes, variant);
       const Floats x = noise(rows * width, 1), weight = noise(classes * width, 2), bias = noise(classes, 3, 60);
       std::vector<std::int32_t> targets(rows);
       for (Index i = 0; i < rows; ++i)
-        targets[i] = i % 5 == 0 ? -1 : static_cast<std::int32_t>(random_bits(4, i) % classes);
+        targets[i] = i % size[0] % 5 == 0 ? -1 : static_cast<std::int32_t>(random_bits(4, i % size[0]) % classes);
       const auto run = [&] {
         Floats dx = x, d_weight = weight, d_bias = bias;
         double loss = 1;
         launch(CrossEntropy<float>{rows, width, classes, x.data(), weight.data(), biased ? bias.data() : nullptr,
                                    targets.data(), 0.1F, 0.5F, dx.data(), d_weight.data(),
-                                   biased ? d_bias.data() : nullptr, &loss});
+                                   biased ? d_bias.data() : nullptr, &loss, two_passes ? 1.5F : 0});
         return joined({dx, d_weight, d_bias, {static_cast<float>(loss)}});
       };
       compare_twins(1e-4, run);

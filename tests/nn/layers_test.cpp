@@ -132,3 +132,23 @@ TEST_CASE("the output layer's fused steps equal the plain ones") {
   CHECK(gap(parameters.at("bias").grad().to_vector(), plain[2]) < 1e-12);
   CHECK_THROWS_WITH(layer.backward_loss(x, targets + 1), ContainsSubstring("no position 1300"));
 }
+
+TEST_CASE("R-Drop draws each half of a batch towards the other's probabilities") {
+  nn::Parameters<double> parameters;
+  const nn::OutputLayer<Model, Vocab, double> layer(parameters, Model(5), Vocab(30));
+  disturb(parameters);
+  const Var x(input<double>());
+  const auto targets = Tensor<int, Batch, Seq>::from({4, -1, 29, 4, -1, 29}, Batch(2), Seq(3));
+  const auto other = select<Batch>(softmax<Vocab>(layer(x).value()), Tensor<int, Batch>::from({1, 0}, Batch(2)));
+  const auto loss = nn::definition::cross_entropy<Vocab>(layer(x), targets, 0.1);
+  const auto tie = -sum(log_softmax<Vocab>(layer(x)) * other * cast<double>(targets >= 0));
+  (0.5 * (loss + 3.0 * tie)).backward();
+  const std::array plain{x.grad().to_vector(), parameters.at("weight").grad().to_vector()};
+  x.zero_grad();
+  parameters.zero_grad();
+  CHECK(layer.backward_loss(x * 1.0, targets, 0.1, 0.5, 3) == Approx(loss.item()).epsilon(1e-12));
+  CHECK(gap(x.grad().to_vector(), plain[0]) < 1e-12);
+  CHECK(gap(parameters.at("weight").grad().to_vector(), plain[1]) < 1e-12);
+  const auto unequal = Tensor<int, Batch, Seq>::from({4, -1, 29, 4, 0, 29}, Batch(2), Seq(3));
+  CHECK_THROWS_WITH(layer.backward_loss(x, unequal, 0, 1, 3), ContainsSubstring("must repeat the targets"));
+}

@@ -38,7 +38,8 @@ void refuse_files_in_use(const Arguments& arguments, const fs::path& output) {
     }
   }
   const bool is_model_file = output.extension() == ".json" || output.extension() == ".safetensors";
-  if (is_model_file && fs::equivalent(fs::absolute(output).parent_path(), arguments.text("model"), absent)) {
+  for (const std::string& model : arguments.all("model")) {
+    if (!is_model_file || !fs::equivalent(fs::absolute(output).parent_path(), model, absent)) continue;
     throw UsageError("--output " + output.string() +
                      " would replace a file in the model's folder; choose another name");
   }

@@ -186,6 +186,9 @@ struct CrossEntropy {
   T smoothing = 0, scale = 1;
   T *dx = nullptr, *d_weight = nullptr, *d_bias = nullptr;
   double* loss = nullptr;
+  /// If not 0, row i and row i + rows / 2 have one target, and the gradient of the logits of each gains this multiple
+  /// of its probabilities minus the other's. `loss` does not count that term.
+  T r_drop = 0;
 };
 
 /// Folds one stretch of a row of logits, the classes from `first` on, into the row's running summary.

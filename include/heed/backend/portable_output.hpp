@@ -42,6 +42,7 @@ void portable(const CrossEntropy<T>& job) {
   constexpr Index block = 64;
   const Index n = job.classes;
   const Scratch<T> logits(block * n);
+  const Scratch<T> other(n);
   const Matrix<T> weight{job.weight, job.width};
   const Matrix<T> d_logits{logits.data(), n};
   for (Index first = 0; first < job.rows; first += block) {
@@ -52,9 +53,15 @@ void portable(const CrossEntropy<T>& job) {
       T* row = logits.data() + i * n;
       if (job.targets[first + i] < 0) {
         std::fill_n(row, n, T{0});
-      } else {
-        *job.loss += cross_entropy_row(job, row, job.targets[first + i]);
+        continue;
       }
+      *job.loss += cross_entropy_row(job, row, job.targets[first + i]);
+      if (job.r_drop == 0) continue;
+      // With one target, two rows' gradients differ as their probabilities do.
+      const Matrix<T> twin{job.x + (first + i + job.rows / 2) % job.rows * job.width, job.width};
+      portable(Gemm<T>{1, n, job.width, twin, weight.transposed(), other.data(), n, false, job.bias});
+      cross_entropy_row(job, other.data(), job.targets[first + i]);
+      for (Index j = 0; j < n; ++j) row[j] += job.r_drop * (row[j] - other.data()[j]);
     }
     portable(Gemm<T>{rows, job.width, n, d_logits, weight, job.dx + first * job.width, job.width, true});
     portable(Gemm<T>{n, job.width, rows, d_logits.transposed(), x, job.d_weight, job.width, true});

@@ -50,15 +50,18 @@ LogitSummary<T> scan_logits(const Affine<T>& layer, const T* x, Index rows, Inde
 /// Returns the summed loss, and carries `scale` times its gradient back to the leaves.
 template <class T>
 double cross_entropy_backward(const Affine<T>& layer, const Traced<T>& x, const Array<std::int32_t>& targets,
-                              T smoothing, T scale) {
+                              T smoothing, T scale, T r_drop) {
   const Traced<T>& weight = layer.weight.values;
   if (!weight.node || !recording) throw Error("backward_loss: the layer keeps no gradient, or NoGrad is in force");
+  const std::span<const std::int32_t> all(targets.data(), targets.layout.elements());
+  if (r_drop != 0 && !std::ranges::equal(all.first(all.size() / 2), all.subspan(all.size() / 2)))
+    throw UsageError("backward_loss: for R-Drop, the second half of the batch must repeat the targets of the first");
   const Array<T> dx = gradient_or_spare(x.sink(), x.value.sizes());
   double loss = 0;
   launch(CrossEntropy<T>{targets.layout.elements(), layer.inputs(), layer.outputs(), x.value.data(),
                          weight.value.data(), data_or_null(layer.bias.value), targets.data(), smoothing, scale,
                          dx.data(), weight.sink().zeroed().data(),
-                         layer.bias ? layer.bias.sink().zeroed().data() : nullptr, &loss});
+                         layer.bias ? layer.bias.sink().zeroed().data() : nullptr, &loss, r_drop});
   backpropagate({x.node.get()});
   return loss;
 }

@@ -92,10 +92,11 @@ class KeyValueCache {
  private:
   /// Stores come in two generous sizes, of which just the part in use is ever touched: one for a cache that is filled
   /// once, and one for a cache that grows. So they are seldom copied, and each batch reuses those of the batch before.
+  /// The former is too small for huge pages, which a short prompt would spend a quarter of its time clearing.
   void reserve() {
     const Index needed = stored_ * heads_ * depth_;
     if (keys_ && keys_.layout.elements() >= needed) return;
-    const Index capacity = std::max<Index>(keys_ ? 2 * needed : needed, stored_ == rows_ ? 1 << 22 : 1 << 21);
+    const Index capacity = std::max<Index>(keys_ ? 2 * needed : needed, stored_ == rows_ ? 1 << 22 : 5 << 18);
     for (detail::Array<T>* store : {&keys_, &values_}) {
       const auto larger = detail::Array<T>::uninitialised(detail::sizes_of(Key(capacity)));
       if (*store) std::copy_n(store->data(), store->layout.elements(), larger.data());

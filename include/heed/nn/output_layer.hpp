@@ -62,10 +62,14 @@ class OutputLayer {
 
   /// Returns the label-smoothed cross entropy, summed over the targets, and runs the backward pass of `scale` times
   /// that. `targets` has the axes of `x` but the last.
+  ///
+  /// For R-Drop (Liang et al., 2021), the second half of the batch repeats the first under other dropout masks. The
+  /// backward pass then adds `r_drop` times the cross entropy of each half against the other's probabilities, which
+  /// count as constants. That term is not in the result.
   template <AnyTensor X>
-  double backward_loss(const X& x, const auto& targets, T smoothing = 0, T scale = 1) const {
+  double backward_loss(const X& x, const auto& targets, T smoothing = 0, T scale = 1, T r_drop = 0) const {
     const auto rows = rows_of(x);
-    return cross_entropy_backward(affine_, rows, checked<X>(rows, targets), smoothing, scale);
+    return cross_entropy_backward(affine_, rows, checked<X>(rows, targets), smoothing, scale, r_drop);
   }
 
   // The rest record no gradient.

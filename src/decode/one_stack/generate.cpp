@@ -7,7 +7,7 @@
 #include <heed/backend/hash.hpp>
 
 #include "decode/one_stack/loaded_text_model.hpp"
-#include "decode/search.hpp"
+#include "decode/search/search.hpp"
 #include "support/limits.hpp"
 #include "text/chat/chat_template.hpp"
 
@@ -97,6 +97,10 @@ class Row {
   Continuation* result_;
 };
 
+models::States<axes::Seq> last_position(const models::States<axes::Seq>& states) {
+  return slice<axes::Seq>(states, states.size<axes::Seq>() - 1, states.size<axes::Seq>());
+}
+
 /// A decoder that has read some rows. Their padding comes first, so that they all end at one position.
 class CachedDecoder {
  public:
@@ -159,13 +163,17 @@ class CachedDecoder {
                                                sum<Seq>(cast<Index>(tokens < 0))),
                                    0);
     std::optional<models::States<Seq>> states;
+    // Once the last block has its keys and values, the last position alone matters.
+    models::Probes<Seq> probes = probes_;
+    auto& probe = probes[model_.config.layers - 1].residual_mid;
+    if (probes_.empty()) probe = [](auto& x) { x = last_position(x); };
     while (cache_.length() < length) {
       const Index first = cache_.length();
       const Index end = std::min(length, first + std::max<Index>(16, limits::pass_tokens / std::ssize(distinct)));
       const auto part = slice<Seq>(tokens, first, end);
-      models::Pass<Seq> pass{.cache = &cache_, .probes = &probes_, .positions = slice<Seq>(positions, first, end)};
+      models::Pass<Seq> pass{.cache = &cache_, .probes = &probes, .positions = slice<Seq>(positions, first, end)};
       if (distinct.size() > 1) pass.mask = part >= 0;
-      states = slice<Seq>((*model_.decoder)(maximum(part, 0), pass), end - first - 1, end - first);
+      states = last_position((*model_.decoder)(maximum(part, 0), pass));
     }
     if (rows.size() == 1) cached_.assign(distinct.front().begin(), distinct.front().end());
     cache_.reorder(parents);

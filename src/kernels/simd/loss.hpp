@@ -61,6 +61,7 @@ class LossBlock {
     PoolVector<float> factors(padded_), x_sum(width);
     sum_rows({tokens_, width, x(0), width, x_sum.data()});
     for (float& sum : x_sum) sum *= -constant;
+    if (job_.r_drop != 0) add_r_drop();
     for (Index t = 0; t < tokens_; ++t) {
       factors[t] = job_.scale / mass_[t];
       odds_.data()[job_.targets[rows_[t]] * stride_ + t] -= (1 - job_.smoothing) * mass_[t];
@@ -126,6 +127,23 @@ class LossBlock {
     });
   }
 
+  /// Moves each token's odds away from those of its other pass, which is in the next lane. Their sum stays the same.
+  void add_r_drop() {
+    PoolVector<float> shares(padded_);
+    for (Index t = 0; t < padded_; ++t) shares[t] = job_.r_drop * mass_[t] / mass_[t ^ 1];
+    each_chunk([&](Index, Index first, Index count) HWY_ATTR {
+      const Floats own = splat(1 + job_.r_drop);
+      const Index padded = padded_;
+      for (Index c = first; c < first + count; ++c) {
+        float* row = odds_.data() + c * stride_;
+        for (Index t = 0; t < padded; t += lanes) {
+          const Floats odds = load(row + t);
+          store(hn::NegMulAdd(load(&shares[t]), hn::Reverse2(hn::DFromV<Floats>(), odds), own * odds), row + t);
+        }
+      }
+    });
+  }
+
   float dot(const float* a, const float* b) const {
     Floats total = splat(0);
     each_vector(job_.width, [&](auto part) HWY_ATTR { total = hn::MulAdd(part.get(a), part.get(b), total); });
@@ -179,8 +197,9 @@ template <class Format>
 void cross_entropy(const CrossEntropy<float>& job) {
   PoolVector<Index> rows;
   rows.reserve(job.rows);
-  for (Index row = 0; row < job.rows; ++row) {
-    if (job.targets[row] >= 0) rows.push_back(row);
+  const Index distinct = job.r_drop != 0 ? job.rows / 2 : job.rows;
+  for (Index row = 0; row < distinct; ++row) {
+    for (Index pass = row; pass < job.rows && job.targets[row] >= 0; pass += distinct) rows.push_back(pass);
   }
   // A block's logits fit the largest buffer that the pool keeps.
   const Index most = std::clamp<Index>((Index{16} << 20) / job.classes - 2 * line_floats, 64, 320);

@@ -56,9 +56,10 @@ std::span<const TokenPair> share_of(std::span<const TokenPair> pairs, const Mode
   return pairs.subspan(first, count);
 }
 
-std::vector<std::span<const TokenPair>> micro_batches(std::span<const TokenPair> pairs, const ModelSummary& model) {
+std::vector<std::span<const TokenPair>> micro_batches(std::span<const TokenPair> pairs, const ModelSummary& model,
+                                                      int passes) {
   const Costs costs(model);
-  const double overhead = overhead_tokens * (costs.source + costs.target + costs.output);
+  const double overhead = overhead_tokens / passes * (costs.source + costs.target + costs.output);
   // The cheapest way to do the pairs from each on, and where its first run ends.
   std::vector<double> cheapest(pairs.size() + 1, 0);
   std::vector<std::size_t> ends(pairs.size());
@@ -69,7 +70,7 @@ std::vector<std::span<const TokenPair>> micro_batches(std::span<const TokenPair>
     for (std::size_t count = 1; first + count <= pairs.size(); ++count) {
       source = std::max(source, pairs[first + count - 1].source.size());
       target = std::max(target, pairs[first + count - 1].target.size());
-      if (count > 1 && count * std::max(source, target) > most_tokens) break;
+      if (count > 1 && count * std::max(source, target) > most_tokens / passes) break;
       const double cost =
           overhead + static_cast<double>(count) * costs.layers(source, target) + cheapest[first + count];
       if (cost < cheapest[first]) {

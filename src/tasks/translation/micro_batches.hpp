@@ -14,6 +14,7 @@ std::span<const TokenPair> share_of(std::span<const TokenPair> pairs, const Mode
                                     int workers);
 
 /// Cuts `pairs` into runs of a few hundred tokens at most, where that wastes the least on padding.
-std::vector<std::span<const TokenPair>> micro_batches(std::span<const TokenPair> pairs, const ModelSummary& model);
+std::vector<std::span<const TokenPair>> micro_batches(std::span<const TokenPair> pairs, const ModelSummary& model,
+                                                      int passes = 1);
 
 }  // namespace heed

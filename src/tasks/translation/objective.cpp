@@ -33,28 +33,30 @@ class TranslationObjective final : public Objective {
     const std::vector<TokenPair> pairs = pairs_of(examples);
     UpdateResult result;
     for (const TokenPair& pair : pairs) result.target_tokens += std::ssize(pair.target);
+    const int passes = settings_.r_drop > 0 ? 2 : 1;
+    const float scale = 1 / static_cast<float>(passes * result.target_tokens);
     result.loss = replicas_.backward_by_worker([&](const model::Transformer& model, int worker) {
       double loss = 0;
-      for (const auto run : micro_batches(share_of(pairs, summary_, worker, replicas_.workers()), summary_)) {
-        nn::Dropout dropout = dropout_for(run, step);
-        const model::PairBatch batch = model::pad(run);
+      for (const auto run : micro_batches(share_of(pairs, summary_, worker, replicas_.workers()), summary_, passes)) {
+        std::vector<TokenPair> rows;
+        std::vector<std::uint64_t> seeds;
+        for (int pass = 0; pass < passes; ++pass) {
+          for (const TokenPair& pair : run) {
+            rows.push_back(pair);
+            seeds.push_back(detail::random_bits(detail::random_bits(~settings_.seed, step), pair.id) + pass);
+          }
+        }
+        nn::Dropout dropout(settings_.dropout, seeds);
+        const model::PairBatch batch = model::pad(rows);
         loss += model.output().backward_loss(model::teacher_forced(model, batch, &dropout), batch.next,
-                                             settings_.label_smoothing, 1 / static_cast<float>(result.target_tokens));
+                                             settings_.label_smoothing, scale, settings_.r_drop);
       }
-      return loss;
+      return loss / passes;
     });
     return result;
   }
 
  private:
-  nn::Dropout dropout_for(std::span<const TokenPair> pairs, std::int64_t step) const {
-    std::vector<std::uint64_t> seeds;
-    seeds.reserve(pairs.size());
-    for (const TokenPair& pair : pairs)
-      seeds.push_back(detail::random_bits(detail::random_bits(~settings_.seed, step), pair.id));
-    return {settings_.dropout, seeds};
-  }
-
   LearnerSettings settings_;
   ModelSummary summary_;
   DataParallel<model::Transformer> replicas_;

@@ -191,11 +191,19 @@ std::string settings_json(const TrainSettings& settings) {
   return pretty_json(object);
 }
 
+void complete_saved(TrainSettings& saved) {
+  if (saved.optimizer) return;
+  saved.optimizer = "adamw";
+  suggest(saved.precision, "float32");
+}
+
 TrainSettings with_config_file(TrainSettings flags) {
   spell_out(flags);
   if (flags.config) {
     TrainSettings file = parse_settings(read_file(*flags.config, 1 << 20), *flags.config);
     spell_out(file);
+    const bool is_saved = file.learning_rate && file.beta2 && file.log_every && file.save_every;
+    if (is_saved) complete_saved(file);
     if (file.text || flags.text) keep_to_decoder(file), keep_to_decoder(flags);
     inherit(flags, std::move(file));
   }
@@ -243,7 +251,7 @@ void check_for_text(TrainSettings& settings) {
   refuse_any_of(settings,
                 {"source", "target", "data", "prefix", "valid-source", "valid-target", "valid-data", "demo",
                  "source-tokenizer", "vocab-sample", "min-frequency", "vocab-from-valid", "separate-vocab",
-                 "encoder-layers", "norm", "activation", "separate-embeddings", "bleu-tokenize"},
+                 "encoder-layers", "norm", "activation", "separate-embeddings", "bleu-tokenize", "r-drop"},
                 "is for translation, and does not go with --text");
   if (settings.keep == "bleu" || settings.keep == "exact") throw UsageError("with --text, --keep is loss or last");
   if (settings.valid_text) refuse_any_of(settings, {"holdout"}, "does not go with --valid-text");

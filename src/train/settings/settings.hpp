@@ -38,7 +38,7 @@ struct TrainSettings {
 
   Text optimizer, schedule, precision;
   Count batch_tokens, warmup, average, seed;
-  Real learning_rate, dropout, label_smoothing, weight_decay, clip_norm, beta1, beta2;
+  Real learning_rate, dropout, r_drop, label_smoothing, weight_decay, clip_norm, beta1, beta2;
 
   Text out, keep, bleu_tokenize, config;
   Count valid_every, save_every, log_every, samples;
@@ -98,6 +98,9 @@ std::string settings_json(const TrainSettings& settings);
 
 /// The flags over the file that `--config` names, with shorthands such as `--preset` spelled out and paths absolute.
 TrainSettings with_config_file(TrainSettings flags);
+
+/// Gives the saved settings of a run from before `--optimizer` and `--precision` the values that it ran with.
+void complete_saved(TrainSettings& saved);
 
 /// Fills what is still open from `earlier`, except where `settings` has another budget or another kind of data.
 void inherit(TrainSettings& settings, TrainSettings earlier);

@@ -114,7 +114,7 @@ Evaluation gather(const Arguments& arguments) {
   }
   if (!arguments.has("hypothesis") && !(arguments.has("data") && arguments.has("columns")))
     throw UsageError("give --hypothesis FILE, or --model MODEL, or --data FILE with --columns HYPOTHESIS,REFERENCE");
-  for (const char* for_model : {"source", "beam", "length-penalty", "prefix", "ablate", "precision"})
+  for (const char* for_model : {"source", "ensemble", "beam", "length-penalty", "prefix", "ablate", "precision"})
     if (arguments.has(for_model)) throw UsageError(fmt::format("--{} needs --model", for_model));
   Evaluation evaluation;
   evaluation.hypotheses =
@@ -247,6 +247,7 @@ Command eval_command() {
               choice("format", {"text", "json"}, "json is one object").by_default("text"),
               encoding_option(),
               model_option().under("With a model"),
+              ensemble_option(),
               file("source", "The sentences to translate"),
               beam_option(),
               length_penalty_option(),

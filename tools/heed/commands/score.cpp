@@ -99,7 +99,8 @@ void score_texts(const Arguments& arguments) {
 void run_score(const Arguments& arguments) {
   const bool names_pairs =
       arguments.has("source") || arguments.has("target") || arguments.has("data") || arguments.has("columns");
-  if (!names_pairs && family_of(arguments) != Family::encoder_decoder) return score_texts(arguments);
+  if (!names_pairs && !arguments.is_ensemble() && family_of(arguments) != Family::encoder_decoder)
+    return score_texts(arguments);
   for (const char* option : {"input", "whole", "tokens"})
     if (arguments.has(option))
       throw UsageError(fmt::format("--{} is for a language model's texts, not for pairs", option));
@@ -150,6 +151,7 @@ Command score_command() {
       .options =
           {
               model_option().required(),
+              ensemble_option(),
               input_option(),
               whole_option(),
               flag("tokens", "With a language model, each token's log probability too"),

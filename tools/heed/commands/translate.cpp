@@ -165,6 +165,7 @@ Command translate_command() {
       .options =
           {
               model_option().required(),
+              ensemble_option(),
               input_option(),
               file("output", "Write to this file, which appears when it is complete").or_letter('o'),
               choice("format", {"text", "json"},

@@ -81,7 +81,10 @@ Arguments::Arguments(const Command& command, std::span<const std::string> words)
     operands_.push_back(word);
   }
   if (dashes != words.end()) operands_.insert(operands_.end(), dashes + 1, words.end());
-  for (const auto& [name, value] : scanned.options) add(declared(name), value);
+  for (const auto& [name, value] : scanned.options) {
+    check_value(declared(name), value);
+    values_[declared(name).name].push_back(value);
+  }
 
   if (!command.takes_operands && !operands_.empty()) {
     const std::string advice = declares("model") && !has("model") ? "if it is the model, put --model before it"
@@ -89,6 +92,7 @@ Arguments::Arguments(const Command& command, std::span<const std::string> words)
     throw UsageError(fmt::format("'{}' belongs to no option of {}; {}", operands_[0], command.name, advice));
   }
   for (const Option& option : command.options) {
+    warn_if_repeated(option);
     if (option.is_required && !has(option.name)) refuse_missing(command, option);
   }
 }
@@ -99,13 +103,12 @@ const Option& Arguments::declared(std::string_view name) const {
   return *option;
 }
 
-void Arguments::add(const Option& option, const std::string& value) {
-  check_value(option, value);
-  std::vector<std::string>& values = values_[option.name];
-  values.push_back(value);
-  if (values.size() == 2 && option.takes != Takes::nothing && !option.is_repeatable) {
-    warn(fmt::format("--{} takes one value and is given more than once; the last one is used", option.name));
-  }
+void Arguments::warn_if_repeated(const Option& option) const {
+  if (option.takes == Takes::nothing || option.is_repeatable || all(option.name).size() < 2) return;
+  const bool could_join = option.takes == Takes::model && declares("ensemble");
+  if (could_join && is_ensemble()) return;
+  warn(fmt::format("--{} takes one value and is given more than once; the last one is used{}", option.name,
+                   could_join ? ", or all with --ensemble" : ""));
 }
 
 bool Arguments::declares(std::string_view name) const { return find_option(*command_, name) != nullptr; }

@@ -115,6 +115,8 @@ class Arguments {
   const std::vector<std::string>& operands() const { return operands_; }
   /// `--threads`; 0 means all that the process may use.
   int threads() const { return optional_integer("threads").value_or(0); }
+  /// Whether `--ensemble` makes every `--model` count.
+  bool is_ensemble() const { return declares("ensemble") && has("ensemble"); }
 
   /// Throws UsageError if more than one of these options was given.
   void at_most_one_of(const std::vector<std::string_view>& names) const;
@@ -124,7 +126,7 @@ class Arguments {
 
  private:
   const Option& declared(std::string_view name) const;
-  void add(const Option& option, const std::string& value);
+  void warn_if_repeated(const Option& option) const;
 
   const Command* command_;
   std::vector<std::string> words_;

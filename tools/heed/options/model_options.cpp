@@ -55,6 +55,10 @@ Option model_option() {
   return option.or_letter('m');
 }
 
+Option ensemble_option() {
+  return flag("ensemble", "Use every --model that is given, and average their probabilities");
+}
+
 Option precision_option() {
   return choice("precision", {"float32", "int8"}, "Arithmetic of the matrix products").by_default("float32");
 }
@@ -101,7 +105,9 @@ TextModel load_text_model(const Arguments& arguments) { return load_one_stack<Te
 LanguageModel load_language_model(const Arguments& arguments) { return load_one_stack<LanguageModel>(arguments); }
 
 Translator load_translator(const Arguments& arguments) {
-  Translator translator(arguments.text("model"), load_options(arguments));
+  const std::vector<std::string> models =
+      arguments.is_ensemble() ? arguments.all("model") : std::vector{arguments.text("model")};
+  Translator translator = Translator::ensemble(models, load_options(arguments));
   if (arguments.declares("beam"))
     for (const std::string& warning : translator.warnings()) warn(warning);
   return translator;

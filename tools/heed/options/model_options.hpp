@@ -11,6 +11,7 @@ namespace heed::cli {
 
 /// Add `.required()` if it is.
 Option model_option();
+Option ensemble_option();
 Option precision_option();
 Option prefix_option();
 Option ablate_option();
@@ -29,7 +30,7 @@ Family family_of(const Arguments& arguments);
 /// `--model`, `--precision`, `--threads` and `--ablate`.
 TextModel load_text_model(const Arguments& arguments);
 LanguageModel load_language_model(const Arguments& arguments);
-/// `--model`, `--precision` and `--threads`.
+/// `--model`, `--ensemble`, `--precision` and `--threads`.
 Translator load_translator(const Arguments& arguments);
 /// `--prefix` and `--ablate`.
 Conditions conditions_from(const Arguments& arguments, const Translator& translator);

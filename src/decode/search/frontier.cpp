@@ -1,4 +1,4 @@
-#include "decode/frontier.hpp"
+#include "decode/search/frontier.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -16,7 +16,8 @@ float log_sum_exp_of(std::span<const float> scores) {
   return top + static_cast<float>(std::log(sum));
 }
 
-/// What `Stepper::best` does, for scores that are at hand.
+}  // namespace
+
 void copy_best(std::span<const float> scores, int vocabulary, int count, std::span<Candidate> out) {
   std::vector<Candidate> all(vocabulary);
   for (std::size_t row = 0; row < scores.size() / vocabulary; ++row) {
@@ -26,8 +27,6 @@ void copy_best(std::span<const float> scores, int vocabulary, int count, std::sp
     });
   }
 }
-
-}  // namespace
 
 double penalised(double log_probability, int length, double length_penalty) {
   return log_probability / std::pow(std::max(length, 1), length_penalty);

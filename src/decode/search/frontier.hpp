@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "decode/search.hpp"
+#include "decode/search/search.hpp"
 
 namespace heed {
 

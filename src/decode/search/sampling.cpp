@@ -3,8 +3,8 @@
 
 #include <heed/backend/hash.hpp>
 
-#include "decode/frontier.hpp"
-#include "decode/search.hpp"
+#include "decode/search/frontier.hpp"
+#include "decode/search/search.hpp"
 
 namespace heed {
 namespace {

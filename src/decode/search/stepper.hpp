@@ -1,7 +1,9 @@
 // What a search needs from a model.
 #pragma once
 
+#include <memory>
 #include <span>
+#include <vector>
 
 #include "support/token.hpp"
 
@@ -34,5 +36,14 @@ class Stepper {
   /// The same before the softmax.
   virtual void logits(std::span<float> out) { distribution(out); }
 };
+
+/// What `Stepper::best` does, for scores that are at hand.
+void copy_best(std::span<const float> scores, int vocabulary, int count, std::span<Candidate> out);
+
+/// From the log probabilities of several models, one model after another, the logarithms of the mean probabilities.
+void average_probabilities(std::span<const float> members, std::span<float> out);
+
+/// Its probabilities are the means of its members'.
+std::unique_ptr<Stepper> ensemble_of(std::vector<std::unique_ptr<Stepper>> members, int vocabulary);
 
 }  // namespace heed

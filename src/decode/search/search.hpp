@@ -11,7 +11,7 @@
 
 #include <heed/translator.hpp>
 
-#include "decode/stepper.hpp"
+#include "decode/search/stepper.hpp"
 
 namespace heed {
 

@@ -5,8 +5,8 @@
 #include <map>
 #include <tuple>
 
-#include "decode/frontier.hpp"
-#include "decode/search.hpp"
+#include "decode/search/frontier.hpp"
+#include "decode/search/search.hpp"
 
 namespace heed {
 namespace {

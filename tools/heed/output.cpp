@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <system_error>
 
+#include <fmt/core.h>
+
 #include <heed/error.hpp>
 
 #include "support/printable.hpp"
@@ -34,5 +36,20 @@ bool stdout_is_terminal() { return isatty(STDOUT_FILENO) != 0; }
 std::string warning_line(std::string_view message) { return "heed: warning: " + printable(message); }
 
 void warn(std::string_view message) { std::fputs((warning_line(message) + "\n").c_str(), stderr); }
+
+void WarningLog::add(const std::string& location, const std::string& warning, bool always) {
+  std::string kind;
+  for (const char letter : warning.substr(0, warning.find(':'))) {
+    const bool is_digit = letter >= '0' && letter <= '9';
+    if (!is_digit || !kind.ends_with('N')) kind += is_digit ? 'N' : letter;
+  }
+  if (always || ++counts_[kind] <= shown) warn(location + ": " + warning);
+}
+
+void WarningLog::sum_up(std::string_view lister) const {
+  for (const auto& [kind, count] : counts_) {
+    if (count > shown) warn(fmt::format("{} lines in all, of which {} names each: {}", count, lister, kind));
+  }
+}
 
 }  // namespace heed::cli

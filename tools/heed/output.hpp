@@ -1,6 +1,7 @@
 // Results go to stdout, and everything else to stderr.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,18 @@ bool stdout_is_terminal();
 std::string warning_line(std::string_view message);
 /// Prints that line to stderr.
 void warn(std::string_view message);
+
+/// Prints the first few warnings of each kind, and in the end how many there were.
+class WarningLog {
+ public:
+  void add(const std::string& location, const std::string& warning, bool always = false);
+  /// `lister` is how to get them all.
+  void sum_up(std::string_view lister) const;
+
+ private:
+  static constexpr std::size_t shown = 10;
+  std::map<std::string, std::size_t> counts_;
+};
 
 /// Thrown by `print` and `flush_output` when the pipe is closed, for `main` to catch.
 struct ReaderGone {};

@@ -88,6 +88,7 @@ Evaluation run_model(const Arguments& arguments) {
   Progress progress(progress_style(arguments));
   const double total = static_cast<double>(sources.size());
   Lines hypotheses;
+  WarningLog warnings;
   while (hypotheses.size() < sources.size()) {
     const std::size_t done = hypotheses.size();
     const auto window = std::span(sources).subspan(done, std::min(sentences_at_once, sources.size() - done));
@@ -97,13 +98,15 @@ Evaluation run_model(const Arguments& arguments) {
     const SearchOptions search{.beam = arguments.optional_integer("beam"),
                                .length_penalty = arguments.optional_number<float>("length-penalty"),
                                .on_progress = show};
-    for (const Translation& translation : translator.translate(window, search, conditions)) {
+    const std::vector<Translation> translations = translator.translate(window, search, conditions);
+    progress.clear();
+    for (const Translation& translation : translations) {
       hypotheses.push_back(translation.text());
       for (const std::string& warning : translation.warnings)
-        progress.print(warning_line(fmt::format("{}:{}: {}", file, pairs[hypotheses.size() - 1].line, warning)));
+        warnings.add(fmt::format("{}:{}", file, pairs[hypotheses.size() - 1].line), warning);
     }
   }
-  progress.clear();
+  warnings.sum_up("heed translate --format json");
   return {std::move(hypotheses), std::move(references), perplexity(translator, pairs, conditions, file)};
 }
 

@@ -1,6 +1,5 @@
 #include <cmath>
 #include <cstdio>
-#include <map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -93,29 +92,6 @@ class Results {
   std::string pending_;
 };
 
-/// Prints the first few warnings of each kind, and in the end how many more there were.
-class WarningLog {
- public:
-  void add(const std::string& location, const std::string& warning, bool always) {
-    std::string kind;
-    for (const char letter : warning.substr(0, warning.find(':'))) {
-      const bool is_digit = letter >= '0' && letter <= '9';
-      if (!is_digit || !kind.ends_with('N')) kind += is_digit ? 'N' : letter;
-    }
-    if (always || ++counts_[kind] <= shown) warn(location + ": " + warning);
-  }
-
-  void sum_up() const {
-    for (const auto& [kind, count] : counts_) {
-      if (count > shown) warn(fmt::format("{} lines in all, of which --format json names each: {}", count, kind));
-    }
-  }
-
- private:
-  static constexpr std::size_t shown = 10;
-  std::map<std::string, std::size_t> counts_;
-};
-
 void run_translate(const Arguments& arguments) {
   SearchOptions options = search_options(arguments);
   TextInput input(arguments);
@@ -147,7 +123,7 @@ void run_translate(const Arguments& arguments) {
     results.flush();
     before = after.value_or(0);
   }
-  warnings.sum_up();
+  warnings.sum_up("--format json");
   results.commit();
 }
 

@@ -109,6 +109,9 @@ void replace_ending(RawTensors& tensors, std::string_view from, std::string_view
 /// Does nothing unless the table is there and has more than `count`.
 void drop_first_rows(RawTensors& tensors, const std::string& name, int count);
 
+/// Throws Error for a translator whose tokenizers no format has, or if there are other `reasons`, each on a new line.
+void check_expressible(const StoredModel& model, std::string reasons);
+
 /// A decoder's files. `settings` is its config.json without what all decoders have.
 ExportedModel export_decoder(const StoredModel& model, WeightMap tensors, nlohmann::json settings);
 /// The same for an encoder-decoder with MarianMT's keys. `tensors` lacks the embeddings and the output layer.

@@ -10,27 +10,18 @@
 #include "text/tokenize/pipeline/pipeline.hpp"
 
 namespace heed {
-namespace {
 
-void check_expressible(const StoredModel& model) {
-  const ModelConfig& config = model.config;
-  std::string reasons;
+void check_expressible(const StoredModel& model, std::string reasons) {
   for (const auto& tokenizer : {model.source_tokenizer, model.target_tokenizer}) {
     if (tokenizer->kind() != TokenizerKind::word && tokenizer->kind() != TokenizerKind::character) continue;
     reasons += fmt::format("\n  its '{}' tokenizer is not SentencePiece; train with --tokenizer bpe or unigram",
                            tokenizer_name(tokenizer->kind()));
     break;
   }
-  if (config.heads * config.head_size() != config.width) {
-    reasons += fmt::format("\n  {} heads of size {} do not make up its width of {}; train without --head-dim",
-                           config.heads, config.head_size(), config.width);
-  }
   if (reasons.empty()) return;
   throw Error(
       fmt::format("{}: no architecture of transformers can express this model:{}", model.folder.string(), reasons));
 }
-
-}  // namespace
 
 const Architecture& architecture_for(const StoredModel& model) {
   for (const Architecture& each : architectures()) {
@@ -89,8 +80,11 @@ ExportedModel export_decoder(const StoredModel& model, WeightMap tensors, nlohma
 }
 
 ExportedModel export_like_marian(const StoredModel& model, WeightMap tensors, nlohmann::json settings) {
-  check_expressible(model);
   const ModelConfig& config = model.config;
+  check_expressible(model, config.heads * config.head_size() == config.width
+                               ? ""
+                               : fmt::format("\n  {} heads of size {} do not make up its width of {}; train without --head-dim",
+                           config.heads, config.head_size(), config.width));
   // These formats have a table of positions even where heed computes them.
   const int positions = config.positions == Positions::learned
                             ? config.max_positions

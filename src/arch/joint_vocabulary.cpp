@@ -30,7 +30,7 @@ bool is_blank(const StoredTensor& table, Token row) {
 }
 
 std::string marian_tokenizer_config(const TokenizerBase& target, const std::map<std::string, Token>& ids,
-                                    int max_length) {
+                                    const std::string& padding, int max_length) {
   // One that came with a pretrained model has settings of its own.
   const TokenizerFiles files = target.files("");
   PretrainedSettings old;
@@ -39,7 +39,7 @@ std::string marian_tokenizer_config(const TokenizerBase& target, const std::map<
   nlohmann::json json{{"tokenizer_class", "MarianTokenizer"},
                       {"eos_token", target.spelling(target.special().end)},
                       {"unk_token", target.spelling(target.special().unknown)},
-                      {"pad_token", "<pad>"},
+                      {"pad_token", padding},
                       {"separate_vocabs", false},
                       {"clean_up_tokenization_spaces", old.clean_up_spaces},
                       {"model_max_length", max_length}};
@@ -88,7 +88,7 @@ JointTables joint_tables(const StoredModel& model, const JointVocabulary& vocabu
   return out;
 }
 
-JointVocabulary::JointVocabulary(const StoredModel& model, int max_length) {
+JointVocabulary::JointVocabulary(const StoredModel& model, int max_length, bool has_output_bias) {
   const TokenizerBase& target = *model.target_tokenizer;
   if (target.sentencepiece_model().empty()) {
     const std::optional<Token> own_padding = target.special().padding;
@@ -117,13 +117,15 @@ JointVocabulary::JointVocabulary(const StoredModel& model, int max_length) {
   };
   add_side(target, model.config.vocabulary, target_tokens);
   add_side(*model.source_tokenizer, model.config.source_vocabulary, source_tokens);
+  const bool pads_apart = has_output_bias || target.special().padding;
+  const std::string pad = pads_apart ? "<pad>" : target.spelling(target.special().unknown);
   if (ids.contains("<pad>")) throw Error("an ordinary token is spelled '<pad>', which MarianMT reserves");
-  add("<pad>", target_tokens, target.special().padding.value_or(absent));
-  padding = ids.at("<pad>");
+  if (pads_apart) add(pad, target_tokens, target.special().padding.value_or(absent));
+  padding = ids.at(pad);
   files = {{"source.spm", model.source_tokenizer->sentencepiece_model()},
            {"target.spm", target.sentencepiece_model()},
            {"vocab.json", pretty_json(nlohmann::json(ids))},
-           {tokenizer_config_name, marian_tokenizer_config(target, ids, max_length)}};
+           {tokenizer_config_name, marian_tokenizer_config(target, ids, pad, max_length)}};
 }
 
 Token JointVocabulary::id_of(Token target) const {

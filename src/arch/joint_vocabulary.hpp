@@ -10,7 +10,8 @@ namespace heed {
 /// SentencePiece models become MarianMT's tokenizer: the target's pieces in their order, then those that only the
 /// source has, then `<pad>`, which that converter expects last.
 struct JointVocabulary {
-  JointVocabulary(const StoredModel& model, int max_length);
+  /// A format without an output bias cannot keep a new token from being output, so there the unknown token pads.
+  JointVocabulary(const StoredModel& model, int max_length, bool has_output_bias = true);
 
   /// The id here of a token of the target.
   Token id_of(Token target) const;

@@ -1,4 +1,4 @@
-// Pegasus (Zhang et al. 2020): MarianMT with the norms before the layers. It also carries heed's default model.
+// Pegasus (Zhang et al. 2020): MarianMT with the norms before the layers. It also carries heed's original blocks.
 #include <nlohmann/json.hpp>
 
 #include "arch/architecture.hpp"

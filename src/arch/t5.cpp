@@ -1,11 +1,10 @@
-// T5 and T5 1.1 (Raffel et al. 2020): RMS norm, relative positions, no biases, and perhaps a gate.
-#include <fmt/core.h>
-
+// T5 and T5 1.1 (Raffel et al. 2020): RMS norm, relative positions, no biases, and perhaps a gate. It also carries
+// heed's default translator.
+#include <cmath>
 #include <nlohmann/json.hpp>
 
-#include <heed/error.hpp>
-
 #include "arch/architecture.hpp"
+#include "arch/joint_vocabulary.hpp"
 #include "text/tokenize/tokenizer.hpp"
 
 namespace heed {
@@ -61,24 +60,34 @@ WeightNames t5_names(const ModelConfig& config) {
 
 bool has_t5_layers(const ModelConfig& config) {
   return config.positions == Positions::relative && config.norm == NormPlacement::pre &&
-         config.norm_kind == nn::NormKind::rms && !config.linear_bias && !config.output_bias && !config.scale_scores &&
-         !config.scale_embeddings && config.kv_heads == 0 && config.window == 0;
+         config.norm_kind == nn::NormKind::rms && !config.linear_bias && !config.output_bias && config.start_token && config.kv_heads == 0 && config.window == 0;
+}
+
+/// T5 scales neither embeddings nor scores, so those factors go into the weights. A tied table would pass its factor
+/// on to the logits, which T5's scaling of the decoder's output then undoes.
+WeightMap t5_tensors(const StoredModel& model) {
+  const ModelConfig& config = model.config;
+  WeightMap tensors = foreign_tensors(model, t5_names(config));
+  for (auto& [name, tensor] : tensors) {
+    if (config.scale_scores && name.ends_with(".q.weight"))
+      tensor = scaled(tensor, 1 / std::sqrt(static_cast<float>(config.head_size())));
+  }
+  const StoredTensor& table = model.weights.at("embedding.weight");
+  tensors["shared.weight"] = config.scale_embeddings ? scaled(table, std::sqrt(static_cast<float>(config.width))) : table;
+  if (!config.tie_output) tensors["lm_head.weight"] = model.weights.at("output.weight");
+  return tensors;
 }
 
 ExportedModel write_t5(const StoredModel& model) {
   const ModelConfig& config = model.config;
-  const SpecialTokens special = model.target_tokenizer->special();
-  const TokenizerKind kind = model.target_tokenizer->kind();
-  if (!config.share_embeddings || !config.start_token ||
-      (kind != TokenizerKind::t5 && kind != TokenizerKind::pipeline)) {
-    throw Error(fmt::format("{}: T5's format needs T5's tokenizer, one table of embeddings and a start token",
-                            model.folder.string()));
-  }
-  ExportedModel out{foreign_tensors(model, t5_names(config)), model.target_tokenizer->files("")};
-  out.tensors["shared.weight"] = model.weights.at("embedding.weight");
-  if (!config.tie_output) out.tensors["lm_head.weight"] = model.weights.at("output.weight");
+  const TokenizerBase& tokenizer = *model.target_tokenizer;
+  const SpecialTokens special = tokenizer.special();
+  check_expressible(model, config.share_embeddings ? "" : "\n  T5 has one table for both sides; train with --blocks original");
+  const bool has_own_files = tokenizer.kind() == TokenizerKind::t5 || tokenizer.kind() == TokenizerKind::pipeline;
+  const int longest = std::max(model.generation.max_source_length, has_own_files ? 0 : 512);
+  ExportedModel out{t5_tensors(model), has_own_files ? tokenizer.files("") : JointVocabulary(model, longest, false).files};
 
-  nlohmann::json generation{{"pad_token_id", special.padding.value_or(0)},
+  nlohmann::json generation{{"pad_token_id", special.padding.value_or(has_own_files ? 0 : special.unknown)},
                             {"decoder_start_token_id", *config.start_token},
                             {"eos_token_id", special.end}};
   const std::string activation = activation_name(config.activation);
@@ -94,7 +103,7 @@ ExportedModel write_t5(const StoredModel& model) {
       {"num_heads", config.heads},
       {"d_kv", config.head_size()},
       {"tie_word_embeddings", config.tie_output},
-      {"scale_decoder_outputs", config.scale_output},
+      {"scale_decoder_outputs", config.scale_output || (config.scale_embeddings && config.tie_output)},
       {"layer_norm_epsilon", as_decimal(config.norm_epsilon)},
       {"feed_forward_proj", config.gated ? "gated-" + (activation == "gelu_new" ? "gelu" : activation) : activation},
       {"dense_act_fn", activation},
@@ -105,7 +114,7 @@ ExportedModel write_t5(const StoredModel& model) {
   if (!model.generation.prefix.empty()) settings["prefix"] = model.generation.prefix;
   settings.update(generation);
   generation["suppress_tokens"] = model.generation.suppressed;
-  generation.update(generation_settings(model.generation, model.generation.max_source_length));
+  generation.update(generation_settings(model.generation, longest));
   out.files["config.json"] = pretty_json(settings);
   out.files["generation_config.json"] = pretty_json(generation);
   return out;

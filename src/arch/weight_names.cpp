@@ -95,6 +95,15 @@ WeightMap foreign_tensors(const StoredModel& model, const WeightNames& names, co
   return tensors;
 }
 
+StoredTensor scaled(StoredTensor tensor, float factor) {
+  const Dimensions shape = tensor.shape;
+  return {shape, [factor, all = Rest(element_count(shape)), tensor = std::move(tensor)] {
+            return filled(all.size(), [&](std::span<float> out) {
+              typed(out.data(), all).assign(factor * typed(tensor.read().get(), all));
+            });
+          }};
+}
+
 StoredTensor pick_rows(StoredTensor table, Tokens rows, float blank) {
   Dimensions shape = table.shape;
   const Rest rest(element_count(shape) / shape.front());

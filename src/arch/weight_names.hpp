@@ -29,6 +29,8 @@ StoredTensor transposed(StoredTensor matrix, std::int64_t first, std::int64_t co
 /// The listed parameters of a model, parted again and under the other format's names, each with `prefix`.
 WeightMap foreign_tensors(const StoredModel& model, const WeightNames& names, const std::string& prefix = "");
 
+StoredTensor scaled(StoredTensor tensor, float factor);
+
 /// Row `i` of the result is row `rows[i]` of `table`, or all `blank` where that is negative.
 StoredTensor pick_rows(StoredTensor table, Tokens rows, float blank);
 

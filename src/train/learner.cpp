@@ -8,6 +8,13 @@
 
 namespace heed {
 
+void zero_output_maps(nn::Parameters<float>& parameters) {
+  for (const auto& [name, values] : parameters) {
+    if (name.ends_with(".out.weight") || name.ends_with(".down.weight"))
+      parameters.initialize(name, nn::init::constant(0));
+  }
+}
+
 Learner::Learner(MakeObjective make, const ModelConfig& config, const LearnerSettings& settings, const Runtime& runtime,
                  const ProcessGroup* group)
     : parameters_(settings.seed),

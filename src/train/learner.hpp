@@ -53,6 +53,9 @@ class Objective {
 using MakeObjective = std::unique_ptr<Objective> (*)(const ModelConfig&, const LearnerSettings&, const Runtime&,
                                                      nn::Parameters<float>& parameters, const ProcessGroup*);
 
+/// Makes each block start as the identity, which allows a higher rate.
+void zero_output_maps(nn::Parameters<float>& parameters);
+
 /// About so many tokens go through a model together, which is also what the estimate of memory counts on.
 inline constexpr Index micro_batch_tokens = 400;
 

@@ -157,6 +157,28 @@ TEST_CASE("an exported model keeps its scores, and has padding last") {
   CHECK(score_of(exported) == Approx(score_of(model)).epsilon(1e-5));
 }
 
+TEST_CASE("a model of T5's blocks, whose embeddings and scores are scaled, goes out as T5 and keeps its scores") {
+  StoredModel model = native_model(NormPlacement::pre, true, GENERATE(true, false));
+  ModelConfig& config = model.config;
+  config.positions = Positions::relative;
+  config.norm_kind = nn::NormKind::rms;
+  config.gated = true;
+  config.linear_bias = false;
+  config.head_dim = 3;
+  config.start_token = 0;
+  model.weights = noisy_weights(config);
+  const Scratch scratch;
+  for (const auto* name : {"out", "again"}) {
+    export_pretrained(model, scratch / name);
+    const StoredModel exported = open_model(scratch / name);
+    CHECK((exported.format == "t5" && exported.config.vocabulary == config.vocabulary));
+    CHECK(score_of(exported) == Approx(score_of(model)).epsilon(1e-5));
+    model = exported;
+  }
+  config.share_embeddings = false;
+  CHECK_THROWS_WITH(export_pretrained(model, scratch / "apart"), ContainsSubstring("--blocks original"));
+}
+
 TEST_CASE("an exported T5, mT5, BART or Pegasus opens as it was") {
   const StoredModel model = open_model(
       fixture(GENERATE("t5", "t5-gated", "architectures/mt5", "architectures/bart", "architectures/pegasus")));

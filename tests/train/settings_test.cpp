@@ -65,6 +65,16 @@ TEST_CASE("flags win over a settings file, also through shorthands and rival set
   CHECK(settings.learning_rate == 0.001);
 }
 
+TEST_CASE("the saved settings of a released run ask for the recipe that it had") {
+  TrainSettings flags;
+  flags.config = "store/data/format-1/model/settings.json";
+  const TrainSettings settings = with_config_file(flags);
+  CHECK((settings.optimizer == "adamw" && settings.precision == "float32" && settings.blocks == "original"));
+  const test::Scratch scratch;
+  flags.config = scratch.write("run.json", R"({"epochs": 3})");
+  CHECK_FALSE(with_config_file(flags).precision);
+}
+
 TEST_CASE("only choices that were made, in the role asked for, count as changes") {
   const TrainSettings earlier = parse_settings(R"({"width": 128, "heads": 4, "norm": "pre", "dropout": 0.1})", "");
   const TrainSettings now = parse_settings(R"({"width": 64, "heads": 4, "dropout": 0, "separate-vocab": false})", "");

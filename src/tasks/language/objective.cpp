@@ -15,11 +15,7 @@ class LanguageObjective final : public Objective {
         replicas_(
             runtime, parameters, [&](const nn::Scope<float>& scope) { return models::Decoder<>(scope, config); },
             group) {
-    // Each block then starts as the identity, which allows a higher rate.
-    for (const auto& [name, values] : parameters) {
-      if (name.ends_with(".out.weight") || name.ends_with(".down.weight"))
-        parameters.initialize(name, nn::init::constant(0));
-    }
+    zero_output_maps(parameters);
   }
 
   UpdateResult backward(const Examples& examples, std::int64_t step) override {

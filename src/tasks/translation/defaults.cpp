@@ -106,8 +106,12 @@ void suggest_setup(TrainSettings& settings) {
   if (settings.init) return;
   suggest(settings.min_frequency, 2);
   suggest_sizes(settings, preset("tiny"));
+  // T5's format has one table for both sides, and the model should stay exportable.
+  const bool two_tables = settings.separate_embeddings == true || settings.separate_vocab == true ||
+                          (settings.source_tokenizer == "unigram") != (settings.target_tokenizer == "unigram");
+  suggest(settings.blocks, settings.norm || settings.activation || two_tables ? "original" : "t5");
   suggest(settings.norm, "pre");
-  suggest(settings.activation, "relu");
+  suggest(settings.activation, settings.blocks == "t5" ? "swish" : "relu");
   suggest(settings.separate_embeddings, false);
   suggest(settings.untied_output, false);
 }

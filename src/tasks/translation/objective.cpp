@@ -27,7 +27,9 @@ class TranslationObjective final : public Objective {
         summary_(summarize(config)),
         replicas_(
             runtime, parameters, [&](const nn::Scope<float>& scope) { return model::Transformer(scope, config); },
-            group) {}
+            group) {
+    if (settings.muon) zero_output_maps(parameters);
+  }
 
   UpdateResult backward(const Examples& examples, std::int64_t step) override {
     const std::vector<TokenPair> pairs = pairs_of(examples);

@@ -41,6 +41,7 @@ void check_shape_kept(const TrainSettings& asked, const StoredModel& model) {
   settings.kv_heads = config.key_heads();
   suggest_sizes(settings, config);
   settings.head_dim = config.head_size();
+  settings.blocks = config.positions == Positions::relative ? "t5" : "original";
   settings.norm = config.norm == NormPlacement::pre ? "pre" : "post";
   for (const auto& [name, activation] : activations) {
     if (activation == config.activation) settings.activation = name;
@@ -64,6 +65,14 @@ ModelConfig model_config(const TrainSettings& settings, int source_vocabulary, i
     if (name == *settings.activation) config.activation = activation;
   }
   config.share_embeddings = !*settings.separate_embeddings && !has_separate_vocabularies(settings);
+  if (settings.blocks == "t5") {
+    if (config.norm != NormPlacement::pre) throw UsageError("--norm post needs --blocks original");
+    config.positions = Positions::relative;
+    config.norm_kind = nn::NormKind::rms;
+    config.gated = true;
+    config.linear_bias = false;
+    config.start_token = SpecialTokens().end;
+  }
   validate(config);
   return config;
 }

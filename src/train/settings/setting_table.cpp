@@ -64,6 +64,8 @@ std::vector<SettingInfo> model_settings() {
       {"context", &S::context, identity, "N", "Tokens that a language model reads at once (default: by its size)", 2,
        1 << 20},
       {"head-dim", &S::head_dim, shape, "N", "Size of a head (default: width / heads)", 1},
+      {"blocks", &S::blocks, shape, "t5|original",
+       "A translator's kind of layers (default: t5, or original with --norm, --activation or a table for each side)"},
       {"norm", &S::norm, shape, "pre|post", "Layer norm before or after the residual (default: pre)"},
       {"activation", &S::activation, shape, "relu|swish|gelu", "Of the feed-forward layers (default: relu)"},
       {"separate-embeddings", &S::separate_embeddings, shape, "", "One embedding table for each side"},

@@ -194,6 +194,7 @@ std::string settings_json(const TrainSettings& settings) {
 void complete_saved(TrainSettings& saved) {
   if (saved.optimizer) return;
   saved.optimizer = "adamw";
+  if (!saved.init) suggest(saved.blocks, "original");
   suggest(saved.precision, "float32");
 }
 
@@ -251,7 +252,7 @@ void check_for_text(TrainSettings& settings) {
   refuse_any_of(settings,
                 {"source", "target", "data", "prefix", "valid-source", "valid-target", "valid-data", "demo",
                  "source-tokenizer", "vocab-sample", "min-frequency", "vocab-from-valid", "separate-vocab",
-                 "encoder-layers", "norm", "activation", "separate-embeddings", "bleu-tokenize", "r-drop"},
+                 "encoder-layers", "blocks", "norm", "activation", "separate-embeddings", "bleu-tokenize", "r-drop"},
                 "is for translation, and does not go with --text");
   if (settings.keep == "bleu" || settings.keep == "exact") throw UsageError("with --text, --keep is loss or last");
   if (settings.valid_text) refuse_any_of(settings, {"holdout"}, "does not go with --valid-text");

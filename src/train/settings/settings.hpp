@@ -29,7 +29,7 @@ struct TrainSettings {
   Count vocab_size, vocab_sample, min_frequency;
   Switch vocab_from_valid, separate_vocab;
 
-  Text init, preset, norm, activation;
+  Text init, preset, blocks, norm, activation;
   Count layers, encoder_layers, decoder_layers, width, feed_forward, heads, kv_heads, head_dim;
   Switch separate_embeddings, untied_output;
 

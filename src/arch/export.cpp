@@ -81,10 +81,11 @@ ExportedModel export_decoder(const StoredModel& model, WeightMap tensors, nlohma
 
 ExportedModel export_like_marian(const StoredModel& model, WeightMap tensors, nlohmann::json settings) {
   const ModelConfig& config = model.config;
-  check_expressible(model, config.heads * config.head_size() == config.width
-                               ? ""
-                               : fmt::format("\n  {} heads of size {} do not make up its width of {}; train without --head-dim",
-                           config.heads, config.head_size(), config.width));
+  check_expressible(
+      model, config.heads * config.head_size() == config.width
+                 ? ""
+                 : fmt::format("\n  {} heads of size {} do not make up its width of {}; train without --head-dim",
+                               config.heads, config.head_size(), config.width));
   // These formats have a table of positions even where heed computes them.
   const int positions = config.positions == Positions::learned
                             ? config.max_positions

@@ -60,7 +60,8 @@ WeightNames t5_names(const ModelConfig& config) {
 
 bool has_t5_layers(const ModelConfig& config) {
   return config.positions == Positions::relative && config.norm == NormPlacement::pre &&
-         config.norm_kind == nn::NormKind::rms && !config.linear_bias && !config.output_bias && config.start_token && config.kv_heads == 0 && config.window == 0;
+         config.norm_kind == nn::NormKind::rms && !config.linear_bias && !config.output_bias && config.start_token &&
+         config.kv_heads == 0 && config.window == 0;
 }
 
 /// T5 scales neither embeddings nor scores, so those factors go into the weights. A tied table would pass its factor
@@ -73,7 +74,8 @@ WeightMap t5_tensors(const StoredModel& model) {
       tensor = scaled(tensor, 1 / std::sqrt(static_cast<float>(config.head_size())));
   }
   const StoredTensor& table = model.weights.at("embedding.weight");
-  tensors["shared.weight"] = config.scale_embeddings ? scaled(table, std::sqrt(static_cast<float>(config.width))) : table;
+  tensors["shared.weight"] =
+      config.scale_embeddings ? scaled(table, std::sqrt(static_cast<float>(config.width))) : table;
   if (!config.tie_output) tensors["lm_head.weight"] = model.weights.at("output.weight");
   return tensors;
 }
@@ -82,10 +84,12 @@ ExportedModel write_t5(const StoredModel& model) {
   const ModelConfig& config = model.config;
   const TokenizerBase& tokenizer = *model.target_tokenizer;
   const SpecialTokens special = tokenizer.special();
-  check_expressible(model, config.share_embeddings ? "" : "\n  T5 has one table for both sides; train with --blocks original");
+  check_expressible(model,
+                    config.share_embeddings ? "" : "\n  T5 has one table for both sides; train with --blocks original");
   const bool has_own_files = tokenizer.kind() == TokenizerKind::t5 || tokenizer.kind() == TokenizerKind::pipeline;
   const int longest = std::max(model.generation.max_source_length, has_own_files ? 0 : 512);
-  ExportedModel out{t5_tensors(model), has_own_files ? tokenizer.files("") : JointVocabulary(model, longest, false).files};
+  ExportedModel out{t5_tensors(model),
+                    has_own_files ? tokenizer.files("") : JointVocabulary(model, longest, false).files};
 
   nlohmann::json generation{{"pad_token_id", special.padding.value_or(has_own_files ? 0 : special.unknown)},
                             {"decoder_start_token_id", *config.start_token},

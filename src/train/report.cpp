@@ -34,9 +34,10 @@ void Report::summarise_recipe(int ranks) {
                    std::min(*settings.batch_tokens, task_.epoch_tokens()), counted(run_.workers, "thread"),
                    ranks > 1 ? fmt::format(" in {} ranks", ranks) : ""));
   note(fmt::format(
-      "recipe      {} in {}, rate {:g} after {}, then {}; dropout {}; {}",
+      "recipe      {} in {}, rate {:g} after {}, then {}; dropout {}{}; {}",
       settings.optimizer == "muon" ? "Muon" : "AdamW", *settings.precision, *settings.learning_rate,
       counted(*settings.warmup, "step"), *settings.schedule, *settings.dropout,
+      settings.r_drop > 0 ? fmt::format(", R-Drop {}", *settings.r_drop) : "",
       *settings.average > 0 ? "weights averaged over " + counted(*settings.average, "step") : "no averaging"));
 }
 

@@ -100,6 +100,15 @@ TEST_CASE_METHOD(TrainingRun, "a run that stops improving ends early with its be
   CHECK(same_weights("model", "paused"));
 }
 
+TEST_CASE_METHOD(TrainingRun, "R-Drop changes a run just where dropout makes the two passes differ", "[train]") {
+  const auto last_loss = [&](const std::string& out, const Words& flags) {
+    train(out, Words{"--steps=10", "--precision=float32", "--learning-rate=0.01"} + flags);
+    return logged(out, "loss").back();
+  };
+  CHECK(last_loss("a", {"--dropout=0", "--r-drop=5"}) == Approx(last_loss("b", {"--dropout=0"})).epsilon(1e-3));
+  CHECK(last_loss("c", {"--dropout=0.3", "--r-drop=5"}) > last_loss("d", {"--dropout=0.3", "--r-drop=0.001"}) + 0.01);
+}
+
 TEST_CASE_METHOD(TrainingRun, "a time budget ends the run with the rate decayed", "[train]") {
   train("model", {"--minutes=0.02", "--log-every=1"});
   const std::vector<double> rates = logged("model", "learning_rate");

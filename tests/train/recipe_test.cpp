@@ -96,6 +96,19 @@ TEST_CASE("defaults follow the data and the budget, and yield to any choice") {
   CHECK(brief.label_smoothing == 0);
 }
 
+TEST_CASE("T5's blocks and Muon are the defaults, unless a choice implies the others") {
+  const auto chosen = [](std::string_view json) {
+    const TrainSettings settings = with_defaults(parse_settings(json, ""), 400'000);
+    return settings.blocks.value_or("") + " " + settings.optimizer.value_or("");
+  };
+  CHECK(chosen("{}") == "t5 muon");
+  CHECK(chosen(R"({"learning-rate": 0.001})") == "t5 adamw");
+  CHECK(chosen(R"({"width": 512, "batch-tokens": 2048})") == "t5 adamw");
+  CHECK(chosen(R"({"norm": "post"})") == "original muon");
+  CHECK(chosen(R"({"separate-vocab": true})") == "original muon");
+  CHECK_THROWS_WITH(chosen(R"({"norm": "post", "blocks": "t5"})"), ContainsSubstring("needs --blocks original"));
+}
+
 TEST_CASE("labels get as many steps as their sources would") {
   const auto recipe = [](std::int64_t target_tokens, double words) {
     TrainSettings settings;

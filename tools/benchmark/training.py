@@ -41,6 +41,7 @@ def heed(arguments: argparse.Namespace, folder: Path, threads: int, precision: s
         "steps": arguments.warm_up + arguments.steps,
         "threads": threads,
         "precision": precision,
+        "blocks": "original",
         "optimizer": "adamw",
         "dropout": 0.1,
         "r-drop": 0,

@@ -21,7 +21,8 @@ constexpr double width = 128;
 constexpr double parameters = 2'100'000;
 constexpr double tokens_per_thread_second = 10'000;
 constexpr double batch_tokens = 2048;
-constexpr double learning_rate = 0.004;
+constexpr double adamw_rate = 0.004;
+constexpr double muon_rate = 0.025;
 constexpr double dropout = 0.2;
 }  // namespace anchor
 
@@ -72,21 +73,37 @@ double budget_tokens(const TrainSettings& settings, double epoch_tokens, double 
          std::min(weight * static_cast<double>(*settings.batch_tokens), epoch_tokens);
 }
 
-/// More tokens buy both larger batches and more steps.
-double batch_tokens(double tokens) {
-  const double wanted = anchor::batch_tokens * std::pow(tokens / (anchor::epochs * anchor::epoch_tokens), 0.6);
+/// More tokens buy both larger batches and more steps. Muon gains more from a large batch.
+double batch_tokens(double tokens, bool muon) {
+  const double wanted =
+      (muon ? 1.6 : 1) * anchor::batch_tokens * std::pow(tokens / (anchor::epochs * anchor::epoch_tokens), 0.6);
   return std::clamp(std::exp2(std::round(std::log2(wanted))), 256.0, 8192.0);
 }
 
+/// A step of Muon takes as long as a few tokens for each unit of width, which a batch should outweigh.
+double least_muon_batch(const ModelConfig& config) { return 8.0 * config.width; }
+
+/// A rate that is given without an optimizer is AdamW's.
+bool suits_muon(const TrainSettings& settings, const ModelConfig& config, double tokens, double weight) {
+  constexpr double least_steps = 300;
+  if (settings.init || settings.learning_rate) return false;
+  if (settings.batch_tokens) return weight * static_cast<double>(*settings.batch_tokens) >= least_muon_batch(config);
+  return tokens >= least_steps * least_muon_batch(config);
+}
+
 double learning_rate(const TrainSettings& settings, const ModelConfig& config, double batch) {
-  double rate = anchor::learning_rate * std::pow(anchor::width / config.width, 0.75) *
-                std::clamp(std::sqrt(batch / anchor::batch_tokens), 0.5, 1.25);
-  if (settings.init) {
-    rate /= 5;
-  } else if (config.norm == NormPlacement::post) {
-    rate /= 2;
-  }
-  return two_digits(std::min(rate, 0.005));
+  const double narrow = anchor::width / config.width, large = batch / anchor::batch_tokens;
+  const double share = settings.init ? 0.2 : config.norm == NormPlacement::post ? 0.5 : 1;
+  if (settings.optimizer == "muon")
+    return two_digits(share * anchor::muon_rate * std::sqrt(std::min(narrow, 1.0)) *
+                      std::pow(std::min(large, 2.0), 0.25));
+  return two_digits(
+      std::min(share * anchor::adamw_rate * std::pow(narrow, 0.75) * std::clamp(std::sqrt(large), 0.5, 1.25), 0.005));
+}
+
+/// Weights forget their past in 1 / (rate × decay) steps. The more epochs a run has, the more often they should.
+double muon_weight_decay(double rate, double steps, double epochs) {
+  return two_digits(std::min(2.5 * std::sqrt(epochs) / (rate * steps), 0.2));
 }
 
 /// Overfitting grows with the passes over the data, and falls once there is much data for each parameter.
@@ -142,19 +159,22 @@ void suggest_recipe(TrainSettings& settings, const ModelConfig& config, const Wo
   const auto parameters = static_cast<double>(parameter_count(config));
   if (!has_budget(settings)) suggest(settings.epochs, usual_epochs(settings, epoch_tokens));
   const auto budget = [&] { return budget_tokens(settings, epoch_tokens, weight, parameters, workload.threads); };
-  suggest(settings.batch_tokens, std::max(32.0, std::round(batch_tokens(budget()) / weight)));
+  suggest(settings.optimizer, suits_muon(settings, config, budget(), weight) ? "muon" : "adamw");
+  const bool muon = settings.optimizer == "muon";
+  const double wanted = std::max(batch_tokens(budget(), muon), muon ? least_muon_batch(config) : 0);
+  suggest(settings.batch_tokens, std::max(32.0, std::round(wanted / weight)));
   const double tokens = budget();
   const double batch = std::min(weight * static_cast<double>(*settings.batch_tokens), epoch_tokens);
-  const double steps = tokens / batch;
+  const double steps = tokens / batch, epochs = tokens / epoch_tokens;
 
   suggest(settings.schedule, "linear");
-  suggest(settings.optimizer, "adamw");
-  suggest(settings.learning_rate,
-          two_digits(learning_rate(settings, config, batch) * (settings.optimizer == "muon" ? 2.5 : 1)));
-  suggest(settings.warmup, two_digits(std::min(steps / 10, 2000.0)));
-  suggest(settings.dropout, settings.init ? 0.1 : dropout(tokens / epoch_tokens, epoch_tokens / parameters));
+  suggest(settings.learning_rate, learning_rate(settings, config, batch));
+  suggest(settings.warmup, two_digits(std::min(steps / (muon ? 25 : 10), 2000.0)));
+  suggest(settings.dropout, settings.init ? 0.1 : dropout(epochs, epoch_tokens / parameters));
+  suggest(settings.r_drop, 0);
   suggest(settings.label_smoothing, 0.1);
-  suggest(settings.weight_decay, 0.01);
+  suggest(settings.weight_decay,
+          muon && !settings.init ? muon_weight_decay(*settings.learning_rate, steps, epochs) : 0.01);
   suggest(settings.clip_norm, 1);
   suggest(settings.beta1, 0.9);
   suggest(settings.beta2, 0.98);

@@ -25,7 +25,7 @@ struct SpecialTokens {
   Token end = 0;
   Token unknown = 1;
   /// Neither is ever part of a text, so a search must not choose them. Learned BPE and unigram vocabularies have
-  /// neither: masks hide padding whatever its id, and the decoder starts from a zero vector.
+  /// neither: masks hide padding whatever its id, and the decoder starts from the end token or a zero vector.
   std::optional<Token> padding;
   std::optional<Token> start;
 };

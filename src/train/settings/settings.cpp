@@ -249,10 +249,13 @@ void keep_to_decoder(TrainSettings& settings) {
 void check_for_text(TrainSettings& settings) {
   keep_to_decoder(settings);
   refuse_any_of(settings, {"max-length"}, "is for translation; a language model has a --context");
-  refuse_any_of(settings,
-                {"source", "target", "data", "prefix", "valid-source", "valid-target", "valid-data", "demo",
-                 "source-tokenizer", "vocab-sample", "min-frequency", "vocab-from-valid", "separate-vocab",
-                 "encoder-layers", "blocks", "norm", "activation", "separate-embeddings", "bleu-tokenize", "r-drop"},
+  refuse_any_of(settings, {"source",         "target",         "data",
+                           "prefix",         "valid-source",   "valid-target",
+                           "valid-data",     "demo",           "source-tokenizer",
+                           "vocab-sample",   "min-frequency",  "vocab-from-valid",
+                           "separate-vocab", "encoder-layers", "blocks",
+                           "norm",           "activation",     "separate-embeddings",
+                           "bleu-tokenize",  "r-drop"},
                 "is for translation, and does not go with --text");
   if (settings.keep == "bleu" || settings.keep == "exact") throw UsageError("with --text, --keep is loss or last");
   if (settings.valid_text) refuse_any_of(settings, {"holdout"}, "does not go with --valid-text");

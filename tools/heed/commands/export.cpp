@@ -35,7 +35,8 @@ Command export_command() {
       .usage = {"--model MODEL [--format huggingface] --output DIR", "--model MODEL --format gguf --output FILE"},
       .description =
           "Writes a folder, tokenizer included, that transformers loads. A fine-tuned model keeps its architecture. "
-          "A language model that heed trained goes out as Qwen3. A translator goes out as T5, or with --blocks original as Pegasus or "
+          "A language model that heed trained goes out as Qwen3. A translator goes out as T5, or with --blocks "
+          "original as Pegasus or "
           "MarianMT, and CTranslate2 converts them all; it needs a bpe or unigram tokenizer.\n"
           "With --format gguf it writes a language model as one file for llama.cpp, in float32.",
       .options = {model_option().required(),

@@ -13,10 +13,16 @@
 namespace heed {
 namespace {
 
-/// What the members of an ensemble must share.
-auto interface_of(const StoredModel& model) {
-  return std::tuple(tokenizer_files({model.source_tokenizer, model.target_tokenizer}), model.config.vocabulary,
-                    longest_side(model.config, limits::tokens), model.generation.prefix);
+/// Which of the things that the members of an ensemble must share two models do not, if any.
+std::string_view difference(const StoredModel& a, const StoredModel& b) {
+  const auto files = [](const StoredModel& model) {
+    return tokenizer_files({model.source_tokenizer, model.target_tokenizer});
+  };
+  if (files(a) != files(b) || a.config.vocabulary != b.config.vocabulary)
+    return "vocabulary; use the folders that heed train wrote for one text and one kind of tokenizer";
+  if (longest_side(a.config, limits::tokens) != longest_side(b.config, limits::tokens))
+    return "their number of positions";
+  return a.generation.prefix != b.generation.prefix ? "the --prefix that they were trained with" : "";
 }
 
 std::shared_ptr<const detail::LoadedModel> load(std::span<const std::string> names, const LoadOptions& options) {
@@ -31,12 +37,9 @@ std::shared_ptr<const detail::LoadedModel> load(std::span<const std::string> nam
   };
   const StoredModel first = add(names.front());
   for (const std::string& name : names.subspan(1)) {
-    if (interface_of(add(name)) != interface_of(first)) {
+    if (const std::string_view what = difference(first, add(name)); !what.empty())
       throw UsageError(
-          fmt::format("{} and {} cannot form an ensemble, as they differ in vocabulary, prefix or greatest length; "
-                      "train them on the same text with the same tokenizer settings",
-                      names.front(), name));
-    }
+          fmt::format("{} and {} cannot form an ensemble, as they differ in {}", names.front(), name, what));
   }
   return std::make_shared<detail::LoadedModel>(first, std::move(engine), options.precision, pool);
 }

@@ -66,6 +66,7 @@ TEST_CASE_METHOD(TrainingRun, "what cannot work is refused before anything is wr
 
 TEST_CASE_METHOD(TrainingRun, "a flag that can have no effect gets a warning", "[train]") {
   CHECK_THAT(train("a", {"--steps=1", "--holdout=0", "--patience=2"}).err, ContainsSubstring("--patience has no"));
+  CHECK_THAT(train("c", {"--steps=1", "--dropout=0", "--r-drop=1"}).err, ContainsSubstring("--r-drop has no"));
   CHECK_THAT(train("b", {"--steps=1", "--holdout=5", "--valid-data", write("valid.tsv", "one two\teins zwei\n")}).err,
              ContainsSubstring("--holdout has no"));
 }

@@ -170,6 +170,8 @@ TEST_CASE("an ensemble gives each token the mean of its models' probabilities") 
   CHECK_THAT(translate({"--model", foreign, "--ensemble", "one"}).err, ContainsSubstring("cannot form an ensemble"));
   CHECK_THAT(translate({"--model", other, "--ensemble", "--ablate=cross:0", "one"}).err,
              ContainsSubstring("cannot have heads switched off"));
+  CHECK_THAT(run_heed({"eval", "--ensemble", "--model", other, "--text", source}).err,
+             ContainsSubstring("--text and --ensemble cannot"));
 }
 
 TEST_CASE("without cross-attention the source does not matter") {

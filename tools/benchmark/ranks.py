@@ -22,6 +22,7 @@ def train(arguments: argparse.Namespace, ranks: int, threads: int) -> tuple[floa
         command += [arguments.build / "tools/heed/heed", "train", "--out", folder, "--threads", threads]
         command += ["--source", arguments.source, "--target", arguments.target, "--preset", arguments.preset]
         command += ["--vocab-size", arguments.vocab_size, "--batch-tokens", arguments.batch_tokens]
+        command += ["--blocks=original", "--optimizer=adamw"]
         run(*command, "--steps", 1 + arguments.steps, "--dropout=0.1", "--holdout=0", "--log-every=1")
         return training_speed(Path(folder), 1), Path(folder, "model.safetensors").stat().st_size
 

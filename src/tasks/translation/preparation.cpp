@@ -97,6 +97,7 @@ void warn_of_snags(const TranslationData& data, const RunContext& run) {
   if (settings.holdout > 0 && has_validation_files(settings)) {
     run.warn("--holdout has no effect, as there are validation files");
   }
+  if (settings.r_drop > 0 && settings.dropout == 0) run.warn("--r-drop has no effect, as --dropout is 0");
   if (settings.patience > 0 && data.text.validation.size() == 0) {
     run.warn("--patience has no effect, as there is no validation text");
   }

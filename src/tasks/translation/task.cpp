@@ -70,10 +70,12 @@ class TranslationTask final : public Task {
                                        : fmt::format("vocabulary  {} for the source, {} for the target",
                                                      describe_tokenizer(source), describe_tokenizer(target)));
     const ModelConfig& config = data_.model.config;
-    lines.push_back(
-        fmt::format("model       {} parameters: {} + {} layers, width {}, feed-forward {}, {} heads, {}-norm",
-                    parameter_count(config), config.encoder_layers, config.layers, config.width, config.feed_forward,
-                    config.heads, config.norm == NormPlacement::pre ? "pre" : "post"));
+    lines.push_back(fmt::format("model       {} parameters: {} + {} layers, width {}, feed-forward {}, {} heads, {}",
+                                parameter_count(config), config.encoder_layers, config.layers, config.width,
+                                config.feed_forward, config.heads,
+                                config.positions == Positions::relative ? "t5 blocks"
+                                : config.norm == NormPlacement::pre     ? "pre-norm"
+                                                                        : "post-norm"));
     return lines;
   }
 

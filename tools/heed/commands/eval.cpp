@@ -207,6 +207,7 @@ void evaluate_text(const Arguments& arguments) {
 }
 
 void run_eval(const Arguments& arguments) {
+  arguments.at_most_one_of({"text", "ensemble"});
   if (arguments.has("text")) return evaluate_text(arguments);
   for (const char* option : {"context", "stride"})
     if (arguments.has(option)) throw UsageError(fmt::format("--{} needs --text", option));

@@ -99,8 +99,10 @@ void score_texts(const Arguments& arguments) {
 void run_score(const Arguments& arguments) {
   const bool names_pairs =
       arguments.has("source") || arguments.has("target") || arguments.has("data") || arguments.has("columns");
-  if (!names_pairs && !arguments.is_ensemble() && family_of(arguments) != Family::encoder_decoder)
+  if (!names_pairs && family_of(arguments) != Family::encoder_decoder) {
+    if (arguments.is_ensemble()) throw UsageError("--ensemble is for translation models");
     return score_texts(arguments);
+  }
   for (const char* option : {"input", "whole", "tokens"})
     if (arguments.has(option))
       throw UsageError(fmt::format("--{} is for a language model's texts, not for pairs", option));

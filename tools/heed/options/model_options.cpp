@@ -56,7 +56,7 @@ Option model_option() {
 }
 
 Option ensemble_option() {
-  return flag("ensemble", "Use every --model that is given, and average their probabilities");
+  return flag("ensemble", "Use every translation --model that is given, and average their probabilities");
 }
 
 Option precision_option() {

@@ -43,8 +43,8 @@ class TrainingRun : public Scratch {
   /// Flags under which the first validation is soon the best: the better it learns German, the worse it does on English
   /// references.
   Words worsening() const {
-    return {"--valid-every=10", "--keep=loss",    "--valid-source",
-            *this / "train.en", "--valid-target", *this / "train.en"};
+    return {"--blocks=original", "--optimizer=adamw", "--valid-every=10", "--keep=loss",
+            "--valid-source",    *this / "train.en",  "--valid-target",   *this / "train.en"};
   }
 
   /// Requires success.

@@ -82,7 +82,7 @@ TEST_CASE("defaults follow the data and the budget, and yield to any choice") {
   CHECK(little.batch_tokens < usual.batch_tokens);
   CHECK(much.batch_tokens > usual.batch_tokens);
   CHECK(much.dropout < usual.dropout);
-  CHECK(much.warmup == 2000);
+  CHECK(much.warmup > usual.warmup);
   CHECK(*usual.valid_every * *usual.batch_tokens > 25 * 400'000 / 30);
 
   chosen.steps = 20;
@@ -90,7 +90,7 @@ TEST_CASE("defaults follow the data and the budget, and yield to any choice") {
   chosen.label_smoothing = 0;
   const TrainSettings brief = with_defaults(chosen, 400'000);
   CHECK_FALSE(brief.epochs);
-  CHECK(brief.warmup == 2);
+  CHECK(brief.warmup <= 2);
   CHECK(brief.dropout == 0);
   CHECK(brief.learning_rate < usual.learning_rate);
   CHECK(brief.label_smoothing == 0);

@@ -91,9 +91,14 @@ class TranslationTask final : public Task {
   double epochs_after(std::int64_t steps) const override { return batches_.epochs_after(steps); }
 
   bool is_sound(const StoredModel& model) const override {
-    const TokenPair pair = data_.corpus[0];
-    const double score = Engine(model.config, model.weights, Precision::float32, pool_).score({&pair, 1}).front();
-    return std::isfinite(std::exp(-score / static_cast<double>(pair.target.size())));
+    const std::array pairs{data_.corpus[0], data_.corpus[data_.corpus.size() - 1]};
+    const auto scores = Engine(model.config, model.weights, Precision::float32, pool_).score(pairs);
+    const auto perplexity = [&](std::size_t i) {
+      return std::exp(-scores[i] / static_cast<double>(pairs[i].target.size()));
+    };
+    // An RMS norm whose input overflows gives zeros, and so every token the same probability.
+    const auto is_uniform = [&](std::size_t i) { return std::abs(perplexity(i) / model.config.vocabulary - 1) < 1e-6; };
+    return std::isfinite(perplexity(0)) && !(is_uniform(0) && is_uniform(1));
   }
 
   bool has_validation() const override { return data_.text.validation.size() > 0; }

@@ -142,14 +142,14 @@ TEST_CASE("an option that takes one value warns when it is given twice") {
 
 TEST_CASE("an ensemble gives each token the mean of its models' probabilities") {
   const Scratch scratch;
-  const std::string tiny = tiny_model(), other = scratch / "other", foreign = scratch / "foreign";
+  const std::string other = scratch / "other", foreign = scratch / "foreign";
   const std::string source = scratch.write("a.en", "one two\ntwo one\n"),
                     target = scratch.write("a.de", "eins\nzwei\n");
   const auto train = [&](Words arguments) {
     arguments.insert(arguments.begin(), {"train", "--source", source, "--target", target, "--steps=30"});
     REQUIRE(run_heed(arguments).status == 0);
   };
-  train({"--init", tiny, "--out", other, "--learning-rate=0.003"});
+  train({"--init", tiny_model(), "--out", other, "--learning-rate=0.003"});
   train({"--out", foreign, "--layers=1", "--width=8", "--tokenizer=char"});
   const Words both{"--model", other, "--ensemble"};
 

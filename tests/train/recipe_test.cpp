@@ -82,7 +82,8 @@ TEST_CASE("defaults follow the data and the budget, and yield to any choice") {
   CHECK(little.batch_tokens < usual.batch_tokens);
   CHECK(much.batch_tokens > usual.batch_tokens);
   CHECK(much.dropout < usual.dropout);
-  CHECK(much.warmup > usual.warmup);
+  CHECK(much.warmup == 1600);  // 4% of four epochs in batches of 8,192
+  CHECK(with_defaults(parse_settings(R"({"optimizer": "adamw"})", ""), 80'000'000).warmup == 2000);
   CHECK(*usual.valid_every * *usual.batch_tokens > 25 * 400'000 / 30);
 
   chosen.steps = 20;
@@ -90,7 +91,8 @@ TEST_CASE("defaults follow the data and the budget, and yield to any choice") {
   chosen.label_smoothing = 0;
   const TrainSettings brief = with_defaults(chosen, 400'000);
   CHECK_FALSE(brief.epochs);
-  CHECK(brief.warmup <= 2);
+  CHECK(brief.warmup == 0);
+  CHECK(with_defaults(parse_settings(R"({"optimizer": "adamw", "steps": 20})", ""), 400'000).warmup == 2);
   CHECK(brief.dropout == 0);
   CHECK(brief.learning_rate < usual.learning_rate);
   CHECK(brief.label_smoothing == 0);

@@ -48,6 +48,7 @@ def enlarge(files: list[Path], scale: int, table: Path) -> None:
 
 def measure(arguments: argparse.Namespace, table: Path, folder: Path) -> list[str]:
     train = [arguments.build / "tools/heed/heed", "train", "--data", table, "--columns=1,2", "--resume"]
+    train += ["--blocks=original", "--optimizer=adamw"]
     train += ["--out", folder / "model", "--cache", folder / "cache", "--threads", arguments.threads]
     train += ["--batch-tokens=2048", "--valid-every", arguments.steps]
     first = run(*train, "--pause-at=1")

@@ -73,7 +73,7 @@ double budget_tokens(const TrainSettings& settings, double epoch_tokens, double 
          std::min(weight * static_cast<double>(*settings.batch_tokens), epoch_tokens);
 }
 
-/// More tokens buy both larger batches and more steps. Muon gains more from a large batch.
+/// More tokens buy both larger batches and more steps. Muon's dearer steps call for larger batches.
 double batch_tokens(double tokens, bool muon) {
   const double wanted =
       (muon ? 1.6 : 1) * anchor::batch_tokens * std::pow(tokens / (anchor::epochs * anchor::epoch_tokens), 0.6);

@@ -16,6 +16,11 @@ inline double two_digits(double value) {
   return shift > 0 ? std::round(value * scale) / scale : std::round(value / scale) * scale;
 }
 
+/// Training's pace beside that in bfloat16, on the processors whose fastest precision each is.
+inline double relative_speed(const TrainSettings& settings) {
+  return settings.precision == "bfloat16" ? 1 : settings.precision == "int16" ? 0.68 : 0.6;
+}
+
 inline bool has_budget(const TrainSettings& settings) { return settings.steps || settings.epochs || settings.minutes; }
 
 /// Validating a token costs about as much as training on one, and a checkpoint as much as some thousands.

@@ -24,7 +24,8 @@ struct LearnerSettings {
   std::uint64_t seed = 1;
   float dropout = 0.1F;
   float label_smoothing = 0.1F;
-  float r_drop = 0;  ///< the weight of R-Drop's term; with 0, each example takes one pass
+  float token_dropout = 0;  ///< the share of a decoder's input that is blanked, and twice that of the source
+  float r_drop = 0;         ///< the weight of R-Drop's term; with 0, each example takes one pass
   float beta1 = 0.9F;
   float beta2 = 0.98F;
   float weight_decay = 0;  ///< matrices decay, while gains and biases do not

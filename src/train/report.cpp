@@ -33,11 +33,14 @@ void Report::summarise_recipe(int ranks) {
   note(fmt::format("budget      {}, {} target tokens a step, on {}{}", describe_budget(settings, task_),
                    std::min(*settings.batch_tokens, task_.epoch_tokens()), counted(run_.workers, "thread"),
                    ranks > 1 ? fmt::format(" in {} ranks", ranks) : ""));
+  std::string additions;
+  if (settings.token_dropout > 0) additions += fmt::format(", of tokens {}", *settings.token_dropout);
+  if (settings.r_drop > 0) additions += fmt::format(", R-Drop {}", *settings.r_drop);
+  if (settings.bidirectional > 0) additions += fmt::format("; both ways for {:g}%", 100 * *settings.bidirectional);
   note(fmt::format(
       "recipe      {} in {}, rate {:g} after {}, then {}; dropout {}{}; {}",
       settings.optimizer == "muon" ? "Muon" : "AdamW", *settings.precision, *settings.learning_rate,
-      counted(*settings.warmup, "step"), *settings.schedule, *settings.dropout,
-      settings.r_drop > 0 ? fmt::format(", R-Drop {}", *settings.r_drop) : "",
+      counted(*settings.warmup, "step"), *settings.schedule, *settings.dropout, additions,
       *settings.average > 0 ? "weights averaged over " + counted(*settings.average, "step") : "no averaging"));
 }
 

@@ -30,8 +30,9 @@ class Task {
   /// Saves what is needed to repeat the run's validation and is in no file yet, under names that start with "valid.".
   virtual void write_inputs(const std::filesystem::path& folder) const = 0;
 
-  /// Those of an update depend on the data, the settings and `step` alone, which counts from 1.
-  virtual Examples examples(std::int64_t step) = 0;
+  /// Those of an update depend on the data, the settings, `step`, which counts from 1, and the share of the budget that
+  /// is `spent`.
+  virtual Examples examples(std::int64_t step, double spent) = 0;
   /// The tokens that are predicted in one pass over the data.
   virtual std::int64_t epoch_tokens() const = 0;
   virtual std::int64_t steps_for(std::int64_t epochs) const = 0;

@@ -31,6 +31,7 @@ LearnerSettings learner_settings(const TrainSettings& settings) {
   return {.seed = static_cast<std::uint64_t>(*settings.seed),
           .dropout = static_cast<float>(*settings.dropout),
           .label_smoothing = static_cast<float>(*settings.label_smoothing),
+          .token_dropout = static_cast<float>(settings.token_dropout.value_or(0)),
           .r_drop = static_cast<float>(settings.r_drop.value_or(0)),
           .beta1 = static_cast<float>(*settings.beta1),
           .beta2 = static_cast<float>(*settings.beta2),
@@ -157,7 +158,8 @@ class Trainer {
     const auto start = Clock::now();
     const std::int64_t step = state_.step + 1;
     const double rate = budget_.next_rate(state_);
-    const UpdateResult result = ranks_.update(learner_, task_.examples(step), step, static_cast<float>(rate));
+    const Examples examples = task_.examples(step, budget_.spent(state_));
+    const UpdateResult result = ranks_.update(learner_, examples, step, static_cast<float>(rate));
     if (!result.applied) give_up(step);
     if (average_) average_->update();
     state_.step = step;

@@ -110,6 +110,31 @@ TEST_CASE_METHOD(TrainingRun, "R-Drop changes a run just where dropout makes the
   CHECK(last_loss("c", {"--dropout=0.3", "--r-drop=5"}) > last_loss("d", {"--dropout=0.3", "--r-drop=0.001"}) + 0.01);
 }
 
+TEST_CASE_METHOD(TrainingRun, "token dropout hides the input of training, and not of validation", "[train]") {
+  const Words flags = {"--steps=150", "--dropout=0", "--learning-rate=0.01", "--label-smoothing=0"};
+  train("whole", flags);
+  train("blanked", flags + Words{"--token-dropout=0.6"});
+  CHECK(logged("blanked", "loss").back() > logged("whole", "loss").back() + 0.2);
+  const auto unmoved = [&](const std::string& share) {
+    train(share, {"--steps=1", "--learning-rate=1e-9", "--token-dropout=" + share});
+    return logged(share, "valid_loss").back();
+  };
+  CHECK(unmoved("0.6") == Approx(unmoved("0")).epsilon(1e-4));
+}
+
+TEST_CASE_METHOD(TrainingRun, "a bidirectional run learns the way back, for its share of the steps", "[train]") {
+  const auto way_back = [&](const std::string& out, const std::string& share) {
+    train(out, {"--steps=400", "--dropout=0", "--learning-rate=0.01", "--log-every=1", "--bidirectional=" + share});
+    return run_heed({"translate", "--model", *this / out, "drei"}).out;
+  };
+  CHECK(way_back("all", "1") == "three\n");
+  CHECK(way_back("none", "0") != "three\n");
+  way_back("half", "0.5");
+  const std::vector<double> all = logged("all", "loss"), half = logged("half", "loss");
+  CHECK(std::ranges::mismatch(all, half).in1 - all.begin() == 200);
+  CHECK_THAT(refusal("two", {"--bidirectional=0.5", "--separate-vocab"}, 2), ContainsSubstring("one vocabulary"));
+}
+
 TEST_CASE_METHOD(TrainingRun, "a time budget ends the run with the rate decayed", "[train]") {
   train("model", {"--minutes=0.02", "--log-every=1"});
   const std::vector<double> rates = logged("model", "learning_rate");

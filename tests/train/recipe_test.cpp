@@ -111,6 +111,25 @@ TEST_CASE("T5's blocks and Muon are the defaults, unless a choice implies the ot
   CHECK_THROWS_WITH(chosen(R"({"norm": "post", "blocks": "t5"})"), ContainsSubstring("needs --blocks original"));
 }
 
+TEST_CASE("a run of many epochs passes each pair twice, and starts in both directions if it can") {
+  const auto recipe = [](std::string_view json, bool reversible = true) {
+    TrainSettings settings = parse_settings(json, "");
+    suggest_setup(settings);
+    suggest_recipe(settings, model_config(settings, 6000, 6000), {400'000, 10'000, 12, 2, 400'000, reversible});
+    return settings;
+  };
+  const TrainSettings few = recipe(R"({"epochs": 20})"), many = recipe(R"({"epochs": 80})");
+  CHECK((few.r_drop == 0 && few.bidirectional == 0 && few.token_dropout > 0));
+  CHECK((many.r_drop > 0 && many.bidirectional > 0));
+  CHECK(many.dropout < recipe(R"({"epochs": 80, "r-drop": 0})").dropout);
+  CHECK(recipe(R"({"epochs": 80})", false).bidirectional == 0);
+  CHECK(with_defaults({}, 10'000).epochs == 50);
+  CHECK(with_defaults(parse_settings(R"({"r-drop": 0})", ""), 10'000).epochs == 100);
+  CHECK(with_defaults(parse_settings(R"({"steps": 20})", ""), 20'000).r_drop == 0);
+  const TrainSettings plain = recipe(R"({"epochs": 80, "dropout": 0})");
+  CHECK((plain.r_drop == 0 && plain.token_dropout == 0));
+}
+
 TEST_CASE("labels get as many steps as their sources would") {
   const auto recipe = [](std::int64_t target_tokens, double words) {
     TrainSettings settings;

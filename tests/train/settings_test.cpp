@@ -70,6 +70,7 @@ TEST_CASE("the saved settings of a released run ask for the recipe that it had")
   flags.config = "store/data/format-1/model/settings.json";
   const TrainSettings settings = with_config_file(flags);
   CHECK((settings.optimizer == "adamw" && settings.precision == "float32" && settings.blocks == "original"));
+  CHECK((settings.token_dropout == 0 && settings.r_drop == 0 && settings.bidirectional == 0));
   const test::Scratch scratch;
   flags.config = scratch.write("run.json", R"({"epochs": 3})");
   CHECK_FALSE(with_config_file(flags).precision);

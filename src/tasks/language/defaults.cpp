@@ -29,9 +29,7 @@ double multiply_adds_of(const ModelConfig& config, double context) {
 /// The tokens that the run will see. For a time budget it is a guess, which the decay does not rely on.
 double tokens_seen(const TrainSettings& settings, const ModelConfig& config, const TextWorkload& work) {
   if (settings.minutes) {
-    const double multiply_adds_a_second = settings.precision == "bfloat16" ? 25e9
-                                          : settings.precision == "int16"  ? 17e9
-                                                                           : 15e9;
+    const double multiply_adds_a_second = 25e9 * relative_speed(settings);
     return *settings.minutes * 60 * std::pow(work.threads, 0.9) * multiply_adds_a_second /
            multiply_adds_of(config, static_cast<double>(settings.context.value_or(128)));
   }

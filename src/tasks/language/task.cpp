@@ -103,7 +103,7 @@ class LanguageTask final : public Task {
     write_file(folder / "valid.jsonl", lines);
   }
 
-  Examples examples(std::int64_t step) override { return windows_->take((step - 1) * rows(), rows()); }
+  Examples examples(std::int64_t step, double) override { return windows_->take((step - 1) * rows(), rows()); }
   std::int64_t epoch_tokens() const override { return windows_->in_epoch() * *settings_.context; }
   std::int64_t steps_for(std::int64_t epochs) const override {
     return (epochs * windows_->in_epoch() + rows() - 1) / rows();

@@ -19,11 +19,11 @@ constexpr double epoch_tokens = 400'000;
 constexpr double epochs = 30;
 constexpr double width = 128;
 constexpr double parameters = 2'100'000;
-constexpr double tokens_per_thread_second = 10'000;
+constexpr double tokens_per_thread_second = 10'000;  // in bfloat16
 constexpr double batch_tokens = 2048;
 constexpr double adamw_rate = 0.004;
 constexpr double muon_rate = 0.025;
-constexpr double dropout = 0.2;
+constexpr double dropout = 0.16;
 }  // namespace anchor
 
 void suggest_demo(TrainSettings& settings) {
@@ -65,7 +65,8 @@ double budget_tokens(const TrainSettings& settings, double epoch_tokens, double 
                      int threads) {
   if (settings.epochs) return static_cast<double>(*settings.epochs) * epoch_tokens;
   if (settings.minutes) {
-    const double speed = anchor::tokens_per_thread_second * std::min(10.0, anchor::parameters / parameters);
+    const double speed = anchor::tokens_per_thread_second * relative_speed(settings) *
+                         std::min(10.0, anchor::parameters / parameters) / (settings.r_drop > 0 ? 2 : 1);
     return *settings.minutes * 60 * speed * std::pow(threads, 0.9);
   }
   if (!settings.batch_tokens) return usual_epochs(settings, epoch_tokens) * epoch_tokens;
@@ -110,9 +111,11 @@ double muon_weight_decay(double rate, double steps, double epochs) {
 double dropout(double epochs, double tokens_per_parameter) {
   const double plenty = tokens_per_parameter / (anchor::epoch_tokens / anchor::parameters);
   const double share =
-      (anchor::dropout + 0.075 * std::log(epochs / anchor::epochs)) / std::max(1.0, std::pow(plenty, 0.25));
-  return std::round(std::clamp(share, 0.0, 0.3) * 100) / 100;
+      (anchor::dropout + 0.06 * std::log(epochs / anchor::epochs)) / std::max(1.0, std::pow(plenty, 0.25));
+  return std::clamp(share, 0.0, 0.24);
 }
+
+double hundredths(double share) { return std::round(share * 100) / 100; }
 
 }  // namespace
 
@@ -157,12 +160,26 @@ void suggest_recipe(TrainSettings& settings, const ModelConfig& config, const Wo
   const double weight = ratio >= 3 ? ratio : 1;
   const double epoch_tokens = weight * static_cast<double>(workload.epoch_tokens);
   const auto parameters = static_cast<double>(parameter_count(config));
-  if (!has_budget(settings)) suggest(settings.epochs, usual_epochs(settings, epoch_tokens));
+  const bool given_budget = has_budget(settings);
+  if (!given_budget) settings.epochs = static_cast<std::int64_t>(usual_epochs(settings, epoch_tokens));
   const auto budget = [&] { return budget_tokens(settings, epoch_tokens, weight, parameters, workload.threads); };
-  suggest(settings.optimizer, suits_muon(settings, config, budget(), weight) ? "muon" : "adamw");
+  const auto suggest_batch = [&] {
+    suggest(settings.optimizer, suits_muon(settings, config, budget(), weight) ? "muon" : "adamw");
+    const bool muon = settings.optimizer == "muon";
+    const double wanted = std::max(batch_tokens(budget(), muon), muon ? least_muon_batch(config) : 0);
+    suggest(settings.batch_tokens, std::max(32.0, std::round(wanted / weight)));
+  };
+  if (settings.steps) suggest_batch();  // without which steps say nothing about epochs
+
+  // After this many epochs, more of them teach less than a second pass over each pair does in the same time.
+  const bool many_epochs = !settings.init && budget() > 60 * epoch_tokens;
+  suggest(settings.r_drop, many_epochs && settings.dropout != 0 ? 2 : 0);
+  if (many_epochs && settings.r_drop > 0 && !given_budget) *settings.epochs /= 2;
+  const bool alike = workload.reversible && weight == 1 && workload.words_per_target >= 3;
+  suggest(settings.bidirectional, many_epochs && alike ? 0.3 : 0);
+
+  suggest_batch();
   const bool muon = settings.optimizer == "muon";
-  const double wanted = std::max(batch_tokens(budget(), muon), muon ? least_muon_batch(config) : 0);
-  suggest(settings.batch_tokens, std::max(32.0, std::round(wanted / weight)));
   const double tokens = budget();
   const double batch = std::min(weight * static_cast<double>(*settings.batch_tokens), epoch_tokens);
   const double steps = tokens / batch, epochs = tokens / epoch_tokens;
@@ -170,8 +187,9 @@ void suggest_recipe(TrainSettings& settings, const ModelConfig& config, const Wo
   suggest(settings.schedule, "linear");
   suggest(settings.learning_rate, learning_rate(settings, config, batch));
   suggest(settings.warmup, two_digits(std::min(steps / (muon ? 25 : 10), 2000.0)));
-  suggest(settings.dropout, settings.init ? 0.1 : dropout(epochs, epoch_tokens / parameters));
-  suggest(settings.r_drop, 0);
+  const double needed = (settings.r_drop > 0 ? 0.75 : 1) * dropout(epochs, epoch_tokens / parameters);
+  suggest(settings.dropout, settings.init ? 0.1 : hundredths(needed));
+  suggest(settings.token_dropout, settings.init ? 0 : hundredths(0.6 * *settings.dropout));
   suggest(settings.label_smoothing, 0.1);
   suggest(settings.weight_decay,
           muon && !settings.init ? muon_weight_decay(*settings.learning_rate, steps, epochs) : 0.01);

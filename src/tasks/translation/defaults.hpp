@@ -30,6 +30,7 @@ struct Workload {
   double words_per_target = 0;
   int threads = 1;
   std::int64_t source_tokens = 0;  ///< in an epoch
+  bool reversible = false;         ///< whether a source could stand as a target
 };
 
 /// Fills the rest: the budget, and the recipe that suits it.

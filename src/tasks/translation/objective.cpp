@@ -19,6 +19,19 @@ std::vector<TokenPair> pairs_of(const Examples& examples) {
   return pairs;
 }
 
+/// Puts token 0 in place of a `share` of the tokens. Each row draws from its own seed, whatever its padding.
+template <class Along>
+models::TokenIds<Along> blanked(const models::TokenIds<Along>& tokens, float share,
+                                std::span<const std::uint64_t> seeds, int side) {
+  if (share == 0) return tokens;
+  Tokens values = tokens.to_vector();
+  const std::size_t length = values.size() / seeds.size();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (detail::random_fraction(detail::random_bits(~seeds[i / length], side), i % length) < share) values[i] = 0;
+  }
+  return models::TokenIds<Along>::from(values, axes::Batch(seeds.size()), Along(length));
+}
+
 class TranslationObjective final : public Objective {
  public:
   TranslationObjective(const ModelConfig& config, const LearnerSettings& settings, const Runtime& runtime,
@@ -49,7 +62,9 @@ class TranslationObjective final : public Objective {
           }
         }
         nn::Dropout dropout(settings_.dropout, seeds);
-        const model::PairBatch batch = model::pad(rows);
+        model::PairBatch batch = model::pad(rows);
+        batch.previous = blanked(batch.previous, settings_.token_dropout, seeds, 0);
+        batch.source.tokens = blanked(batch.source.tokens, settings_.token_dropout / 2, seeds, 1);
         loss += model.output().backward_loss(model::teacher_forced(model, batch, &dropout), batch.next,
                                              settings_.label_smoothing, scale, settings_.r_drop);
       }

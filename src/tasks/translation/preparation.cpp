@@ -51,6 +51,10 @@ double words_per_line(const std::vector<std::string>& lines) {
   return lines.empty() ? 0 : words / static_cast<double>(lines.size());
 }
 
+bool is_reversible(const TranslationData& data, const TrainSettings& settings) {
+  return data.model.source_tokenizer == data.model.target_tokenizer && source_prefix(settings).empty();
+}
+
 Workload tokenize_text(TranslationData& data, const RunContext& run) {
   ThreadPool& pool = pool_of(run.runtime);
   const Tokenizing how{{data.model.source_tokenizer, data.model.target_tokenizer},
@@ -68,8 +72,12 @@ Workload tokenize_text(TranslationData& data, const RunContext& run) {
     throw Error(fmt::format("no {} pair is left, as each has a side of more than {} tokens; raise --max-length",
                             data.corpus.size() == 0 ? "training" : "validation", how.max_length));
   }
-  return {data.corpus.target_tokens(), validation_tokens, words_per_line(data.text.validation.targets), run.workers,
-          data.corpus.source_tokens()};
+  return {data.corpus.target_tokens(),
+          validation_tokens,
+          words_per_line(data.text.validation.targets),
+          run.workers,
+          data.corpus.source_tokens(),
+          is_reversible(data, run.settings)};
 }
 
 /// A vocabulary of words that was learnt on other text may lack many.
@@ -97,7 +105,9 @@ void warn_of_snags(const TranslationData& data, const RunContext& run) {
   if (settings.holdout > 0 && has_validation_files(settings)) {
     run.warn("--holdout has no effect, as there are validation files");
   }
-  if (settings.r_drop > 0 && settings.dropout == 0) run.warn("--r-drop has no effect, as --dropout is 0");
+  if (settings.r_drop > 0 && settings.dropout == 0 && settings.token_dropout == 0) {
+    run.warn("--r-drop has no effect, as --dropout is 0");
+  }
   if (settings.patience > 0 && data.text.validation.size() == 0) {
     run.warn("--patience has no effect, as there is no validation text");
   }
@@ -132,6 +142,8 @@ TranslationData prepare_translation(const RunContext& run) {
   prefix = settings.prefix.value_or(prefix);
   data.text.alphabet.sources.push_back(prefix);
   if (settings.init && !first_rules) add_missing_characters(data.model, data.text.alphabet, run.warn);
+  if (settings.bidirectional > 0 && !is_reversible(data, settings))
+    throw UsageError("--bidirectional needs one vocabulary for both sides, and no --prefix");
   run.check_memory(data.model.config, data.text.training.count);  // early, as tokenizing may take long
   suggest_recipe(settings, data.model.config, tokenize_text(data, run));
   run.check_memory(data.model.config, data.corpus.size());

@@ -85,7 +85,16 @@ class TranslationTask final : public Task {
     write_lines(folder / "valid.target.txt", data_.text.validation.targets);
   }
 
-  Examples examples(std::int64_t step) override { return examples_of(batches_.update(step)); }
+  Examples examples(std::int64_t step, double spent) override {
+    std::vector<TokenPair> pairs = batches_.update(step);
+    if (spent < *settings_.bidirectional) {
+      const std::uint64_t seed = detail::random_bits(*settings_.seed, -step);
+      for (TokenPair& pair : pairs) {
+        if (detail::random_fraction(seed, pair.id) < 0.5) std::swap(pair.source, pair.target);
+      }
+    }
+    return examples_of(pairs);
+  }
   std::int64_t epoch_tokens() const override { return data_.corpus.target_tokens(); }
   std::int64_t steps_for(std::int64_t epochs) const override { return batches_.steps_for(epochs); }
   double epochs_after(std::int64_t steps) const override { return batches_.epochs_after(steps); }

@@ -192,6 +192,9 @@ std::string settings_json(const TrainSettings& settings) {
 }
 
 void complete_saved(TrainSettings& saved) {
+  if (!saved.text) {
+    for (auto* later : {&saved.token_dropout, &saved.r_drop, &saved.bidirectional}) suggest(*later, 0);
+  }
   if (saved.optimizer) return;
   saved.optimizer = "adamw";
   if (!saved.init) suggest(saved.blocks, "original");
@@ -255,7 +258,8 @@ void check_for_text(TrainSettings& settings) {
                            "vocab-sample",   "min-frequency",  "vocab-from-valid",
                            "separate-vocab", "encoder-layers", "blocks",
                            "norm",           "activation",     "separate-embeddings",
-                           "bleu-tokenize",  "r-drop"},
+                           "bleu-tokenize",  "token-dropout",  "r-drop",
+                           "bidirectional"},
                 "is for translation, and does not go with --text");
   if (settings.keep == "bleu" || settings.keep == "exact") throw UsageError("with --text, --keep is loss or last");
   if (settings.valid_text) refuse_any_of(settings, {"holdout"}, "does not go with --valid-text");

@@ -38,7 +38,8 @@ struct TrainSettings {
 
   Text optimizer, schedule, precision;
   Count batch_tokens, warmup, average, seed;
-  Real learning_rate, dropout, r_drop, label_smoothing, weight_decay, clip_norm, beta1, beta2;
+  Real learning_rate, weight_decay, clip_norm, beta1, beta2;
+  Real dropout, token_dropout, r_drop, bidirectional, label_smoothing;
 
   Text out, keep, bleu_tokenize, config;
   Count valid_every, save_every, log_every, samples;

@@ -52,6 +52,7 @@ KernelSet HEED_KERNEL_SET(Extensions extensions) {
   set.multiply_add = simd::multiply_add;
 #if HWY_TARGET == HWY_AVX3
   if (extensions.bfloat16) set.rounding_tables[MatmulPrecision::bfloat16] = with_products<simd::BFloat16>(set.table);
+  if (extensions.vnni) set.rounding_tables[MatmulPrecision::int16] = with_products<simd::Int16>(set.table);
 #elif HWY_TARGET == HWY_AVX2
   set.rounding_tables[MatmulPrecision::int16] = with_products<simd::Int16>(set.table);
 #endif

@@ -126,6 +126,7 @@ def main() -> None:
     parser.add_argument("--trial-rows", type=int, default=256, help="sentences × beam in CTranslate2's trials")
     parser.add_argument("--rounds", type=int, default=3, help="times to run the programs in turn")
     parser.add_argument("--beams", type=int, nargs="+", default=[1, 4])
+    parser.add_argument("--precisions", nargs="+", default=["float32", "int8"])
     parser.add_argument("--peers", nargs="*", default=["ctranslate2", "transformers"])
     arguments = parser.parse_args()
 
@@ -136,9 +137,9 @@ def main() -> None:
             "", "beam", "target tokens/s", "heed's speed over it", "one sentence, ms", "load, ms", "peak MB", "BLEU"
         )
         for beam in arguments.beams:
-            for precision in "float32", "int8":
+            for precision in arguments.precisions:
                 benchmark.compare(beam, precision)
-        for precision in "float32", "int8":
+        for precision in arguments.precisions:
             seconds = benchmark.first_translation(precision)
             print(f"\nProcess start to first translation, {precision}: {1e3 * seconds:.0f} ms")
 

@@ -1,4 +1,4 @@
-// Rounding the factors of a product to 16-bit integers, which AVX2 multiplies in pairs. The stretch
+// Rounding the factors of a product to 16-bit integers, which AVX2 and VNNI multiply in pairs. The stretch
 // of a row or column that one panel holds has a scale of its own, which follows its last pair.
 #pragma once
 
@@ -7,15 +7,28 @@
 HWY_BEFORE_NAMESPACE();
 namespace heed::detail::HWY_NAMESPACE {
 
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+
+// `joined` holds the elements of `x` and then those of `y`; in `paired`, each lane holds that of `x` and that of `y`.
 #if HWY_TARGET == HWY_AVX2
+HWY_INLINE Ints nearest(Floats x) { return {_mm256_cvtps_epi32(x.raw)}; }
+HWY_INLINE Ints joined(Ints x, Ints y) { return {_mm256_permute4x64_epi64(_mm256_packs_epi32(x.raw, y.raw), 0xD8)}; }
+HWY_INLINE Ints paired(Ints x, Ints y) { return {_mm256_blend_epi16(x.raw, hn::ShiftLeft<16>(y).raw, 0xAA)}; }
+#else
+HWY_INLINE Ints nearest(Floats x) { return {_mm512_maskz_cvtps_epi32(0xFFFF, x.raw)}; }
+HWY_INLINE Ints joined(Ints x, Ints y) {
+  const Ints low_halves = hn::Iota(ints, 0) * hn::Set(ints, 0x40004) + hn::Set(ints, 0x20000);
+  return {_mm512_permutex2var_epi16(x.raw, low_halves.raw, y.raw)};
+}
+HWY_INLINE Ints paired(Ints x, Ints y) {
+  return {_mm512_mask_blend_epi16(0xAAAAAAAA, x.raw, hn::ShiftLeft<16>(y).raw)};
+}
+#endif
 
 /// The scale that gives a stretch a Euclidean length of just under 2¹⁵. Then each element fits 16 bits, and by the
 /// Cauchy-Schwarz inequality each sum of products fits 32. The constant stands for squares that were too small to
 /// count.
 HWY_INLINE Floats scale_for(Floats squares) { return hn::Sqrt(squares + splat(1e-35F)) * splat(1 / 32'700.0F); }
-
-HWY_INLINE __m256i in_units(Floats x, Floats inverse_scale) { return _mm256_cvtps_epi32((x * inverse_scale).raw); }
-HWY_INLINE void store_pairs(__m256i pairs, float* to) { store(hn::BitCast(floats, Ints{pairs}), to); }
 
 struct Int16 : PairFormat<Int16, Left::int16> {
   static constexpr Index scale_rows = 1;
@@ -43,8 +56,7 @@ struct Int16 : PairFormat<Int16, Left::int16> {
       for (Index i = 0; i < count; ++i, to += stride) {
         const Floats inverse = splat(inverses[i]);
         each_pair(from + (top + i) * from_stride, [&](Floats x, Floats y, Index at) HWY_ATTR {
-          store_pairs(_mm256_permute4x64_epi64(_mm256_packs_epi32(in_units(x, inverse), in_units(y, inverse)), 0xD8),
-                      to + at);
+          store(hn::BitCast(floats, joined(nearest(x * inverse), nearest(y * inverse))), to + at);
         });
         to[parts_of(depth, 2)] = scales[i];
       }
@@ -82,8 +94,8 @@ struct Int16 : PairFormat<Int16, Left::int16> {
       inverse[j] = splat(1) / scale;
     }
     each_pair([&](Floats x, Floats y, Index p, std::size_t j) HWY_ATTR {
-      store_pairs(_mm256_blend_epi16(in_units(x, inverse[j]), _mm256_slli_epi32(in_units(y, inverse[j]), 16), 0xAA),
-                  to + p * stride + parts[j].at);
+      store(hn::BitCast(floats, paired(nearest(x * inverse[j]), nearest(y * inverse[j]))),
+            to + p * stride + parts[j].at);
     });
   }
 };

@@ -55,6 +55,10 @@ HWY_INLINE Floats add_products(Floats sum, Floats a, Floats b) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
     return sum;
   }
+  if constexpr (Layout == Left::int16) {
+    asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    return sum;
+  }
 #elif HWY_TARGET == HWY_AVX2
   if constexpr (Layout == Left::int16) {
     Floats products;

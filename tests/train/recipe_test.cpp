@@ -31,6 +31,12 @@ TEST_CASE("a list of words is spelled out, and sentences are cut into subwords")
   CHECK(kinds(words, {"ʃ a", "e t e"}) == "char bpe");
   CHECK(kinds({"a dog runs", "stop"}, words) == "bpe char");
 
+  const Lines lemmas = {"Haus N;DAT;PL", "gehen V;PST;3;SG", "Maus N;NOM;PL"}, forms = {"Häusern", "gehend", "Mäuse"};
+  CHECK(kinds(lemmas, forms) == "char char");
+  CHECK(kinds(forms, lemmas) == "char char");
+  CHECK(kinds({"a small house", "to walk by", "it squeaks"}, {"Wohnung", "gehen", "Nagetier"}) == "bpe char");
+  CHECK(kinds(Lines(20, "this is good"), Lines(20, "good")) == "bpe char");
+
   Lines chinese(200);
   for (char32_t i = 0; i < 1000; ++i) append_utf8(chinese[i / 5], U'一' + i);
   CHECK(kinds(chinese, {"วันนี้อากาศดีมากเราจึงออกไปเดินเล่น"}) == "bpe bpe");
@@ -112,17 +118,21 @@ TEST_CASE("T5's blocks and Muon are the defaults, unless a choice implies the ot
 }
 
 TEST_CASE("a run of many epochs passes each pair twice, and starts in both directions if it can") {
-  const auto recipe = [](std::string_view json, bool reversible = true) {
+  const auto recipe = [](std::string_view json, const Workload& workload = {400'000, 10'000, 12, 2, 400'000, true}) {
     TrainSettings settings = parse_settings(json, "");
     suggest_setup(settings);
-    suggest_recipe(settings, model_config(settings, 6000, 6000), {400'000, 10'000, 12, 2, 400'000, reversible});
+    suggest_recipe(settings, model_config(settings, 6000, 6000), workload);
     return settings;
   };
   const TrainSettings few = recipe(R"({"epochs": 20})"), many = recipe(R"({"epochs": 80})");
   CHECK((few.r_drop == 0 && few.bidirectional == 0 && few.token_dropout > 0));
   CHECK((many.r_drop > 0 && many.bidirectional > 0));
   CHECK(many.dropout < recipe(R"({"epochs": 80, "r-drop": 0})").dropout);
-  CHECK(recipe(R"({"epochs": 80})", false).bidirectional == 0);
+  const Workload two_vocabularies{400'000, 10'000, 12, 2, 400'000, false},
+      without_spaces{400'000, 10'000, 1, 2, 400'000, true}, labels{25'000, 1000, 1, 2, 400'000, true};
+  CHECK(recipe(R"({"epochs": 80})", two_vocabularies).bidirectional == 0);
+  CHECK(recipe(R"({"epochs": 80})", without_spaces).bidirectional > 0);
+  CHECK(recipe(R"({"epochs": 80})", labels).bidirectional == 0);
   CHECK(with_defaults({}, 10'000).epochs == 50);
   CHECK(with_defaults(parse_settings(R"({"r-drop": 0})", ""), 10'000).epochs == 100);
   CHECK(with_defaults(parse_settings(R"({"steps": 20})", ""), 20'000).r_drop == 0);

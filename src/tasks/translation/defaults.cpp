@@ -55,6 +55,33 @@ bool is_word_list(std::span<const std::string> lines) {
   return 10 * words >= 8 * count && alphabet.size() <= 300;
 }
 
+std::set<char32_t> letters_of(std::string_view word) {
+  std::set<char32_t> letters;
+  while (!word.empty()) letters.insert(take_character(word).code);
+  return letters;
+}
+
+/// Whether most `lines` are a few words, one of which is spelled much like the line's entry in `list`: a lemma with its
+/// tags, say, beside the inflected form. Labels may echo their lines too, but they are few.
+bool has_forms_of(std::span<const std::string> lines, std::span<const std::string> list) {
+  const std::size_t count = std::min<std::size_t>(list.size(), 2000);
+  std::size_t forms = 0;
+  std::set<std::string_view> entries;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t pair = i * list.size() / count;
+    entries.insert(list[pair]);
+    const std::set<char32_t> letters = letters_of(list[pair]);
+    const auto is_form = [&](std::string_view word) {
+      const auto shared =
+          std::ranges::count_if(letters_of(word), [&](char32_t each) { return letters.contains(each); });
+      return 2 * shared > std::ssize(letters);
+    };
+    const auto words = split_words(lines[pair]);
+    if (words.size() <= 8 && std::ranges::any_of(words, is_form)) ++forms;
+  }
+  return 10 * forms >= 7 * count && 5 * entries.size() >= count;
+}
+
 double usual_epochs(const TrainSettings& settings, double epoch_tokens) {
   const double epochs = std::clamp(anchor::epochs * std::pow(anchor::epoch_tokens / epoch_tokens, 0.4), 2.0, 100.0);
   return std::round(settings.init ? std::max(1.0, epochs / 8) : epochs);
@@ -139,9 +166,13 @@ void suggest_setup(TrainSettings& settings) {
 void suggest_tokenizers(TrainSettings& settings, std::span<const std::string> sources,
                         std::span<const std::string> targets) {
   // In a list each word occurs once, so its subwords are too rare to learn, and they hide its spelling.
-  const auto kind = [&](auto lines) { return !settings.vocab_size && is_word_list(lines) ? "char" : "bpe"; };
-  suggest(settings.source_tokenizer, kind(sources));
-  suggest(settings.target_tokenizer, kind(targets));
+  const auto kind = [&](auto lines, auto other) {
+    const bool paired = lines.size() == other.size();
+    const bool spelled = is_word_list(lines) || (paired && is_word_list(other) && has_forms_of(lines, other));
+    return !settings.vocab_size && spelled ? "char" : "bpe";
+  };
+  suggest(settings.source_tokenizer, kind(sources, targets));
+  suggest(settings.target_tokenizer, kind(targets, sources));
 }
 
 void suggest_vocabulary_sample(TrainSettings& settings, std::size_t pairs) {
@@ -175,8 +206,7 @@ void suggest_recipe(TrainSettings& settings, const ModelConfig& config, const Wo
   const bool many_epochs = !settings.init && budget() > 60 * epoch_tokens;
   suggest(settings.r_drop, many_epochs && settings.dropout != 0 ? 2 : 0);
   if (many_epochs && settings.r_drop > 0 && !given_budget) *settings.epochs /= 2;
-  const bool alike = workload.reversible && weight == 1 && workload.words_per_target >= 3;
-  suggest(settings.bidirectional, many_epochs && alike ? 0.3 : 0);
+  suggest(settings.bidirectional, many_epochs && workload.reversible && weight == 1 ? 0.3 : 0);
 
   suggest_batch();
   const bool muon = settings.optimizer == "muon";

@@ -14,7 +14,7 @@ namespace heed {
 /// Fills what is needed to read the data and shape the model.
 void suggest_setup(TrainSettings& settings);
 
-/// BPE, or characters for a side that is a list of single words.
+/// BPE, or characters for a side that is a list of single words, or of the tagged lemmas of such a list.
 void suggest_tokenizers(TrainSettings& settings, std::span<const std::string> sources,
                         std::span<const std::string> targets);
 

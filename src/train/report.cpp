@@ -6,7 +6,7 @@ namespace heed {
 namespace {
 
 std::string describe_budget(const TrainSettings& settings, const Task& task) {
-  if (settings.minutes) return fmt::format("{} minutes", *settings.minutes);
+  if (settings.minutes) return fmt::format("{} minute{}", *settings.minutes, settings.minutes == 1 ? "" : "s");
   if (!settings.epochs) return counted(settings.steps.value_or(0), "step");
   return fmt::format("{} ({})", counted(*settings.epochs, "epoch"), counted(task.steps_for(*settings.epochs), "step"));
 }

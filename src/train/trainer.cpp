@@ -129,6 +129,8 @@ class Trainer {
     report_.begin(state_, ranks_.size());
     state_.threads = run_.workers;
     if (run_.checkpoint) return recover_model();
+    if (settings_.steps && settings_.warmup > settings_.steps)
+      run_.warn("--warmup is longer than the run, so the rate never reaches --learning-rate");
     if (!settings_.init || !task_.has_validation()) return;
     validate();
     if (keeps_best()) save();

@@ -66,6 +66,7 @@ TEST_CASE_METHOD(TrainingRun, "what cannot work is refused before anything is wr
 
 TEST_CASE_METHOD(TrainingRun, "a flag that can have no effect gets a warning", "[train]") {
   CHECK_THAT(train("a", {"--steps=1", "--holdout=0", "--patience=2"}).err, ContainsSubstring("--patience has no"));
+  CHECK_THAT(train("d", {"--steps=1", "--warmup=2"}).err, ContainsSubstring("never reaches --learning-rate"));
   CHECK_THAT(train("c", {"--steps=1", "--dropout=0", "--r-drop=1"}).err, ContainsSubstring("--r-drop has no"));
   CHECK_THAT(train("b", {"--steps=1", "--holdout=5", "--valid-data", write("valid.tsv", "one two\teins zwei\n")}).err,
              ContainsSubstring("--holdout has no"));
@@ -133,6 +134,13 @@ TEST_CASE_METHOD(TrainingRun, "a bidirectional run learns the way back, for its 
   const std::vector<double> all = logged("all", "loss"), half = logged("half", "loss");
   CHECK(std::ranges::mismatch(all, half).in1 - all.begin() == 200);
   CHECK_THAT(refusal("two", {"--bidirectional=0.5", "--separate-vocab"}, 2), ContainsSubstring("one vocabulary"));
+}
+
+TEST_CASE_METHOD(TrainingRun, "a long run starts in both directions unless its sides look alike", "[train]") {
+  const Words flags = {"--epochs=80", "--pause-at=1"};
+  CHECK_THAT(train("two", flags).err, ContainsSubstring("both ways for 30%"));
+  write("train.de", slurp(*this / "train.en"));
+  CHECK_THAT(train("one", flags).err, ContainsSubstring("R-Drop") && !ContainsSubstring("both ways"));
 }
 
 TEST_CASE_METHOD(TrainingRun, "a time budget ends the run with the rate decayed", "[train]") {

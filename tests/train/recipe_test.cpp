@@ -31,7 +31,8 @@ TEST_CASE("a list of words is spelled out, and sentences are cut into subwords")
   CHECK(kinds(words, {"ʃ a", "e t e"}) == "char bpe");
   CHECK(kinds({"a dog runs", "stop"}, words) == "bpe char");
 
-  const Lines lemmas = {"Haus N;DAT;PL", "gehen V;PST;3;SG", "Maus N;NOM;PL"}, forms = {"Häusern", "gehend", "Mäuse"};
+  const Lines lemmas = {"Maus N;NOM;PL", "gehen V;PST;3;SG", "Kind N;DAT;PL", "sagen V;PST;3;SG", "Tag N;GEN;SG"};
+  const Lines forms = {"Mäuse", "ging", "Kindern", "sagte", "Tages"};
   CHECK(kinds(lemmas, forms) == "char char");
   CHECK(kinds(forms, lemmas) == "char char");
   CHECK(kinds({"a small house", "to walk by", "it squeaks"}, {"Wohnung", "gehen", "Nagetier"}) == "bpe char");
@@ -129,9 +130,11 @@ TEST_CASE("a run of many epochs passes each pair twice, and starts in both direc
   CHECK((many.r_drop > 0 && many.bidirectional > 0));
   CHECK(many.dropout < recipe(R"({"epochs": 80, "r-drop": 0})").dropout);
   const Workload two_vocabularies{400'000, 10'000, 12, 2, 400'000, false},
-      without_spaces{400'000, 10'000, 1, 2, 400'000, true}, labels{25'000, 1000, 1, 2, 400'000, true};
+      without_spaces{400'000, 10'000, 1, 2, 400'000, true}, labels{25'000, 1000, 1, 2, 400'000, true},
+      one_language{400'000, 10'000, 12, 2, 400'000, true, 0.9};
   CHECK(recipe(R"({"epochs": 80})", two_vocabularies).bidirectional == 0);
   CHECK(recipe(R"({"epochs": 80})", without_spaces).bidirectional > 0);
+  CHECK(recipe(R"({"epochs": 80})", one_language).bidirectional == 0);
   CHECK(recipe(R"({"epochs": 80})", labels).bidirectional == 0);
   CHECK(with_defaults({}, 10'000).epochs == 50);
   CHECK(with_defaults(parse_settings(R"({"r-drop": 0})", ""), 10'000).epochs == 100);

@@ -31,6 +31,7 @@ struct Workload {
   int threads = 1;
   std::int64_t source_tokens = 0;  ///< in an epoch
   bool reversible = false;         ///< whether a source could stand as a target
+  double shared_tokens = 0;        ///< if so, the overlap of the two sides' token frequencies, from 0 to 1
 };
 
 /// Fills the rest: the budget, and the recipe that suits it.

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include <heed/error.hpp>
@@ -55,6 +56,24 @@ bool is_reversible(const TranslationData& data, const TrainSettings& settings) {
   return data.model.source_tokenizer == data.model.target_tokenizer && source_prefix(settings).empty();
 }
 
+/// The intersection of the two sides' histograms of tokens, without end tokens, in a sample of the pairs.
+double shared_tokens(const TranslationData& data) {
+  const std::size_t count = std::min<std::size_t>(data.corpus.size(), 2000);
+  const auto shares = [&](auto side) {
+    std::vector<double> counts(data.model.source_tokenizer->size());
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::span<const Token> tokens = data.corpus[i * data.corpus.size() / count].*side;
+      for (const Token token : tokens.first(tokens.size() - 1)) ++counts[token];
+    }
+    const double all = std::max(1.0, std::reduce(counts.begin(), counts.end()));
+    for (double& each : counts) each /= all;
+    data.corpus.release();
+    return counts;
+  };
+  const std::vector<double> source = shares(&TokenPair::source), target = shares(&TokenPair::target);
+  return std::transform_reduce(source.begin(), source.end(), target.begin(), 0.0, std::plus(), std::ranges::min);
+}
+
 Workload tokenize_text(TranslationData& data, const RunContext& run) {
   ThreadPool& pool = pool_of(run.runtime);
   const Tokenizing how{{data.model.source_tokenizer, data.model.target_tokenizer},
@@ -72,12 +91,9 @@ Workload tokenize_text(TranslationData& data, const RunContext& run) {
     throw Error(fmt::format("no {} pair is left, as each has a side of more than {} tokens; raise --max-length",
                             data.corpus.size() == 0 ? "training" : "validation", how.max_length));
   }
-  return {data.corpus.target_tokens(),
-          validation_tokens,
-          words_per_line(data.text.validation.targets),
-          run.workers,
-          data.corpus.source_tokens(),
-          is_reversible(data, run.settings)};
+  const bool reversible = is_reversible(data, run.settings);
+  return {data.corpus.target_tokens(), validation_tokens, words_per_line(data.text.validation.targets), run.workers,
+          data.corpus.source_tokens(), reversible,        reversible ? shared_tokens(data) : 0};
 }
 
 /// A vocabulary of words that was learnt on other text may lack many.
@@ -143,7 +159,9 @@ TranslationData prepare_translation(const RunContext& run) {
   data.text.alphabet.sources.push_back(prefix);
   if (settings.init && !first_rules) add_missing_characters(data.model, data.text.alphabet, run.warn);
   if (settings.bidirectional > 0 && !is_reversible(data, settings))
-    throw UsageError("--bidirectional needs one vocabulary for both sides, and no --prefix");
+    throw UsageError(
+        "--bidirectional needs one vocabulary for both sides, as from one --tokenizer, and no --prefix; "
+        "--bidirectional 0 turns it off, also in a settings file");
   run.check_memory(data.model.config, data.text.training.count);  // early, as tokenizing may take long
   suggest_recipe(settings, data.model.config, tokenize_text(data, run));
   run.check_memory(data.model.config, data.corpus.size());

@@ -74,8 +74,8 @@ class TranslationTask final : public Task {
                                 parameter_count(config), config.encoder_layers, config.layers, config.width,
                                 config.feed_forward, config.heads,
                                 config.positions == Positions::relative ? "t5 blocks"
-                                : config.norm == NormPlacement::pre     ? "pre-norm"
-                                                                        : "post-norm"));
+                                : config.norm == NormPlacement::pre     ? "original pre-norm blocks"
+                                                                        : "original post-norm blocks"));
     return lines;
   }
 

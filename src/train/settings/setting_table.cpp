@@ -65,7 +65,7 @@ std::vector<SettingInfo> model_settings() {
        1 << 20},
       {"head-dim", &S::head_dim, shape, "N", "Size of a head (default: width / heads)", 1},
       {"blocks", &S::blocks, shape, "t5|original",
-       "A translator's kind of layers (default: t5, or original with --norm, --activation or a table for each side)"},
+       "A translator's kind of layers (default: t5, or original with --norm, --activation or --separate-*)"},
       {"norm", &S::norm, shape, "pre|post", "In original blocks, norms before or after the residual (default: pre)"},
       {"activation", &S::activation, shape, "relu|swish|gelu",
        "Of the feed-forward layers (default: swish in t5 blocks, else relu)"},

@@ -85,7 +85,9 @@ ExportedModel write_t5(const StoredModel& model) {
   const TokenizerBase& tokenizer = *model.target_tokenizer;
   const SpecialTokens special = tokenizer.special();
   check_expressible(model,
-                    config.share_embeddings ? "" : "\n  T5 has one table for both sides; train with --blocks original");
+                    config.share_embeddings
+                        ? ""
+                        : "\n  T5 has one table for both sides; train with one --tokenizer, or --blocks original");
   const bool has_own_files = tokenizer.kind() == TokenizerKind::t5 || tokenizer.kind() == TokenizerKind::pipeline;
   const int longest = std::max(model.generation.max_source_length, has_own_files ? 0 : 512);
   ExportedModel out{t5_tensors(model),

@@ -18,11 +18,12 @@ std::string_view difference(const StoredModel& a, const StoredModel& b) {
   const auto files = [](const StoredModel& model) {
     return tokenizer_files({model.source_tokenizer, model.target_tokenizer});
   };
+  if (a.generation.prefix != b.generation.prefix) return "the --prefix that they were trained with";
   if (files(a) != files(b) || a.config.vocabulary != b.config.vocabulary)
     return "vocabulary; use the folders that heed train wrote for one text and one kind of tokenizer";
   if (longest_side(a.config, limits::tokens) != longest_side(b.config, limits::tokens))
     return "their number of positions";
-  return a.generation.prefix != b.generation.prefix ? "the --prefix that they were trained with" : "";
+  return "";
 }
 
 std::shared_ptr<const detail::LoadedModel> load(std::span<const std::string> names, const LoadOptions& options) {

@@ -66,7 +66,7 @@ TEST_CASE("many warnings of one kind are summed up") {
   for (int i = 0; i < 30; ++i) input += "one two " + std::to_string(i) + "\n";
   const Outcome outcome = translate({"--format=json"}, input + "one. two.\n");
   CHECK_THAT(outcome.err, ContainsSubstring("input:10: a number") && !ContainsSubstring("input:11: a number"));
-  CHECK_THAT(outcome.err, ContainsSubstring("30 lines in all, of which --format json names each: a number is changed"));
+  CHECK_THAT(outcome.err, ContainsSubstring("30 lines in all (--format json lists them): a number is changed"));
   CHECK_THAT(outcome.err, ContainsSubstring("input:31: the line has several"));
   CHECK_THAT(lines_of(outcome.out).at(29), ContainsSubstring("missing in the translation: 29"));
 }

@@ -66,6 +66,11 @@ TEST_CASE("eval warns when 13a meets Chinese or Japanese") {
   CHECK(eval("狗在跑\n", "狗在街上跑\n", {"--tokenize=zh"}).err.empty());
 }
 
+TEST_CASE("eval says why BLEU is 0 on single words") {
+  CHECK_THAT(eval("ging\nsagte\n", "ging\nsagte\n").err, ContainsSubstring("no reference has four words"));
+  CHECK(eval("ging\nsagte\n", "ging\nsagte\n", {"--tokenize=char"}).err.empty());
+}
+
 TEST_CASE("eval refuses what it cannot score") {
   const Outcome unequal = eval("a\nb\nc\n", "a\nb\n");
   CHECK(unequal.status == 1);

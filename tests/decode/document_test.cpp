@@ -193,5 +193,7 @@ TEST_CASE("a number is missed if its digits change, but not if its separators or
   CHECK(missed("1,284.50 or 10 000 at 10:30", "1 284,50 oder 10000 um 10.30").empty());
   CHECK(missed("on 2024-05-03, 25 of 7", "am 03.05.2024, ٢٥ von ７").empty());
   CHECK(missed("order 20417 of 1,284.50", "Auftrag 2047 über 1.284,5") == "20417 1,284.50");
+  CHECK(missed("May 3, 1999", "1999-05-03").empty());
+  CHECK(missed("1.5", "1,05") == "1.5");
   CHECK(missed("5 and 5", "5 und 5.000") == "5");
 }

@@ -43,12 +43,12 @@ void WarningLog::add(const std::string& location, const std::string& warning, bo
     const bool is_digit = letter >= '0' && letter <= '9';
     if (!is_digit || !kind.ends_with('N')) kind += is_digit ? 'N' : letter;
   }
-  if (always || ++counts_[kind] <= shown) warn(location + ": " + warning);
+  if (always || ++counts_[kind] <= shown_) warn(location + ": " + warning);
 }
 
 void WarningLog::sum_up(std::string_view lister) const {
   for (const auto& [kind, count] : counts_) {
-    if (count > shown) warn(fmt::format("{} lines in all, of which {} names each: {}", count, lister, kind));
+    if (count > shown_) warn(fmt::format("{} lines in all ({} lists them): {}", count, lister, kind));
   }
 }
 

@@ -22,12 +22,13 @@ void warn(std::string_view message);
 /// Prints the first few warnings of each kind, and in the end how many there were.
 class WarningLog {
  public:
+  explicit WarningLog(std::size_t shown = 10) : shown_(shown) {}
   void add(const std::string& location, const std::string& warning, bool always = false);
   /// `lister` is how to get them all.
   void sum_up(std::string_view lister) const;
 
  private:
-  static constexpr std::size_t shown = 10;
+  std::size_t shown_;
   std::map<std::string, std::size_t> counts_;
 };
 

@@ -81,7 +81,9 @@ void check_numbers(std::string_view source, std::string_view translation, std::v
     // Its groups may have been set apart or reordered, as in a date; but 5 is not found in 5,000.
     const auto takes = [&](const std::string& group) { return groups[group]-- > 0; };
     const bool has_groups = std::ranges::count_if(number.groups, takes) == std::ssize(number.groups);
-    if (wholes[number.digits()]-- <= 0 && !has_groups) lost.push_back(number.text);
+    if (wholes[number.digits()]-- > 0 || has_groups) continue;
+    // A lone digit may gain a zero, as from May 3 to 03.05.
+    if (number.digits().size() > 1 || !takes('0' + number.digits())) lost.push_back(number.text);
   }
   warn_of("a number is changed or missing in the translation", lost, warnings);
 }

@@ -11,6 +11,7 @@
 #include "support/json.hpp"
 #include "support/limits.hpp"
 #include "support/progress.hpp"
+#include "text/metrics/bleu_words.hpp"
 #include "text/metrics/metrics.hpp"
 #include "text/read/documents.hpp"
 #include "text/words.hpp"
@@ -88,7 +89,7 @@ Evaluation run_model(const Arguments& arguments) {
   Progress progress(progress_style(arguments));
   const double total = static_cast<double>(sources.size());
   Lines hypotheses;
-  WarningLog warnings;
+  WarningLog warnings(1);
   while (hypotheses.size() < sources.size()) {
     const std::size_t done = hypotheses.size();
     const auto window = std::span(sources).subspan(done, std::min(sentences_at_once, sources.size() - done));
@@ -134,10 +135,13 @@ void warn_if_tokenized(const Lines& references) {
 }
 
 void warn_if_unspaced(const Lines& references) {
-  const BleuTokenizer suited = bleu_tokenizer_for(references);
-  if (suited == BleuTokenizer::v13a) return;
-  warn(fmt::format("the references look {}, in which 13a finds no words; use --tokenize {}",
-                   suited == BleuTokenizer::chinese ? "Chinese" : "Japanese", bleu_tokenizer_name(suited)));
+  const auto has_four_words = [](const std::string& line) { return bleu_words(line, BleuTokenizer::v13a).size() >= 4; };
+  if (const BleuTokenizer suited = bleu_tokenizer_for(references); suited != BleuTokenizer::v13a) {
+    warn(fmt::format("the references look {}, in which 13a finds no words; use --tokenize {}",
+                     suited == BleuTokenizer::chinese ? "Chinese" : "Japanese", bleu_tokenizer_name(suited)));
+  } else if (std::ranges::none_of(references, has_four_words)) {
+    warn("no reference has four words, which BLEU needs; go by exact match or chrF, or use --tokenize char");
+  }
 }
 
 void print_json(const CorpusMetrics& metrics, const Evaluation& evaluation) {

@@ -20,7 +20,7 @@ import sentencepiece
 from measure import KEEP_FREED_MEMORY, print_header, print_row, read_lines, run, training_speed
 
 PEERS = {"eager": "eager", "compile": "`torch.compile`", "ddp": "a process for each core (DDP)"}
-ROWS = ["float32", "one-thread", "apart", *PEERS, *(f"{peer}-bfloat16" for peer in PEERS)]
+ROWS = ["float32", "int16", "one-thread", "apart", *PEERS, *(f"{peer}-bfloat16" for peer in PEERS)]
 
 
 class Result(NamedTuple):
@@ -59,8 +59,8 @@ def heed(arguments: argparse.Namespace, folder: Path, threads: int, precision: s
 def measure(row: str, arguments: argparse.Namespace, folder: Path) -> Result:
     if row == "heed":
         return Result("heed", *heed(arguments, folder, arguments.threads))
-    if row == "float32":
-        return Result("heed, float32", *heed(arguments, folder, arguments.threads, row))
+    if row in ("float32", "int16"):
+        return Result(f"heed, {row}", *heed(arguments, folder, arguments.threads, row))
     if row == "one-thread":
         return Result("heed, one thread", *heed(arguments, folder, 1))
     if row == "apart":

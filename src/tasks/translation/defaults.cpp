@@ -206,7 +206,7 @@ void suggest_recipe(TrainSettings& settings, const ModelConfig& config, const Wo
   const bool many_epochs = !settings.init && budget() > 60 * epoch_tokens;
   suggest(settings.r_drop, many_epochs && settings.dropout != 0 ? 2 : 0);
   if (many_epochs && settings.r_drop > 0 && !given_budget) *settings.epochs /= 2;
-  // Nothing but the source's own tokens tells the model which way a pair goes. Close languages share 0.65.
+  // Nothing but the source's own tokens tells the model which way a pair goes. Close languages share about 0.6.
   const bool sides_differ = workload.reversible && workload.shared_tokens < 0.8;
   suggest(settings.bidirectional, many_epochs && sides_differ && weight == 1 ? 0.3 : 0);
 

@@ -71,7 +71,7 @@ if with_tool
   libarchive_dep = dependency('libarchive', version: '>=3.3.3', required: get_option('libarchive'), include_type: 'system')
   icu_dep = dependency('icu-i18n', required: get_option('icu'), include_type: 'system')
   expat_dep = dependency('expat', required: get_option('expat'), include_type: 'system')
-  # What src/text compiles with. It loads these libraries on demand, so nothing links them.
+  # What src/data compiles with. It loads these libraries on demand, so nothing links them.
   text_deps = []
   foreach name, dep : {'LIBARCHIVE': libarchive_dep, 'ICU': icu_dep, 'EXPAT': expat_dep}
     if dep.found()

@@ -1,7 +1,7 @@
 """Runs clang-tidy on all C++ of the checkout.
 
 clang-tidy spends nearly all its time in the standard library, xtensor and Catch2, so the files below a folder such as
-src/text are checked as one translation unit. Files that do not compile together, because they share a private name,
+src/data are checked as one translation unit. Files that do not compile together, because they share a private name,
 are split up.
 """
 

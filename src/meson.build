@@ -2,7 +2,7 @@ private_include = include_directories('.')
 heed_objects = []
 # Where heed-mpi.so is installed.
 module_dir = get_option('libdir') / 'heed'
-floor_sources = {}
+part_sources = {}
 # g++ takes the files of a unity build for headers, where private types would be a fault.
 unity_args = get_option('unity') == 'off' ? [] : cpp.get_supported_arguments('-Wno-subobject-linkage')
 # Under the sanitizers, the kernels' vectors must still live in registers, or a product is 30 times slower again. These
@@ -14,17 +14,34 @@ sanitized_kernel_args = get_option('b_sanitize') == 'none' ? [] : cpp.get_suppor
 )
 # Each folder is a target, so that a unity build joins the files of one folder and no others. The
 # kernels and the model stay apart: their speed must not depend on what else the inliner sees.
-foreach floor : ['support', 'kernels', 'text', 'parallel', 'model', 'arch', 'store', 'decode', 'train', 'tasks', 'inspect', 'probing']
+parts = [
+  'support',
+  'device/cpu',
+  'parallel',
+  'data',
+  'tokenize',
+  'metrics',
+  'model',
+  'store/arch',
+  'store',
+  'inference',
+  'document',
+  'train',
+  'train/tasks',
+  'analysis',
+  'render',
+]
+foreach part : parts
   heed_sources = []
-  subdir(floor)
-  floor_sources += {floor: heed_sources}
+  subdir(part)
+  part_sources += {part: heed_sources}
   heed_objects += static_library(
-    floor,
+    part.underscorify(),
     heed_sources,
-    cpp_args: unity_args + (floor == 'parallel' ? ['-DHEED_MODULE_DIR="@0@"'.format(get_option('prefix') / module_dir)] : []),
+    cpp_args: unity_args + (part == 'parallel' ? ['-DHEED_MODULE_DIR="@0@"'.format(get_option('prefix') / module_dir)] : []),
     include_directories: private_include,
-    dependencies: library_deps + (floor == 'text' ? text_deps : []),
-    override_options: floor in ['kernels', 'model'] ? ['unity=off'] : [],
+    dependencies: library_deps + (part == 'data' ? text_deps : []),
+    override_options: part in ['device/cpu', 'model'] ? ['unity=off'] : [],
     build_by_default: false,
   ).extract_all_objects(recursive: false)
 endforeach

@@ -4,8 +4,8 @@
 
 #include <heed/backend/portable_rows.hpp>
 
-#include "kernels/pages.hpp"
-#include "kernels/runtime.hpp"
+#include "device/cpu/pages.hpp"
+#include "device/cpu/runtime.hpp"
 
 namespace heed::detail {
 namespace {

@@ -8,14 +8,14 @@
 
 #include <heed/error.hpp>
 
-#include "arch/architecture.hpp"
+#include "store/arch/architecture.hpp"
 #include "model/summary.hpp"
 #include "store/formats/checks.hpp"
 #include "store/heed_config.hpp"
 #include "store/hub/cache.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
-#include "text/tokenize/pipeline/pipeline.hpp"
+#include "tokenize/pipeline/pipeline.hpp"
 
 namespace heed {
 namespace {

@@ -9,4 +9,5 @@ heed_sources += files(
   'suggest.cpp',
   'system.cpp',
   'utf8.cpp',
+  'words.cpp',
 )

@@ -1,4 +1,4 @@
-// What the text floor hands to the model.
+// What a tokenizer hands to the model.
 #pragma once
 
 #include <cstdint>

@@ -3,7 +3,7 @@
 #include <heed/optim/clip.hpp>
 #include <heed/optim/muon.hpp>
 
-#include "kernels/machine.hpp"
+#include "device/cpu/machine.hpp"
 #include "model/summary.hpp"
 
 namespace heed {

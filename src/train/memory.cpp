@@ -14,7 +14,7 @@
 #include <heed/error.hpp>
 #include <heed/train/data_parallel.hpp>
 
-#include "kernels/runtime.hpp"
+#include "device/cpu/runtime.hpp"
 #include "model/summary.hpp"
 #include "train/learner.hpp"
 

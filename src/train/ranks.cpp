@@ -14,7 +14,7 @@
 
 #include <heed/error.hpp>
 
-#include "kernels/thread_pool.hpp"
+#include "device/cpu/thread_pool.hpp"
 #include "store/heed_config.hpp"
 #include "support/interrupts.hpp"
 #include "support/printable.hpp"

@@ -7,7 +7,7 @@
 
 #include <heed/optim/moving_average.hpp>
 
-#include "kernels/machine.hpp"
+#include "device/cpu/machine.hpp"
 #include "store/model_folder.hpp"
 #include "support/interrupts.hpp"
 #include "train/curves.hpp"

@@ -2,12 +2,12 @@
 #include <random>
 
 #include "catch.hpp"
-#include "decode/document/characters.hpp"
-#include "decode/document/paragraph.hpp"
-#include "decode/document/projection.hpp"
-#include "decode/document/sentences.hpp"
-#include "decode/document/warnings.hpp"
-#include "text/words.hpp"
+#include "document/characters.hpp"
+#include "document/paragraph.hpp"
+#include "document/projection.hpp"
+#include "document/sentences.hpp"
+#include "document/warnings.hpp"
+#include "support/words.hpp"
 
 using namespace heed;
 using namespace heed::document;

@@ -7,7 +7,7 @@
 #include "store/fixtures.hpp"
 #include "store/model_folder.hpp"
 #include "support/json.hpp"
-#include "text/tokenize/tokenizer.hpp"
+#include "tokenize/tokenizer.hpp"
 
 using namespace heed;
 using namespace heed::test;

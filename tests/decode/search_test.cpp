@@ -1,4 +1,4 @@
-#include "decode/search/search.hpp"
+#include "inference/search/search.hpp"
 
 #include <set>
 

@@ -7,7 +7,7 @@
 #include <random>
 #include <vector>
 
-#include "decode/search/stepper.hpp"
+#include "inference/search/stepper.hpp"
 
 namespace heed::test {
 

@@ -5,13 +5,13 @@
 #include <set>
 
 #include "catch.hpp"
-#include "decode/batches.hpp"
-#include "decode/make_translator.hpp"
-#include "decode/segments.hpp"
+#include "inference/batches.hpp"
+#include "inference/make_translator.hpp"
+#include "inference/segments.hpp"
 #include "model/models.hpp"
 #include "strings.hpp"
 #include "support/utf8.hpp"
-#include "text/tokenize/learn.hpp"
+#include "tokenize/learn.hpp"
 
 using namespace heed;
 

@@ -1,8 +1,8 @@
 #include <heed/error.hpp>
 
 #include "catch.hpp"
-#include "inspect/render/figure.hpp"
-#include "inspect/render/head_report.hpp"
+#include "render/figure.hpp"
+#include "render/head_report.hpp"
 #include "synthetic_maps.hpp"
 
 using namespace heed;

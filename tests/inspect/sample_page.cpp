@@ -1,7 +1,7 @@
 // Prints the page that browser.py opens.
 #include <iostream>
 
-#include "inspect/render/html.hpp"
+#include "render/html.hpp"
 #include "synthetic_maps.hpp"
 
 int main() {

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "inspect/analysis/view.hpp"
+#include "analysis/view.hpp"
 
 namespace heed::test {
 namespace {

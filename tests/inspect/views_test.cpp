@@ -3,11 +3,11 @@
 #include <sstream>
 
 #include "catch.hpp"
-#include "inspect/render/arrays.hpp"
-#include "inspect/render/colours.hpp"
-#include "inspect/render/html.hpp"
-#include "inspect/render/svg.hpp"
-#include "inspect/render/terminal.hpp"
+#include "render/arrays.hpp"
+#include "render/colours.hpp"
+#include "render/html.hpp"
+#include "render/svg.hpp"
+#include "render/terminal.hpp"
 #include "scratch.hpp"
 #include "support/printable.hpp"
 #include "synthetic_maps.hpp"

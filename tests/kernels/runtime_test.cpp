@@ -1,4 +1,4 @@
-#include "kernels/runtime.hpp"
+#include "device/cpu/runtime.hpp"
 
 #include <set>
 

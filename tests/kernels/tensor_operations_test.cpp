@@ -6,7 +6,7 @@
 
 #include "close.hpp"
 #include "gradient_check.hpp"
-#include "kernels/machine.hpp"
+#include "device/cpu/machine.hpp"
 #include "tensor/common.hpp"
 
 namespace heed::test {

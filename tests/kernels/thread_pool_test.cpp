@@ -1,4 +1,4 @@
-#include "kernels/thread_pool.hpp"
+#include "device/cpu/thread_pool.hpp"
 
 #include <sched.h>
 

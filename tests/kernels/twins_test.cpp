@@ -7,9 +7,9 @@
 
 #include "catch.hpp"
 #include "close.hpp"
-#include "kernels/machine.hpp"
-#include "kernels/outliers.hpp"
-#include "kernels/thread_pool.hpp"
+#include "device/cpu/machine.hpp"
+#include "device/cpu/outliers.hpp"
+#include "device/cpu/thread_pool.hpp"
 
 namespace {
 

@@ -1,4 +1,4 @@
-#include "decode/engine.hpp"
+#include "inference/engine.hpp"
 
 #include <heed/runtime.hpp>
 

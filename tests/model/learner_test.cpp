@@ -4,8 +4,8 @@
 
 #include "catch.hpp"
 #include "model/models.hpp"
-#include "tasks/translation/micro_batches.hpp"
-#include "tasks/translation/task.hpp"
+#include "train/tasks/translation/micro_batches.hpp"
+#include "train/tasks/translation/task.hpp"
 
 using namespace heed;
 using namespace heed::test;

@@ -1,13 +1,13 @@
 #include <heed/safetensors.hpp>
 
 #include "catch.hpp"
-#include "decode/prepared_weights.hpp"
-#include "kernels/machine.hpp"
+#include "inference/prepared_weights.hpp"
+#include "device/cpu/machine.hpp"
 #include "model/models.hpp"
 #include "model/transformer.hpp"
 #include "store/fixtures.hpp"
 #include "store/formats/safetensors.hpp"
-#include "tasks/translation/task.hpp"
+#include "train/tasks/translation/task.hpp"
 
 namespace {
 

@@ -4,7 +4,7 @@
 
 #include "close.hpp"
 #include "gradient_check.hpp"
-#include "kernels/machine.hpp"
+#include "device/cpu/machine.hpp"
 
 namespace {
 

@@ -4,7 +4,7 @@
 
 #include "catch.hpp"
 #include "close.hpp"
-#include "kernels/machine.hpp"
+#include "device/cpu/machine.hpp"
 
 namespace {
 

@@ -2,7 +2,7 @@
 #include <heed/pretrained.hpp>
 #include <heed/runtime.hpp>
 
-#include "arch/architecture.hpp"
+#include "store/arch/architecture.hpp"
 #include "catch.hpp"
 #include "close.hpp"
 #include "fixtures.hpp"

@@ -4,18 +4,18 @@
 #include <heed/error.hpp>
 
 #include <nlohmann/json.hpp>
-#include "arch/architecture.hpp"
+#include "store/arch/architecture.hpp"
 #include "store/model_folder.hpp"
 
 #include <heed/runtime.hpp>
 #include <heed/translator.hpp>
 
 #include "catch.hpp"
-#include "decode/engine.hpp"
+#include "inference/engine.hpp"
 #include "fixtures.hpp"
 #include "model/models.hpp"
 #include "support/json.hpp"
-#include "text/tokenize/learn.hpp"
+#include "tokenize/learn.hpp"
 
 using namespace heed;
 using namespace heed::test;

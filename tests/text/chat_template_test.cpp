@@ -1,10 +1,10 @@
-#include "text/chat/chat_template.hpp"
+#include "tokenize/chat/chat_template.hpp"
 
 #include "catch.hpp"
 #include "scratch.hpp"
 #include "strings.hpp"
 #include "support/json.hpp"
-#include "text/tokenize/pipeline/pipeline.hpp"
+#include "tokenize/pipeline/pipeline.hpp"
 
 using namespace heed;
 using namespace heed::test;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "saved.hpp"
-#include "text/read/corpus.hpp"
-#include "text/words.hpp"
+#include "data/corpus.hpp"
+#include "support/words.hpp"
 
 namespace heed::test {
 

@@ -1,4 +1,4 @@
-#include "text/read/corpus.hpp"
+#include "data/corpus.hpp"
 
 #include <random>
 
@@ -6,7 +6,7 @@
 
 #include "catch.hpp"
 #include "corpus_reader.hpp"
-#include "text/read/column.hpp"
+#include "data/column.hpp"
 
 using namespace heed;
 using namespace heed::test;

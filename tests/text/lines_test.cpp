@@ -1,4 +1,4 @@
-#include "text/read/lines.hpp"
+#include "data/lines.hpp"
 
 #include <unistd.h>
 

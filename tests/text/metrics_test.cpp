@@ -1,4 +1,4 @@
-#include "text/metrics/metrics.hpp"
+#include "metrics/metrics.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -4,7 +4,7 @@
 #include "catch.hpp"
 #include "piece_bytes.hpp"
 #include "saved.hpp"
-#include "text/tokenize/sentencepiece/piece_model.hpp"
+#include "tokenize/sentencepiece/piece_model.hpp"
 
 using namespace heed;
 using namespace heed::test;

@@ -1,5 +1,5 @@
 // tokenizer.json, read as the pipeline that it describes.
-#include "text/tokenize/pipeline/pipeline.hpp"
+#include "tokenize/pipeline/pipeline.hpp"
 
 #include "catch.hpp"
 #include "saved.hpp"

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "scratch.hpp"
-#include "text/read/lines.hpp"
+#include "data/lines.hpp"
 
 namespace heed::test {
 

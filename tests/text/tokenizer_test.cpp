@@ -1,4 +1,4 @@
-#include "text/tokenize/tokenizer.hpp"
+#include "tokenize/tokenizer.hpp"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -7,8 +7,8 @@
 
 #include "catch.hpp"
 #include "saved.hpp"
-#include "text/tokenize/extend.hpp"
-#include "text/tokenize/learn.hpp"
+#include "tokenize/extend.hpp"
+#include "tokenize/learn.hpp"
 
 using namespace heed;
 using namespace heed::test;

@@ -3,10 +3,10 @@
 
 #include "catch.hpp"
 #include "scratch.hpp"
-#include "tasks/random.hpp"
-#include "tasks/translation/corpus/batches.hpp"
-#include "tasks/translation/corpus/demo.hpp"
-#include "tasks/translation/corpus/training_text.hpp"
+#include "train/tasks/random.hpp"
+#include "train/tasks/translation/corpus/batches.hpp"
+#include "train/tasks/translation/corpus/demo.hpp"
+#include "train/tasks/translation/corpus/training_text.hpp"
 
 using namespace heed;
 

@@ -4,10 +4,10 @@
 
 #include "catch.hpp"
 #include "scratch.hpp"
-#include "tasks/language/defaults.hpp"
-#include "tasks/language/task.hpp"
-#include "tasks/language/text_corpus.hpp"
-#include "tasks/language/windows.hpp"
+#include "train/tasks/language/defaults.hpp"
+#include "train/tasks/language/task.hpp"
+#include "train/tasks/language/text_corpus.hpp"
+#include "train/tasks/language/windows.hpp"
 
 using namespace heed;
 

@@ -3,10 +3,10 @@
 
 #include "catch.hpp"
 #include "scratch.hpp"
-#include "tasks/random.hpp"
-#include "tasks/translation/corpus/line_encoder.hpp"
-#include "tasks/translation/corpus/tokenize.hpp"
-#include "text/tokenize/learn.hpp"
+#include "train/tasks/random.hpp"
+#include "train/tasks/translation/corpus/line_encoder.hpp"
+#include "train/tasks/translation/corpus/tokenize.hpp"
+#include "tokenize/learn.hpp"
 
 using namespace heed;
 

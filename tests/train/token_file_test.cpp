@@ -1,4 +1,4 @@
-#include "tasks/translation/corpus/token_file.hpp"
+#include "train/tasks/translation/corpus/token_file.hpp"
 
 #include <algorithm>
 

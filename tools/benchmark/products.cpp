@@ -9,7 +9,7 @@
 #include <heed/backend/hash.hpp>
 #include <heed/backend/portable_gemm.hpp>
 
-#include "kernels/machine.hpp"
+#include "device/cpu/machine.hpp"
 
 namespace {
 

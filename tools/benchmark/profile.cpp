@@ -4,7 +4,7 @@
 #include <heed/runtime.hpp>
 
 #include "clock.hpp"
-#include "kernels/machine.hpp"
+#include "device/cpu/machine.hpp"
 #include "model/transformer.hpp"
 
 namespace {

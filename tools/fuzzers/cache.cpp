@@ -1,7 +1,7 @@
 #include <zlib.h>
 
 #include "targets.hpp"
-#include "tasks/translation/corpus/token_file.hpp"
+#include "train/tasks/translation/corpus/token_file.hpp"
 
 namespace heed::fuzz {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "support/utf8.hpp"
 #include "targets.hpp"
-#include "text/chat/chat_template.hpp"
+#include "tokenize/chat/chat_template.hpp"
 
 namespace heed::fuzz {
 

@@ -1,12 +1,12 @@
-#include "text/read/corpus.hpp"
+#include "data/corpus.hpp"
 
 #include <array>
 
 #include "support/utf8.hpp"
 #include "targets.hpp"
-#include "text/read/column.hpp"
-#include "text/read/prompts.hpp"
-#include "text/words.hpp"
+#include "data/column.hpp"
+#include "data/prompts.hpp"
+#include "support/words.hpp"
 #include "workbook.hpp"
 
 namespace heed::fuzz {

@@ -1,10 +1,10 @@
-#include "decode/document/characters.hpp"
-#include "decode/document/paragraph.hpp"
-#include "decode/document/projection.hpp"
-#include "decode/document/warnings.hpp"
+#include "document/characters.hpp"
+#include "document/paragraph.hpp"
+#include "document/projection.hpp"
+#include "document/warnings.hpp"
 #include "support/utf8.hpp"
 #include "targets.hpp"
-#include "text/words.hpp"
+#include "support/words.hpp"
 
 namespace heed::fuzz {
 

@@ -6,7 +6,7 @@
 #include "support/files.hpp"
 #include "support/utf8.hpp"
 #include "targets.hpp"
-#include "text/tokenize/pipeline/pipeline.hpp"
+#include "tokenize/pipeline/pipeline.hpp"
 #include "train/settings/settings.hpp"
 
 namespace heed::fuzz {

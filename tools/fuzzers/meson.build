@@ -1,22 +1,22 @@
 # The parsers are compiled again, with libFuzzer's counters and the sanitizers. tools/fuzz builds and runs this.
 fuzzed = []
-foreach floor : ['support', 'text', 'model', 'arch', 'store']
-  fuzzed += floor_sources[floor]
+foreach part : ['support', 'data', 'tokenize', 'metrics', 'model', 'store/arch', 'store']
+  fuzzed += part_sources[part]
 endforeach
 foreach name : [
-  'decode/document/characters',
-  'decode/document/literals',
-  'decode/document/masking',
-  'decode/document/paragraph',
-  'decode/document/projection',
-  'decode/document/sentences',
-  'decode/document/spans',
-  'decode/document/warnings',
-  'decode/segments',
+  'document/characters',
+  'document/literals',
+  'document/masking',
+  'document/paragraph',
+  'document/projection',
+  'document/sentences',
+  'document/spans',
+  'document/warnings',
+  'inference/segments',
   'train/settings/model_settings',
   'train/settings/setting_table',
   'train/settings/settings',
-  'tasks/translation/corpus/token_file',
+  'train/tasks/translation/corpus/token_file',
 ]
   fuzzed += files('../../src' / name + '.cpp')
 endforeach

@@ -8,7 +8,7 @@
 
 #include <heed/error.hpp>
 
-#include "kernels/machine.hpp"
+#include "device/cpu/machine.hpp"
 #include "options/command.hpp"
 #include "options/help.hpp"
 #include "output.hpp"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "options/command.hpp"
-#include "text/read/corpus.hpp"
+#include "data/corpus.hpp"
 
 namespace heed::cli {
 

@@ -11,8 +11,8 @@
 
 #include "output.hpp"
 #include "support/utf8.hpp"
-#include "text/read/documents.hpp"
-#include "text/words.hpp"
+#include "data/documents.hpp"
+#include "support/words.hpp"
 
 namespace heed::cli {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "options/command.hpp"
-#include "text/read/lines.hpp"
+#include "data/lines.hpp"
 
 namespace heed::cli {
 

@@ -10,11 +10,11 @@
 
 #include <heed/runtime.hpp>
 
-#include "decode/engine.hpp"
-#include "decode/one_stack/loaded_text_model.hpp"
+#include "inference/engine.hpp"
+#include "inference/one_stack/loaded_text_model.hpp"
 #include "store/model_folder.hpp"
-#include "text/read/lines.hpp"
-#include "text/tokenize/tokenizer.hpp"
+#include "data/lines.hpp"
+#include "tokenize/tokenizer.hpp"
 
 namespace heed {
 namespace {

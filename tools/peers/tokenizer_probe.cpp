@@ -6,8 +6,8 @@
 
 #include "support/files.hpp"
 #include "support/json.hpp"
-#include "text/chat/chat_template.hpp"
-#include "text/tokenize/pipeline/pipeline.hpp"
+#include "tokenize/chat/chat_template.hpp"
+#include "tokenize/pipeline/pipeline.hpp"
 
 namespace {
 

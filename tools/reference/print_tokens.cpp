@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "support/files.hpp"
-#include "text/read/lines.hpp"
-#include "text/tokenize/learn.hpp"
+#include "data/lines.hpp"
+#include "tokenize/learn.hpp"
 
 namespace {
 

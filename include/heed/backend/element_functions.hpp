@@ -1,4 +1,4 @@
-// What elementwise operations do to one element. The autograd floor gives each its derivative.
+// What elementwise operations do to one element. The autograd layer gives each its derivative.
 #pragma once
 
 #include <cmath>

@@ -74,7 +74,7 @@ struct Array {
   explicit operator bool() const { return storage != nullptr; }
 };
 
-// Code that serves both tensors and variables uses the functions below, which the autograd floor overloads.
+// Code that serves both tensors and variables uses the functions below, which the autograd layer overloads.
 
 template <class T>
 const Array<T>& value_of(const Array<T>& x) {

@@ -22,13 +22,13 @@ namespace detail {
 /// Marks the constructor that wraps an untyped value whose layout is known to fit.
 struct Trusted {};
 
-/// Whether `X` is a Var, as far as this floor can tell.
+/// Whether `X` is a Var, as far as this layer can tell.
 template <class X>
 inline constexpr bool traced = false;
 template <AnyTensor X>
 inline constexpr bool traced<X> = !std::is_same_v<typename X::Raw, Array<typename X::value_type>>;
 
-/// The typed wrapper of an untyped value; the autograd floor adds Var.
+/// The typed wrapper of an untyped value; the autograd layer adds Var.
 template <class Raw, bool ReadOnly = false>
 struct Wrapper;
 template <class T, bool ReadOnly>

@@ -23,7 +23,7 @@ using TensorElement = std::common_type_t<typename ElementOf<std::conditional_t<S
 template <class... X>
 using CommonElement = std::common_type_t<typename ElementOf<X, TensorElement<X...>>::type...>;
 
-/// The untyped type in which `X...` meet: an array, unless the autograd floor says otherwise.
+/// The untyped type in which `X...` meet: an array, unless the autograd layer says otherwise.
 template <class T, class... X>
 struct CommonRaw {
   using type = Array<T>;

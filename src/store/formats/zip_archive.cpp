@@ -5,7 +5,7 @@
 
 #include <heed/error.hpp>
 
-#include "text/read/archive.hpp"
+#include "data/archive.hpp"
 
 namespace heed {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "arch/architecture.hpp"
+#include "store/arch/architecture.hpp"
 #include "store/formats/weight_files.hpp"
 #include "store/hub/partial_download.hpp"
 #include "store/hub/remote.hpp"

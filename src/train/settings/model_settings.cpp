@@ -5,7 +5,7 @@
 #include <array>
 
 #include <heed/error.hpp>
-#include "text/tokenize/tokenizer.hpp"
+#include "tokenize/tokenizer.hpp"
 
 namespace heed {
 namespace {

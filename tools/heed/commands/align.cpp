@@ -4,14 +4,14 @@
 #include <utility>
 
 #include "commands/corpus_attention.hpp"
-#include "inspect/analysis/alignment.hpp"
+#include "analysis/alignment.hpp"
 #include "options/inspect_options.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
 #include "parallel_files.hpp"
-#include "probing/state_alignment.hpp"
+#include "analysis/probing/state_alignment.hpp"
 #include "store/model_folder.hpp"
-#include "text/words.hpp"
+#include "support/words.hpp"
 #include "text_input.hpp"
 
 namespace heed::cli {

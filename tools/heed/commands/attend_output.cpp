@@ -8,7 +8,7 @@
 
 #include "options/inspect_options.hpp"
 #include "support/printable.hpp"
-#include "text/words.hpp"
+#include "support/words.hpp"
 
 namespace heed::cli {
 namespace {

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "destination.hpp"
-#include "inspect/render/arrays.hpp"
-#include "inspect/render/html.hpp"
-#include "inspect/render/svg.hpp"
-#include "inspect/render/terminal.hpp"
+#include "render/arrays.hpp"
+#include "render/html.hpp"
+#include "render/svg.hpp"
+#include "render/terminal.hpp"
 #include "options/command.hpp"
 
 namespace heed::cli {

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "kernels/thread_pool.hpp"
+#include "device/cpu/thread_pool.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
 #include "parallel_files.hpp"
 #include "support/limits.hpp"
 #include "support/progress.hpp"
-#include "text/words.hpp"
+#include "support/words.hpp"
 
 namespace heed::cli {
 

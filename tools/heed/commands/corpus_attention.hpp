@@ -8,7 +8,7 @@
 #include <heed/translator.hpp>
 
 #include "options/command.hpp"
-#include "text/read/corpus.hpp"
+#include "data/corpus.hpp"
 
 namespace heed::cli {
 

@@ -11,10 +11,10 @@
 #include "support/json.hpp"
 #include "support/limits.hpp"
 #include "support/progress.hpp"
-#include "text/metrics/bleu_words.hpp"
-#include "text/metrics/metrics.hpp"
-#include "text/read/documents.hpp"
-#include "text/words.hpp"
+#include "metrics/bleu_words.hpp"
+#include "metrics/metrics.hpp"
+#include "data/documents.hpp"
+#include "support/words.hpp"
 #include "text_input.hpp"
 
 namespace heed::cli {

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "arch/architecture.hpp"
+#include "store/arch/architecture.hpp"
 #include "destination.hpp"
 #include "options/command.hpp"
 #include "options/model_options.hpp"

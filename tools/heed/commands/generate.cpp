@@ -11,7 +11,7 @@
 #include "support/limits.hpp"
 #include "support/printable.hpp"
 #include "support/utf8.hpp"
-#include "text/words.hpp"
+#include "support/words.hpp"
 #include "text_input.hpp"
 
 namespace heed::cli {

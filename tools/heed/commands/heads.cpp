@@ -6,17 +6,17 @@
 #include "commands/corpus_attention.hpp"
 #include "commands/probing.hpp"
 #include "destination.hpp"
-#include "inspect/render/head_report.hpp"
-#include "inspect/render/svg.hpp"
+#include "render/head_report.hpp"
+#include "render/svg.hpp"
 #include "options/inspect_options.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
 #include "paired_input.hpp"
 #include "parallel_files.hpp"
-#include "probing/text_heads.hpp"
+#include "analysis/probing/text_heads.hpp"
 #include "support/printable.hpp"
 #include "support/progress.hpp"
-#include "text/read/prompts.hpp"
+#include "data/prompts.hpp"
 
 namespace heed::cli {
 namespace {

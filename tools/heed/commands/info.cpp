@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "kernels/machine.hpp"
-#include "kernels/thread_pool.hpp"
+#include "device/cpu/machine.hpp"
+#include "device/cpu/thread_pool.hpp"
 #include "model/summary.hpp"
 #include "options/command.hpp"
 #include "options/model_options.hpp"
@@ -13,7 +13,7 @@
 #include "store/model_folder.hpp"
 #include "support/printable.hpp"
 #include "support/progress.hpp"
-#include "text/tokenize/pipeline/pipeline.hpp"
+#include "tokenize/pipeline/pipeline.hpp"
 #include "train/history.hpp"
 
 namespace heed::cli {

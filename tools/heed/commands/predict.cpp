@@ -7,7 +7,7 @@
 #include "paired_input.hpp"
 #include "support/errors.hpp"
 #include "support/printable.hpp"
-#include "text/words.hpp"
+#include "support/words.hpp"
 
 namespace heed::cli {
 namespace {

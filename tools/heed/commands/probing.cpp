@@ -6,7 +6,7 @@
 #include "output.hpp"
 #include "store/model_folder.hpp"
 #include "support/utf8.hpp"
-#include "text/words.hpp"
+#include "support/words.hpp"
 
 namespace heed::cli {
 namespace {

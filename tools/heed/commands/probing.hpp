@@ -1,9 +1,9 @@
 // What `attend`, `predict` and `heads` share when they explain a prediction.
 #pragma once
 
-#include "inspect/render/predictions.hpp"
+#include "render/predictions.hpp"
 #include "options/command.hpp"
-#include "probing/explain.hpp"
+#include "analysis/probing/explain.hpp"
 
 namespace heed::cli {
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "arch/architecture.hpp"
+#include "store/arch/architecture.hpp"
 #include "options/command.hpp"
 #include "output.hpp"
 #include "store/hub/http.hpp"
@@ -12,7 +12,7 @@
 #include "support/printable.hpp"
 #include "support/progress.hpp"
 #include "support/system.hpp"
-#include "text/words.hpp"
+#include "support/words.hpp"
 
 namespace heed::cli {
 namespace {

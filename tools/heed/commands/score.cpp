@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "decode/one_stack/loaded_text_model.hpp"
-#include "inspect/render/captions.hpp"
+#include "inference/one_stack/loaded_text_model.hpp"
+#include "render/captions.hpp"
 #include "options/inspect_options.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
@@ -16,7 +16,7 @@
 #include "support/printable.hpp"
 #include "support/progress.hpp"
 #include "support/utf8.hpp"
-#include "text/words.hpp"
+#include "support/words.hpp"
 #include "text_input.hpp"
 
 namespace heed::cli {

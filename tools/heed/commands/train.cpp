@@ -9,7 +9,7 @@
 #include "output.hpp"
 #include "support/option_values.hpp"
 #include "support/printable.hpp"
-#include "tasks/tasks.hpp"
+#include "train/tasks/tasks.hpp"
 #include "train/fingerprint.hpp"
 #include "train/trainer.hpp"
 

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "inspect/render/captions.hpp"
+#include "render/captions.hpp"
 
 namespace heed::cli {
 namespace {

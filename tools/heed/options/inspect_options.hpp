@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "inspect/analysis/selection.hpp"
-#include "inspect/render/colours.hpp"
+#include "analysis/selection.hpp"
+#include "render/colours.hpp"
 #include "model/config.hpp"
 #include "options/command.hpp"
 

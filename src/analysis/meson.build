@@ -1,0 +1,15 @@
+heed_sources += files(
+  'alignment.cpp',
+  'head_statistics.cpp',
+  'links.cpp',
+  'probing/direct_shares.cpp',
+  'probing/gradient.cpp',
+  'probing/lens.cpp',
+  'probing/patching.cpp',
+  'probing/probed_model.cpp',
+  'probing/state_alignment.cpp',
+  'probing/text_heads.cpp',
+  'selection.cpp',
+  'tokens.cpp',
+  'view.cpp',
+)

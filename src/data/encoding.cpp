@@ -1,0 +1,138 @@
+#include "data/encoding.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include <heed/error.hpp>
+
+#include "support/shared_library.hpp"
+#include "support/utf8.hpp"
+
+#ifdef HEED_WITH_ICU
+#include <unicode/ucsdet.h>
+#endif
+
+namespace heed {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::array<std::pair<std::string_view, const char*>, 5> byte_order_marks{{
+    {"\xEF\xBB\xBF", ""},
+    {"\xFF\xFE\0\0"sv, "UTF-32LE"},
+    {"\0\0\xFE\xFF"sv, "UTF-32BE"},
+    {"\xFF\xFE", "UTF-16LE"},
+    {"\xFE\xFF", "UTF-16BE"},
+}};
+
+/// Whether the whole lines of `head` are UTF-8 and would come out otherwise in `encoding`.
+bool is_utf8_rather_than(const std::string& encoding, std::string_view head) {
+  if (const std::size_t end = head.find_last_of("\r\n"); end != std::string_view::npos) head = head.substr(0, end + 1);
+  // Escapes mark the seven-bit encodings of Japanese and Korean.
+  if (!is_utf8(head) || head.find_first_of("\0\x1b"sv) != std::string_view::npos) return false;
+  const bool is_ascii = std::ranges::all_of(head, [](unsigned char byte) { return byte < 0x80; });
+  std::string line_end = "\n\n\n\n";
+  std::string converted;
+  try {
+    std::string bytes = is_ascii ? line_end : std::string(head);
+    Transcoder(encoding).convert(bytes, converted, true);
+  } catch (const Error&) {
+    return true;
+  }
+  return converted != (is_ascii ? line_end : head);
+}
+
+std::string xml_encoding(std::string_view head) {
+  const std::string_view declaration = head.starts_with("<?xml ") ? head.substr(0, head.find("?>")) : "";
+  const std::size_t quote = declaration.find_first_of("\"'", declaration.find("encoding"));
+  if (quote == std::string_view::npos) return {};
+  const std::string_view rest = declaration.substr(quote + 1);
+  return std::string(rest.substr(0, rest.find(declaration[quote])));
+}
+
+std::string po_encoding(std::string_view head) {
+  constexpr std::string_view label = "\"Content-Type: text/plain; charset=";
+  const std::size_t start = head.find(label, head.find("msgid \"\""));
+  if (start == std::string_view::npos || (head[start - 1] != '\n' && head[start - 1] != ' ')) return {};
+  const std::string_view rest = head.substr(start + label.size());
+  const std::string_view name = rest.substr(0, rest.find_first_of("\\\""));
+  return std::string(name == "CHARSET" || name == "ASCII" ? "" : name);  // what templates say
+}
+
+#ifdef HEED_WITH_ICU
+struct IcuDetector : SharedLibrary {
+  IcuDetector()
+      : SharedLibrary({"libicui18n.so." U_ICU_VERSION_SHORT, "libicui18n." U_ICU_VERSION_SHORT ".dylib"},
+                      "this is not UTF-8, and without --encoding it") {}
+  HEED_IMPORT(ucsdet_close);
+  HEED_IMPORT(ucsdet_detectAll);
+  HEED_IMPORT(ucsdet_getConfidence);
+  HEED_IMPORT(ucsdet_getName);
+  HEED_IMPORT(ucsdet_open);
+  HEED_IMPORT(ucsdet_setText);
+};
+#endif
+
+}  // namespace
+
+Transcoder::Transcoder(std::string encoding)
+    : encoding_(std::move(encoding)), converter_(iconv_open("UTF-8", encoding_.c_str())) {
+  if (reinterpret_cast<std::intptr_t>(converter_) == -1)
+    throw UsageError(fmt::format("unknown encoding '{}'; `iconv -l` lists the names, such as windows-1252", encoding_));
+}
+
+void Transcoder::convert(std::string& bytes, std::string& text, bool end) {
+  char* in = bytes.data();
+  std::size_t in_left = bytes.size();
+  int cause = 0;
+  do {
+    std::array<char, 4096> chunk;
+    char* out = chunk.data();
+    std::size_t out_left = chunk.size();
+    cause = iconv(converter_, &in, &in_left, &out, &out_left) == static_cast<std::size_t>(-1) ? errno : 0;
+    text.append(chunk.data(), out);
+  } while (cause == E2BIG);
+  bytes.erase(0, bytes.size() - in_left);
+  if (cause == EILSEQ || (end && !bytes.empty()))
+    throw Error(fmt::format("this is not valid {}; name the file's encoding with --encoding", encoding_));
+}
+
+std::optional<EncodingChoice> stated_encoding(std::string_view head, const std::string& requested) {
+  for (const auto& [mark, encoding] : byte_order_marks)
+    if (head.starts_with(mark)) return EncodingChoice{encoding, ""};
+  std::string named = requested.empty() ? xml_encoding(head) : requested;
+  if (named.empty() && (head.starts_with('#') || head.starts_with("msgid"))) named = po_encoding(head);
+  if (named.empty()) return std::nullopt;
+  if (!is_utf8_rather_than(named, head)) return EncodingChoice{named, ""};
+  return EncodingChoice{"", fmt::format("this file is UTF-8, so it is not read as {}", named)};
+}
+
+std::string detect_encoding([[maybe_unused]] std::string_view sample) {
+#ifdef HEED_WITH_ICU
+  static const IcuDetector icu;
+  UErrorCode status = U_ZERO_ERROR;
+  const std::unique_ptr<UCharsetDetector, void (*)(UCharsetDetector*)> detector(icu.ucsdet_open(&status),
+                                                                                icu.ucsdet_close);
+  icu.ucsdet_setText(detector.get(), sample.data(), static_cast<std::int32_t>(sample.size()), &status);
+  std::int32_t count = 0;
+  const UCharsetMatch** matches = icu.ucsdet_detectAll(detector.get(), &count, &status);
+  for (const UCharsetMatch* match : std::span(matches, count)) {
+    constexpr int merely_possible = 10;
+    const std::string_view name = icu.ucsdet_getName(match, &status);
+    if (icu.ucsdet_getConfidence(match, &status) <= merely_possible || name == "ISO-8859-1") break;
+    if (!name.starts_with("IBM") && name != "UTF-8") return std::string(name == "ISO-8859-8-I" ? "ISO-8859-8" : name);
+  }
+  return "windows-1252";  // which, as for a browser, is both the default and what ISO-8859-1 stands for
+#else
+  throw Error("this is not UTF-8, and this heed was built without ICU; name the file's encoding with --encoding");
+#endif
+}
+
+}  // namespace heed

@@ -1,0 +1,171 @@
+#include "data/formats/json_events.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+#include <nlohmann/json.hpp>
+#include <utility>
+#include <vector>
+
+#include "support/printable.hpp"
+#include "data/formats/formats.hpp"
+#include "support/words.hpp"
+
+namespace heed {
+namespace {
+
+constexpr std::size_t max_json_nesting = 64;
+constexpr std::size_t kept_key_bytes = 200;
+
+bool is_json_comment(std::string_view line) {
+  return line.starts_with('#') || line.starts_with("//") || is_code_fence(line);
+}
+
+/// Both the input and the SAX handler of nlohmann's parser.
+class JsonEventReader {
+ public:
+  JsonEventReader(TextStream& text, const std::function<void(JsonEvent&)>& take)
+      : text_(text), place_(text), take_(take) {}
+
+  void read() {
+    for (bool in_comment = false; has_byte();) {
+      const char byte = chunk_[at_];
+      in_comment = byte != '\n' && byte != '\r' && (in_comment || byte == '#' || byte == '/' || byte == '`');
+      token_bytes_ = 0;
+      if (in_comment || std::string_view(" \t\r\n[],\uFEFF").find(byte) != std::string_view::npos) {
+        advance();
+        continue;
+      }
+      start_line_ = next_line_;
+      if (byte != '{')
+        place_.refuse(start_line_,
+                      R"(a JSON object should start here; write each pair as {"source": "…", "target": "…"})");
+      nlohmann::json::sax_parse(Iterator{this}, Iterator{this}, this, nlohmann::json::input_format_t::json, false);
+    }
+  }
+
+  bool null() { return emit(JsonEvent::Kind::null); }
+  bool boolean(bool value) { return emit(JsonEvent::Kind::literal, value ? "true" : "false"); }
+  bool number_integer(std::int64_t value) { return scalar(JsonEvent::Kind::literal, std::to_string(value)); }
+  bool number_unsigned(std::uint64_t value) { return scalar(JsonEvent::Kind::literal, std::to_string(value)); }
+  bool number_float(double /*value*/, const std::string& text) { return scalar(JsonEvent::Kind::literal, text); }
+  bool string(std::string& text) { return scalar(JsonEvent::Kind::string, text); }
+  static bool binary(nlohmann::json::binary_t& /*bytes*/) { return false; }
+  bool start_object(std::size_t /*size*/) { return emit(JsonEvent::Kind::object); }
+  bool start_array(std::size_t /*size*/) { return emit(JsonEvent::Kind::list); }
+  bool end_object() { return emit(JsonEvent::Kind::end); }
+  bool end_array() { return emit(JsonEvent::Kind::end); }
+
+  bool key(const std::string& name) {
+    std::size_t size = std::min(name.size(), kept_key_bytes);
+    while ((name[size] & 0xC0) == 0x80) --size;
+    key_.assign(name, 0, size);
+    token_bytes_ = 0;
+    return true;
+  }
+
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/, const std::exception& error) {
+    std::string_view cause = error.what();
+    cause.remove_prefix(std::min(cause.find(": ") + 2, cause.size()));
+    place_.refuse(line_,
+                  fmt::format("not valid JSON{} ({}); mend or delete the line",
+                              line_ == start_line_ ? "" : fmt::format(" in the object from line {}", start_line_),
+                              truncate_to_width(printable(cause.substr(0, 1000)), 160)));
+  }
+
+ private:
+  struct Iterator {
+    using iterator_category = std::input_iterator_tag;
+    using value_type = char;
+    using difference_type = std::ptrdiff_t;
+    using pointer = const char*;
+    using reference = char;
+
+    JsonEventReader* reader;
+
+    char operator*() const { return reader->chunk_[reader->at_]; }
+    Iterator& operator++() { return reader->advance(), *this; }
+    bool operator==(const Iterator& /*end*/) const { return !reader->has_byte(); }
+  };
+
+  bool has_byte() {
+    while (at_ == chunk_.size() && !ended_) {
+      chunk_.clear();
+      at_ = 0;
+      try {
+        ended_ = !text_.read(chunk_);
+      } catch (const Error& error) {
+        place_.refuse(next_line_, error.what());
+      }
+    }
+    return at_ < chunk_.size();
+  }
+
+  void advance() {
+    const char byte = chunk_[at_++];
+    line_ = next_line_;
+    next_line_ += byte == '\r' || (byte == '\n' && !after_cr_) ? 1 : 0;
+    after_cr_ = byte == '\r';
+    // The parser keeps all that it has read since the last string or number began.
+    if (++token_bytes_ > max_line_bytes) place_.refuse(line_, "a JSON value does not end within 16 MiB");
+  }
+
+  bool scalar(JsonEvent::Kind kind, std::string text) {
+    token_bytes_ = 0;
+    return emit(kind, std::move(text));
+  }
+
+  bool emit(JsonEvent::Kind kind, std::string text = {}) {
+    JsonEvent event{kind, std::exchange(key_, {}), std::move(text), line_};
+    if (event.opens()) {
+      if (lists_.size() == max_json_nesting)
+        place_.refuse(line_, fmt::format("the JSON is nested more than {} deep", max_json_nesting));
+      lists_.push_back(kind == JsonEvent::Kind::list);
+    } else if (kind == JsonEvent::Kind::end) {
+      lists_.pop_back();
+    } else if (lists_.back()) {
+      return true;
+    }
+    take_(event);
+    return true;
+  }
+
+  TextStream& text_;
+  Place place_;
+  const std::function<void(JsonEvent&)>& take_;
+  std::string chunk_;
+  std::size_t at_ = 0;
+  bool ended_ = false;
+  bool after_cr_ = false;
+  std::size_t line_ = 1;       ///< of the last byte
+  std::size_t next_line_ = 1;  ///< of the next one
+  std::size_t start_line_ = 1;
+  std::size_t token_bytes_ = 0;
+  std::string key_;
+  std::vector<bool> lists_;  ///< for each open container, whether it is one
+};
+
+}  // namespace
+
+// A table's first cell may start with a bracket too, but hardly with a quoted key after it.
+bool starts_json_records(std::string_view head) {
+  std::string opening;
+  while (!head.empty() && opening.size() < 3) {
+    const std::string_view line = trim(head.substr(0, head.find_first_of("\r\n")));
+    head.remove_prefix(std::min(head.find_first_of("\r\n"), head.size() - 1) + 1);
+    if (is_json_comment(line)) continue;
+    if (opening.empty() && line.starts_with("[\"") && line.ends_with("\"]") &&
+        line.find('\t') == std::string_view::npos)
+      return true;
+    for (const std::string_view word : split_words(line.substr(0, 100))) opening += word;
+  }
+  return opening.starts_with("[[\"") || opening.starts_with("{\"") || opening.starts_with("[{\"") ||
+         opening.starts_with("{'");
+}
+
+void read_json_events(TextStream& text, const std::function<void(JsonEvent&)>& take) {
+  JsonEventReader(text, take).read();
+}
+
+}  // namespace heed

@@ -1,0 +1,26 @@
+// JSON as a stream of events, so that a document of any size can be read.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+
+#include "data/text_stream.hpp"
+
+namespace heed {
+
+struct JsonEvent {
+  /// `object` and `list` open one, and `end` closes it. A `literal` is a number or a truth value.
+  enum class Kind { object, list, end, string, literal, null } kind;
+  std::string key;  ///< its first 200 bytes; empty in a list
+  std::string text;
+  std::size_t line;
+
+  bool opens() const { return kind == Kind::object || kind == Kind::list; }
+};
+
+/// Reads one object after another, passing over comments and the punctuation of an array between them. Strings and
+/// literals that stand directly in a list give no event. `take` may move from its argument.
+void read_json_events(TextStream& text, const std::function<void(JsonEvent&)>& take);
+
+}  // namespace heed

@@ -1,0 +1,27 @@
+// Which source words the parts of a translation come from, by the model's cross-attention.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "document/projection.hpp"
+#include "inference/loaded_model.hpp"
+
+namespace heed::document {
+
+/// All of its arguments must outlive it.
+struct SoftAligner {
+  const detail::LoadedModel& model;
+  const Conditions& conditions;
+  const std::string& prefix;
+  std::string_view source;
+
+  WordAlignment align(std::string_view translation) const;
+
+  /// The text of a translation, in which an unknown token that stands as a word is the source word that it attends to.
+  /// `is_whole` is cleared if one stands inside a word.
+  std::string decode(const Tokens& translation, bool& is_whole) const;
+};
+
+}  // namespace heed::document

@@ -1,0 +1,183 @@
+#include "document/translate_document.hpp"
+
+#include <algorithm>
+
+#include "document/characters.hpp"
+#include "document/paragraph.hpp"
+#include "document/soft_alignment.hpp"
+#include "document/warnings.hpp"
+#include "inference/segments.hpp"
+#include "support/words.hpp"
+
+namespace heed::document {
+namespace {
+
+/// How a sentence with literals is put to the model.
+enum class Form {
+  plain,
+  after_dash,  ///< as a line of dialogue, which often stops a model from reciting a stock sentence
+  omitting,    ///< without the literals, which then go where the alignment puts them
+};
+
+/// By how much, in nats for each literal, a translation without stand-ins must be likelier to be preferred.
+constexpr double omitting_margin = 0.5;
+
+struct Attempt {
+  MaskedText masked;
+  std::string input;
+  Segment segment;
+  /// One for each hypothesis.
+  std::vector<std::string> texts;
+  bool is_whole = true;
+
+  double stand_ins() const {
+    return static_cast<double>(
+        std::ranges::count_if(masked.anchors, [](const Anchor& anchor) { return !anchor.stand_in.empty(); }));
+  }
+
+  /// Whether the best hypothesis has each stand-in once.
+  bool copies() const {
+    return std::ranges::all_of(masked.anchors, [&](const Anchor& anchor) {
+      if (anchor.stand_in.empty()) return true;
+      const std::size_t at = find_stand_in(texts.front(), anchor.stand_in);
+      return at != std::string::npos && find_stand_in(texts.front(), anchor.stand_in, at + 1) == std::string::npos;
+    });
+  }
+};
+
+/// A literal that is no part of the grammar only confuses the model, which then says much the same more surely without
+/// it. One that is a part leaves a broken sentence behind.
+bool reads_better(const Attempt& omitting, const Attempt& other) {
+  const double gain = omitting.segment.found.front().log_probability - other.segment.found.front().log_probability;
+  const std::vector<std::string_view> words = split_into_words(other.texts.front());
+  const auto is_shared = [&](std::string_view word) { return omitting.texts.front().find(word) != std::string::npos; };
+  return gain > omitting_margin * other.stand_ins() && 2 * std::ranges::count_if(words, is_shared) > std::ssize(words);
+}
+
+struct SentenceJob {
+  const Sentence* sentence;
+  const std::string* prefix;
+  std::size_t line, part;
+  Attempt best{};
+};
+
+struct Line {
+  std::string prefix;
+  Paragraph paragraph;
+  std::vector<SentenceJob> jobs;
+};
+
+class DocumentTranslator {
+ public:
+  explicit DocumentTranslator(const SearchJob& job) : job_(job), model_(job.model()) {}
+
+  std::vector<Translation> translate(std::span<const std::string> sources) const {
+    std::vector<Line> lines(sources.size());
+    model_.parallel_for_small(lines.size(), [&](std::size_t i) { parse(sources[i], i, lines[i]); });
+    std::vector<SentenceJob*> all;
+    for (Line& line : lines) {
+      for (SentenceJob& sentence : line.jobs) all.push_back(&sentence);
+    }
+    attempt(Form::plain, all, [](const Attempt&, const Attempt&) { return true; });
+    std::vector<SentenceJob*> with_literals, uncopied;
+    for (SentenceJob* sentence : all) {
+      if (sentence->best.stand_ins() > 0) with_literals.push_back(sentence);
+      if (!sentence->best.copies() && knows("-")) uncopied.push_back(sentence);
+    }
+    attempt(Form::after_dash, uncopied, [](const Attempt& next, const Attempt&) { return next.copies(); });
+    attempt(Form::omitting, with_literals,
+            [](const Attempt& next, const Attempt& best) { return !best.copies() || reads_better(next, best); });
+    model_.parallel_for_small(all.size(), [&](std::size_t i) { restore(*all[i]); });
+    std::vector<Translation> translations(lines.size());
+    model_.parallel_for_small(lines.size(), [&](std::size_t i) { translations[i] = join(sources[i], lines[i]); });
+    return translations;
+  }
+
+ private:
+  bool knows(std::string_view text) const { return is_known(*model_.tokenizers.source, text); }
+
+  void parse(std::string_view source, std::size_t number, Line& line) const {
+    line.prefix = job_.take_prefix(source);
+    line.paragraph = parse_paragraph(
+        source, [&](std::string_view text) { return knows(text); },
+        [&](std::string_view text) { return job_.fits(line.prefix + std::string(text)); });
+    for (const Sentence& sentence : line.paragraph.sentences)
+      line.jobs.push_back({&sentence, &line.prefix, number, line.jobs.size()});
+  }
+
+  void attempt(Form form, const std::vector<SentenceJob*>& jobs,
+               bool (*wins)(const Attempt& next, const Attempt& best)) const {
+    const char letter = knows("X") || !knows("x") ? 'X' : 'x';
+    std::vector<Attempt> attempts(jobs.size());
+    std::vector<Segment*> segments(jobs.size());
+    model_.parallel_for_small(jobs.size(), [&](std::size_t i) {
+      Attempt& next = attempts[i];
+      next.masked = mask(jobs[i]->sentence->marked.text, letter, form == Form::omitting);
+      next.input = (form == Form::after_dash ? "- " : "") + next.masked.text;
+      next.segment = job_.make_segment(*jobs[i]->prefix + next.input, jobs[i]->line, jobs[i]->part);
+      segments[i] = &next.segment;
+    });
+    job_.run(segments, form == Form::plain);
+    model_.parallel_for_small(jobs.size(), [&](std::size_t i) {
+      Attempt& next = attempts[i];
+      const SoftAligner aligner{model_, job_.conditions(), *jobs[i]->prefix, next.input};
+      for (const Found& found : next.segment.found) {
+        const std::string text = on_one_line(aligner.decode(found.tokens, next.is_whole));
+        std::string_view rest = text;
+        if (form == Form::after_dash) take_while(rest, [](char32_t code) { return is_one_of(U"-–— ", code); });
+        next.texts.emplace_back(trim(rest));
+      }
+      if (wins(next, jobs[i]->best)) jobs[i]->best = std::move(next);
+    });
+  }
+
+  void restore(SentenceJob& job) const {
+    const SoftAligner aligner{model_, job_.conditions(), *job.prefix, job.best.masked.text};
+    for (std::string& text : job.best.texts) {
+      if (text.empty()) continue;
+      // The model aligns the text as it wrote it. Capitals leave the words as they are.
+      const std::string shown = job.sentence->capitals ? to_upper(text) : text;
+      text = project_spans(job.sentence->marked.spans, job.best.masked, shown, [&] { return aligner.align(text); });
+    }
+  }
+
+  Translation join(std::string_view source, const Line& line) const {
+    std::vector<const Segment*> segments;
+    segments.reserve(line.jobs.size());
+    for (const SentenceJob& job : line.jobs) segments.push_back(&job.best.segment);
+    bool has_untranslated = false;
+    Translation translation = job_.join(segments, [&](std::size_t rank) {
+      std::string text;
+      for (const SentenceJob& job : line.jobs) {
+        const Sentence& sentence = *job.sentence;
+        std::string next = job.best.texts[std::min(rank, job.best.texts.size() - 1)];
+        if (next.empty()) {
+          has_untranslated = true;
+          next = MarkedView{sentence.capitals ? to_upper(sentence.marked.text) : sentence.marked.text,
+                            sentence.marked.spans}
+                     .unmarked();
+        }
+        const bool is_ordinary_gap = job.part > 0 && (sentence.lead.empty() || sentence.lead == " ");
+        is_ordinary_gap ? append_segment(text, next) : static_cast<void>(text += sentence.lead + next);
+      }
+      return text + line.paragraph.tail;
+    });
+    if (has_untranslated)
+      translation.warnings.emplace_back("the model wrote nothing for a sentence, which is left as it was");
+    if (!std::ranges::all_of(line.jobs, [](const SentenceJob& job) { return job.best.is_whole; }))
+      translation.warnings.emplace_back(unknown_output_warning);
+    check_numbers(source, translation.text(), translation.warnings);
+    return translation;
+  }
+
+  const SearchJob& job_;
+  const detail::LoadedModel& model_;
+};
+
+}  // namespace
+
+std::vector<Translation> translate_document(const SearchJob& job, std::span<const std::string> lines) {
+  return DocumentTranslator(job).translate(lines);
+}
+
+}  // namespace heed::document

@@ -1,0 +1,4 @@
+heed_sources += files(
+  'bleu_words.cpp',
+  'metrics.cpp',
+)

@@ -1,0 +1,26 @@
+// What a model predicts, for people and for programs.
+#pragma once
+
+#include <heed/language_model.hpp>
+
+#include "render/terminal.hpp"
+
+namespace heed::inspect {
+
+/// What the predictions are of.
+enum class Predicted { next_token, masks, text_class, token_classes };
+
+/// Of one of the predictions: "Mask 2".
+std::string title_of(const Predictions& result, std::size_t index, Predicted predicted);
+std::string candidate_name(const ScoredToken& token, Predicted predicted);
+
+/// A bar for each candidate; for the classes of tokens, a line for each token.
+std::string draw_predictions(const Predictions& result, Predicted predicted, const TerminalStyle& style);
+
+/// For each prediction a line for each layer, with as many of its best tokens as fit.
+std::string draw_lens(std::span<const Predictions> layers, Predicted predicted, const TerminalStyle& style);
+
+/// One object on one line.
+std::string predictions_json(const Predictions& result, std::span<const Predictions> lens = {});
+
+}  // namespace heed::inspect

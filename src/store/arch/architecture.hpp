@@ -1,0 +1,125 @@
+// The published architectures, as options and weight names of heed's one Transformer: in from Hugging Face, and out.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include <heed/error.hpp>
+
+#include "store/arch/generation.hpp"
+#include "store/arch/weight_names.hpp"
+#include "model/stored_model.hpp"
+#include "store/formats/gguf.hpp"
+#include "support/json.hpp"
+
+namespace heed {
+
+/// A Hugging Face folder in memory.
+struct ExportedModel {
+  WeightMap tensors;
+  std::map<std::string, std::string> files;  ///< the rest, by name
+};
+
+/// A language model as llama.cpp names its parts.
+struct GgufModel {
+  std::string architecture;
+  GgufMetadata settings;  ///< without the architecture before their keys, and without the sizes that all models have
+  WeightMap tensors;
+};
+
+struct Architecture {
+  std::string model_type;
+  /// The classes of `transformers` whose folders it reads; the usual one first.
+  std::vector<std::string> classes;
+  /// What a class with a head puts before the names of the other tensors.
+  std::string wrapper = "model.";
+  /// What `heed pull` fetches: of each list, the first file that the hub has. An empty name at its end allows none.
+  std::vector<std::vector<std::string>> tokenizer_files;
+  /// Parts of the names of tensors that checkpoints hold and no layer reads.
+  std::vector<std::string> unused_tensors;
+  /// The options in a config.json; a missing key has the default that `transformers` gives it. Which tables are shared
+  /// is left at its default, since only the weights tell.
+  ModelConfig (*read_config)(const JsonObject&);
+  WeightNames (*weight_names)(const ModelConfig&);
+  /// If set, brings a checkpoint's tensors into the names and layouts that `weight_names` describes.
+  void (*adapt)(RawTensors&, const JsonObject& config) = nullptr;
+  /// Whether a model has this architecture's kind of layers. Null if heed does not write it.
+  bool (*has_layers)(const ModelConfig&) = nullptr;
+  /// For a model that has. Throws Error, with each reason, if the format still cannot express it.
+  ExportedModel (*write)(const StoredModel&) = nullptr;
+  /// The same for GGUF, if it is a decoder.
+  GgufModel (*to_gguf)(const StoredModel&) = nullptr;
+};
+
+// Each has a row in architecture.cpp, and a file of its name or that of the one above it.
+Architecture gpt2();
+Architecture llama();
+Architecture mistral();
+Architecture qwen2();
+Architecture qwen3();
+Architecture bert();
+Architecture distilbert();
+Architecture roberta();
+Architecture xlm_roberta();
+Architecture marian();
+Architecture pegasus();
+Architecture bart();
+Architecture t5();
+Architecture mt5();
+
+const std::vector<Architecture>& architectures();
+
+/// The one that a config.json describes. Throws Error, naming the architecture, for any other.
+const Architecture& architecture_of(const JsonObject& json);
+/// The first that has a model's kind of layers. Throws Error if none has.
+const Architecture& architecture_for(const StoredModel& model);
+
+/// Everything but the tokenizers. `json` is the folder's config.json.
+StoredModel import_pretrained(const std::filesystem::path& folder, const Architecture& architecture,
+                              const JsonObject& json);
+
+/// Adds padding, and the rows that the target's tokenizer has no token for, to the suppressed tokens.
+void suppress_unspeakable(StoredModel& model);
+
+/// Writes weights, tokenizer and settings to a new or empty folder, and leaves none of them if it fails. Returns the
+/// architecture that it took. Throws Error, with each reason, for a model that none can express.
+const Architecture& export_pretrained(const StoredModel& model, const std::filesystem::path& folder);
+/// Writes a decoder and its tokenizer to a new file, for llama.cpp. Throws Error for one that would run differently
+/// there.
+void export_gguf(const StoredModel& model, const std::filesystem::path& file);
+
+// What the files of all architectures share.
+
+/// By the names that `transformers` uses.
+nn::Activation activation_named(const std::string& name);
+std::string activation_name(nn::Activation activation);
+
+/// A `tokenizer_files` for any tokenizer that PipelineTokenizer reads.
+std::vector<std::vector<std::string>> pipeline_files();
+
+/// Throws Error if a key has a value other than `only`.
+template <class T>
+void require_setting(const JsonObject& json, const std::string& key, const T& only) {
+  if (json.get<T>(key, only) != only) throw Error("heed does not support this value of '" + key + "'");
+}
+
+/// Renames the tensors whose names end in `from`.
+void replace_ending(RawTensors& tensors, std::string_view from, std::string_view to);
+/// Does nothing unless the table is there and has more than `count`.
+void drop_first_rows(RawTensors& tensors, const std::string& name, int count);
+
+/// Throws Error for a translator whose tokenizers no format has, or if there are other `reasons`, each on a new line.
+void check_expressible(const StoredModel& model, std::string reasons);
+
+/// A decoder's files. `settings` is its config.json without what all decoders have.
+ExportedModel export_decoder(const StoredModel& model, WeightMap tensors, nlohmann::json settings);
+/// The same for an encoder-decoder with MarianMT's keys. `tensors` lacks the embeddings and the output layer.
+ExportedModel export_like_marian(const StoredModel& model, WeightMap tensors, nlohmann::json settings);
+
+/// What all encoders have: the head that the class in `json` stands for, and BERT's kind of layers.
+ModelConfig encoder_config(const JsonObject& json);
+/// The classes of `transformers` that start with `stem` and that `encoder_config` knows.
+std::vector<std::string> encoder_classes(const std::string& stem);
+
+}  // namespace heed

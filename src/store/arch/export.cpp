@@ -1,0 +1,137 @@
+// Writing a Hugging Face folder, whatever its architecture.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "store/arch/architecture.hpp"
+#include "store/arch/joint_vocabulary.hpp"
+#include "store/formats/safetensors.hpp"
+#include "tokenize/pipeline/pipeline.hpp"
+
+namespace heed {
+
+void check_expressible(const StoredModel& model, std::string reasons) {
+  for (const auto& tokenizer : {model.source_tokenizer, model.target_tokenizer}) {
+    if (tokenizer->kind() != TokenizerKind::word && tokenizer->kind() != TokenizerKind::character) continue;
+    reasons += fmt::format("\n  its '{}' tokenizer is not SentencePiece; train with --tokenizer bpe or unigram",
+                           tokenizer_name(tokenizer->kind()));
+    break;
+  }
+  if (reasons.empty()) return;
+  throw Error(
+      fmt::format("{}: no architecture of transformers can express this model:{}", model.folder.string(), reasons));
+}
+
+const Architecture& architecture_for(const StoredModel& model) {
+  for (const Architecture& each : architectures()) {
+    if (each.has_layers && each.has_layers(model.config)) return each;
+  }
+  throw Error(fmt::format("{}: {}", model.folder.string(),
+                          model.config.family == Family::encoder ? "heed trains no encoders, so it exports none"
+                                                                 : "its layers are of a kind that no format has"));
+}
+
+const Architecture& export_pretrained(const StoredModel& model, const std::filesystem::path& folder) {
+  namespace fs = std::filesystem;
+  const Architecture& architecture = architecture_for(model);
+  const ExportedModel exported = architecture.write(model);
+
+  make_folder(folder);
+  const FolderLock lock(folder);
+  remove_partial_files(folder);
+  if (!fs::is_empty(folder)) throw Error(fmt::format("{}: the folder is not empty; name a new one", folder.string()));
+  try {
+    write_safetensors(folder / "model.safetensors", exported.tensors, {{"format", "pt"}}, Checksums::yes);
+    for (const auto& [name, bytes] : exported.files) {
+      if (name != "config.json") write_file(folder / name, bytes);
+    }
+    write_file(folder / "config.json", exported.files.at("config.json"));
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove(folder / "model.safetensors", ignored);
+    for (const auto& [name, bytes] : exported.files) fs::remove(folder / name, ignored);
+    throw;
+  }
+  return architecture;
+}
+
+ExportedModel export_decoder(const StoredModel& model, WeightMap tensors, nlohmann::json settings) {
+  const auto& tokenizer = dynamic_cast<const PipelineTokenizer&>(*model.target_tokenizer);
+  ExportedModel out{std::move(tensors), tokenizer.files()};
+  const SamplingDefaults& sampling = model.sampling;
+  const auto id = [](std::optional<Token> token) { return token ? nlohmann::json(*token) : nullptr; };
+  nlohmann::json generation{{"bos_token_id", id(tokenizer.named().bos)}, {"eos_token_id", id(tokenizer.named().eos)}};
+  settings.update(generation);
+  settings.update({{"vocab_size", model.config.vocabulary},
+                   {"tie_word_embeddings", model.config.tie_output},
+                   {"torch_dtype", "float32"}});
+  if (!sampling.end_tokens.empty()) generation["eos_token_id"] = sampling.end_tokens;
+  generation["repetition_penalty"] = as_decimal(sampling.repetition_penalty);
+  if (sampling.temperature > 0) {
+    generation.update({{"do_sample", true},
+                       {"temperature", as_decimal(sampling.temperature)},
+                       {"top_k", sampling.top_k},
+                       {"top_p", as_decimal(sampling.top_p)}});
+  }
+  out.files["config.json"] = pretty_json(settings);
+  out.files["generation_config.json"] = pretty_json(generation);
+  return out;
+}
+
+ExportedModel export_like_marian(const StoredModel& model, WeightMap tensors, nlohmann::json settings) {
+  const ModelConfig& config = model.config;
+  check_expressible(
+      model, config.heads * config.head_size() == config.width
+                 ? ""
+                 : fmt::format("\n  {} heads of size {} do not make up its width of {}; train without --head-dim",
+                               config.heads, config.head_size(), config.width));
+  // These formats have a table of positions even where heed computes them.
+  const int positions = config.positions == Positions::learned
+                            ? config.max_positions
+                            : std::max({512, model.generation.max_source_length, model.generation.max_length + 1});
+  const JointVocabulary vocabulary(model, positions);
+  JointTables tables = joint_tables(model, vocabulary, settings.contains("share_encoder_decoder_embeddings"));
+  tables.tensors.merge(tensors);
+
+  const auto id_of = [&](Token token) { return vocabulary.id_of(token); };
+  const SpecialTokens special = model.target_tokenizer->special();
+  const Token padding = vocabulary.padding;
+  nlohmann::json generation{{"pad_token_id", padding},
+                            {"decoder_start_token_id", config.start_token ? id_of(*config.start_token) : padding},
+                            {"bos_token_id", special.start ? nlohmann::json(id_of(*special.start)) : nullptr},
+                            {"eos_token_id", id_of(special.end)}};
+  settings.update(generation);
+  settings.update({{"is_encoder_decoder", true},
+                   {"vocab_size", vocabulary.target_tokens.size()},
+                   {"decoder_vocab_size", vocabulary.target_tokens.size()},
+                   {"d_model", config.width},
+                   {"encoder_layers", config.encoder_layers},
+                   {"decoder_layers", config.layers},
+                   {"activation_function", activation_name(config.activation)},
+                   {"scale_embedding", config.scale_embeddings},
+                   {"tie_word_embeddings", tables.tied},
+                   {"max_position_embeddings", positions},
+                   // CTranslate2's converter reads these two.
+                   {"normalize_before", config.norm == NormPlacement::pre},
+                   {"normalize_embedding", config.embedding_norm}});
+  settings["encoder_ffn_dim"] = settings["decoder_ffn_dim"] = config.feed_forward;
+  settings["encoder_attention_heads"] = settings["decoder_attention_heads"] = config.heads;
+  if (!model.generation.prefix.empty()) settings["prefix"] = model.generation.prefix;
+
+  std::vector<Tokens> banned{{padding}};
+  for (const Token token : model.generation.suppressed) {
+    if (id_of(token) != padding) banned.push_back({id_of(token)});
+  }
+  generation["bad_words_ids"] = banned;
+  generation["forced_eos_token_id"] = nullptr;
+  generation.update(generation_settings(model.generation, positions, id_of));
+  settings["forced_eos_token_id"] = generation["forced_eos_token_id"];
+
+  ExportedModel out{std::move(tables.tensors), vocabulary.files};
+  out.files["config.json"] = pretty_json(settings);
+  out.files["generation_config.json"] = pretty_json(generation);
+  return out;
+}
+
+}  // namespace heed

@@ -1,0 +1,63 @@
+// A SentencePiece model, and the tokenizer that heed learns with it.
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tokenize/vocabulary.hpp"
+
+namespace sentencepiece {
+class SentencePieceProcessor;
+}
+
+namespace heed {
+
+class PieceModel {
+ public:
+  /// Throws Error if the bytes are not a model.
+  explicit PieceModel(std::string bytes);
+
+  const std::string& bytes() const { return bytes_; }
+  std::vector<std::string> spellings() const;
+  float lowest_score() const;
+  /// Those that would have to be pieces for these lines to have no unknown one, as the model normalises them.
+  std::set<std::string> missing_characters(std::span<const std::string> lines) const;
+
+  void append_ids(std::string_view text, Tokens& tokens) const;
+  /// An unknown piece is given as the text that it covers.
+  std::vector<std::string> split(std::string_view text) const;
+  /// Pieces that the model does not know are taken as they are spelled.
+  std::string join(const std::vector<std::string_view>& pieces) const;
+  /// Text from the spellings of pieces, one after another.
+  std::string unescaped(std::string_view spellings) const;
+
+ private:
+  bool has(std::string_view piece) const;
+  std::string escaped(std::string_view text) const;
+
+  bool escapes_word_mark_ = false;
+  std::string bytes_;
+  std::shared_ptr<const sentencepiece::SentencePieceProcessor> processor_;
+};
+
+/// `bpe.spm` or `unigram.spm`.
+std::string subword_file_name(TokenizerKind kind);
+
+class SubwordTokenizer final : public VocabularyTokenizer {
+ public:
+  /// `kind` is `bpe` or `unigram`.
+  SubwordTokenizer(TokenizerKind kind, PieceModel model);
+
+  Tokens encode(std::string_view line) const override;
+  std::string decode(std::span<const Token> tokens) const override;
+  std::string sentencepiece_model() const override { return model_.bytes(); }
+  TokenizerFiles files(const std::string& prefix) const override;
+
+ private:
+  PieceModel model_;
+};
+
+}  // namespace heed

@@ -1,0 +1,147 @@
+#include "train/tasks/language/text_corpus.hpp"
+
+#include <fmt/core.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "support/utf8.hpp"
+#include "data/documents.hpp"
+
+namespace heed {
+namespace {
+
+constexpr char document_mark = '\xFF';
+constexpr std::size_t stretch_bytes = 1 << 17;
+
+bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80; }
+
+/// The first part is what goes before any mark, and may be empty.
+std::vector<std::string> split_at_marks(std::string_view text) {
+  std::vector<std::string> parts;
+  for (const auto part : std::views::split(text, document_mark)) parts.emplace_back(part.begin(), part.end());
+  return parts;
+}
+
+struct Digest {
+  void add(std::string_view bytes) {
+    size += bytes.size();
+    sum = crc32_z(sum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  }
+  std::string text() const { return fmt::format("{} bytes, crc32 {:08x}", size, sum); }
+
+  std::size_t size = 0;
+  uLong sum = 0;
+};
+
+}  // namespace
+
+TextCorpus::TextCorpus(TrainSettings& settings, const Warn& warn)
+    : cache_(settings.cache), text_(cache_), characters_(0x110000) {
+  const ReadOptions options{settings.encoding.value_or(""), warn};
+  Digest training, validating;
+  for_each_document({*settings.text, settings.columns}, options, [&](std::string_view part, bool starts_document) {
+    if (starts_document) text_.append({&document_mark, 1}), ++documents_;
+    text_.append(part);
+    training.add(part);
+    note_characters(part);
+  });
+  if (documents_ == 0) throw Error("there is no text in " + settings.text->front());
+  training_bytes_ = text_.size();
+  digests["training text"] = training.text();
+  if (!settings.valid_text) {
+    // Validation reads all of it each time, and more would not make the loss more certain by much.
+    suggest(settings.holdout, std::min<std::size_t>(training.size - training.size * 9 / 10, 200'000));
+    hold_out(*settings.holdout);
+    return;
+  }
+  validation = read_documents({*settings.valid_text, settings.columns}, options);
+  if (validation.empty()) throw Error("there is no text in " + settings.valid_text->front());
+  for (const std::string& document : validation) validating.add(document), note_characters(document);
+  digests["validation text"] = validating.text();
+}
+
+void TextCorpus::note_characters(std::string_view text) {
+  while (!text.empty()) characters_[take_character(text).code] = true;
+}
+
+void TextCorpus::hold_out(std::size_t bytes) {
+  if (bytes + 1 >= text_.size())
+    throw UsageError(fmt::format("--holdout {} leaves no text to train on; it counts bytes", bytes));
+  std::string end = text_.text(text_.size() - bytes, text_.size());
+  // A document stays whole if that costs no more than half of the text.
+  const std::size_t mark = end.find(document_mark);
+  end.erase(0, mark < bytes / 2 ? mark : std::ranges::find_if(end, starts_character) - end.begin());
+  training_bytes_ -= end.size();
+  documents_ -= std::ranges::count(end, document_mark);
+  validation = split_at_marks(end);
+  std::erase(validation, "");
+}
+
+std::string TextCorpus::alphabet() const {
+  std::string all;
+  for (char32_t code = 0; code < characters_.size(); ++code)
+    if (characters_[code]) append_utf8(all, code);
+  return all;
+}
+
+std::string TextCorpus::stretch(std::size_t first) const {
+  std::string text = text_.text(first, std::min(first + stretch_bytes, training_bytes_));
+  if (first + text.size() == training_bytes_) return text;
+  const auto cut_before = [&](const auto& suits) {
+    std::size_t at = text.size() - 1;
+    while (at > 0 && !suits(text[at - 1], text[at])) --at;
+    if (at > 0) text.resize(at);
+    return at > 0;
+  };
+  const auto is_seen = [](char byte) { return static_cast<unsigned char>(byte) > ' ' && byte != document_mark; };
+  static_cast<void>(
+      cut_before([&](char last, char next) { return next == document_mark || (next == ' ' && is_seen(last)); }) ||
+      cut_before([&](char last, char next) { return last == '\n' && is_seen(next); }) ||
+      cut_before([](char, char next) { return starts_character(next); }));
+  return text;
+}
+
+std::vector<std::string> TextCorpus::sample(std::size_t bytes) const {
+  const std::size_t every = (training_bytes_ + bytes - 1) / bytes;
+  std::vector<std::string> parts;
+  for (std::size_t first = 0, number = 0; first < training_bytes_; ++number) {
+    const std::string text = stretch(first);
+    first += text.size();
+    if (number % every == 0) std::ranges::move(split_at_marks(text), std::back_inserter(parts));
+  }
+  return parts;
+}
+
+std::unique_ptr<Spool> TextCorpus::tokenize(const PipelineTokenizer& tokenizer, ThreadPool& pool) const {
+  // A vocabulary of characters may lack the letter, and adds nothing to a text.
+  const Encoding probe = tokenizer.encode_text("a", {.warn = [](std::string_view) {}});
+  const std::size_t added = std::ranges::find(probe.sequence_ids, 0) - probe.sequence_ids.begin();
+  Tokens opening(probe.ids.begin(), probe.ids.begin() + static_cast<std::ptrdiff_t>(added));
+  if (std::ranges::count(opening, tokenizer.special().end) == 0)
+    opening.insert(opening.begin(), tokenizer.special().end);
+  // Such a tokenizer puts a space before each stretch, which then stands for the text's own.
+  const bool adds_space = added < probe.ids.size() && tokenizer.token_bytes(probe.ids[added]).starts_with(' ');
+
+  auto all = std::make_unique<Spool>(cache_);
+  for (std::size_t first = 0; first < training_bytes_;) {
+    std::vector<std::string> stretches;
+    while (first < training_bytes_ && std::ssize(stretches) < 8 * pool.size())
+      first += stretches.emplace_back(stretch(first)).size();
+    std::vector<Tokens> tokens(stretches.size());
+    pool.for_each(stretches.size(), [&](std::size_t i) {
+      for (bool goes_on = true; std::string_view part : split_at_marks(stretches[i])) {
+        if (!goes_on) tokens[i].insert(tokens[i].end(), opening.begin(), opening.end());
+        if (std::exchange(goes_on, false) && adds_space && part.starts_with(' ')) part.remove_prefix(1);
+        tokenizer.append_ids(part, tokens[i]);
+      }
+    });
+    for (const Tokens& some : tokens)
+      all->append({reinterpret_cast<const char*>(some.data()), some.size() * sizeof(Token)});
+  }
+  return all;
+}
+
+}  // namespace heed

@@ -1,0 +1,122 @@
+#include "train/tasks/translation/corpus/tokenize.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "support/progress.hpp"
+#include "train/tasks/translation/corpus/line_encoder.hpp"
+#include "tokenize/learn.hpp"
+#include "support/words.hpp"
+#include "train/settings/model_settings.hpp"
+
+namespace heed {
+namespace {
+
+/// An encoder for each side on each worker.
+class BlockEncoder {
+ public:
+  BlockEncoder(const Tokenizing& how, ThreadPool& pool)
+      : max_length_(how.max_length), prefix_(how.prefix), pool_(pool) {
+    const std::size_t words = std::max(100'000 / pool.size(), 20'000);
+    for (int worker = 0; worker < pool.size(); ++worker) {
+      encoders_.push_back({LineEncoder(*how.tokenizers.source, words), LineEncoder(*how.tokenizers.target, words)});
+    }
+  }
+
+  /// Calls `take(i, source, target)` in order for each pair that is not too long.
+  template <class Take>
+  void encode(const ParallelText& block, Skipped& too_long, const Take& take) {
+    constexpr std::size_t run = 32;
+    std::vector<std::array<Tokens, 2>> pairs(block.size());
+    std::atomic<std::size_t> next = 0;
+    pool_.run([&](int worker) {
+      auto& [source, target] = encoders_[worker];
+      for (std::size_t first = next.fetch_add(run); first < pairs.size(); first = next.fetch_add(run)) {
+        for (std::size_t i = first; i < std::min(first + run, pairs.size()); ++i) {
+          pairs[i] = {source.encode(prefix_ + block.sources[i]), target.encode(block.targets[i])};
+        }
+      }
+    });
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      const auto& [source, target] = pairs[i];
+      if (std::max(source.size(), target.size()) > max_length_) {
+        too_long.add(block.lines[i]);
+      } else {
+        take(i, source, target);
+      }
+    }
+  }
+
+ private:
+  std::size_t max_length_;
+  std::string prefix_;
+  ThreadPool& pool_;
+  std::vector<std::array<LineEncoder, 2>> encoders_;
+};
+
+}  // namespace
+
+std::string source_prefix(const TrainSettings& settings) {
+  const std::string text = clean_text(settings.prefix.value_or(""));
+  return text.empty() ? text : text + ' ';
+}
+
+Tokenizers learn_tokenizers(const TrainingText& text, const TrainSettings& settings, const Warn& warn) {
+  using Side = std::vector<std::string> ParallelText::*;
+  const auto learn = [&](const std::string& kind, std::initializer_list<Side> sides) {
+    const std::size_t count = std::min(text.sample.size(), vocabulary_sample(settings));
+    std::vector<std::string> lines;
+    for (const Side side : sides) {
+      const std::string prefix = side == &ParallelText::sources ? source_prefix(settings) : "";
+      for (std::size_t i = 0; i < count; ++i)
+        lines.push_back(prefix + (text.sample.*side)[i * text.sample.size() / count]);
+      if (settings.vocab_from_valid.value_or(false)) {
+        lines.insert(lines.end(), (text.validation.*side).begin(), (text.validation.*side).end());
+      }
+    }
+    return learn_tokenizer(lines, {parse_tokenizer_kind(kind), static_cast<int>(settings.vocab_size.value_or(0)),
+                                   static_cast<int>(*settings.min_frequency), warn});
+  };
+  if (has_separate_vocabularies(settings)) {
+    return {learn(*settings.source_tokenizer, {&ParallelText::sources}),
+            learn(*settings.target_tokenizer, {&ParallelText::targets})};
+  }
+  const auto joint = learn(*settings.source_tokenizer, {&ParallelText::sources, &ParallelText::targets});
+  return {joint, joint};
+}
+
+Skipped tokenize(const TrainingPairs& pairs, const Tokenizing& how, ThreadPool& pool, const TakeTokens& take) {
+  constexpr std::size_t block_bytes = 2 << 20;
+  BlockEncoder encoder(how, pool);
+  Progress progress(Progress::natural_style(), 10);
+  Skipped too_long;
+  ParallelText block;
+  std::size_t bytes = 0;
+  std::size_t done = 0;
+  const auto finish_block = [&] {
+    encoder.encode(block, too_long, [&](std::size_t, const Tokens& from, const Tokens& to) { take(from, to); });
+    done += std::exchange(block, {}).size();
+    bytes = 0;
+    progress.update(static_cast<double>(done) / static_cast<double>(pairs.count), "tokenizing");
+  };
+  pairs.for_each([&](const TextPair& pair) {
+    block.add(pair);
+    bytes += sizeof pair + pair.source.size() + pair.target.size();
+    if (bytes >= block_bytes) finish_block();
+  });
+  finish_block();
+  return too_long;
+}
+
+std::int64_t drop_long_pairs(ParallelText& text, const Tokenizing& how, Skipped& too_long, ThreadPool& pool) {
+  ParallelText all = std::exchange(text, {});
+  std::int64_t target_tokens = 0;
+  BlockEncoder(how, pool).encode(all, too_long, [&](std::size_t i, const Tokens&, const Tokens& target) {
+    text.add({std::move(all.sources[i]), std::move(all.targets[i]), all.lines[i]});
+    target_tokens += std::ssize(target);
+  });
+  return target_tokens;
+}
+
+}  // namespace heed

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 namespace heed {
 
@@ -22,6 +23,8 @@ struct RuntimeOptions {
   /// The calling thread counts as one. 0 means every processor that the process may use.
   int threads = 0;
   MatmulPrecision matmul_precision = MatmulPrecision::float32;
+  /// Where new tensors live and operations run: "cpu", or "auto" for the best that there is.
+  std::string device = "cpu";
 };
 
 /// While one lives, `float` operations on this thread use the fastest kernels that the processor runs, and large ones

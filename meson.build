@@ -67,24 +67,18 @@ endforeach
 
 if with_tool
   curl_dep = dependency('libcurl', required: get_option('curl'), include_type: 'system')
+  crypto_dep = dependency('libcrypto', required: get_option('curl'), include_type: 'system')
   mpi_dep = dependency('mpi', language: 'cpp', required: get_option('mpi'), include_type: 'system')
-  libarchive_dep = dependency('libarchive', version: '>=3.3.3', required: get_option('libarchive'), include_type: 'system')
   icu_dep = dependency('icu-i18n', required: get_option('icu'), include_type: 'system')
+  rsvg_dep = dependency('librsvg-2.0', version: '>=2.46', required: get_option('rsvg'), include_type: 'system')
+  libarchive_dep = dependency('libarchive', version: '>=3.3.3', required: get_option('libarchive'), include_type: 'system')
   expat_dep = dependency('expat', required: get_option('expat'), include_type: 'system')
-  # What src/data compiles with. It loads these libraries on demand, so nothing links them.
-  text_deps = []
-  foreach name, dep : {'LIBARCHIVE': libarchive_dep, 'ICU': icu_dep, 'EXPAT': expat_dep}
-    if dep.found()
-      text_deps += declare_dependency(
-        compile_args: '-DHEED_WITH_' + name,
-        dependencies: dep.partial_dependency(compile_args: true, includes: true),
-      )
-    endif
-  endforeach
+  # What src/data compiles with.
+  text_args = (libarchive_dep.found() ? ['-DHEED_WITH_LIBARCHIVE'] : []) + (expat_dep.found() ? ['-DHEED_WITH_EXPAT'] : [])
   library_deps = [
     heed_tensor_dep,
-    # src/store/hub/libcurl.hpp loads it on demand.
-    curl_dep.partial_dependency(compile_args: true, includes: true),
+    libarchive_dep,
+    expat_dep,
     cpp.find_library('dl', required: false),
     dependency('threads'),
     fmt_dep,
@@ -110,7 +104,8 @@ endif
 summary(
   {
     'Library and tool': with_tool,
-    'heed pull': with_tool and curl_dep.found(),
+    'heed pull': with_tool and curl_dep.found() and crypto_dep.found(),
+    'PNG and PDF': with_tool and rsvg_dep.found(),
     'MPI': with_tool and mpi_dep.found(),
     'Archives': with_tool and libarchive_dep.found(),
     'TMX, XLIFF and .xlsx': with_tool and expat_dep.found(),

@@ -31,6 +31,8 @@ TOOL_LIBRARIES = (
     "archive",
     "unicode/",
     "expat",
+    "openssl/",
+    "librsvg/",
 )
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 

@@ -1,7 +1,18 @@
 private_include = include_directories('.')
 heed_objects = []
-# Where heed-mpi.so is installed.
 module_dir = get_option('libdir') / 'heed'
+module_args = [
+  '-DHEED_MODULE_DIR="@0@"'.format(get_option('prefix') / module_dir),
+  '-DHEED_TOOL_DIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
+]
+part_args = {'support': module_args, 'parallel': module_args, 'data': text_args}
+# The libraries that would slow every start are linked by modules, which support/module.hpp loads on demand.
+module_parts = {
+  'charset': [files('data/charset_module.cpp'), [icu_dep]],
+  'figures': [files('render/figures_module.cpp'), [rsvg_dep]],
+  'hub': [files('store/hub/hub_module.cpp'), [curl_dep, crypto_dep, fmt_dep]],
+  'mpi': [files('parallel/mpi.cpp'), [mpi_dep]],
+}
 part_sources = {}
 # g++ takes the files of a unity build for headers, where private types would be a fault.
 unity_args = get_option('unity') == 'off' ? [] : cpp.get_supported_arguments('-Wno-subobject-linkage')
@@ -38,9 +49,9 @@ foreach part : parts
   heed_objects += static_library(
     part.underscorify(),
     heed_sources,
-    cpp_args: unity_args + (part == 'parallel' ? ['-DHEED_MODULE_DIR="@0@"'.format(get_option('prefix') / module_dir)] : []),
+    cpp_args: unity_args + part_args.get(part, []),
     include_directories: private_include,
-    dependencies: library_deps + (part == 'data' ? text_deps : []),
+    dependencies: library_deps,
     override_options: part in ['device/cpu', 'model'] ? ['unity=off'] : [],
     build_by_default: false,
   ).extract_all_objects(recursive: false)

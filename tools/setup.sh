@@ -4,12 +4,12 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 build=${HEED_BUILD_DIR:-build}
 
-packages=(g++ meson ninja-build pkg-config cmake python3 libxtensor-dev libxtensor-blas-dev libopenblas-dev catch2
+packages=(g++ meson ninja-build pkg-config python3 libxtensor-dev libxtensor-blas-dev libopenblas-dev catch2
   libcxxopts-dev libfmt-dev libhwy-dev libsentencepiece-dev libutf8proc-dev nlohmann-json3-dev zlib1g-dev
-  libpcre2-dev libxxhash-dev libarchive-dev libicu-dev libexpat1-dev libcurl4-openssl-dev)
-# A large download that the demo can do without.
+  libpcre2-dev libxxhash-dev libarchive-dev libicu-dev libexpat1-dev libcurl4-openssl-dev libssl-dev)
+# Large downloads that the demo can do without.
 # shellcheck disable=SC2034
-mpi_packages=(libopenmpi-dev openmpi-bin)
+test_packages=(cmake libopenmpi-dev openmpi-bin librsvg2-dev)
 
 say() { printf '%s\n' "$*" >&2; }
 

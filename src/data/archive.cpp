@@ -13,43 +13,7 @@
 #include <new>
 #include <utility>
 
-#include "support/shared_library.hpp"
-
 namespace heed {
-namespace {
-
-struct Libarchive : SharedLibrary {
-  Libarchive() : SharedLibrary({"libarchive.so.13", "libarchive.13.dylib"}, "unpacking it") {}
-  HEED_IMPORT(archive_entry_filetype);
-  HEED_IMPORT(archive_entry_pathname);
-  HEED_IMPORT(archive_error_string);
-  HEED_IMPORT(archive_filter_bytes);
-  HEED_IMPORT(archive_read_data_block);
-  HEED_IMPORT(archive_read_free);
-  HEED_IMPORT(archive_read_new);
-  HEED_IMPORT(archive_read_next_header);
-  HEED_IMPORT(archive_read_open);
-  HEED_IMPORT(archive_read_open_fd);
-  HEED_IMPORT(archive_read_open_memory);
-  HEED_IMPORT(archive_read_set_options);
-  HEED_IMPORT(archive_read_support_filter_bzip2);
-  HEED_IMPORT(archive_read_support_filter_xz);
-  HEED_IMPORT(archive_read_support_filter_zstd);
-  HEED_IMPORT(archive_read_support_format_empty);
-  HEED_IMPORT(archive_read_support_format_raw);
-  HEED_IMPORT(archive_read_support_format_tar);
-  HEED_IMPORT(archive_read_support_format_zip_seekable);
-
-  /// libarchive converts paths to the thread's encoding, and loses those that do not fit.
-  locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-};
-
-const Libarchive& libarchive() {
-  static const Libarchive loaded;
-  return loaded;
-}
-
-}  // namespace
 
 struct Archive::State {
   explicit State(std::string_view name) : format(name) {
@@ -60,7 +24,7 @@ struct Archive::State {
   bool check(int status) const {
     if (input_failure) std::rethrow_exception(input_failure);
     if (status == ARCHIVE_OK || status == ARCHIVE_EOF) return status == ARCHIVE_OK;
-    const char* cause = lib.archive_error_string(handle.get());
+    const char* cause = archive_error_string(handle.get());
     refuse(cause != nullptr ? cause : "it ends too soon");
   }
 
@@ -81,55 +45,54 @@ struct Archive::State {
     }
   }
 
-  const Libarchive& lib = libarchive();
   std::string format;
   Input input;
   std::exception_ptr input_failure;
   la_int64_t offset = 0;  ///< in the present file
-  std::unique_ptr<archive, int (*)(archive*)> handle{lib.archive_read_new(), lib.archive_read_free};
+  std::unique_ptr<archive, int (*)(archive*)> handle{archive_read_new(), archive_read_free};
 };
 
 Archive::Archive(std::string_view format, Input input) : state_(std::make_unique<State>(format)) {
-  const Libarchive& lib = state_->lib;
   archive* handle = state_->handle.get();
   state_->input = std::move(input);
   if (format == "tar") {
-    lib.archive_read_support_format_tar(handle);
+    archive_read_support_format_tar(handle);
   } else {
-    state_->check((format == "xz"     ? lib.archive_read_support_filter_xz
-                   : format == "zstd" ? lib.archive_read_support_filter_zstd
-                                      : lib.archive_read_support_filter_bzip2)(handle));
-    lib.archive_read_support_format_empty(handle);
-    lib.archive_read_support_format_raw(handle);
+    state_->check((format == "xz"     ? archive_read_support_filter_xz
+                   : format == "zstd" ? archive_read_support_filter_zstd
+                                      : archive_read_support_filter_bzip2)(handle));
+    archive_read_support_format_empty(handle);
+    archive_read_support_format_raw(handle);
   }
-  state_->check(lib.archive_read_open(handle, state_.get(), nullptr, State::fetch, nullptr));
+  state_->check(archive_read_open(handle, state_.get(), nullptr, State::fetch, nullptr));
 }
 
 Archive::Archive(int descriptor) : state_(std::make_unique<State>("zip")) {
   constexpr std::size_t block_bytes = std::size_t{64} << 10;
   lseek(descriptor, 0, SEEK_SET);
-  state_->lib.archive_read_support_format_zip_seekable(state_->handle.get());
-  state_->check(state_->lib.archive_read_open_fd(state_->handle.get(), descriptor, block_bytes));
+  archive_read_support_format_zip_seekable(state_->handle.get());
+  state_->check(archive_read_open_fd(state_->handle.get(), descriptor, block_bytes));
 }
 
 Archive::Archive(std::string_view bytes) : state_(std::make_unique<State>("zip")) {
-  state_->lib.archive_read_support_format_zip_seekable(state_->handle.get());
-  state_->check(state_->lib.archive_read_set_options(state_->handle.get(), "zip:ignorecrc32"));
-  state_->check(state_->lib.archive_read_open_memory(state_->handle.get(), bytes.data(), bytes.size()));
+  archive_read_support_format_zip_seekable(state_->handle.get());
+  state_->check(archive_read_set_options(state_->handle.get(), "zip:ignorecrc32"));
+  state_->check(archive_read_open_memory(state_->handle.get(), bytes.data(), bytes.size()));
 }
 
 std::optional<std::string> Archive::next_file() {
-  const Libarchive& lib = state_->lib;
+  // libarchive converts paths to the thread's encoding, and loses those that do not fit.
+  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   state_->offset = 0;
   while (true) {
     archive_entry* entry = nullptr;
-    const locale_t before = uselocale(lib.utf8);
-    const int status = lib.archive_read_next_header(state_->handle.get(), &entry);
+    const locale_t before = uselocale(utf8);
+    const int status = archive_read_next_header(state_->handle.get(), &entry);
     const bool found = status == ARCHIVE_OK || status == ARCHIVE_WARN;  // of a path in another encoding
-    const char* path = found ? lib.archive_entry_pathname(entry) : nullptr;
+    const char* path = found ? archive_entry_pathname(entry) : nullptr;
     uselocale(before);
     if (!state_->check(found ? ARCHIVE_OK : status)) return std::nullopt;
-    if (lib.archive_entry_filetype(entry) == AE_IFREG) return path != nullptr ? path : "?";
+    if (archive_entry_filetype(entry) == AE_IFREG) return path != nullptr ? path : "?";
   }
 }
 
@@ -138,12 +101,12 @@ std::string_view Archive::read() {
   std::size_t size = 0;
   la_int64_t offset = 0;
   while (size == 0)
-    if (!state_->check(state_->lib.archive_read_data_block(state_->handle.get(), &block, &size, &offset))) return {};
+    if (!state_->check(archive_read_data_block(state_->handle.get(), &block, &size, &offset))) return {};
   if (std::exchange(state_->offset, offset + static_cast<la_int64_t>(size)) != offset) state_->refuse("a sparse file");
   return {static_cast<const char*>(block), size};
 }
 
-std::uint64_t Archive::position() const { return state_->lib.archive_filter_bytes(state_->handle.get(), -1); }
+std::uint64_t Archive::position() const { return archive_filter_bytes(state_->handle.get(), -1); }
 
 #else
 

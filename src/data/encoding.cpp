@@ -6,18 +6,13 @@
 #include <array>
 #include <cerrno>
 #include <cstdint>
-#include <memory>
-#include <span>
 #include <utility>
 
 #include <heed/error.hpp>
 
-#include "support/shared_library.hpp"
+#include "data/charset_module.hpp"
+#include "support/module.hpp"
 #include "support/utf8.hpp"
-
-#ifdef HEED_WITH_ICU
-#include <unicode/ucsdet.h>
-#endif
 
 namespace heed {
 namespace {
@@ -66,20 +61,6 @@ std::string po_encoding(std::string_view head) {
   return std::string(name == "CHARSET" || name == "ASCII" ? "" : name);  // what templates say
 }
 
-#ifdef HEED_WITH_ICU
-struct IcuDetector : SharedLibrary {
-  IcuDetector()
-      : SharedLibrary({"libicui18n.so." U_ICU_VERSION_SHORT, "libicui18n." U_ICU_VERSION_SHORT ".dylib"},
-                      "this is not UTF-8, and without --encoding it") {}
-  HEED_IMPORT(ucsdet_close);
-  HEED_IMPORT(ucsdet_detectAll);
-  HEED_IMPORT(ucsdet_getConfidence);
-  HEED_IMPORT(ucsdet_getName);
-  HEED_IMPORT(ucsdet_open);
-  HEED_IMPORT(ucsdet_setText);
-};
-#endif
-
 }  // namespace
 
 Transcoder::Transcoder(std::string encoding)
@@ -114,25 +95,13 @@ std::optional<EncodingChoice> stated_encoding(std::string_view head, const std::
   return EncodingChoice{"", fmt::format("this file is UTF-8, so it is not read as {}", named)};
 }
 
-std::string detect_encoding([[maybe_unused]] std::string_view sample) {
-#ifdef HEED_WITH_ICU
-  static const IcuDetector icu;
-  UErrorCode status = U_ZERO_ERROR;
-  const std::unique_ptr<UCharsetDetector, void (*)(UCharsetDetector*)> detector(icu.ucsdet_open(&status),
-                                                                                icu.ucsdet_close);
-  icu.ucsdet_setText(detector.get(), sample.data(), static_cast<std::int32_t>(sample.size()), &status);
-  std::int32_t count = 0;
-  const UCharsetMatch** matches = icu.ucsdet_detectAll(detector.get(), &count, &status);
-  for (const UCharsetMatch* match : std::span(matches, count)) {
-    constexpr int merely_possible = 10;
-    const std::string_view name = icu.ucsdet_getName(match, &status);
-    if (icu.ucsdet_getConfidence(match, &status) <= merely_possible || name == "ISO-8859-1") break;
-    if (!name.starts_with("IBM") && name != "UTF-8") return std::string(name == "ISO-8859-8-I" ? "ISO-8859-8" : name);
-  }
-  return "windows-1252";  // which, as for a browser, is both the default and what ISO-8859-1 stands for
-#else
-  throw Error("this is not UTF-8, and this heed was built without ICU; name the file's encoding with --encoding");
-#endif
+std::string detect_encoding(std::string_view sample) {
+  static const auto detect = reinterpret_cast<decltype(&heed_detect_encoding_1)>(module_symbol(
+      "charset", "heed_detect_encoding_1",
+      "this is not UTF-8, and this heed was built without ICU; name the file's encoding with --encoding"));
+  std::string encoding;
+  detect(sample, encoding);
+  return encoding;
 }
 
 }  // namespace heed

@@ -9,13 +9,14 @@
 #include <optional>
 #include <utility>
 
-#include "support/printable.hpp"
 #include "data/archive.hpp"
+#include "support/printable.hpp"
 
 namespace heed {
 namespace {
 
-/// By zlib, since libarchive neither checks gzip's CRC nor hands over a part of a block from a pipe.
+/// gzip goes through zlib, because libarchive does not check its CRC and would hand over damaged text as sound. Nor
+/// does it hand over a part of a block from a pipe.
 class GzipSource final : public ByteSource {
  public:
   GzipSource(std::string head, std::unique_ptr<ByteSource> packed)

@@ -1,6 +1,5 @@
 #include <heed/train/process_group.hpp>
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <cstdlib>
@@ -11,6 +10,7 @@
 #include <heed/error.hpp>
 
 #include "parallel/communicator.hpp"
+#include "support/module.hpp"
 #include "support/option_values.hpp"
 #include "support/system.hpp"
 
@@ -26,27 +26,14 @@ std::optional<int> launched_ranks() {
   return number_in_environment("PMIX_RANK") ? number_in_environment("SLURM_STEP_NUM_TASKS") : 1;
 }
 
-std::filesystem::path find_module(const std::filesystem::path& installed) {
-  std::error_code unknown;
-  const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path();
-  const std::filesystem::path other = (folder / installed).lexically_normal();
-  for (const std::filesystem::path& candidate : {folder, other}) {
-    if (candidate.is_absolute() && exists(candidate / "heed-mpi.so", unknown)) return candidate / "heed-mpi.so";
-  }
-  throw Error(
-      fmt::format("this heed was started as one of several MPI ranks, but has no MPI support: heed-mpi.so is "
-                  "neither in {} nor in {}. Build it with -Dmpi=enabled, or run one process with --threads",
-                  folder.string(), other.string()));
-}
-
 /// Null for a process that is alone.
 std::unique_ptr<detail::Communicator> join_ranks(const std::filesystem::path& installed) {
   const std::optional<int> expected = launched_ranks();
   if (expected && *expected <= 1) return nullptr;
-  // Global, as the MPI library's own plugins look its symbols up there. It stays loaded to the end.
-  void* library = dlopen(find_module(installed).c_str(), RTLD_NOW | RTLD_GLOBAL);
-  void* join = library == nullptr ? nullptr : dlsym(library, "heed_join_ranks_1");
-  if (join == nullptr) throw Error(fmt::format("cannot load heed's MPI support: {}", dlerror()));
+  void* join = module_symbol("mpi", "heed_join_ranks_1",
+                             "this heed was started as one of several MPI ranks, but has no MPI support; build it with "
+                             "-Dmpi=enabled, or run one process with --threads",
+                             installed);
   std::unique_ptr<detail::Communicator> link(reinterpret_cast<decltype(&heed_join_ranks_1)>(join)());
   if (expected && link->size() != *expected) {
     throw Error(

@@ -15,4 +15,3 @@ heed_sources += files(
   'hub/remote.cpp',
   'model_folder.cpp',
 )
-heed_sources += files(curl_dep.found() ? 'hub/http_curl.cpp' : 'hub/http_absent.cpp')

@@ -3,6 +3,7 @@ heed_sources += files(
   'interrupts.cpp',
   'json.cpp',
   'markup.cpp',
+  'module.cpp',
   'option_values.cpp',
   'printable.cpp',
   'progress.cpp',

@@ -232,10 +232,8 @@ TEST_CASE("figures come as lines, in the dark, and as PNG and PDF") {
   for (const Words& command : {Words{"attend", "When Mary"}, Words{"heads", "When", "--answer=Mary"}}) {
     for (const auto& [name, start] : {std::pair{"a.png", "\x89PNG"}, {"a.pdf", "%PDF"}}) {
       const Outcome outcome = on_fixture("gpt2", command + Words{"--output", scratch / name});
-      if (outcome.err.find("needs librsvg") != std::string::npos) {
-        WARN(outcome.err);
-        return;
-      }
+      INFO(outcome.err);
+      REQUIRE(outcome.status == 0);
       CHECK(slurp(scratch / name).starts_with(start));
     }
   }

@@ -21,7 +21,7 @@ suites += {
     'translate_test.cpp',
   ),
 }
-if curl_dep.found()
+if 'hub' in modules
   suites += {'cli': suites['cli'] + files('hub_server.cpp', 'pull_test.cpp')}
 endif
 mpirun = find_program('mpirun', required: get_option('mpi'))

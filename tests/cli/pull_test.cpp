@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <cstdio>
+#include <memory>
 
 #include <fmt/core.h>
 
@@ -9,13 +11,21 @@
 #include "hub_server.hpp"
 #include "run_heed.hpp"
 #include "store/fixtures.hpp"
-#include "store/hub/partial_download.hpp"
 
 using namespace heed::test;
 namespace fs = std::filesystem;
 using Delivery = Response::Delivery;
 
 namespace {
+
+/// By the system's program, so that heed's own hash is checked against another.
+std::string sha256sum(const std::string& file) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> output(popen(("sha256sum < '" + file + "'").c_str(), "r"),
+                                                               pclose);
+  std::string hash(64, '?');
+  hash.resize(std::fread(hash.data(), 1, hash.size(), output.get()));
+  return hash;
+}
 
 /// Serves each fixture as `test/NAME`. Like the real hub, it redirects to another server for weights.
 struct Hub {
@@ -36,7 +46,7 @@ struct Hub {
     if (file.ends_with("vocab.json")) bytes.append(padding, ' ');
     if (is_plain) return {200, "", bytes};
     const std::string hash = gives_sha256 && file.ends_with(".safetensors")
-                                 ? heed::sha256_of(fixture(file))
+                                 ? sha256sum(fixture(file))
                                  : fmt::format("{:040x}", std::hash<std::string>()(bytes));
     const std::string commit_header = fmt::format("X-Repo-Commit: {:040}\r\n", commit.load());
     if (!file.ends_with(".safetensors") && !file.ends_with(".bin")) {
@@ -221,12 +231,6 @@ TEST_CASE("pull works with a plain file server, and keeps its copy when that sta
   CHECK(second.status == 0);
   CHECK(second.out == first.out);
   CHECK_THAT(second.err, ContainsSubstring("keeping what the cache holds"));
-}
-
-TEST_CASE("SHA-256 gives the standard's value") {
-  const Scratch scratch;
-  CHECK(heed::sha256_of(scratch.write("abc", "abc")) ==
-        "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
 }
 
 TEST_CASE("a busy server is tried again after the pause that it asks for, and a dropped download goes on") {

@@ -25,9 +25,10 @@ fuzzing = ['-fsanitize=fuzzer,address,undefined', '-fno-sanitize-recover=all']
 executable(
   'fuzzer',
   fuzzed + files('cache.cpp', 'chat.cpp', 'corpus.cpp', 'document.cpp', 'driver.cpp', 'folders.cpp', 'tensor_files.cpp'),
-  cpp_args: fuzzing + ['-gline-tables-only', '-D_GLIBCXX_ASSERTIONS'],
+  cpp_args: fuzzing + module_args + text_args + ['-gline-tables-only', '-D_GLIBCXX_ASSERTIONS'],
   link_args: fuzzing + ['-Wl,--wrap=mmap64,--wrap=munmap,--wrap=madvise'],
   include_directories: private_include,
-  dependencies: library_deps + text_deps,
+  dependencies: library_deps,
+  link_depends: custom_target(input: modules['charset'], output: 'heed-charset.so', command: ['cp', '@INPUT@', '@OUTPUT@']),
   override_options: ['optimization=1', 'unity=off', 'b_lundef=false'],
 )

@@ -62,32 +62,43 @@ cli_sources += configure_file(
   configuration: {'declarations': ' '.join(declarations), 'calls': ', '.join(calls)},
 )
 
-# Loaded only under an MPI launcher, from beside the tool or from where it is installed.
-mpi_module = []
-if mpi_dep.found()
-  mpi_module = shared_module(
-    'heed-mpi',
-    mpi_module_sources,
-    name_prefix: '',
-    name_suffix: 'so',
-    include_directories: private_include,
-    dependencies: mpi_dep,
-    build_by_default: false,
-    install: standalone,
-    install_dir: module_dir,
-  )
-endif
+# The tool finds a module beside itself, or where it is installed.
+modules = {}
+foreach name, part : module_parts
+  found = true
+  foreach dep : part[1]
+    found = found and dep.found()
+  endforeach
+  if found
+    module = shared_module(
+      'heed-' + name,
+      part[0],
+      name_prefix: '',
+      name_suffix: 'so',
+      include_directories: [private_include, include_directories('../../include')],
+      dependencies: part[1],
+      override_options: ['optimization=0', 'unity=off'],
+      build_by_default: false,
+      install: standalone,
+      install_dir: module_dir,
+    )
+    modules += {name: module}
+  endif
+endforeach
+all_modules = []
+foreach name, module : modules
+  all_modules += module
+endforeach
 
 heed_tool = executable(
   'heed',
   cli_sources,
   cpp_args: [
     '-DHEED_RELEASE="@0@"'.format(meson.project_version()),
-    '-DHEED_TOOL_DIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
-    '-DHEED_MODULE_DIR="@0@"'.format(get_option('prefix') / module_dir),
+    module_args,
     unity_args,
   ],
-  link_depends: mpi_module,
+  link_depends: all_modules,
   dependencies: [heed_private_dep, cxxopts_dep],
   build_by_default: standalone,
   install: standalone,

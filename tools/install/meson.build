@@ -28,7 +28,9 @@ linked_deps = []
 linked_names = []
 if with_tool
   foreach names, dep : {
+    'archive': libarchive_dep,
     'dl': cpp.find_library('dl', required: false),
+    'expat': expat_dep,
     'fmt': fmt_dep,
     'hwy': hwy_dep,
     'pcre2-8': pcre2_dep,

@@ -3,6 +3,8 @@
 
 #include <heed/language_model.hpp>
 
+#include <heed/tensor.hpp>
+
 #include "analysis/links.hpp"
 #include "model/stored_model.hpp"
 #include "data/corpus.hpp"

@@ -7,7 +7,6 @@
 #include <memory>
 #include <new>
 
-#include "support/shared_library.hpp"
 #include "data/formats/columns.hpp"
 
 #ifdef HEED_WITH_EXPAT
@@ -63,28 +62,6 @@ void XmlReader::parse(TextStream& text) {
 #ifdef HEED_WITH_EXPAT
 
 struct XmlReader::Parser {
-  struct Expat : SharedLibrary {
-    Expat() : SharedLibrary({"libexpat.so.1", "libexpat.1.dylib"}, "reading XML") {}
-    HEED_IMPORT(XML_ErrorString);
-    HEED_IMPORT(XML_GetCurrentByteIndex);
-    HEED_IMPORT(XML_GetCurrentLineNumber);
-    HEED_IMPORT(XML_GetErrorCode);
-    HEED_IMPORT(XML_Parse);
-    HEED_IMPORT(XML_ParserCreate);
-    HEED_IMPORT(XML_ParserFree);
-    HEED_IMPORT(XML_SetCharacterDataHandler);
-    HEED_IMPORT(XML_SetElementHandler);
-    HEED_IMPORT(XML_SetEntityDeclHandler);
-    HEED_IMPORT(XML_SetSkippedEntityHandler);
-    HEED_IMPORT(XML_SetUserData);
-    HEED_IMPORT(XML_StopParser);
-  };
-
-  static const Expat& expat() {
-    static const Expat loaded;
-    return loaded;
-  }
-
   /// An exception must not cross C.
   template <class Work>
   static void guarded(void* self, const Work& work) {
@@ -93,7 +70,7 @@ struct XmlReader::Parser {
       if (!parser.failure) work(parser.reader);
     } catch (...) {
       parser.failure = std::current_exception();
-      expat().XML_StopParser(parser.handle.get(), XML_FALSE);
+      XML_StopParser(parser.handle.get(), XML_FALSE);
     }
   }
 
@@ -127,32 +104,31 @@ struct XmlReader::Parser {
   std::exception_ptr failure{};
 };
 
-std::size_t XmlReader::line() const { return Parser::expat().XML_GetCurrentLineNumber(parser_->handle.get()); }
+std::size_t XmlReader::line() const { return XML_GetCurrentLineNumber(parser_->handle.get()); }
 
 void XmlReader::parse(const std::function<bool(std::string&)>& read, const char* encoding) {
   constexpr std::int64_t max_markup_bytes = 1 << 20;
   constexpr std::size_t step_bytes = 64 << 10;
-  const auto& lib = *with_context(place_.name(), [] { return &Parser::expat(); });
-  Parser parser{*this, {lib.XML_ParserCreate(encoding), lib.XML_ParserFree}};
+  Parser parser{*this, {XML_ParserCreate(encoding), XML_ParserFree}};
   XML_Parser handle = parser.handle.get();
   if (handle == nullptr) throw std::bad_alloc();
   parser_ = &parser;
-  lib.XML_SetUserData(handle, &parser);
-  lib.XML_SetElementHandler(handle, Parser::on_open, Parser::on_close);
-  lib.XML_SetCharacterDataHandler(handle, Parser::on_text);
-  lib.XML_SetEntityDeclHandler(handle, Parser::on_entity);
-  lib.XML_SetSkippedEntityHandler(handle, Parser::on_entity);
+  XML_SetUserData(handle, &parser);
+  XML_SetElementHandler(handle, Parser::on_open, Parser::on_close);
+  XML_SetCharacterDataHandler(handle, Parser::on_text);
+  XML_SetEntityDeclHandler(handle, Parser::on_entity);
+  XML_SetSkippedEntityHandler(handle, Parser::on_entity);
 
   std::int64_t fed = 0;
   std::int64_t parsed = 0;
   const auto feed = [&](std::string_view bytes) {
-    if (lib.XML_Parse(handle, bytes.data(), static_cast<int>(bytes.size()), bytes.empty() ? 1 : 0) != XML_STATUS_OK) {
+    if (XML_Parse(handle, bytes.data(), static_cast<int>(bytes.size()), bytes.empty() ? 1 : 0) != XML_STATUS_OK) {
       if (parser.failure) std::rethrow_exception(parser.failure);
       if (bytes.empty() && depth() > 0) refuse(fmt::format("the XML is cut off inside <{}>", excerpt_of(parent())));
-      refuse(fmt::format("not valid XML ({}); mend the line", lib.XML_ErrorString(lib.XML_GetErrorCode(handle))));
+      refuse(fmt::format("not valid XML ({}); mend the line", XML_ErrorString(XML_GetErrorCode(handle))));
     }
     fed += std::ssize(bytes);
-    parsed = std::max<std::int64_t>(parsed, lib.XML_GetCurrentByteIndex(handle));
+    parsed = std::max<std::int64_t>(parsed, XML_GetCurrentByteIndex(handle));
     if (fed - parsed > max_markup_bytes) refuse("a tag or a comment is longer than 1 MiB");
   };
   std::string bytes;

@@ -1,4 +1,4 @@
-// HTTP requests, for `heed pull`. The build picks http_curl.cpp, or http_absent.cpp if there is no libcurl.
+// HTTP requests and hashes for `heed pull`, which heed-hub.so makes.
 #pragma once
 
 #include <cstdint>
@@ -47,8 +47,15 @@ struct TransientFailure : Error {
   std::optional<std::uint64_t> seconds_to_wait;  ///< if the server said
 };
 
-/// Follows redirects and returns the last head. Throws Error if the transfer fails or stops short, and passes on
-/// whatever a callback throws.
-HttpHead http_request(const HttpRequest& request);
+struct HubModule {
+  /// Follows redirects and returns the last head. Throws Error if the transfer fails or stops short, and passes on
+  /// whatever a callback throws.
+  HttpHead (*request)(const HttpRequest& request);
+  /// The hash of a file, in hexadecimal.
+  std::string (*sha256_of)(const std::string& file);
+};
+
+/// Loads the module. Throws Unreachable if heed was built without it.
+const HubModule& hub_module();
 
 }  // namespace heed

@@ -1,18 +1,12 @@
 #include "store/hub/partial_download.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
-#include <fstream>
-#include <memory>
-#include <optional>
-#include <vector>
 
-#include "support/shared_library.hpp"
+#include <heed/error.hpp>
 
 namespace heed {
 
@@ -46,28 +40,6 @@ void PartialDownload::clear() { check(ftruncate(descriptor_.number(), 0) == 0); 
 void PartialDownload::commit() {
   check(fsync(descriptor_.number()) == 0 && rename(partial_.c_str(), file_.c_str()) == 0);
   sync_folder(file_.parent_path());
-}
-
-std::string sha256_of(const std::filesystem::path& file) {
-  std::optional<SharedLibrary> crypto;
-  try {
-    crypto = SharedLibrary({"libcrypto.so.3", "libcrypto.so.4", "libcrypto.so.1.1", "libcrypto.3.dylib"}, "SHA-256");
-  } catch (const Error&) {
-    return {};
-  }
-  // These take opaque pointers alone, so the build needs no headers of OpenSSL.
-  const std::unique_ptr<void, void (*)(void*)> context(crypto->find<void*()>("EVP_MD_CTX_new")(),
-                                                       crypto->find<void(void*)>("EVP_MD_CTX_free"));
-  const auto update = crypto->find<int(void*, const void*, std::size_t)>("EVP_DigestUpdate");
-  const void* method = crypto->find<const void*()>("EVP_sha256")();
-  if (!context || crypto->find<int(void*, const void*)>("EVP_DigestInit")(context.get(), method) != 1) return {};
-  std::ifstream stream(file, std::ios::binary);
-  for (std::vector<char> block(1 << 20); stream;)
-    update(context.get(), block.data(), stream.read(block.data(), std::ssize(block)).gcount());
-  if (!stream.eof()) throw Error(file.string() + ": cannot read");
-  std::array<unsigned char, 32> digest{};
-  crypto->find<int(void*, unsigned char*, unsigned*)>("EVP_DigestFinal")(context.get(), digest.data(), nullptr);
-  return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
 }  // namespace heed

@@ -36,7 +36,4 @@ class PartialDownload {
   Descriptor descriptor_;
 };
 
-/// In hexadecimal, by OpenSSL's libcrypto, which is loaded on demand. Empty if the system has none.
-std::string sha256_of(const std::filesystem::path& file);
-
 }  // namespace heed

@@ -108,10 +108,7 @@ class Puller {
     for (const bool is_last_try : {false, true}) {
       remote_.download(
           file, partial.size(), [&](std::string_view bytes) { partial.append(bytes); }, [&] { partial.clear(); });
-      const std::string hash = file.has_sha256 ? sha256_of(partial.path()) : file.hash;
-      if (hash.empty() && file.has_sha256)
-        settings_.warn(fmt::format("{}: its SHA-256 is not checked, as libcrypto.so.3 cannot be loaded", file.name));
-      if (hash.empty() || hash == file.hash) return partial.commit();
+      if (!file.has_sha256 || hub_module().sha256_of(partial.path()) == file.hash) return partial.commit();
       partial.clear();
       const std::string fault = fmt::format("{}/{}: what came does not have the SHA-256 hash that the hub gives",
                                             name_.repository, file.name);

@@ -7,6 +7,8 @@
 #include <chrono>
 #include <thread>
 
+#include "support/module.hpp"
+
 namespace heed {
 namespace {
 
@@ -74,6 +76,18 @@ void with_retries(const PullSettings& settings, const std::string& file, const s
 
 }  // namespace
 
+const HubModule& hub_module() {
+  try {
+    static const void* const table =
+        module_symbol("hub", "heed_hub_1",
+                      "this heed was built without libcurl or libcrypto and cannot download; build it with "
+                      "-Dcurl=enabled, or fetch the model with `hf download`, whose cache heed reads");
+    return *static_cast<const HubModule*>(table);
+  } catch (const Error& error) {
+    throw Unreachable(error.what());
+  }
+}
+
 void RemoteFile::note(const HttpHead& head) {
   if (commit.empty()) commit = head.header("x-repo-commit");
   if (!commit.empty() && !is_hash(commit)) throw Error(fmt::format("the server gave '{:.80}' as a commit", commit));
@@ -98,7 +112,7 @@ std::optional<RemoteFile> RemoteRepository::look_up(const std::string& file) con
   };
   with_retries(*settings, file, 0, [&] {
     found = RemoteFile{file};
-    const HttpHead last = http_request(request);
+    const HttpHead last = hub_module().request(request);
     if (last.status == 404) return found.reset();
     if (found->size == 0) check_status(name + "/" + file, last);
   });
@@ -111,7 +125,10 @@ void RemoteRepository::download(const RemoteFile& file, std::uint64_t done,
   const std::string what = name + "/" + file.name;
   const bool weights = file.name.ends_with(".safetensors") || file.name.ends_with(".bin");
   const std::uint64_t limit = weights ? weights_limit : small_file_limit;
-  const auto start_anew = [&] { restart(), done = 0; };
+  const auto start_anew = [&] {
+    restart();
+    done = 0;
+  };
   HttpRequest request = request_for(*this, file.name);
   request.on_wait = [&] { settings->progress(file.name, done, file.size); };
   request.on_head = [&](const HttpHead& head) {
@@ -132,7 +149,7 @@ void RemoteRepository::download(const RemoteFile& file, std::uint64_t done,
     if (done > file.size) start_anew();
     if (done == file.size && done > 0) return;
     request.first_byte = done;
-    check_status(what, http_request(request));
+    check_status(what, hub_module().request(request));
     if (file.size != 0 && done != file.size)
       throw TransientFailure(fmt::format("{}: {} bytes came instead of {}", what, done, file.size));
   });

@@ -1,14 +1,18 @@
+// The module heed-hub.so, which links libcurl and libcrypto.
+#include <curl/curl.h>
 #include <fmt/core.h>
+#include <openssl/evp.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstdlib>
 #include <exception>
+#include <fstream>
 #include <memory>
+#include <vector>
 
 #include "store/hub/http.hpp"
-#include "store/hub/libcurl.hpp"
-#include "support/system.hpp"
 
 namespace heed {
 namespace {
@@ -20,13 +24,13 @@ constexpr std::array drops{CURLE_GOT_NOTHING, CURLE_SEND_ERROR, CURLE_RECV_ERROR
 
 /// `scheme://host:port`. It is all of an address that messages show, as the rest may hold a password or a signature.
 std::string origin_of(const std::string& url) {
-  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(libcurl().url(), libcurl().url_cleanup);
-  const bool valid = libcurl().url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) == CURLUE_OK;
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
+  const bool valid = curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) == CURLUE_OK;
   const auto part = [&](CURLUPart which) {
     char* text = nullptr;
-    const bool found = valid && libcurl().url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT) == CURLUE_OK;
+    const bool found = valid && curl_url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT) == CURLUE_OK;
     std::string copy = found ? text : "";
-    libcurl().free(text);
+    curl_free(text);
     return copy;
   };
   const std::string scheme = part(CURLUPART_SCHEME);
@@ -59,7 +63,7 @@ class Transfer {
       set(CURLOPT_XOAUTH2_BEARER, request.token.c_str());
     }
     for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
-      if (const std::string bundle = environment(variable); !bundle.empty()) set(CURLOPT_CAINFO, bundle.c_str());
+      if (const char* bundle = std::getenv(variable); bundle != nullptr && *bundle != 0) set(CURLOPT_CAINFO, bundle);
     }
   }
 
@@ -67,11 +71,11 @@ class Transfer {
   std::string run(const std::string& origin) {
     std::array<char, CURL_ERROR_SIZE> detail{};
     set(CURLOPT_ERRORBUFFER, detail.data());
-    const CURLcode code = libcurl().easy_perform(curl_.get());
+    const CURLcode code = curl_easy_perform(curl_.get());
     set(CURLOPT_ERRORBUFFER, static_cast<char*>(nullptr));
     if (failure_) std::rethrow_exception(failure_);
     if (declined_) return {};
-    const char* cause = detail[0] != 0 ? detail.data() : libcurl().easy_strerror(code);
+    const char* cause = detail[0] != 0 ? detail.data() : curl_easy_strerror(code);
     if (code != CURLE_OK && head_.status == 0) {
       const std::string message = fmt::format("cannot reach {}: {}", origin, cause);
       if (std::count(drops.begin(), drops.end(), code) > 0) throw TransientFailure(message);
@@ -79,7 +83,7 @@ class Transfer {
     }
     if (code != CURLE_OK) throw TransientFailure(fmt::format("the download from {} broke off: {}", origin, cause));
     char* next = nullptr;
-    libcurl().easy_getinfo(curl_.get(), CURLINFO_REDIRECT_URL, &next);
+    curl_easy_getinfo(curl_.get(), CURLINFO_REDIRECT_URL, &next);
     return next == nullptr ? "" : next;
   }
 
@@ -88,13 +92,13 @@ class Transfer {
  private:
   template <class T>
   void set(CURLoption option, T value) {
-    libcurl().easy_setopt(curl_.get(), option, value);
+    curl_easy_setopt(curl_.get(), option, value);
   }
 
   void take_header(std::string_view line) {
     line = line.substr(0, line.find_last_not_of(" \t\r\n") + 1);
     if (line.empty()) {
-      libcurl().easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &head_.status);
+      curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &head_.status);
       declined_ = head_.status >= 200 && !request_.on_head(head_);
     } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
       std::string name(line.substr(0, colon));
@@ -133,10 +137,8 @@ class Transfer {
   HttpHead head_;
   bool declined_ = false;
   std::exception_ptr failure_;
-  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{libcurl().easy_init(), libcurl().easy_cleanup};
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{curl_easy_init(), curl_easy_cleanup};
 };
-
-}  // namespace
 
 HttpHead http_request(const HttpRequest& request) {
   const std::string home = origin_of(request.url);
@@ -152,5 +154,23 @@ HttpHead http_request(const HttpRequest& request) {
   }
   throw Error(fmt::format("{} redirects more than {} times", home, redirect_limit));
 }
+
+std::string sha256_of(const std::string& file) {
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  if (!context || EVP_DigestInit(context.get(), EVP_sha256()) != 1) throw Error("libcrypto cannot compute SHA-256");
+  std::ifstream stream(file, std::ios::binary);
+  for (std::vector<char> block(1 << 20); stream;)
+    EVP_DigestUpdate(context.get(), block.data(), stream.read(block.data(), std::ssize(block)).gcount());
+  if (!stream.eof()) throw Error(file + ": cannot read");
+  std::array<unsigned char, 32> digest{};
+  EVP_DigestFinal(context.get(), digest.data(), nullptr);
+  std::string text;
+  for (const unsigned char byte : digest) text += fmt::format("{:02x}", byte);
+  return text;
+}
+
+}  // namespace
+
+extern "C" const HubModule heed_hub_1{http_request, sha256_of};
 
 }  // namespace heed

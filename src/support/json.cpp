@@ -88,6 +88,7 @@ std::string compact_json(const Json& value) { return value.dump(-1, ' ', false, 
 std::string compact_json(const nlohmann::json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
+std::string json_string(std::string_view text) { return compact_json(Json(text)); }
 std::string spaced_json(const Json& value) {
   std::string line;
   for (const char c : value.dump(0, ' ', false, Json::error_handler_t::replace)) {

@@ -19,6 +19,8 @@ using Json = nlohmann::ordered_json;
 /// On one line. Bytes that are not UTF-8 become U+FFFD.
 std::string compact_json(const Json& value);
 std::string compact_json(const nlohmann::json& value);
+/// In quotes, with escapes. It spares a file that needs no more the library's header.
+std::string json_string(std::string_view text);
 /// On one line, with a space after each colon and comma.
 std::string spaced_json(const Json& value);
 /// Indented, and ending in a line break.

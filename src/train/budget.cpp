@@ -3,19 +3,14 @@
 #include <algorithm>
 
 namespace heed {
-namespace {
 
-optim::Decay decay_named(std::string_view name) {
-  using enum optim::Decay;
-  return name == "cosine" ? cosine : name == "inverse-sqrt" ? inverse_sqrt : name == "constant" ? constant : linear;
-}
+Budget::Budget(const LoopSettings& settings, std::int64_t steps)
+    : schedule_{settings.schedule, settings.learning_rate, settings.warmup, steps},
+      seconds_(60 * settings.length.minutes()) {}
 
-}  // namespace
-
-Budget::Budget(const TrainSettings& settings, std::int64_t steps)
-    : schedule_{decay_named(settings.schedule.value_or("")), settings.learning_rate.value_or(0),
-                settings.warmup.value_or(0), steps},
-      seconds_(60 * settings.minutes.value_or(0)) {}
+Budget::Budget(const LoopSettings& settings, const Task& task)
+    : Budget(settings, settings.length.epochs() > 0 ? task.steps_for(settings.length.epochs())
+                                                    : std::max<std::int64_t>(1, settings.length.steps())) {}
 
 double Budget::spent(const RunState& state) const {
   const double steps = static_cast<double>(state.step) / static_cast<double>(schedule_.steps);

@@ -5,15 +5,15 @@
 
 #include <heed/optim/schedule.hpp>
 
-#include "train/checkpoint.hpp"
-#include "train/settings/settings.hpp"
+#include "train/task.hpp"
 
 namespace heed {
 
 class Budget {
  public:
-  /// `settings` have their defaults, and `steps` is what their epochs or steps come to.
-  Budget(const TrainSettings& settings, std::int64_t steps);
+  /// `steps` is what the epochs or steps of the settings come to.
+  Budget(const LoopSettings& settings, std::int64_t steps);
+  Budget(const LoopSettings& settings, const Task& task);
 
   /// From 0 to 1.
   double spent(const RunState& state) const;

@@ -12,23 +12,7 @@
 #include "support/option_values.hpp"
 
 namespace heed {
-
-void to_json(nlohmann::json& json, const Scores& scores) {
-  json = scores.metrics;
-  json.update({{"step", scores.step}, {"loss", scores.loss}});
-}
-
-void from_json(const nlohmann::json& json, Scores& scores) {
-  scores = {json.at("step"), json.at("loss"), json};
-  for (const char* key : {"step", "loss"}) scores.metrics.erase(key);
-}
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, step, target_tokens, seconds, elapsed, unlogged_loss, unlogged_tokens,
-                                   log_lines, validations_since_best, threads)
-
 namespace {
-
-using nlohmann::json;
 
 constexpr std::string_view version = "2";
 
@@ -44,16 +28,60 @@ const std::string& entry(const Metadata& metadata, const std::string& key) {
   return found->second;
 }
 
-RunState state_from(const json& object) {
-  auto state = object.get<RunState>();
-  if (object.contains("best")) state.best = object["best"].get<Scores>();
-  if (object.contains("latest")) state.latest = object["latest"].get<Scores>();
+Json json_of(const Scores& scores) {
+  Json json{{"step", scores.step}, {"loss", scores.loss}};
+  for (const auto& [key, value] : scores.metrics) json[key] = value;
+  return json;
+}
+
+std::optional<Scores> scores_from(const JsonObject& state, const std::string& name) {
+  if (!state.has(name)) return std::nullopt;
+  const auto json = state.get<JsonObject>(name);
+  Scores scores{json.get<std::int64_t>("step"), json.get<double>("loss")};
+  for (const std::string& key : json.keys()) {
+    if (key != "step" && key != "loss") scores.metrics[key] = json.get<double>(key);
+  }
+  return scores;
+}
+
+/// Calls `visit(key, member)` for each number of a RunState.
+void for_each_number(auto& state, const auto& visit) {
+  visit("step", state.step);
+  visit("target_tokens", state.target_tokens);
+  visit("seconds", state.seconds);
+  visit("elapsed", state.elapsed);
+  visit("unlogged_loss", state.unlogged_loss);
+  visit("unlogged_tokens", state.unlogged_tokens);
+  visit("log_lines", state.log_lines);
+  visit("validations_since_best", state.validations_since_best);
+  visit("threads", state.threads);
+}
+
+RunState state_from(const JsonObject& object) {
+  RunState state{.best = scores_from(object, "best"), .latest = scores_from(object, "latest")};
+  for_each_number(state, [&]<class T>(const char* key, T& member) { member = object.get<T>(key); });
   for (const std::int64_t count :
-       {state.step, state.target_tokens, state.unlogged_tokens, state.validations_since_best}) {
+       {state.step, state.target_tokens, state.unlogged_tokens, state.log_lines, state.validations_since_best}) {
     if (count < 0 || count > std::int64_t{1} << 48) throw Error(fmt::format("{} is not a possible count", count));
   }
   if (state.seconds < 0 || state.elapsed < 0) throw Error("its time is negative");
   return state;
+}
+
+/// A checkpoint names no setting that came after the heed that wrote it. This adds the values that such a run had.
+void add_later_settings(Choices& saved) {
+  Choices then;
+  if (!saved.has("text")) {
+    then.set("token-dropout", 0.0);
+    then.set("r-drop", 0.0);
+    then.set("bidirectional", 0.0);
+  }
+  if (!saved.has("optimizer")) {
+    then.set("optimizer", std::string("adamw"));
+    then.set("precision", std::string("float32"));
+    if (!saved.has("init")) then.set("blocks", std::string("original"));
+  }
+  saved.inherit(std::move(then));
 }
 
 RawTensors borrowed_tensors(const StateDict& state) {
@@ -111,15 +139,17 @@ WeightMap weights_in(const StateDict& state, const std::string& prefix) {
   return weights;
 }
 
-void save_checkpoint(const std::filesystem::path& file, const TrainSettings& settings, const Digests& digests,
+void save_checkpoint(const std::filesystem::path& file, const Choices& settings, const Digests& digests,
                      const RunState& state, const StateDict& tensors) {
-  json progress = state;
-  if (state.best) progress["best"] = *state.best;
-  if (state.latest) progress["latest"] = *state.latest;
+  Json progress, sums = Json::object();
+  for_each_number(state, [&](const char* key, auto member) { progress[key] = member; });
+  if (state.best) progress["best"] = json_of(*state.best);
+  if (state.latest) progress["latest"] = json_of(*state.latest);
+  for (const auto& [part, digest] : digests) sums[part] = digest;
   write_safetensors(file, borrowed_tensors(tensors),
                     {{"checkpoint_version", std::string(version)},
-                     {"settings", settings_json(settings)},
-                     {"digests", compact_json(json(digests))},
+                     {"settings", settings.to_json()},
+                     {"digests", compact_json(sums)},
                      {"state", compact_json(progress)}},
                     Checksums::yes);
 }
@@ -131,13 +161,11 @@ Checkpoint::Checkpoint(std::filesystem::path file) : file_(std::move(file)) {
     if (version_ != "1" && version_ != version) {
       throw Error(fmt::format("it has version {}, and this heed reads up to version {}", version_, version));
     }
-    settings = parse_settings(entry(content.metadata, "settings"), "its settings");
-    const auto parsed = [&](const char* key) {
-      check_json_limits(entry(content.metadata, key));
-      return json::parse(entry(content.metadata, key));
-    };
-    digests = parsed("digests").get<Digests>();
-    state = state_from(parsed("state"));
+    settings = Choices::from_json(entry(content.metadata, "settings"), "its settings");
+    add_later_settings(settings);
+    const JsonObject sums = JsonObject::parse(entry(content.metadata, "digests"));
+    for (const std::string& part : sums.keys()) digests[part] = sums.get<std::string>(part);
+    state = state_from(JsonObject::parse(entry(content.metadata, "state")));
   } catch (const std::exception& fault) {
     refuse(file_, fault.what());
   }

@@ -9,7 +9,7 @@
 
 #include "model/stored_model.hpp"
 #include "train/history.hpp"
-#include "train/settings/settings.hpp"
+#include "train/settings/choices.hpp"
 
 namespace heed {
 
@@ -24,7 +24,7 @@ struct RunState {
   double elapsed = 0;        ///< the same with validating and saving: what `--minutes` limits
   double unlogged_loss = 0;  ///< summed over `unlogged_tokens`
   std::int64_t unlogged_tokens = 0;
-  std::size_t log_lines = 0;
+  std::int64_t log_lines = 0;
   std::optional<Scores> best{};
   std::optional<Scores> latest{};
   std::int64_t validations_since_best = 0;
@@ -36,17 +36,17 @@ class StateDict;
 /// The floats of `state` whose names start with `prefix`, without that and without a copy.
 WeightMap weights_in(const StateDict& state, const std::string& prefix = "");
 
-void save_checkpoint(const std::filesystem::path& file, const TrainSettings& settings, const Digests& digests,
+void save_checkpoint(const std::filesystem::path& file, const Choices& settings, const Digests& digests,
                      const RunState& state, const StateDict& tensors);
 
-/// Both members throw Error, naming the file, if it is broken.
+/// The constructor and `restore` throw Error, naming the file, if it is broken.
 class Checkpoint {
  public:
   explicit Checkpoint(std::filesystem::path file);
 
   void restore(const StateDict& tensors) const;
 
-  TrainSettings settings;
+  Choices settings;
   Digests digests;
   RunState state;
 

@@ -38,17 +38,23 @@ std::string to_text(const LogLine& line) {
 std::optional<LogLine> from_text(const std::string& text) try {
   constexpr std::size_t longest_line = 4096;
   if (text.size() > longest_line) return std::nullopt;
-  const auto json = nlohmann::json::parse(text);
-  LogLine line{json.at("step"),          json.at("epoch"),   json.at("loss"),         json.at("learning_rate"),
-               json.at("gradient_norm"), json.at("seconds"), json.at("target_tokens")};
-  if (!json.contains("valid_loss")) return line;
-  line.validation = {line.step, json.at("valid_loss")};
-  for (const auto& [key, value] : json.items()) {
+  const JsonObject json = JsonObject::parse(text);
+  const auto number = [&](const std::string& key) { return json.get<double>(key); };
+  LogLine line{json.get<std::int64_t>("step"),
+               number("epoch"),
+               number("loss"),
+               number("learning_rate"),
+               number("gradient_norm"),
+               number("seconds"),
+               json.get<std::int64_t>("target_tokens")};
+  if (!json.has("valid_loss")) return line;
+  line.validation = {line.step, number("valid_loss")};
+  for (const std::string& key : json.keys()) {
     if (key.starts_with(validation_prefix) && key != "valid_loss")
-      line.validation->metrics[key.substr(validation_prefix.size())] = value;
+      line.validation->metrics[key.substr(validation_prefix.size())] = number(key);
   }
   return line;
-} catch (const nlohmann::json::exception&) {
+} catch (const Error&) {
   return std::nullopt;
 }
 

@@ -16,7 +16,7 @@
 
 #include "device/cpu/runtime.hpp"
 #include "model/summary.hpp"
-#include "train/learner.hpp"
+#include "train/objective.hpp"
 
 namespace heed {
 namespace {

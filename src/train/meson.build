@@ -9,8 +9,8 @@ heed_sources += files(
   'ranks.cpp',
   'report.cpp',
   'run_folder.cpp',
+  'settings/choices.cpp',
+  'settings/loop_settings.cpp',
   'settings/model_settings.cpp',
-  'settings/setting_table.cpp',
-  'settings/settings.cpp',
   'trainer.cpp',
 )

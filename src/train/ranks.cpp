@@ -20,6 +20,7 @@
 #include "support/printable.hpp"
 #include "support/system.hpp"
 #include "train/fingerprint.hpp"
+#include "train/learner.hpp"
 
 namespace heed {
 namespace {
@@ -59,11 +60,12 @@ auto Ranks::collectively(const Work& work) const {
   }
 }
 
-Ranks::Ranks(const ProcessGroup& group, int threads, std::uint64_t call)
-    : group_(group), calls_(group.all_gather(call)) {
+Ranks::Ranks(const ProcessGroup& group, RuntimeOptions options, std::uint64_t call)
+    : group_(group), options_(std::move(options)), calls_(group.all_gather(call)) {
   const std::vector<std::uint64_t> sets = group.all_gather(processor_set());
   const int share = std::max(1, available_threads() / static_cast<int>(std::ranges::count(sets, sets[group.rank()])));
-  processes_ = group.all_gather(TrainingProcess{threads > 0 ? threads : share, memory_room()});
+  if (options_.threads == 0) options_.threads = share;
+  processes_ = group.all_gather(TrainingProcess{options_.threads, memory_room()});
 }
 
 Ranks::~Ranks() {
@@ -81,7 +83,7 @@ void Ranks::check_same_call() const {
   if (other == calls_.end()) return;
   throw UsageError(fmt::format(
       "rank {} has other flags or another version of heed than rank 0. The ranks of an MPI job train one model, and "
-      "may differ in --threads alone; start separate runs without MPI",
+      "may differ in --threads and --device alone; start separate runs without MPI",
       other - calls_.begin()));
 }
 
@@ -136,7 +138,7 @@ void Ranks::follow(MakeObjective make) {
   if (share_command() != Command::make_learner) return;
   collectively([&] {
     const Interrupts interrupts;
-    const Runtime runtime({.threads = threads()});
+    const Runtime runtime(options_);
     Learner learner = share_learner(make, {}, {}, runtime);
     if (share_command() != Command::take_state) return;
     share_state(learner);

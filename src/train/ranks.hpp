@@ -1,22 +1,25 @@
 // How rank 0 leads the other ranks of an MPI job. They need no files: all that they know comes this way.
 #pragma once
 
-#include "train/learner.hpp"
 #include "train/memory.hpp"
+#include "train/objective.hpp"
 
 namespace heed {
+
+class Learner;
 
 /// Rank 0 alone reads, writes, prints and decides. A process that is alone is rank 0 of one.
 class Ranks {
  public:
-  /// All ranks make one. With 0 `threads`, they share out the processors that they have in common. `call` stands for
-  /// what this process was asked to do.
-  Ranks(const ProcessGroup& group, int threads, std::uint64_t call);
-  /// That of rank 0 tells the others to leave.
+  /// Every rank constructs one. With 0 threads, ranks share out the processors that they have in common. `call` is a
+  /// hash of this process's flags.
+  Ranks(const ProcessGroup& group, RuntimeOptions options, std::uint64_t call);
+  /// On rank 0, this tells the others to leave.
   ~Ranks();
 
   int size() const { return group_.size(); }
-  int threads() const { return processes_[group_.rank()].threads; }
+  /// The threads and the device of this rank.
+  const RuntimeOptions& runtime_options() const { return options_; }
   /// The threads of all ranks.
   int workers() const;
   std::span<const TrainingProcess> processes() const { return processes_; }
@@ -32,7 +35,7 @@ class Ranks {
   /// A signal that had asked another rank to stop by the end of the last update, or 0.
   int signal() const { return signal_; }
 
-  /// The whole life of any other rank.
+  /// What every other rank runs: it follows the commands of rank 0 until that tells it to leave.
   void follow(MakeObjective make);
 
  private:
@@ -49,6 +52,7 @@ class Ranks {
   auto collectively(const Work& work) const;
 
   const ProcessGroup& group_;
+  RuntimeOptions options_;
   std::vector<std::uint64_t> calls_;
   std::vector<TrainingProcess> processes_;
   int signal_ = 0;

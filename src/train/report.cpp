@@ -5,11 +5,13 @@
 namespace heed {
 namespace {
 
-std::string describe_budget(const TrainSettings& settings, const Task& task) {
-  if (settings.minutes) return fmt::format("{} minute{}", *settings.minutes, settings.minutes == 1 ? "" : "s");
-  if (!settings.epochs) return counted(settings.steps.value_or(0), "step");
-  return fmt::format("{} ({})", counted(*settings.epochs, "epoch"), counted(task.steps_for(*settings.epochs), "step"));
+std::string describe_budget(const RunLength& length, const Task& task) {
+  if (length.minutes() > 0) return fmt::format("{} minute{}", length.minutes(), length.minutes() == 1 ? "" : "s");
+  if (length.steps() > 0) return counted(length.steps(), "step");
+  return fmt::format("{} ({})", counted(length.epochs(), "epoch"), counted(task.steps_for(length.epochs()), "step"));
 }
+
+std::string schedule_name(const Task& task) { return *task.choices().get<std::string>("schedule"); }
 
 }  // namespace
 
@@ -23,25 +25,21 @@ void Report::begin(const RunState& state, int ranks) {
   summarise_recipe(ranks);
   if (run_.checkpoint) {
     summarise_resumption(state, run_.workers);
-  } else if (run_.settings.resume.value_or(false)) {
+  } else if (run_.given.is_on("resume")) {
     note("There is no checkpoint to resume yet; starting afresh.");
   }
 }
 
 void Report::summarise_recipe(int ranks) {
-  const TrainSettings& settings = run_.settings;
-  note(fmt::format("budget      {}, {} target tokens a step, on {}{}", describe_budget(settings, task_),
-                   std::min(*settings.batch_tokens, task_.epoch_tokens()), counted(run_.workers, "thread"),
+  const LoopSettings& settings = task_.settings();
+  note(fmt::format("budget      {}, {} target tokens a step, on {}{}", describe_budget(settings.length, task_),
+                   std::min(settings.batch_tokens, task_.epoch_tokens()), counted(run_.workers, "thread"),
                    ranks > 1 ? fmt::format(" in {} ranks", ranks) : ""));
-  std::string additions;
-  if (settings.token_dropout > 0) additions += fmt::format(", of tokens {}", *settings.token_dropout);
-  if (settings.r_drop > 0) additions += fmt::format(", R-Drop {}", *settings.r_drop);
-  if (settings.bidirectional > 0) additions += fmt::format("; both ways for {:g}%", 100 * *settings.bidirectional);
   note(fmt::format(
-      "recipe      {} in {}, rate {:g} after {}, then {}; dropout {}{}; {}",
-      settings.optimizer == "muon" ? "Muon" : "AdamW", *settings.precision, *settings.learning_rate,
-      counted(*settings.warmup, "step"), *settings.schedule, *settings.dropout, additions,
-      *settings.average > 0 ? "weights averaged over " + counted(*settings.average, "step") : "no averaging"));
+      "recipe      {} in {}, rate {:g} after {}, then {}; dropout {}{}; {}", settings.uses_muon() ? "Muon" : "AdamW",
+      precision_name(settings.precision), settings.learning_rate, counted(settings.warmup, "step"),
+      schedule_name(task_), settings.dropout, task_.describe_regularizers(),
+      settings.average > 0 ? "weights averaged over " + counted(settings.average, "step") : "no averaging"));
 }
 
 void Report::summarise_resumption(const RunState& state, int threads) {
@@ -49,14 +47,16 @@ void Report::summarise_resumption(const RunState& state, int threads) {
     return note(fmt::format("The run has used its budget at step {}; a larger one makes it go on.", state.step));
   }
   note(fmt::format("Resuming after step {}.", state.step));
-  const TrainSettings& earlier = run_.checkpoint->settings;
-  if (!changes(run_.settings, earlier, Role::budget).empty()) {
-    const bool shorter = budget_.spent(state) > budget_of(earlier, task_).spent(state);
+  const Choices& saved = run_.checkpoint->settings;
+  if (!task_.choices().changes(saved, Role::budget).empty()) {
+    LoopSettings earlier = task_.settings();
+    earlier.length = chosen_length(saved).value_or(RunLength());
+    const bool shorter = budget_.spent(state) > Budget(earlier, task_).spent(state);
     note(fmt::format("The {} schedule is {} from {} to {}, as if it had always been so: the next rate is {:.3g}.",
-                     *run_.settings.schedule, shorter ? "shortened" : "extended", describe_budget(earlier, task_),
-                     describe_budget(run_.settings, task_), budget_.next_rate(state)));
+                     schedule_name(task_), shorter ? "shortened" : "extended", describe_budget(earlier.length, task_),
+                     describe_budget(task_.settings().length, task_), budget_.next_rate(state)));
   }
-  for (const std::string& change : changes(run_.settings, earlier, Role::recipe)) note(change + ".");
+  for (const std::string& change : task_.choices().changes(saved, Role::recipe)) note(change + ".");
   if (threads != state.threads) {
     note(fmt::format("The run had {} and now has {}, so sums will round differently.", counted(state.threads, "thread"),
                      threads));

@@ -12,10 +12,6 @@ namespace heed {
 /// "1 step", "2 steps"
 std::string counted(std::int64_t count, std::string_view noun);
 
-inline Budget budget_of(const TrainSettings& settings, const Task& task) {
-  return {settings, settings.epochs ? task.steps_for(*settings.epochs) : settings.steps.value_or(1)};
-}
-
 /// Its arguments must outlive it.
 class Report {
  public:

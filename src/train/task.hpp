@@ -1,19 +1,21 @@
 // What the training loop needs of a task. A task turns files into examples, a loss and a validation score.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "support/errors.hpp"
 #include "train/checkpoint.hpp"
-#include "train/learner.hpp"
+#include "train/objective.hpp"
 #include "train/run_folder.hpp"
+#include "train/settings/loop_settings.hpp"
 
 namespace heed {
 
 struct Validation {
-  Scores scores;                     ///< but for its step
+  Scores scores;                     ///< the loop fills in the step
   std::vector<std::string> samples;  ///< lines to show
 };
 
@@ -22,7 +24,15 @@ class Task {
  public:
   virtual ~Task() = default;
 
-  /// It has weights just if there is a model to start from.
+  virtual const LoopSettings& settings() const = 0;
+  /// The user's choices with the defaults that were taken, from which the run can be repeated.
+  virtual const Choices& choices() const = 0;
+  /// Adds what the task's objective needs beyond the loop's settings.
+  virtual void complete(LearnerSettings&) const {}
+  /// The same for the summary's recipe, after its dropout: ", R-Drop 2".
+  virtual std::string describe_regularizers() const { return ""; }
+
+  /// It has weights only if there is a model to start from.
   virtual const StoredModel& model() const = 0;
   virtual const Digests& digests() const = 0;
   /// Lines on the data, the vocabulary and the model.
@@ -30,8 +40,8 @@ class Task {
   /// Saves what is needed to repeat the run's validation and is in no file yet, under names that start with "valid.".
   virtual void write_inputs(const std::filesystem::path& folder) const = 0;
 
-  /// Those of an update depend on the data, the settings, `step`, which counts from 1, and the share of the budget that
-  /// is `spent`.
+  /// An update's examples depend only on the data, the settings, `step`, which counts from 1, and the share of the
+  /// budget that is `spent`.
   virtual Examples examples(std::int64_t step, double spent) = 0;
   /// The tokens that are predicted in one pass over the data.
   virtual std::int64_t epoch_tokens() const = 0;
@@ -45,7 +55,7 @@ class Task {
   virtual bool is_better(const Scores& scores, const Scores& than) const = 0;
   /// Such as "loss 1.6120, BLEU 38.52, exact 9.8%".
   virtual std::string describe(const Scores& scores) const = 0;
-  /// The one that is drawn beside the loss.
+  /// The metric that is drawn beside the loss.
   virtual MetricName main_metric() const = 0;
   /// A last word on the model in `folder` once the run has finished, or nothing.
   virtual std::string conclude(const std::filesystem::path& folder) const = 0;
@@ -53,7 +63,7 @@ class Task {
 
 /// What a task is made from. All of it outlives the task.
 struct RunContext {
-  TrainSettings& settings;  ///< the task fills in the defaults
+  const Choices& given;  ///< the flags, over the settings file, over the checkpoint's settings
   const RunFolder& folder;
   const Checkpoint* checkpoint;  ///< the one that the run goes on from, or null
   const Runtime& runtime;
@@ -61,8 +71,9 @@ struct RunContext {
   Warn warn;
   /// Throws Error if the checkpoint belongs to other data.
   std::function<void(const Digests&)> check_data;
-  /// Throws Error if some rank lacks the memory for this model and the order of so many examples.
-  std::function<void(const ModelConfig&, std::size_t examples)> check_memory;
+  /// Throws Error if some rank lacks the memory for this model, its moving average if it `averages`, and the shuffled
+  /// order of so many examples.
+  std::function<void(const ModelConfig&, bool averages, std::size_t examples)> check_memory;
 };
 
 struct TaskKind {

@@ -11,6 +11,7 @@
 #include "store/model_folder.hpp"
 #include "support/interrupts.hpp"
 #include "train/curves.hpp"
+#include "train/learner.hpp"
 #include "train/report.hpp"
 
 namespace heed {
@@ -20,33 +21,27 @@ using Clock = std::chrono::steady_clock;
 
 double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
-/// In the order of `MatmulPrecision`.
-constexpr std::array<std::string_view, 4> precision_names{"float32", "bfloat16", "int16", "auto"};
-
-MatmulPrecision precision_named(std::string_view name) {
-  return static_cast<MatmulPrecision>(std::ranges::find(precision_names, name) - precision_names.begin());
+LearnerSettings learner_settings(const Task& task) {
+  const LoopSettings& loop = task.settings();
+  LearnerSettings settings{.seed = static_cast<std::uint64_t>(loop.seed),
+                           .dropout = static_cast<float>(loop.dropout),
+                           .label_smoothing = static_cast<float>(loop.label_smoothing),
+                           .beta1 = static_cast<float>(loop.beta1),
+                           .beta2 = static_cast<float>(loop.beta2),
+                           .weight_decay = static_cast<float>(loop.weight_decay),
+                           .clip_norm = static_cast<float>(loop.clip_norm),
+                           .muon = loop.uses_muon(),
+                           .precision = loop.precision};
+  task.complete(settings);
+  return settings;
 }
 
-LearnerSettings learner_settings(const TrainSettings& settings) {
-  return {.seed = static_cast<std::uint64_t>(*settings.seed),
-          .dropout = static_cast<float>(*settings.dropout),
-          .label_smoothing = static_cast<float>(*settings.label_smoothing),
-          .token_dropout = static_cast<float>(settings.token_dropout.value_or(0)),
-          .r_drop = static_cast<float>(settings.r_drop.value_or(0)),
-          .beta1 = static_cast<float>(*settings.beta1),
-          .beta2 = static_cast<float>(*settings.beta2),
-          .weight_decay = static_cast<float>(*settings.weight_decay),
-          .clip_norm = static_cast<float>(*settings.clip_norm),
-          .muon = settings.optimizer == "muon",
-          .precision = precision_named(*settings.precision)};
-}
-
-/// Leaves the name of what will be used, which is then saved with the other settings.
-void choose_precision(TrainSettings& settings, const Warn& warn) {
-  const std::string asked = settings.precision.value_or("auto");
-  settings.precision = precision_names.at(static_cast<std::size_t>(resolved(precision_named(asked))));
-  if (asked != "auto" && asked != settings.precision)
-    warn(fmt::format("this processor has no {} products, so training uses float32", asked));
+/// Replaces `--precision` with the one that this processor will use, so that the saved settings name that one.
+void fit_precision(Choices& given, const Warn& warn) {
+  const MatmulPrecision asked = given.has("precision") ? chosen_precision(given) : MatmulPrecision::fastest;
+  given.set("precision", precision_name(resolved(asked)));
+  if (asked != MatmulPrecision::fastest && asked != resolved(asked))
+    warn(fmt::format("this processor has no {} products, so training uses float32", precision_name(asked)));
 }
 
 void refuse_resuming(const RunFolder& folder, const std::vector<std::string>& differences) {
@@ -64,32 +59,30 @@ std::vector<std::string> changed_data(const Digests& now, Digests before) {
   return differences;
 }
 
-void continue_from(const Checkpoint& checkpoint, const RunFolder& folder, TrainSettings& settings) {
-  TrainSettings earlier = checkpoint.settings;
-  complete_saved(earlier);
-  if (earlier.text) keep_to_decoder(settings);
-  std::vector<std::string> differences = changes(settings, earlier, Role::identity);
+void continue_from(const Choices& earlier, const RunFolder& folder, Choices& given) {
+  if (earlier.has("text")) given.keep_to_decoder();
+  std::vector<std::string> differences = given.changes(earlier, Role::identity);
   // A model from --init brings its own shape, which is checked against the model itself.
-  if (!earlier.init) {
-    for (std::string& change : changes(settings, earlier, Role::shape)) differences.push_back(std::move(change));
+  if (!earlier.has("init")) {
+    for (std::string& change : given.changes(earlier, Role::shape)) differences.push_back(std::move(change));
   }
   refuse_resuming(folder, differences);
-  inherit(settings, earlier);
+  given.inherit(earlier);
 }
 
 class Trainer {
  public:
   Trainer(const RunContext& run, Task& task, MakeObjective make, Ranks& ranks)
       : run_(run),
-        settings_(run.settings),
+        settings_(task.settings()),
         folder_(run.folder),
         task_(task),
         ranks_(ranks),
-        learner_(ranks.make_learner(make, task.model().config, learner_settings(settings_), run.runtime)),
-        budget_(budget_of(settings_, task)),
+        learner_(ranks.make_learner(make, task.model().config, learner_settings(task), run.runtime)),
+        budget_(settings_, task),
         report_(run, task, budget_) {
     if (!task.model().weights.empty() && !run.checkpoint) learner_.set_weights(task.model().weights);
-    if (*settings_.average > 0) average_.emplace(learner_.parameters(), *settings_.average);
+    if (settings_.average > 0) average_.emplace(learner_.parameters(), settings_.average);
     if (!run.checkpoint) return;
     state_ = run.checkpoint->state;
     run.checkpoint->restore(state_dict());
@@ -102,11 +95,12 @@ class Trainer {
     int signal = 0;
     const auto start = Clock::now();
     const double earlier = state_.elapsed;
+    const auto pause_at = run_.given.get<std::int64_t>("pause-at");
     for (bool paused = false; !paused && !is_over();) {
       const double loss = update();
       state_.elapsed = earlier + seconds_since(start);
       signal = interrupts.received() != 0 ? interrupts.received() : ranks_.signal();
-      paused = signal != 0 || state_.step == settings_.pause_at;
+      paused = signal != 0 || state_.step == pause_at;
       attend_to_step(loss, paused);
     }
     // The checkpoint does not count this line, so a resumed run's log reads like an unbroken one's.
@@ -124,14 +118,14 @@ class Trainer {
   void begin() {
     folder_.claim();
     history_.emplace(folder_.path() / run_files::history, state_.log_lines);
-    write_file(folder_.path() / run_files::settings, settings_json(settings_));
+    write_file(folder_.path() / run_files::settings, task_.choices().to_json());
     task_.write_inputs(folder_.path());
     report_.begin(state_, ranks_.size());
     state_.threads = run_.workers;
     if (run_.checkpoint) return recover_model();
-    if (settings_.steps && settings_.warmup > settings_.steps)
+    if (settings_.length.steps() > 0 && settings_.warmup > settings_.length.steps())
       run_.warn("--warmup is longer than the run, so the rate never reaches --learning-rate");
-    if (!settings_.init || !task_.has_validation()) return;
+    if (!run_.given.has("init") || !task_.has_validation()) return;
     validate();
     if (keeps_best()) save();
   }
@@ -151,8 +145,7 @@ class Trainer {
   }
 
   bool is_over() const {
-    return budget_.is_spent(state_) ||
-           (*settings_.patience > 0 && state_.validations_since_best >= *settings_.patience);
+    return budget_.is_spent(state_) || (settings_.patience > 0 && state_.validations_since_best >= settings_.patience);
   }
 
   /// Returns the loss for each target token.
@@ -177,15 +170,15 @@ class Trainer {
   /// A pause brings no validation, which could change the model that is kept.
   void attend_to_step(double loss, bool paused) {
     const auto is_due = [&](std::int64_t every) { return state_.step % every == 0 || is_over(); };
-    const bool validating = task_.has_validation() && is_due(*settings_.valid_every);
-    const bool saving = paused || is_due(*settings_.save_every);
+    const bool validating = task_.has_validation() && is_due(settings_.valid_every);
+    const bool saving = paused || is_due(settings_.save_every);
     report_.step(state_, loss, validating || paused || is_over());
     if (validating || saving) {
       release_buffers(run_.runtime);
       if (!task_.is_sound(model_with(weights_in(learner_.parameters().state_dict())))) give_up(state_.step);
     }
     if (validating) validate();
-    if (validating || is_due(*settings_.log_every)) log();
+    if (validating || is_due(settings_.log_every)) log();
     if (saving || is_over() || (keeps_best() && kept_step() == state_.step)) save();
     if (validating || saving) draw_curves();
   }
@@ -209,7 +202,7 @@ class Trainer {
                       last_gradient_norm_, state_.seconds, state_.target_tokens, scores_of(state_.step)});
     state_.unlogged_loss = 0;
     state_.unlogged_tokens = 0;
-    state_.log_lines = history_->lines().size();
+    state_.log_lines = std::ssize(history_->lines());
   }
 
   void draw_curves() const {
@@ -219,7 +212,7 @@ class Trainer {
   /// The checkpoint goes first, as the model can be made again from it. A best model is saved at once and kept nowhere
   /// else, which spares memory a copy of the weights.
   void save() {
-    save_checkpoint(folder_.checkpoint(), settings_, task_.digests(), state_, state_dict());
+    save_checkpoint(folder_.checkpoint(), task_.choices(), task_.digests(), state_, state_dict());
     publish();
   }
 
@@ -231,12 +224,13 @@ class Trainer {
 
   [[noreturn]] void give_up(std::int64_t step) {
     log();
-    const std::string left = published_ ? fmt::format("the model of step {} is kept in {}", *published_, *settings_.out)
-                                        : "no model had been saved";
+    const std::string left =
+        published_ ? fmt::format("the model of step {} is kept in {}", *published_, folder_.path().string())
+                   : "no model had been saved";
     throw Error(
         fmt::format("training diverged at step {}, where the loss is not finite; {}. Try --resume with a "
                     "--learning-rate lower than {:g} or a longer --warmup",
-                    step, left, *settings_.learning_rate));
+                    step, left, settings_.learning_rate));
   }
 
   TrainingOutcome outcome(int signal) {
@@ -249,12 +243,12 @@ class Trainer {
     return state_.latest && state_.latest->step == step ? state_.latest : std::nullopt;
   }
 
-  /// The weights that stand for this step.
+  /// The weights to validate and save: the moving average, if there is one.
   WeightMap current() const {
     return average_ ? weights_in(average_->state_dict(), "average.values.")
                     : weights_in(learner_.parameters().state_dict());
   }
-  bool keeps_best() const { return state_.best && *settings_.keep != "last"; }
+  bool keeps_best() const { return state_.best && settings_.keep != Keep::last; }
   std::int64_t kept_step() const { return keeps_best() ? state_.best->step : state_.step; }
 
   StoredModel model_with(WeightMap weights) const {
@@ -268,7 +262,7 @@ class Trainer {
   }
 
   const RunContext& run_;
-  const TrainSettings& settings_;
+  const LoopSettings& settings_;
   const RunFolder& folder_;
   Task& task_;
   Ranks& ranks_;
@@ -285,25 +279,27 @@ class Trainer {
 
 }  // namespace
 
-TrainingOutcome train(TrainSettings settings, const TaskKind& kind, Ranks& ranks, const Warn& warn) {
+TrainingOutcome train(Choices given, const TaskKind& kind, Ranks& ranks, const Warn& warn) {
   ranks.check_same_call();
-  if (!settings.out) throw UsageError("train needs --out DIR, the folder for the model; see heed train --help");
-  const RunFolder folder(*settings.out, settings.resume.value_or(false));
-  const Runtime runtime({.threads = ranks.threads()});
+  const auto out = given.get<std::string>("out");
+  if (!out) throw UsageError("train needs --out DIR, the folder for the model; see heed train --help");
+  const RunFolder folder(*out, given.is_on("resume"));
+  const Runtime runtime(ranks.runtime_options());
   std::optional<Checkpoint> checkpoint;
-  if (folder.has_checkpoint()) continue_from(checkpoint.emplace(folder.checkpoint()), folder, settings);
-  choose_precision(settings, warn);
+  if (folder.has_checkpoint()) continue_from(checkpoint.emplace(folder.checkpoint()).settings, folder, given);
+  chosen_length(given);  // refuses rival budgets before any slow work
+  fit_precision(given, warn);
 
   const auto check_data = [&](const Digests& digests) {
     if (checkpoint) refuse_resuming(folder, changed_data(digests, checkpoint->digests));
   };
-  const auto check_room = [&](const ModelConfig& config, std::size_t examples) {
+  const auto check_room = [&](const ModelConfig& config, bool averages, std::size_t examples) {
     release_buffers(runtime);
     std::vector<TrainingProcess> processes(ranks.processes().begin(), ranks.processes().end());
-    processes[0].room = memory_room();  // this one has read the text since
-    check_memory(config, processes, settings.average > 0, examples);
+    processes[0].room = memory_room();  // measured again, as this rank has read the text by now
+    check_memory(config, processes, averages, examples);
   };
-  const RunContext run{settings,   folder,    checkpoint ? &*checkpoint : nullptr, runtime, ranks.workers(), warn,
+  const RunContext run{given,      folder,    checkpoint ? &*checkpoint : nullptr, runtime, ranks.workers(), warn,
                        check_data, check_room};
   const std::unique_ptr<Task> task = kind.prepare(run);
   return Trainer(run, *task, kind.make_objective, ranks).run();

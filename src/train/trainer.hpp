@@ -11,11 +11,11 @@ struct TrainingOutcome {
   int signal = 0;         ///< what interrupted it
   std::int64_t step = 0;
   std::string validation{};  ///< the saved model's scores, if it has any
-  std::string conclusion{};  ///< the task's
+  std::string conclusion{};  ///< from `Task::conclude`
 };
 
-/// Trains into the folder `settings.out`, reporting on stderr. `settings` come from `with_config_file`. Throws
+/// Trains into the folder of `--out`, reporting on stderr. `given` comes from `with_config_file`. Throws
 /// UsageError or Error, leaving whatever was last saved as it was. This is for rank 0; the others follow.
-TrainingOutcome train(TrainSettings settings, const TaskKind& kind, Ranks& ranks, const Warn& warn);
+TrainingOutcome train(Choices given, const TaskKind& kind, Ranks& ranks, const Warn& warn);
 
 }  // namespace heed

@@ -1,12 +1,13 @@
 #include <heed/safetensors.hpp>
 
 #include "catch.hpp"
-#include "inference/prepared_weights.hpp"
 #include "device/cpu/machine.hpp"
+#include "inference/prepared_weights.hpp"
 #include "model/models.hpp"
 #include "model/transformer.hpp"
 #include "store/fixtures.hpp"
 #include "store/formats/safetensors.hpp"
+#include "train/learner.hpp"
 #include "train/tasks/translation/task.hpp"
 
 namespace {

@@ -2,9 +2,11 @@
 #include <numeric>
 #include <set>
 
+#include <heed/nn/parameters.hpp>
+
 #include "catch.hpp"
 #include "scratch.hpp"
-#include "train/tasks/language/defaults.hpp"
+#include "train/tasks/language/settings.hpp"
 #include "train/tasks/language/task.hpp"
 #include "train/tasks/language/text_corpus.hpp"
 #include "train/tasks/language/windows.hpp"
@@ -53,10 +55,7 @@ TEST_CASE("a long text gets the tokens that it has when it is encoded whole") {
   const std::string word = GENERATE("wörd  ", "川。");
   std::string text;
   for (int i = 0; text.size() < 400'000; ++i) text += word + std::to_string(i % 97) + "\n";
-  TrainSettings settings;
-  settings.text = {scratch.write("a", text), scratch.write("b", " last")};
-  settings.holdout = 0;
-  const TextCorpus corpus(settings, {});
+  const TextCorpus corpus({.training = {{scratch.write("a", text), scratch.write("b", " last")}}, .holdout = 0}, {});
   const auto tokenizer = learn_text_tokenizer(corpus.sample(1 << 20), "bpe", 300);
   Tokens expected;
   for (const std::string& document : {text, std::string(" last")}) {
@@ -69,9 +68,8 @@ TEST_CASE("a long text gets the tokens that it has when it is encoded whole") {
 }
 
 TEST_CASE("packed documents do not see each other") {
-  TrainSettings settings;
-  settings.width = 16;
-  const ModelConfig config = suggest_decoder(settings, {.tokens = 1000, .vocabulary = 9});
+  Resolver resolve(Choices::from_json(R"({"width": 16})", ""));
+  const ModelConfig config = resolve_decoder(resolve, {.tokens = 1000, .vocabulary = 9});
   const Runtime runtime({.threads = 1});
   nn::Parameters parameters;
   const auto objective =
@@ -88,12 +86,17 @@ TEST_CASE("packed documents do not see each other") {
 }
 
 TEST_CASE("a language model grows with the budget as far as the text allows, and then its dropout does") {
+  struct Chosen {
+    int width;
+    double dropout;
+  };
   const auto chosen = [](double minutes, double tokens) {
-    TrainSettings settings;
-    settings.minutes = minutes;
+    Choices given;
+    given.set("minutes", minutes);
+    Resolver resolve(given);
     const TextWorkload work{tokens, 1000, 2, 100};
-    suggest_text_recipe(settings, suggest_decoder(settings, work), work);
-    return settings;
+    const ModelConfig config = resolve_decoder(resolve, work);
+    return Chosen{config.width, resolve_text_recipe(resolve, config, work).dropout};
   };
   CHECK(chosen(1, 1e9).width < chosen(100, 1e9).width);
   CHECK(chosen(300, 1e6).width < chosen(300, 1e9).width);

@@ -3,29 +3,38 @@
 #include "catch.hpp"
 #include "scratch.hpp"
 #include "support/utf8.hpp"
-#include "train/tasks/translation/defaults.hpp"
-#include "train/tasks/translation/task.hpp"
 #include "train/budget.hpp"
 #include "train/curves.hpp"
-#include "train/settings/model_settings.hpp"
+#include "train/tasks/translation/settings.hpp"
+#include "train/tasks/translation/task.hpp"
 
 using namespace heed;
 
 namespace {
 
-TrainSettings with_defaults(TrainSettings settings, std::int64_t epoch_tokens) {
-  suggest_setup(settings);
-  suggest_recipe(settings, model_config(settings, 6000, 6000), {epoch_tokens, epoch_tokens / 30, 12, 2});
-  return settings;
+struct Resolved : TranslationSettings {
+  std::string blocks;
+};
+
+Resolved recipe_for(std::string_view json, const Workload& workload) {
+  Resolver resolve(Choices::from_json(json, ""));
+  ModelConfig config = resolve_translator(resolve);
+  config.source_vocabulary = config.vocabulary = 6000;
+  return {resolve_recipe(resolve, config, workload), resolve.in_force().get<std::string>("blocks").value_or("")};
+}
+
+Resolved with_defaults(std::string_view json, std::int64_t epoch_tokens) {
+  return recipe_for(json, {epoch_tokens, epoch_tokens / 30, 12, 2});
 }
 
 }  // namespace
 
 TEST_CASE("a list of words is spelled out, and sentences are cut into subwords") {
   using Lines = std::vector<std::string>;
-  const auto kinds = [](const Lines& sources, const Lines& targets, TrainSettings settings = {}) {
-    suggest_tokenizers(settings, sources, targets);
-    return settings.source_tokenizer.value_or("") + " " + settings.target_tokenizer.value_or("");
+  const auto kinds = [](const Lines& sources, const Lines& targets, std::string_view json = "{}") {
+    Resolver resolve(Choices::from_json(json, ""));
+    const VocabularySettings vocabulary = resolve_vocabulary(resolve, sources, targets, sources.size());
+    return std::string(tokenizer_name(vocabulary.source)) + " " + std::string(tokenizer_name(vocabulary.target));
   };
   const Lines words = {"chat", "été", "oiseau", "fenêtre", "pomme de terre"};
   CHECK(kinds(words, {"ʃ a", "e t e"}) == "char bpe");
@@ -42,37 +51,21 @@ TEST_CASE("a list of words is spelled out, and sentences are cut into subwords")
   for (char32_t i = 0; i < 1000; ++i) append_utf8(chinese[i / 5], U'一' + i);
   CHECK(kinds(chinese, {"วันนี้อากาศดีมากเราจึงออกไปเดินเล่น"}) == "bpe bpe");
 
-  TrainSettings chosen;
-  chosen.source_tokenizer = "unigram";
-  chosen.vocab_size = 500;
-  CHECK(kinds(words, words, chosen) == "unigram bpe");
+  CHECK(kinds(words, words, R"({"source-tokenizer": "unigram", "vocab-size": 500})") == "unigram bpe");
 }
 
 TEST_CASE("a large model is averaged only if the rate does not fall to zero, or on request") {
-  TrainSettings settings;
-  settings.steps = 10'000;
-  const auto average = [&] {
-    TrainSettings filled = settings;
-    suggest_setup(filled);
-    suggest_recipe(filled, model_config(filled, 6000, 6000), {400'000, 10'000, 12, 2});
-    return filled.average.value_or(-1);
+  const auto average = [](const std::string& more) {
+    return recipe_for(R"({"steps": 10000)" + more + "}", {400'000, 10'000, 12, 2}).average;
   };
-  CHECK(average() > 0);
-  settings.width = 1024;
-  CHECK(average() == 0);
-  settings.schedule = "inverse-sqrt";
-  CHECK(average() > 0);
-  settings.schedule = "linear";
-  settings.average = 7;
-  CHECK(average() == 7);
+  CHECK(average("") > 0);
+  CHECK(average(R"(, "width": 1024)") == 0);
+  CHECK(average(R"(, "width": 1024, "schedule": "inverse-sqrt")") > 0);
+  CHECK(average(R"(, "width": 1024, "schedule": "linear", "average": 7)") == 7);
 }
 
 TEST_CASE("under a time budget the rate decays with the clock") {
-  TrainSettings settings;
-  settings.minutes = 1;
-  settings.learning_rate = 1;
-  settings.warmup = 1'000'000;
-  const Budget budget(settings, 1);
+  const Budget budget({.length = {RunLength::Unit::minutes, 1}, .learning_rate = 1, .warmup = 1'000'000}, 1);
   CHECK(budget.next_rate({.step = 1000, .elapsed = 20}) == Approx(1).margin(0.01));
   CHECK(budget.next_rate({.step = 2000, .elapsed = 40}) == Approx(0.5).margin(0.01));
   CHECK_FALSE(budget.is_spent({.step = 2000, .elapsed = 59}));
@@ -80,26 +73,22 @@ TEST_CASE("under a time budget the rate decays with the clock") {
 }
 
 TEST_CASE("defaults follow the data and the budget, and yield to any choice") {
-  TrainSettings chosen;
-  const TrainSettings usual = with_defaults(chosen, 400'000);
-  const TrainSettings little = with_defaults(chosen, 20'000);
-  const TrainSettings much = with_defaults(chosen, 80'000'000);
-  CHECK(little.epochs > usual.epochs);
-  CHECK(much.epochs < usual.epochs);
+  const Resolved usual = with_defaults("{}", 400'000);
+  const Resolved little = with_defaults("{}", 20'000);
+  const Resolved much = with_defaults("{}", 80'000'000);
+  CHECK(little.length.epochs() > usual.length.epochs());
+  CHECK(much.length.epochs() < usual.length.epochs());
   CHECK(little.batch_tokens < usual.batch_tokens);
   CHECK(much.batch_tokens > usual.batch_tokens);
   CHECK(much.dropout < usual.dropout);
   CHECK(much.warmup == 1600);  // 4% of four epochs in batches of 8,192
-  CHECK(with_defaults(parse_settings(R"({"optimizer": "adamw"})", ""), 80'000'000).warmup == 2000);
-  CHECK(*usual.valid_every * *usual.batch_tokens > 25 * 400'000 / 30);
+  CHECK(with_defaults(R"({"optimizer": "adamw"})", 80'000'000).warmup == 2000);
+  CHECK(usual.valid_every * usual.batch_tokens > 25 * 400'000 / 30);
 
-  chosen.steps = 20;
-  chosen.width = 512;
-  chosen.label_smoothing = 0;
-  const TrainSettings brief = with_defaults(chosen, 400'000);
-  CHECK_FALSE(brief.epochs);
+  const Resolved brief = with_defaults(R"({"steps": 20, "width": 512, "label-smoothing": 0})", 400'000);
+  CHECK(brief.length.steps() == 20);
   CHECK(brief.warmup == 0);
-  CHECK(with_defaults(parse_settings(R"({"optimizer": "adamw", "steps": 20})", ""), 400'000).warmup == 2);
+  CHECK(with_defaults(R"({"optimizer": "adamw", "steps": 20})", 400'000).warmup == 2);
   CHECK(brief.dropout == 0);
   CHECK(brief.learning_rate < usual.learning_rate);
   CHECK(brief.label_smoothing == 0);
@@ -107,8 +96,8 @@ TEST_CASE("defaults follow the data and the budget, and yield to any choice") {
 
 TEST_CASE("T5's blocks and Muon are the defaults, unless a choice implies the others") {
   const auto chosen = [](std::string_view json) {
-    const TrainSettings settings = with_defaults(parse_settings(json, ""), 400'000);
-    return settings.blocks.value_or("") + " " + settings.optimizer.value_or("");
+    const Resolved settings = with_defaults(json, 400'000);
+    return settings.blocks + (settings.uses_muon() ? " muon" : " adamw");
   };
   CHECK(chosen("{}") == "t5 muon");
   CHECK(chosen(R"({"learning-rate": 0.001})") == "t5 adamw");
@@ -120,12 +109,9 @@ TEST_CASE("T5's blocks and Muon are the defaults, unless a choice implies the ot
 
 TEST_CASE("a run of many epochs passes each pair twice, and starts in both directions if it can") {
   const auto recipe = [](std::string_view json, const Workload& workload = {400'000, 10'000, 12, 2, 400'000, true}) {
-    TrainSettings settings = parse_settings(json, "");
-    suggest_setup(settings);
-    suggest_recipe(settings, model_config(settings, 6000, 6000), workload);
-    return settings;
+    return recipe_for(json, workload);
   };
-  const TrainSettings few = recipe(R"({"epochs": 20})"), many = recipe(R"({"epochs": 80})");
+  const Resolved few = recipe(R"({"epochs": 20})"), many = recipe(R"({"epochs": 80})");
   CHECK((few.r_drop == 0 && few.bidirectional == 0 && few.token_dropout > 0));
   CHECK((many.r_drop > 0 && many.bidirectional > 0));
   CHECK(many.dropout < recipe(R"({"epochs": 80, "r-drop": 0})").dropout);
@@ -136,35 +122,33 @@ TEST_CASE("a run of many epochs passes each pair twice, and starts in both direc
   CHECK(recipe(R"({"epochs": 80})", without_spaces).bidirectional > 0);
   CHECK(recipe(R"({"epochs": 80})", one_language).bidirectional == 0);
   CHECK(recipe(R"({"epochs": 80})", labels).bidirectional == 0);
-  CHECK(with_defaults({}, 10'000).epochs == 50);
-  CHECK(with_defaults(parse_settings(R"({"r-drop": 0})", ""), 10'000).epochs == 100);
-  CHECK(with_defaults(parse_settings(R"({"steps": 20})", ""), 20'000).r_drop == 0);
-  const TrainSettings plain = recipe(R"({"epochs": 80, "dropout": 0})");
+  CHECK(with_defaults("{}", 10'000).length.epochs() == 50);
+  CHECK(with_defaults(R"({"r-drop": 0})", 10'000).length.epochs() == 100);
+  CHECK(with_defaults(R"({"steps": 20})", 20'000).r_drop == 0);
+  const Resolved plain = recipe(R"({"epochs": 80, "dropout": 0})");
   CHECK((plain.r_drop == 0 && plain.token_dropout == 0));
 }
 
 TEST_CASE("labels get as many steps as their sources would") {
   const auto recipe = [](std::int64_t target_tokens, double words) {
-    TrainSettings settings;
-    suggest_setup(settings);
-    suggest_recipe(settings, model_config(settings, 6000, 6000),
-                   {target_tokens, target_tokens / 30, words, 2, 400'000});
-    return settings;
+    return recipe_for("{}", {target_tokens, target_tokens / 30, words, 2, 400'000});
   };
-  const TrainSettings sentences = recipe(400'000, 12), labels = recipe(25'000, 1);
-  CHECK(labels.epochs == sentences.epochs);
-  CHECK(labels.batch_tokens == sentences.batch_tokens.value_or(0) / 16);
-  CHECK((labels.keep == "exact" && sentences.keep == "bleu"));
+  const Resolved sentences = recipe(400'000, 12), labels = recipe(25'000, 1);
+  CHECK(labels.length.epochs() == sentences.length.epochs());
+  CHECK(labels.batch_tokens == sentences.batch_tokens / 16);
+  CHECK((labels.keep == Keep::exact && sentences.keep == Keep::bleu));
 }
 
 TEST_CASE("the loss settles a tie in BLEU, and decides while BLEU is near zero") {
-  CHECK(is_better_translator({.loss = 2, .metrics = {{"bleu", 0.1}}}, {.loss = 3, .metrics = {{"bleu", 1.5}}}, "bleu"));
+  CHECK(is_better_translator({.loss = 2, .metrics = {{"bleu", 0.1}}}, {.loss = 3, .metrics = {{"bleu", 1.5}}},
+                             Keep::bleu));
   CHECK(is_better_translator({.loss = 3, .metrics = {{"exact_match", 2}}}, {.loss = 2, .metrics = {{"bleu", 9}}},
-                             "exact"));
-  CHECK(is_better_translator({.loss = 3, .metrics = {{"bleu", 20}}}, {.loss = 2, .metrics = {{"bleu", 10}}}, "bleu"));
+                             Keep::exact));
+  CHECK(
+      is_better_translator({.loss = 3, .metrics = {{"bleu", 20}}}, {.loss = 2, .metrics = {{"bleu", 10}}}, Keep::bleu));
   CHECK_FALSE(
-      is_better_translator({.loss = 3, .metrics = {{"bleu", 20}}}, {.loss = 2, .metrics = {{"bleu", 10}}}, "loss"));
-  CHECK(is_better_translator({.loss = 2, .metrics = {{"bleu", 0}}}, {.loss = 3, .metrics = {{"bleu", 0}}}, "bleu"));
+      is_better_translator({.loss = 3, .metrics = {{"bleu", 20}}}, {.loss = 2, .metrics = {{"bleu", 10}}}, Keep::loss));
+  CHECK(is_better_translator({.loss = 2, .metrics = {{"bleu", 0}}}, {.loss = 3, .metrics = {{"bleu", 0}}}, Keep::bleu));
 }
 
 TEST_CASE("a history keeps the lines that its checkpoint knows, and survives a torn one") {

@@ -7,7 +7,7 @@
 #include "support/utf8.hpp"
 #include "targets.hpp"
 #include "tokenize/pipeline/pipeline.hpp"
-#include "train/settings/settings.hpp"
+#include "train/settings/choices.hpp"
 
 namespace heed::fuzz {
 namespace {
@@ -58,7 +58,7 @@ void use(const TokenizerBase& tokenizer) {
 void config(std::string_view input) {
   with_replaced_fixture(input, [](const fs::path& file) {
     if (file.filename() == "settings.json") {
-      const std::string written = settings_json(parse_settings(MappedFile(file).bytes(), file.string()));
+      const std::string written = Choices::from_json(MappedFile(file).bytes(), file.string()).to_json();
       require(!written.empty(), "settings that were read can be written");
       return;
     }

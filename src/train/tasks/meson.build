@@ -1,6 +1,6 @@
 heed_sources += files(
-  'language/defaults.cpp',
   'language/objective.cpp',
+  'language/settings.cpp',
   'language/spool.cpp',
   'language/task.cpp',
   'language/text_corpus.cpp',
@@ -14,10 +14,10 @@ heed_sources += files(
   'translation/corpus/token_file.cpp',
   'translation/corpus/tokenize.cpp',
   'translation/corpus/training_text.cpp',
-  'translation/defaults.cpp',
   'translation/micro_batches.cpp',
   'translation/new_characters.cpp',
   'translation/objective.cpp',
   'translation/preparation.cpp',
+  'translation/settings.cpp',
   'translation/task.cpp',
 )

@@ -9,8 +9,8 @@
 #include "output.hpp"
 #include "support/option_values.hpp"
 #include "support/printable.hpp"
-#include "train/tasks/tasks.hpp"
 #include "train/fingerprint.hpp"
+#include "train/tasks/tasks.hpp"
 #include "train/trainer.hpp"
 
 namespace heed::cli {
@@ -18,15 +18,15 @@ namespace {
 
 Option option_for(const SettingInfo& info) {
   Option option{std::string(info.name), std::string(info.help), Takes::text, std::string(info.value)};
-  option.is_repeatable = info.is_list();
+  option.is_repeatable = info.type == SettingType::list;
   option.lowest = info.least;
   option.highest = info.most;
-  if (info.value.empty()) option.takes = Takes::nothing;
+  if (info.type == SettingType::flag) option.takes = Takes::nothing;
   if (info.value == "FILE") option.takes = Takes::file;
   if (info.value == "DIR") option.takes = Takes::folder;
   if (info.value == "MODEL") option.takes = Takes::model;
-  if (std::holds_alternative<SettingInfo::Member<std::int64_t>>(info.member)) option.takes = Takes::integer;
-  if (std::holds_alternative<SettingInfo::Member<double>>(info.member)) option.takes = Takes::number;
+  if (info.type == SettingType::integer) option.takes = Takes::integer;
+  if (info.type == SettingType::number) option.takes = Takes::number;
   if (info.has_choices()) {
     option.takes = Takes::choice;
     option.choices = choices_in(info.value);
@@ -34,14 +34,14 @@ Option option_for(const SettingInfo& info) {
   return option;
 }
 
-TrainSettings flags_from(const Arguments& arguments) {
-  TrainSettings flags;
-  for (const SettingGroup& group : setting_table()) {
+Choices flags_from(const Arguments& arguments) {
+  Choices flags;
+  for (const SettingGroup& group : setting_table) {
     for (const SettingInfo& info : group.settings) {
       if (!arguments.has(info.name)) continue;
       for (const std::string& value :
-           info.is_list() ? arguments.all(info.name) : std::vector{arguments.text(info.name)})
-        assign(flags, info, value);
+           info.type == SettingType::list ? arguments.all(info.name) : std::vector{arguments.text(info.name)})
+        flags.assign(info, value);
     }
   }
   return flags;
@@ -76,32 +76,33 @@ void print_demo_result(const TrainingOutcome& outcome, const std::string& folder
 }
 
 /// Returns the signal that interrupted it, or 0.
-int lead(const Arguments& arguments, const TrainSettings& settings, Ranks& ranks) {
-  const TrainingOutcome outcome = train(settings, every_task, ranks, warn);
+int lead(const Arguments& arguments, const Choices& given, Ranks& ranks) {
+  const TrainingOutcome outcome = train(given, every_task, ranks, warn);
   if (!outcome.finished) {
     const std::string message = fmt::format("Stopped and saved after step {}. To go on:\n  {}\n", outcome.step,
                                             resuming_command(arguments, ranks.size()));
     std::fputs(message.c_str(), stderr);
     return outcome.signal;
   }
-  print(fmt::format("Saved the model of step {} in {}{}\n", outcome.step, printable(*settings.out),
+  const std::string folder = *given.get<std::string>("out");
+  print(fmt::format("Saved the model of step {} in {}{}\n", outcome.step, printable(folder),
                     outcome.validation.empty() ? "" : ": validation " + outcome.validation));
-  if (!outcome.conclusion.empty()) print_demo_result(outcome, *settings.out);
+  if (!outcome.conclusion.empty()) print_demo_result(outcome, folder);
   return 0;
 }
 
 void run_train(const Arguments& arguments) {
-  const TrainSettings flags = flags_from(arguments);
+  const Choices flags = flags_from(arguments);
   int signal = 0;
   std::exception_ptr failure;
   {
     const ProcessGroup group(std::filesystem::path(HEED_MODULE_DIR).lexically_relative(HEED_TOOL_DIR));
-    const auto call =
-        Fingerprint().add(HEED_RELEASE, settings_json(flags), flags.out.value_or(""), flags.config.value_or(""));
+    const auto call = Fingerprint().add(HEED_RELEASE, flags.to_json(), flags.get<std::string>("out").value_or(""),
+                                        flags.get<std::string>("config").value_or(""));
     try {
-      Ranks ranks(group, arguments.threads(), call.value());
+      Ranks ranks(group, {.threads = arguments.threads(), .device = arguments.text("device")}, call.value());
       if (group.rank() != 0) return ranks.follow(every_task.make_objective);
-      signal = lead(arguments, with_config_file(flags), ranks);
+      signal = lead(arguments, flags.with_config_file(), ranks);
     } catch (...) {
       failure = std::current_exception();  // the other ranks have been told to leave, so the job ends in good order
     }
@@ -132,12 +133,15 @@ Command train_command() {
                    {"Fine-tune a model", "heed train --init en-de --data legal.tsv --epochs 3 --out en-de-legal"},
                    {"Repeat a run with one change", "heed train --config en-de/settings.json --seed 2 --out again"}},
       .run = run_train};
-  for (const SettingGroup& group : setting_table()) {
+  for (const SettingGroup& group : setting_table) {
     for (const SettingInfo& info : group.settings) {
       command.options.push_back(option_for(info));
       if (&info == &group.settings.front()) command.options.back().heading = group.title;
     }
   }
+  // It is no setting: as with --threads, each rank has its own, and a resumed run may have another.
+  command.options.push_back(
+      choice("device", {"auto", "cpu", "checked"}, "Where to compute; checked is for tests").by_default("auto"));
   return command;
 }
 

@@ -3,20 +3,19 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
-#include "inference/make_translator.hpp"
 #include "device/cpu/runtime.hpp"
+#include "inference/make_translator.hpp"
 #include "model/summary.hpp"
 #include "support/json.hpp"
 #include "support/printable.hpp"
 #include "support/utf8.hpp"
-#include "train/tasks/language/defaults.hpp"
-#include "train/tasks/language/text_corpus.hpp"
-#include "train/tasks/language/windows.hpp"
 #include "support/words.hpp"
 #include "train/report.hpp"
 #include "train/settings/model_settings.hpp"
+#include "train/tasks/language/settings.hpp"
+#include "train/tasks/language/text_corpus.hpp"
+#include "train/tasks/language/windows.hpp"
 
 namespace heed {
 namespace {
@@ -27,7 +26,7 @@ const PipelineTokenizer& pipeline_of(const StoredModel& model) {
 
 /// With `--init`, or to go on from a checkpoint.
 StoredModel earlier_decoder(const RunContext& run) {
-  const std::string name = run.folder.has_model() ? run.folder.path().string() : *run.settings.init;
+  const std::string name = run.folder.has_model() ? run.folder.path().string() : *run.given.get<std::string>("init");
   StoredModel model = open_model(name);
   if (model.config.family != Family::decoder)
     throw UsageError(fmt::format("--text trains a language model, and {} is none{}", name,
@@ -35,47 +34,51 @@ StoredModel earlier_decoder(const RunContext& run) {
                                                                         : "; fine-tune it with --source and --target"));
   if (pipeline_of(model).special().end < 0)
     throw Error(name + ": the tokenizer has no end token to put between documents");
-  if (run.settings.init) check_shape_kept(run.settings, model);
-  if (run.settings.context > model.config.max_positions)
+  if (run.given.has("init")) check_shape_kept(run.given, model);
+  if (run.given.get<int>("context") > model.config.max_positions)
     throw UsageError(fmt::format("--context can be at most {} for {}", model.config.max_positions, name));
   return model;
 }
 
 class LanguageTask final : public Task {
  public:
-  explicit LanguageTask(const RunContext& run) : settings_(run.settings), pool_(pool_of(run.runtime)) {
-    TrainSettings& settings = run.settings;
-    check_for_text(settings);
-    suggest(settings.seed, 1);
-    if (settings.init || run.folder.has_model()) model_ = earlier_decoder(run);
+  explicit LanguageTask(const RunContext& run)
+      : resolve_(run.given), files_(text_settings(run.given)), pool_(pool_of(run.runtime)) {
+    const auto init = run.given.get<std::string>("init");
+    if (init || run.folder.has_model()) model_ = earlier_decoder(run);
 
-    TextCorpus text(settings, run.warn);
+    TextCorpus text(files_, run.warn);
+    if (holds_out()) resolve_.record("holdout", text.holdout);
     run.check_data(digests_ = text.digests);
-    if (!model_.target_tokenizer) model_.source_tokenizer = model_.target_tokenizer = learn_tokenizer(text, settings);
+    if (!model_.target_tokenizer) model_.source_tokenizer = model_.target_tokenizer = learn_tokenizer(text);
     const PipelineTokenizer& tokenizer = pipeline_of(model_);
     Tokens every_character;
-    with_context("the text does not suit " + settings.init.value_or("the model"),
+    with_context("the text does not suit " + init.value_or("the model"),
                  [&] { tokenizer.append_ids(text.alphabet(), every_character); });
     auto tokens = text.tokenize(tokenizer, pool_);
     validation_ = std::move(text.validation);
-    bytes_ = text.bytes() - text.documents(), documents_ = text.documents();
+    bytes_ = text.bytes() - text.documents();
+    documents_ = text.documents();
     beginning_ = beginning_of(validation_.empty() ? text.sample(1).at(1) : validation_.front());
 
     TextWorkload work{static_cast<double>(tokens->size()) / sizeof(Token), 0, run.workers, tokenizer.size()};
     for (const std::string& document : validation_)
       work.validation_tokens += static_cast<double>(document.size()) * work.tokens / static_cast<double>(bytes_);
-    if (model_.weights.empty()) model_.config = suggest_decoder(settings, work);
-    suggest_text_recipe(settings, model_.config, work);
-    if (work.tokens <= static_cast<double>(*settings.context))
+    if (model_.weights.empty()) model_.config = resolve_decoder(resolve_, work);
+    settings_ = resolve_text_recipe(resolve_, model_.config, work);
+    if (work.tokens <= settings_.context)
       throw Error(fmt::format("the training text has {:.0f} tokens, too few for one window of {}; give more text{}",
-                              work.tokens, *settings.context, work.tokens > 8 ? ", or a smaller --context" : ""));
+                              work.tokens, settings_.context, work.tokens > 8 ? ", or a smaller --context" : ""));
     if (work.validation_tokens < 4) validation_.clear();
-    windows_.emplace(std::move(tokens), tokenizer.special().end, *settings.context, *settings.seed);
+    windows_.emplace(std::move(tokens), tokenizer.special().end, settings_.context, settings_.seed);
     ModelConfig in_training = model_.config;
-    in_training.max_positions = static_cast<int>(*settings.context);
-    run.check_memory(in_training, windows_->in_epoch() / 7);  // a window takes a seventh of a pair's bookkeeping
+    in_training.max_positions = settings_.context;
+    // Shuffling a window takes a seventh of the memory that the estimate allows for an example.
+    run.check_memory(in_training, settings_.average > 0, windows_->in_epoch() / 7);
   }
 
+  const LoopSettings& settings() const override { return settings_; }
+  const Choices& choices() const override { return resolve_.in_force(); }
   const StoredModel& model() const override { return model_; }
   const Digests& digests() const override { return digests_; }
 
@@ -85,26 +88,26 @@ class LanguageTask final : public Task {
     for (const std::string& document : validation_) held += document.size();
     return {fmt::format("training    {} bytes in {} ({} tokens)", bytes_,
                         counted(static_cast<std::int64_t>(documents_), "document"), windows_->tokens()),
-            held == 0 ? "validation  none, so the last model is kept"
-                      : fmt::format("validation  {} bytes{}; every {}", held,
-                                    settings_.valid_text ? "" : " held out from the end",
-                                    counted(*settings_.valid_every, "step")),
+            held == 0
+                ? "validation  none, so the last model is kept"
+                : fmt::format("validation  {} bytes{}; every {}", held, holds_out() ? " held out from the end" : "",
+                              counted(settings_.valid_every, "step")),
             fmt::format("vocabulary  {} {} tokens", pipeline_of(model_).size(), pipeline_of(model_).model_name()),
             fmt::format("model       {} parameters: {}, width {}, feed-forward {}, {}, context {}",
                         parameter_count(config), counted(config.layers, "layer"), config.width, config.feed_forward,
-                        counted(config.heads, "head"), *settings_.context)};
+                        counted(config.heads, "head"), settings_.context)};
   }
 
   void write_inputs(const std::filesystem::path& folder) const override {
-    if (settings_.valid_text || validation_.empty()) return;
+    if (!holds_out() || validation_.empty()) return;
     if (validation_.size() == 1) return write_file(folder / "valid.txt", validation_.front());
     std::string lines;
-    for (const std::string& document : validation_) lines += compact_json(Json{{"text", document}}) + '\n';
+    for (const std::string& document : validation_) lines += R"({"text":)" + json_string(document) + "}\n";
     write_file(folder / "valid.jsonl", lines);
   }
 
   Examples examples(std::int64_t step, double) override { return windows_->take((step - 1) * rows(), rows()); }
-  std::int64_t epoch_tokens() const override { return windows_->in_epoch() * *settings_.context; }
+  std::int64_t epoch_tokens() const override { return windows_->in_epoch() * settings_.context; }
   std::int64_t steps_for(std::int64_t epochs) const override {
     return (epochs * windows_->in_epoch() + rows() - 1) / rows();
   }
@@ -121,12 +124,12 @@ class LanguageTask final : public Task {
   /// It goes through the same LanguageModel as `heed eval --text`, so a saved model gives the same figures there.
   Validation validate(const StoredModel& model) const override {
     const LanguageModel loaded(make_text_model(model, pool_));
-    const Perplexity figures = loaded.perplexity(validation_, {.context = static_cast<int>(*settings_.context)});
+    const Perplexity figures = loaded.perplexity(validation_, {.context = settings_.context});
     Validation result{{.loss = figures.loss, .metrics = {{"bits_per_byte", figures.bits_per_byte}}}, {}};
-    if (*settings_.samples == 0 || !std::isfinite(figures.loss)) return result;
+    if (settings_.samples == 0 || !std::isfinite(figures.loss)) return result;
     const int length =
         std::clamp(static_cast<int>(120 * windows_->tokens() / static_cast<std::int64_t>(bytes_)), 8, 120);
-    const GenerateOptions options{.max_length = length, .samples = static_cast<int>(*settings_.samples)};
+    const GenerateOptions options{.max_length = length, .samples = static_cast<int>(settings_.samples)};
     for (const Continuation& sample : loaded.generate({&beginning_, 1}, options))
       result.samples.push_back("    " + printable(replace_all(beginning_ + sample.text, "\n", " ↵ ")));
     return result;
@@ -140,15 +143,16 @@ class LanguageTask final : public Task {
   std::string conclude(const std::filesystem::path&) const override { return ""; }
 
  private:
-  static std::shared_ptr<const PipelineTokenizer> learn_tokenizer(const TextCorpus& text, TrainSettings& settings) {
+  bool holds_out() const { return files_.validation.paths.empty(); }
+
+  std::shared_ptr<const PipelineTokenizer> learn_tokenizer(const TextCorpus& text) {
     const std::string alphabet = text.alphabet();
-    suggest_text_tokenizer(settings, text.bytes(), graphemes(alphabet).size());
-    const std::string& kind = *settings.target_tokenizer;
-    return learn_text_tokenizer(kind == "char" ? std::vector{alphabet} : text.sample(32 << 20), kind,
-                                static_cast<int>(settings.vocab_size.value_or(0)));
+    const TokenizerKind kind = resolve_text_tokenizer(resolve_, text.bytes(), graphemes(alphabet).size());
+    return learn_text_tokenizer(kind == TokenizerKind::character ? std::vector{alphabet} : text.sample(32 << 20),
+                                tokenizer_name(kind), resolve_.given.get<int>("vocab-size").value_or(0));
   }
 
-  /// Whole words, if it has any, to go on from.
+  /// The first few words of the text, or its first characters if it has no spaces.
   static std::string beginning_of(std::string_view text) {
     const std::string_view start = text.substr(0, std::min(text.find_first_of(" \n", 12), text.size()));
     std::string_view rest = start;
@@ -157,10 +161,12 @@ class LanguageTask final : public Task {
   }
 
   std::int64_t rows() const {
-    return std::clamp<std::int64_t>(*settings_.batch_tokens / *settings_.context, 1, windows_->in_epoch());
+    return std::clamp<std::int64_t>(settings_.batch_tokens / settings_.context, 1, windows_->in_epoch());
   }
 
-  const TrainSettings& settings_;
+  Resolver resolve_;
+  TextSettings files_;
+  LanguageSettings settings_;
   ThreadPool& pool_;
   StoredModel model_;
   Digests digests_;

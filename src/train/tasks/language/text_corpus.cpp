@@ -7,8 +7,8 @@
 #include <ranges>
 #include <utility>
 
-#include "support/utf8.hpp"
 #include "data/documents.hpp"
+#include "support/utf8.hpp"
 
 namespace heed {
 namespace {
@@ -38,28 +38,34 @@ struct Digest {
 
 }  // namespace
 
-TextCorpus::TextCorpus(TrainSettings& settings, const Warn& warn)
+TextCorpus::TextCorpus(const TextSettings& settings, const Warn& warn)
     : cache_(settings.cache), text_(cache_), characters_(0x110000) {
-  const ReadOptions options{settings.encoding.value_or(""), warn};
+  const ReadOptions options{settings.encoding, warn};
   Digest training, validating;
-  for_each_document({*settings.text, settings.columns}, options, [&](std::string_view part, bool starts_document) {
-    if (starts_document) text_.append({&document_mark, 1}), ++documents_;
+  for_each_document(settings.training, options, [&](std::string_view part, bool starts_document) {
+    if (starts_document) {
+      text_.append({&document_mark, 1});
+      ++documents_;
+    }
     text_.append(part);
     training.add(part);
     note_characters(part);
   });
-  if (documents_ == 0) throw Error("there is no text in " + settings.text->front());
+  if (documents_ == 0) throw Error("there is no text in " + settings.training.paths.front());
   training_bytes_ = text_.size();
   digests["training text"] = training.text();
-  if (!settings.valid_text) {
+  if (settings.validation.paths.empty()) {
     // Validation reads all of it each time, and more would not make the loss more certain by much.
-    suggest(settings.holdout, std::min<std::size_t>(training.size - training.size * 9 / 10, 200'000));
-    hold_out(*settings.holdout);
+    holdout = settings.holdout.value_or(std::min<std::size_t>(training.size - training.size * 9 / 10, 200'000));
+    hold_out(holdout);
     return;
   }
-  validation = read_documents({*settings.valid_text, settings.columns}, options);
-  if (validation.empty()) throw Error("there is no text in " + settings.valid_text->front());
-  for (const std::string& document : validation) validating.add(document), note_characters(document);
+  validation = read_documents(settings.validation, options);
+  if (validation.empty()) throw Error("there is no text in " + settings.validation.paths.front());
+  for (const std::string& document : validation) {
+    validating.add(document);
+    note_characters(document);
+  }
   digests["validation text"] = validating.text();
 }
 

@@ -6,16 +6,17 @@
 #include <vector>
 
 #include "device/cpu/thread_pool.hpp"
-#include "train/tasks/language/spool.hpp"
 #include "tokenize/pipeline/pipeline.hpp"
 #include "train/checkpoint.hpp"
+#include "train/tasks/language/settings.hpp"
+#include "train/tasks/language/spool.hpp"
 
 namespace heed {
 
 class TextCorpus {
  public:
-  /// Without `--valid-text`, it holds out the end of the text, and records in `settings` how much.
-  TextCorpus(TrainSettings& settings, const Warn& warn);
+  /// Without validation files, it holds out the end of the text.
+  TextCorpus(const TextSettings& settings, const Warn& warn);
 
   /// These two are of the training text.
   std::size_t bytes() const { return training_bytes_; }
@@ -29,6 +30,7 @@ class TextCorpus {
   std::unique_ptr<Spool> tokenize(const PipelineTokenizer& tokenizer, ThreadPool& pool) const;
 
   std::vector<std::string> validation;
+  std::size_t holdout = 0;  ///< the bytes that were asked for, or their default
   Digests digests;
 
  private:

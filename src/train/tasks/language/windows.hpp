@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "train/objective.hpp"
 #include "train/tasks/language/spool.hpp"
-#include "train/learner.hpp"
 
 namespace heed {
 

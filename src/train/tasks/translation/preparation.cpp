@@ -10,40 +10,48 @@
 
 #include "device/cpu/runtime.hpp"
 #include "store/model_folder.hpp"
-#include "train/tasks/translation/corpus/token_cache.hpp"
-#include "train/tasks/translation/defaults.hpp"
-#include "train/tasks/translation/new_characters.hpp"
 #include "support/words.hpp"
 #include "train/settings/model_settings.hpp"
+#include "train/tasks/translation/corpus/token_cache.hpp"
+#include "train/tasks/translation/new_characters.hpp"
+#include "train/tasks/translation/settings.hpp"
 
 namespace heed {
 namespace {
 
-StoredModel initial_model(const TrainSettings& settings, const std::string& name) {
+StoredModel initial_model(const Choices& given, int max_length, const std::string& name) {
   StoredModel model = open_model(name);
   if (model.config.family != Family::encoder_decoder)
     throw UsageError(fmt::format(
         "{} is no translation model{}", name,
         model.config.family == Family::decoder ? "; fine-tune it with --text" : ", and heed trains no encoders"));
-  check_shape_kept(settings, model);
-  if (const auto asked = static_cast<int>(*settings.max_length); longest_side(model.config, asked) < asked)
+  check_shape_kept(given, model);
+  if (longest_side(model.config, max_length) < max_length)
     throw UsageError(
         fmt::format("{} has {} positions; set --max-length to that or less", name, model.config.max_positions));
   return model;
 }
 
-StoredModel new_model(const TrainingText& text, const RunContext& run) {
-  TrainSettings& settings = run.settings;
-  suggest_tokenizers(settings, text.sample.sources, text.sample.targets);
-  // A checkpoint needs the vocabulary that it was trained with, even if its settings name no sample.
-  if (!run.checkpoint) suggest_vocabulary_sample(settings, text.training.count);
-  const Tokenizers tokenizers = learn_tokenizers(text, settings, run.warn);
-  StoredModel model;
-  model.config = model_config(settings, tokenizers.source->size(), tokenizers.target->size());
+std::string with_space_after(const std::string& prefix) {
+  const std::string text = clean_text(prefix);
+  return text.empty() ? text : text + ' ';
+}
+
+/// Gives a new model its tokenizers, and the sizes that follow from them.
+void learn_vocabulary(TranslationData& data, Resolver& resolve, const RunContext& run) {
+  const TrainingText& text = data.text;
+  // A checkpoint needs the vocabulary that it was trained with, so the size of the corpus must not change its sample.
+  const VocabularySettings vocabulary =
+      resolve_vocabulary(resolve, text.sample.sources, text.sample.targets, run.checkpoint ? 0 : text.training.count);
+  const Tokenizers tokenizers = learn_tokenizers(text, vocabulary, data.prefix, run.warn);
+  StoredModel& model = data.model;
   model.source_tokenizer = tokenizers.source;
   model.target_tokenizer = tokenizers.target;
-  model.generation.max_source_length = static_cast<int>(*settings.max_length);
-  return model;
+  model.config.source_vocabulary = tokenizers.source->size();
+  model.config.vocabulary = tokenizers.target->size();
+  if (vocabulary.separate) model.config.share_embeddings = false;
+  validate(model.config);
+  model.generation.max_source_length = data.files.max_length;
 }
 
 double words_per_line(const std::vector<std::string>& lines) {
@@ -52,8 +60,8 @@ double words_per_line(const std::vector<std::string>& lines) {
   return lines.empty() ? 0 : words / static_cast<double>(lines.size());
 }
 
-bool is_reversible(const TranslationData& data, const TrainSettings& settings) {
-  return data.model.source_tokenizer == data.model.target_tokenizer && source_prefix(settings).empty();
+bool is_reversible(const TranslationData& data) {
+  return data.model.source_tokenizer == data.model.target_tokenizer && data.prefix.empty();
 }
 
 /// The intersection of the two sides' histograms of tokens, without end tokens, in a sample of the pairs.
@@ -77,11 +85,11 @@ double shared_tokens(const TranslationData& data) {
 Workload tokenize_text(TranslationData& data, const RunContext& run) {
   ThreadPool& pool = pool_of(run.runtime);
   const Tokenizing how{{data.model.source_tokenizer, data.model.target_tokenizer},
-                       static_cast<std::size_t>(*run.settings.max_length),
-                       source_prefix(run.settings)};
-  const bool held_out = !has_validation_files(run.settings);
+                       static_cast<std::size_t>(data.files.max_length),
+                       data.prefix};
+  const bool held_out = !data.files.validation;
   const TrainingTokens tokens =
-      training_tokens(std::exchange(data.text.training, {}), how, run.settings.cache, pool, run.warn);
+      training_tokens(std::exchange(data.text.training, {}), how, data.files.cache, pool, run.warn);
   data.corpus = tokens.corpus;
   data.corpus_origin = tokens.origin;
   data.long_training = tokens.too_long;
@@ -91,7 +99,7 @@ Workload tokenize_text(TranslationData& data, const RunContext& run) {
     throw Error(fmt::format("no {} pair is left, as each has a side of more than {} tokens; raise --max-length",
                             data.corpus.size() == 0 ? "training" : "validation", how.max_length));
   }
-  const bool reversible = is_reversible(data, run.settings);
+  const bool reversible = is_reversible(data);
   return {data.corpus.target_tokens(), validation_tokens, words_per_line(data.text.validation.targets), run.workers,
           data.corpus.source_tokens(), reversible,        reversible ? shared_tokens(data) : 0};
 }
@@ -109,16 +117,16 @@ void warn_of_unknown_tokens(const TranslationData& data, const RunContext& run) 
     }
     if (100 * unknown <= all) return;
     run.warn(fmt::format("{}% of the {} tokens are unknown to the vocabulary of {}, which --init keeps",
-                         100 * unknown / all, name, *run.settings.init));
+                         100 * unknown / all, name, *run.given.get<std::string>("init")));
   };
   check("source", &TokenPair::source, *data.model.source_tokenizer);
   check("target", &TokenPair::target, *data.model.target_tokenizer);
 }
 
 void warn_of_snags(const TranslationData& data, const RunContext& run) {
-  const TrainSettings& settings = run.settings;
-  if (settings.init) warn_of_unknown_tokens(data, run);
-  if (settings.holdout > 0 && has_validation_files(settings)) {
+  const TranslationSettings& settings = data.settings;
+  if (data.files.fine_tunes) warn_of_unknown_tokens(data, run);
+  if (data.files.holdout.value_or(0) > 0 && data.files.validation) {
     run.warn("--holdout has no effect, as there are validation files");
   }
   if (settings.r_drop > 0 && settings.dropout == 0 && settings.token_dropout == 0) {
@@ -132,39 +140,47 @@ void warn_of_snags(const TranslationData& data, const RunContext& run) {
 }  // namespace
 
 TranslationData prepare_translation(const RunContext& run) {
-  TrainSettings& settings = run.settings;
-  check_for_pairs(settings);
-  suggest_setup(settings);
-
-  // A run that began with version 1 of the checkpoint goes on with the split and the vocabulary that it had.
-  const bool first_rules = run.checkpoint && !run.checkpoint->digests.contains("rules");
+  Resolver resolve(translation_choices(run.given));
+  const Choices& given = resolve.given;
   TranslationData data;
+  data.files = resolve_pairs(resolve);
+  const auto asked_prefix = given.get<std::string>("prefix");
+  data.prefix = with_space_after(asked_prefix.value_or(""));
+
   // A run that was killed between its first checkpoint and its first model learns the same vocabulary again.
-  if (settings.init) {
-    data.model = initial_model(settings, run.folder.has_model() ? run.folder.path().string() : *settings.init);
+  if (const auto init = given.get<std::string>("init")) {
+    data.model =
+        initial_model(given, data.files.max_length, run.folder.has_model() ? run.folder.path().string() : *init);
   } else if (run.folder.has_model()) {
     data.model = open_model(run.folder.path().string());
   } else {
-    data.model.config = model_config(settings, 1, 1);  // refuses wrong sizes before any slow work
+    data.model.config = resolve_translator(resolve);
   }
-  data.text = read_training_text(settings, data.model.source_tokenizer ? 0 : vocabulary_sample(settings), run.warn,
-                                 first_rules);
+  // A run that began with version 1 of the checkpoint goes on with the split and the vocabulary that it had.
+  const bool first_rules = run.checkpoint && !run.checkpoint->digests.contains("rules");
+  const bool is_new = !data.model.source_tokenizer;
+  data.text = read_training_text(data.files, is_new ? most_sampled_pairs(given) : 0, run.warn, first_rules);
   if (!first_rules) data.text.digests["rules"] = "version 2";
   run.check_data(data.text.digests);
-  if (!data.model.source_tokenizer) data.model = new_model(data.text, run);
+  if (is_new) learn_vocabulary(data, resolve, run);
   data.text.sample = {};
-  std::string& prefix = data.model.generation.prefix;
-  if (!run.checkpoint && !prefix.empty()) suggest(settings.prefix, prefix);
-  prefix = settings.prefix.value_or(prefix);
-  data.text.alphabet.sources.push_back(prefix);
-  if (settings.init && !first_rules) add_missing_characters(data.model, data.text.alphabet, run.warn);
-  if (settings.bidirectional > 0 && !is_reversible(data, settings))
+
+  std::string& saved_prefix = data.model.generation.prefix;
+  if (asked_prefix || (!run.checkpoint && !saved_prefix.empty())) {
+    resolve(saved_prefix, "prefix", saved_prefix);
+    data.prefix = with_space_after(saved_prefix);
+  }
+  data.text.alphabet.sources.push_back(saved_prefix);
+  if (data.files.fine_tunes && !first_rules) add_missing_characters(data.model, data.text.alphabet, run.warn);
+  if (given.get<double>("bidirectional") > 0.0 && !is_reversible(data))
     throw UsageError(
         "--bidirectional needs one vocabulary for both sides, as from one --tokenizer, and no --prefix; "
         "--bidirectional 0 turns it off, also in a settings file");
-  run.check_memory(data.model.config, data.text.training.count);  // early, as tokenizing may take long
-  suggest_recipe(settings, data.model.config, tokenize_text(data, run));
-  run.check_memory(data.model.config, data.corpus.size());
+  // The memory is checked twice, since tokenizing may take long and the final settings depend on the tokens.
+  run.check_memory(data.model.config, given.get<int>("average") > 0, data.text.training.count);
+  data.settings = resolve_recipe(resolve, data.model.config, tokenize_text(data, run));
+  data.choices = resolve.in_force();
+  run.check_memory(data.model.config, data.settings.average > 0, data.corpus.size());
   warn_of_snags(data, run);
   return data;
 }

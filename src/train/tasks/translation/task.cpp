@@ -2,17 +2,19 @@
 
 #include <fmt/core.h>
 
+#include <heed/backend/hash.hpp>
+
+#include "device/cpu/runtime.hpp"
 #include "inference/engine.hpp"
 #include "inference/make_translator.hpp"
-#include "device/cpu/runtime.hpp"
+#include "metrics/metrics.hpp"
 #include "model/summary.hpp"
 #include "support/printable.hpp"
+#include "tokenize/tokenizer.hpp"
+#include "train/report.hpp"
 #include "train/tasks/translation/corpus/batches.hpp"
 #include "train/tasks/translation/corpus/tokenize.hpp"
 #include "train/tasks/translation/preparation.hpp"
-#include "metrics/metrics.hpp"
-#include "tokenize/tokenizer.hpp"
-#include "train/report.hpp"
 
 namespace heed {
 namespace {
@@ -48,20 +50,34 @@ class TranslationTask final : public Task {
  public:
   explicit TranslationTask(const RunContext& run)
       : data_(prepare_translation(run)),
-        settings_(run.settings),
+        settings_(data_.settings),
         pool_(pool_of(run.runtime)),
-        batches_(data_.corpus, *settings_.batch_tokens, *settings_.seed, settings_.epochs.value_or(0)) {}
+        batches_(data_.corpus, settings_.batch_tokens, settings_.seed, settings_.length.epochs()) {}
+
+  const LoopSettings& settings() const override { return settings_; }
+  const Choices& choices() const override { return data_.choices; }
+
+  void complete(LearnerSettings& learner) const override {
+    learner.token_dropout = static_cast<float>(settings_.token_dropout);
+    learner.r_drop = static_cast<float>(settings_.r_drop);
+  }
+
+  std::string describe_regularizers() const override {
+    std::string text;
+    if (settings_.token_dropout > 0) text += fmt::format(", of tokens {}", settings_.token_dropout);
+    if (settings_.r_drop > 0) text += fmt::format(", R-Drop {}", settings_.r_drop);
+    if (settings_.bidirectional > 0) text += fmt::format("; both ways for {:g}%", 100 * settings_.bidirectional);
+    return text;
+  }
 
   const StoredModel& model() const override { return data_.model; }
   const Digests& digests() const override { return data_.text.digests; }
 
   std::vector<std::string> summary() const override {
-    std::vector<std::string> lines{
-        fmt::format("training    {} {}pairs kept ({} target tokens), {}", data_.corpus.size(),
-                    settings_.demo.value_or(false) ? "synthetic " : "", epoch_tokens(),
-                    describe_skipped(data_.text.blank_training, data_.long_training, *settings_.max_length))};
-    lines.push_back(fmt::format("first pair  {}\n            > {}",
-                                shown(source_prefix(settings_) + data_.text.first.source),
+    std::vector<std::string> lines{fmt::format(
+        "training    {} {}pairs kept ({} target tokens), {}", data_.corpus.size(), data_.files.demo ? "synthetic " : "",
+        epoch_tokens(), describe_skipped(data_.text.blank_training, data_.long_training, data_.files.max_length))};
+    lines.push_back(fmt::format("first pair  {}\n            > {}", shown(data_.prefix + data_.text.first.source),
                                 shown(data_.text.first.target)));
     if (!data_.corpus_origin.empty()) lines.push_back("tokens      " + printable(data_.corpus_origin));
     lines.push_back("validation  " + describe_validation());
@@ -80,15 +96,15 @@ class TranslationTask final : public Task {
   }
 
   void write_inputs(const std::filesystem::path& folder) const override {
-    if (has_validation_files(settings_) || !has_validation()) return;
+    if (data_.files.validation || !has_validation()) return;
     write_lines(folder / "valid.source.txt", data_.text.validation.sources);
     write_lines(folder / "valid.target.txt", data_.text.validation.targets);
   }
 
   Examples examples(std::int64_t step, double spent) override {
     std::vector<TokenPair> pairs = batches_.update(step);
-    if (spent < *settings_.bidirectional) {
-      const std::uint64_t seed = detail::random_bits(*settings_.seed, -step);
+    if (spent < settings_.bidirectional) {
+      const std::uint64_t seed = detail::random_bits(settings_.seed, -step);
       for (TokenPair& pair : pairs) {
         if (detail::random_fraction(seed, pair.id) < 0.5) std::swap(pair.source, pair.target);
       }
@@ -113,10 +129,10 @@ class TranslationTask final : public Task {
   bool has_validation() const override { return data_.text.validation.size() > 0; }
   Validation validate(const StoredModel& model) const override { return evaluate(model, data_.text.validation); }
   bool is_better(const Scores& scores, const Scores& than) const override {
-    return is_better_translator(scores, than, *settings_.keep);
+    return is_better_translator(scores, than, settings_.keep);
   }
   MetricName main_metric() const override {
-    return settings_.keep == "exact" ? MetricName{"exact_match", "exact match"} : MetricName{"bleu", "BLEU"};
+    return settings_.keep == Keep::exact ? MetricName{"exact_match", "exact match"} : MetricName{"bleu", "BLEU"};
   }
 
   std::string describe(const Scores& scores) const override {
@@ -136,11 +152,11 @@ class TranslationTask final : public Task {
   std::string describe_validation() const {
     if (!has_validation()) return "none, so the last model is kept";
     const std::string origin =
-        has_validation_files(settings_)
-            ? "kept, " + describe_skipped(data_.text.blank_validation, data_.long_validation, *settings_.max_length)
+        data_.files.validation
+            ? "kept, " + describe_skipped(data_.text.blank_validation, data_.long_validation, data_.files.max_length)
             : "held out";
     return fmt::format("{} pairs {}; every {}, by greedy search and {} BLEU", data_.text.validation.size(), origin,
-                       counted(*settings_.valid_every, "step"), *settings_.bleu_tokenize);
+                       counted(settings_.valid_every, "step"), bleu_tokenizer_name(settings_.bleu_tokenizer));
   }
 
   /// Goes through the same Translator as `heed eval --beam 1`, so a saved model gives the same figures there.
@@ -159,10 +175,9 @@ class TranslationTask final : public Task {
     std::vector<std::string> translations;
     for (const Translation& translation : translator.translate(text.sources, greedy))
       translations.push_back(translation.text());
-    result.scores.metrics = {
-        {"bleu", bleu(translations, text.targets, parse_bleu_tokenizer(*settings_.bleu_tokenize)).score},
-        {"exact_match", exact_match(translations, text.targets)}};
-    const std::size_t samples = std::min<std::size_t>(*settings_.samples, text.size());
+    result.scores.metrics = {{"bleu", bleu(translations, text.targets, settings_.bleu_tokenizer).score},
+                             {"exact_match", exact_match(translations, text.targets)}};
+    const std::size_t samples = std::min<std::size_t>(settings_.samples, text.size());
     for (std::size_t i = 0; i < samples; ++i) {
       const std::size_t at = i * text.size() / samples;
       result.samples.push_back(fmt::format("    {}\n    > {}", shown(text.sources[at]), shown(translations[at])));
@@ -171,18 +186,18 @@ class TranslationTask final : public Task {
   }
 
   TranslationData data_;
-  const TrainSettings& settings_;
+  const TranslationSettings& settings_;
   ThreadPool& pool_;
   Batches batches_;
 };
 
 }  // namespace
 
-bool is_better_translator(const Scores& scores, const Scores& than, std::string_view measure) {
+bool is_better_translator(const Scores& scores, const Scores& than, Keep measure) {
   constexpr double least_telling_bleu = 3;
-  const char* key = measure == "exact" ? "exact_match" : "bleu";
+  const char* key = measure == Keep::exact ? "exact_match" : "bleu";
   const double own = scores.metric(key), other = than.metric(key);
-  const bool tells = measure == "exact" || (measure != "loss" && std::max(own, other) >= least_telling_bleu);
+  const bool tells = measure == Keep::exact || (measure != Keep::loss && std::max(own, other) >= least_telling_bleu);
   return tells && own != other ? own > other : scores.loss < than.loss;
 }
 

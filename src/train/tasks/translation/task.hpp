@@ -1,6 +1,8 @@
 // Translation as a task for the training loop.
 #pragma once
 
+#include <span>
+
 #include "train/task.hpp"
 
 namespace heed {
@@ -15,6 +17,6 @@ std::unique_ptr<Objective> make_translation_objective(const ModelConfig& config,
 Examples examples_of(std::span<const TokenPair> pairs);
 
 /// By the value of `--keep`. The loss settles a tie, and decides while both BLEU scores are too low to mean anything.
-bool is_better_translator(const Scores& scores, const Scores& than, std::string_view measure);
+bool is_better_translator(const Scores& scores, const Scores& than, Keep measure);
 
 }  // namespace heed

@@ -5,10 +5,8 @@
 #include <utility>
 
 #include "support/progress.hpp"
-#include "train/tasks/translation/corpus/line_encoder.hpp"
 #include "tokenize/learn.hpp"
-#include "support/words.hpp"
-#include "train/settings/model_settings.hpp"
+#include "train/tasks/translation/corpus/line_encoder.hpp"
 
 namespace heed {
 namespace {
@@ -57,32 +55,26 @@ class BlockEncoder {
 
 }  // namespace
 
-std::string source_prefix(const TrainSettings& settings) {
-  const std::string text = clean_text(settings.prefix.value_or(""));
-  return text.empty() ? text : text + ' ';
-}
-
-Tokenizers learn_tokenizers(const TrainingText& text, const TrainSettings& settings, const Warn& warn) {
+Tokenizers learn_tokenizers(const TrainingText& text, const VocabularySettings& settings, const std::string& prefix,
+                            const Warn& warn) {
   using Side = std::vector<std::string> ParallelText::*;
-  const auto learn = [&](const std::string& kind, std::initializer_list<Side> sides) {
-    const std::size_t count = std::min(text.sample.size(), vocabulary_sample(settings));
+  const auto learn = [&](TokenizerKind kind, std::initializer_list<Side> sides) {
+    const std::size_t count = std::min(text.sample.size(), settings.sample);
     std::vector<std::string> lines;
     for (const Side side : sides) {
-      const std::string prefix = side == &ParallelText::sources ? source_prefix(settings) : "";
+      const std::string before = side == &ParallelText::sources ? prefix : "";
       for (std::size_t i = 0; i < count; ++i)
-        lines.push_back(prefix + (text.sample.*side)[i * text.sample.size() / count]);
-      if (settings.vocab_from_valid.value_or(false)) {
+        lines.push_back(before + (text.sample.*side)[i * text.sample.size() / count]);
+      if (settings.from_validation) {
         lines.insert(lines.end(), (text.validation.*side).begin(), (text.validation.*side).end());
       }
     }
-    return learn_tokenizer(lines, {parse_tokenizer_kind(kind), static_cast<int>(settings.vocab_size.value_or(0)),
-                                   static_cast<int>(*settings.min_frequency), warn});
+    return learn_tokenizer(lines, {kind, settings.size, settings.min_frequency, warn});
   };
-  if (has_separate_vocabularies(settings)) {
-    return {learn(*settings.source_tokenizer, {&ParallelText::sources}),
-            learn(*settings.target_tokenizer, {&ParallelText::targets})};
+  if (settings.separate) {
+    return {learn(settings.source, {&ParallelText::sources}), learn(settings.target, {&ParallelText::targets})};
   }
-  const auto joint = learn(*settings.source_tokenizer, {&ParallelText::sources, &ParallelText::targets});
+  const auto joint = learn(settings.source, {&ParallelText::sources, &ParallelText::targets});
   return {joint, joint};
 }
 

@@ -4,20 +4,15 @@
 #include <functional>
 
 #include "device/cpu/thread_pool.hpp"
+#include "tokenize/tokenizer.hpp"
 #include "train/tasks/translation/corpus/token_corpus.hpp"
 #include "train/tasks/translation/corpus/training_text.hpp"
-#include "tokenize/tokenizer.hpp"
 
 namespace heed {
 
-/// The most pairs that a vocabulary is learnt from.
-inline std::size_t vocabulary_sample(const TrainSettings& settings) { return settings.vocab_sample.value_or(200'000); }
-
-/// From the sample, and the validation text if the settings ask for that.
-Tokenizers learn_tokenizers(const TrainingText& text, const TrainSettings& settings, const Warn& warn);
-
-/// Empty, or ending in a space.
-std::string source_prefix(const TrainSettings& settings);
+/// From the sample, and the validation text if the settings ask for that. `prefix` goes before each source.
+Tokenizers learn_tokenizers(const TrainingText& text, const VocabularySettings& settings, const std::string& prefix,
+                            const Warn& warn);
 
 struct Tokenizing {
   Tokenizers tokenizers;

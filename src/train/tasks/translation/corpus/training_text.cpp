@@ -12,17 +12,16 @@
 #include <heed/error.hpp>
 
 #include "support/utf8.hpp"
+#include "support/words.hpp"
+#include "train/fingerprint.hpp"
 #include "train/tasks/random.hpp"
 #include "train/tasks/translation/corpus/demo.hpp"
 #include "train/tasks/translation/corpus/misalignment.hpp"
-#include "train/tasks/translation/defaults.hpp"
-#include "support/words.hpp"
-#include "train/fingerprint.hpp"
 
 namespace heed {
 namespace {
 
-/// Batches number them in 32 bits.
+/// Batches number the pairs in 32 bits.
 constexpr std::size_t most_pairs = std::numeric_limits<std::uint32_t>::max();
 
 bool has_blank_side(const TextPair& pair) { return is_blank(pair.source) || is_blank(pair.target); }
@@ -58,7 +57,7 @@ struct Survey {
         fmt::format("{}: no pair has text on both sides ({} with an empty side)", file_names(files), blank.count));
   }
 
-  /// Checkpoints hold these words.
+  /// Checkpoints hold this text, so its wording must not change.
   void record(const std::string& part, Digests& digests) const {
     digests[part + " source"] = fmt::format("{} lines with checksum {:08x}", count, source_sum);
     digests[part + " target"] = fmt::format("{} lines with checksum {:08x}", count, target_sum);
@@ -136,13 +135,9 @@ void ParallelText::add(TextPair pair) {
   lines.push_back(pair.line);
 }
 
-TrainingText read_training_text(const TrainSettings& settings, std::size_t sample_size, const Warn& warn,
+TrainingText read_training_text(const PairSettings& settings, std::size_t sample_size, const Warn& warn,
                                 bool first_rules) {
-  const ReadOptions options{settings.encoding.value_or(""), warn};
-  const auto files = [&](const auto& source, const auto& target, const auto& data) {
-    return CorpusFiles{source.value_or(""), target.value_or(""), data.value_or(""),
-                       data ? settings.columns.value_or("") : ""};
-  };
+  const ReadOptions options{settings.encoding, warn};
   TrainingText text;
   Survey training;
   Survey validation;
@@ -150,15 +145,14 @@ TrainingText read_training_text(const TrainSettings& settings, std::size_t sampl
     if (validation.add(pair)) text.validation.add(pair);
   };
 
-  const CorpusFiles training_files = files(settings.source, settings.target, settings.data);
   PairSource pairs;
-  if (settings.demo.value_or(false)) {
+  if (settings.demo) {
     DemoCorpus demo = demo_corpus();
     pairs = pairs_in_memory(std::move(demo.training));
     pairs_in_memory(std::move(demo.validation))(add_validation);
     for (TextPair& pair : demo.unseen) text.unseen.add(std::move(pair));
   } else {
-    pairs = pairs_in_files(training_files, options, settings.out.value_or("."));
+    pairs = pairs_in_files(settings.training, options, settings.out);
   }
   MisalignmentCheck alignment;
   std::unordered_set<char32_t> source_alphabet, target_alphabet;
@@ -167,19 +161,18 @@ TrainingText read_training_text(const TrainSettings& settings, std::size_t sampl
     if (!is_blank(pair.source) || !is_blank(pair.target)) alignment.add(pair);
     if (!training.add(pair)) return;
     if (training.count == 1) text.first = pair;
-    if (settings.init) {
+    if (settings.fine_tunes) {
       if (has_new_character(pair.source, source_alphabet)) text.alphabet.sources.push_back(pair.source);
       if (has_new_character(pair.target, target_alphabet)) text.alphabet.targets.push_back(pair.target);
     }
-    if (!has_validation_files(settings)) sources.push_back(Fingerprint().add(clean_text(pair.source)).value());
+    if (!settings.validation) sources.push_back(Fingerprint().add(clean_text(pair.source)).value());
   });
-  training.check(training_files);
+  training.check(settings.training);
   if (const std::string fault = alignment.warning(); warn && !fault.empty())
-    warn(file_names(training_files) + ": " + fault);
-  if (has_validation_files(settings)) {
-    const CorpusFiles validation_files = files(settings.valid_source, settings.valid_target, settings.valid_data);
-    for_each_pair(validation_files, options, add_validation);
-    validation.check(validation_files);
+    warn(file_names(settings.training) + ": " + fault);
+  if (settings.validation) {
+    for_each_pair(*settings.validation, options, add_validation);
+    validation.check(*settings.validation);
   }
   training.record("training", text.digests);
   validation.record("validation", text.digests);
@@ -187,7 +180,8 @@ TrainingText read_training_text(const TrainSettings& settings, std::size_t sampl
   text.blank_validation = validation.blank;
 
   std::vector<std::size_t> held_out = held_out_positions(
-      training.count, validation.count > 0 ? 0 : settings.holdout.value_or(default_holdout(training.count)));
+      training.count,
+      validation.count > 0 ? 0 : settings.holdout.value_or(std::min<std::size_t>(training.count / 20, 1000)));
   if (!held_out.empty() && !first_rules) {
     held_out = with_whole_sources(std::move(held_out), sources);
     if (held_out.empty() && warn) warn("no pair is held out, as most of them have the same source");

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "support/errors.hpp"
+#include "train/checkpoint.hpp"
 #include "train/tasks/translation/corpus/pair_source.hpp"
 #include "train/tasks/translation/corpus/skipped.hpp"
-#include "train/checkpoint.hpp"
-#include "train/settings/settings.hpp"
+#include "train/tasks/translation/settings.hpp"
 
 namespace heed {
 
@@ -41,12 +41,10 @@ struct TrainingText {
   Digests digests;
 };
 
-inline bool has_validation_files(const TrainSettings& settings) { return settings.valid_source || settings.valid_data; }
-
 /// Reads the files or makes the demo, and samples at most `sample_size` pairs. Without validation files it holds out
 /// some pairs, the same whatever the seed, and with all others of the same source unless `first_rules` is set. Throws
 /// Error if no pair has text on both sides.
-TrainingText read_training_text(const TrainSettings& settings, std::size_t sample_size, const Warn& warn,
+TrainingText read_training_text(const PairSettings& settings, std::size_t sample_size, const Warn& warn,
                                 bool first_rules = false);
 
 }  // namespace heed

@@ -180,3 +180,29 @@ TEST_CASE("a folder and a checkpoint of format 2 open and resume", "[language]")
   CHECK_THAT(resumed.err, ContainsSubstring("Resuming after step 20."));
   CHECK(resumed.status == 0);
 }
+
+TEST_CASE("a released run of a language model opens whole, and resumes to the losses that it would have had",
+          "[language]") {
+  const TrainingRun run;
+  fs::copy("store/data/format-2-bpe", run.path(), fs::copy_options::recursive);
+  const json scored =
+      json::parse(run_heed({"score", "--model", run / "model", "--format=json", "the owl sees 3 cats"}).out);
+  CHECK(scored["log_probability"].get<double>() ==
+        Approx(json::parse(slurp(run / "expected/score.json"))["log_probability"].get<double>()).epsilon(1e-4));
+
+  const Outcome resumed = run_heed({"train", "--out", run / "model", "--resume", "--text", run / "text.jsonl"});
+  INFO(resumed.err);
+  REQUIRE(resumed.status == 0);
+  CHECK_THAT(resumed.err, ContainsSubstring("Resuming after step 12."));
+  for (const char* key : {"step", "target_tokens", "learning_rate", "loss", "gradient_norm", "valid_loss"}) {
+    CAPTURE(key);
+    REQUIRE(run.logged("expected", key).size() >= 4);
+    CHECK_THAT(run.logged("model", key), Catch::Matchers::Approx(run.logged("expected", key)).epsilon(2e-4));
+  }
+}
+
+TEST_CASE_METHOD(TextRun, "a run may resume on another device", "[language]") {
+  learn("moved", {"--text", text, "--steps=4", "--pause-at=2", "--device=cpu"});
+  CHECK_THAT(slurp(*this / "moved/settings.json"), !ContainsSubstring("device"));
+  CHECK_THAT(learn("moved", {"--resume", "--device=auto"}).err, ContainsSubstring("Resuming after step 2."));
+}

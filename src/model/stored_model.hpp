@@ -25,7 +25,7 @@ struct StoredTensor {
 /// By the names of the model's parameters.
 using WeightMap = std::map<std::string, StoredTensor>;
 
-class TokenizerBase;
+class PipelineTokenizer;
 
 /// How a model asks to be run, unless the user says otherwise.
 struct GenerationDefaults {
@@ -59,10 +59,10 @@ struct SamplingDefaults {
 struct StoredModel {
   ModelConfig config;
   WeightMap weights;  ///< exactly those of `summarize(config)`
-  /// The same object when both sides share one, and for one stack a PipelineTokenizer. A tokenizer may have fewer
+  /// The same object when both sides share one. A tokenizer may have fewer
   /// tokens than the model has rows, as T5's does; the spare rows are among `generation.suppressed`.
-  std::shared_ptr<const TokenizerBase> source_tokenizer;
-  std::shared_ptr<const TokenizerBase> target_tokenizer;
+  std::shared_ptr<const PipelineTokenizer> source_tokenizer;
+  std::shared_ptr<const PipelineTokenizer> target_tokenizer;
   GenerationDefaults generation;    ///< of an encoder-decoder
   SamplingDefaults sampling;        ///< of a decoder
   std::vector<std::string> labels;  ///< of an encoder's classes

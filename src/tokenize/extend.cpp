@@ -6,11 +6,9 @@
 #include <set>
 
 #include "support/json.hpp"
-#include "tokenize/pipeline/pipeline.hpp"
-#include "tokenize/sentencepiece/piece_model.hpp"
-#include "tokenize/sentencepiece/piece_proto.hpp"
-#include "tokenize/word_level.hpp"
 #include "support/words.hpp"
+#include "tokenize/older_kinds.hpp"
+#include "tokenize/sentencepiece/piece_proto.hpp"
 
 namespace heed {
 namespace {
@@ -21,7 +19,7 @@ class Extension {
   explicit Extension(const Tokenizers& tokenizers) : files(tokenizer_files(tokenizers)) {}
 
   /// `side` is `source` or `target`, or empty for both.
-  void extend(const TokenizerBase& tokenizer, const std::string& side, const std::vector<SideText>& texts) {
+  void extend(const PipelineTokenizer& tokenizer, const std::string& side, const std::vector<SideText>& texts) {
     std::vector<std::string> lines;
     int first_new_id = tokenizer.size();
     for (const SideText& text : texts) {
@@ -35,8 +33,8 @@ class Extension {
     if (lines.empty() || kind == TokenizerKind::word) return;
     if (kind == TokenizerKind::character) return extend_characters(tokenizer, prefix, lines, first_new_id);
 
-    if (const auto* described = dynamic_cast<const PipelineTokenizer*>(&tokenizer)) {
-      if (described->model_name() == "unigram") files = with_unigram_characters(*described, lines, first_new_id, added);
+    if (tokenizer.model_name() != "sentencepiece") {
+      if (tokenizer.model_name() == "unigram") files = with_unigram_characters(tokenizer, lines, first_new_id, added);
       return;
     }
 
@@ -62,7 +60,7 @@ class Extension {
   std::set<std::string> added;
 
  private:
-  static bool has_unknown(const TokenizerBase& tokenizer, const std::string& line) {
+  static bool has_unknown(const PipelineTokenizer& tokenizer, const std::string& line) {
     return std::ranges::count(tokenizer.encode(line), tokenizer.special().unknown) > 0;
   }
 
@@ -70,7 +68,7 @@ class Extension {
     return files.contains(tokenizer_config_name) ? files.at(tokenizer_config_name) : "{}";
   }
 
-  void extend_characters(const TokenizerBase& tokenizer, const std::string& prefix,
+  void extend_characters(const PipelineTokenizer& tokenizer, const std::string& prefix,
                          const std::vector<std::string>& lines, int first_new_id) {
     std::string& file = files.at(prefix + tokenizer_json_name);
     std::vector<std::string> spellings = read_tokenizer_json(file).spellings;

@@ -1,6 +1,7 @@
 // Adding the characters that a vocabulary lacks, for fine-tuning on another script.
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,5 +27,10 @@ struct ExtendedTokenizers {
 /// vocabulary stays as it is, as does a pipeline that is not Unigram. If nothing is added, the result holds the very
 /// same objects.
 ExtendedTokenizers with_characters(const Tokenizers& tokenizers, SideText source, SideText target);
+
+/// The files of a Unigram tokenizer that also has the characters of `lines`, with ids from `first_new_id` on, which is
+/// at least its size. They are put into `added`.
+TokenizerFiles with_unigram_characters(const PipelineTokenizer& tokenizer, std::span<const std::string> lines,
+                                       int first_new_id, std::set<std::string>& added);
 
 }  // namespace heed

@@ -5,19 +5,17 @@
 
 #include "support/files.hpp"
 #include "tokenize/learn.hpp"
-#include "tokenize/pipeline/pipeline.hpp"
-#include "tokenize/vocabulary.hpp"
 
 namespace heed {
 
 struct Tokenizer::State {
   Tokenizers sides;
-  const TokenizerBase* chosen;
+  const PipelineTokenizer* chosen;
 };
 
 Tokenizer Tokenizer::learn(std::span<const std::string> lines, std::string_view kind, int size) {
   require_range("the size of a vocabulary", size, 0, max_vocabulary_size);
-  const std::shared_ptr<const TokenizerBase> learned =
+  const std::shared_ptr<const PipelineTokenizer> learned =
       kind == "byte-bpe" ? learn_text_tokenizer(lines, "bpe", size)
                          : learn_tokenizer(lines, {.kind = parse_tokenizer_kind(kind), .size = size, .warn = {}});
   return Tokenizer(std::make_shared<const State>(State{{learned, learned}, learned.get()}));
@@ -42,7 +40,7 @@ void Tokenizer::save(const std::filesystem::path& folder) const {
 std::vector<Token> Tokenizer::encode(std::string_view text) const {
   Tokens tokens;
   if (state_->chosen->kind() == TokenizerKind::pipeline) {
-    static_cast<const PipelineTokenizer&>(*state_->chosen).append_ids(text, tokens);
+    state_->chosen->append_ids(text, tokens);
   } else {
     tokens = state_->chosen->encode(text);
     tokens.pop_back();

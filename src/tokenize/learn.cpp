@@ -8,10 +8,9 @@
 
 #include <heed/error.hpp>
 
-#include "tokenize/sentencepiece/piece_model.hpp"
-#include "tokenize/sentencepiece/piece_trainer.hpp"
-#include "tokenize/word_level.hpp"
 #include "support/words.hpp"
+#include "tokenize/older_kinds.hpp"
+#include "tokenize/sentencepiece/piece_trainer.hpp"
 
 namespace heed {
 namespace {
@@ -35,8 +34,8 @@ std::vector<std::string> frequent_units(const TextMap<std::int64_t>& counts, int
   return units;
 }
 
-std::shared_ptr<const TokenizerBase> learn_word_level(std::span<const std::string> lines,
-                                                      const TokenizerOptions& options) {
+std::shared_ptr<const PipelineTokenizer> learn_word_level(std::span<const std::string> lines,
+                                                          const TokenizerOptions& options) {
   const bool words = options.kind == TokenizerKind::word;
   TextMap<std::int64_t> counts;
   for (const std::string& line : lines) {
@@ -55,8 +54,11 @@ std::shared_ptr<const TokenizerBase> learn_word_level(std::span<const std::strin
   spellings.resize(std::min<std::size_t>(spellings.size(), options.size > 0 ? options.size : max_vocabulary_size));
 
   const auto kept = [&](std::string_view unit) { return counts.find(unit)->second >= least; };
-  return std::make_shared<WordLevelTokenizer>(options.kind, std::move(spellings),
-                                              words ? Spacing::learn(lines, kept) : Spacing());
+  const auto end = static_cast<Token>(specials.size() - 1);
+  TokenizerFiles files{{tokenizer_json_name, write_tokenizer_json(options.kind, spellings, end)}};
+  Spacing spacing = words ? Spacing::learn(lines, kept) : Spacing();
+  if (words) files.emplace(spacing_name, spacing.table());
+  return word_level_tokenizer(options.kind, std::move(spellings), std::move(spacing), std::move(files));
 }
 
 /// The number of distinct words grows about as the square root of the text.
@@ -65,12 +67,12 @@ int suitable_size(const PieceTrainer& trainer) {
   return trainer.minimum_size() + static_cast<int>(merged_pieces);
 }
 
-std::shared_ptr<const TokenizerBase> learn_subwords(std::span<const std::string> lines,
-                                                    const TokenizerOptions& options) {
+std::shared_ptr<const PipelineTokenizer> learn_subwords(std::span<const std::string> lines,
+                                                        const TokenizerOptions& options) {
   const PieceTrainer trainer(options.kind, lines);
   require_size(options, trainer.minimum_size());
   const int size = options.size > 0 ? std::min(options.size, max_vocabulary_size) : suitable_size(trainer);
-  return std::make_shared<SubwordTokenizer>(options.kind, PieceModel(trainer.train(size)));
+  return subword_tokenizer(options.kind, PieceModel(trainer.train(size)));
 }
 
 }  // namespace
@@ -81,8 +83,8 @@ TokenizerKind parse_tokenizer_kind(std::string_view name) {
   throw UsageError(fmt::format("there is no tokenizer '{}'; choose word, char, bpe or unigram", name));
 }
 
-std::shared_ptr<const TokenizerBase> learn_tokenizer(std::span<const std::string> lines,
-                                                     const TokenizerOptions& options) {
+std::shared_ptr<const PipelineTokenizer> learn_tokenizer(std::span<const std::string> lines,
+                                                         const TokenizerOptions& options) {
   if (std::ranges::all_of(lines, is_blank)) throw Error("there is no text to learn a vocabulary from");
   const bool subwords = options.kind == TokenizerKind::bpe || options.kind == TokenizerKind::unigram;
   auto tokenizer = subwords ? learn_subwords(lines, options) : learn_word_level(lines, options);

@@ -26,7 +26,14 @@ TokenizerKind parse_tokenizer_kind(std::string_view name);
 
 /// `lines` may be a sample of the corpus; give both sides' lines for a shared vocabulary. The same lines give the same
 /// bytes, whatever the number of threads.
-std::shared_ptr<const TokenizerBase> learn_tokenizer(std::span<const std::string> lines,
-                                                     const TokenizerOptions& options);
+std::shared_ptr<const PipelineTokenizer> learn_tokenizer(std::span<const std::string> lines,
+                                                         const TokenizerOptions& options);
+
+/// A tokenizer that gives every text back byte for byte, and has the end token `<|endoftext|>`. `kind` is `char`, for
+/// the sample's characters, or `bpe`, for merges of bytes within the words of GPT-2's pattern. `size` includes the end
+/// token, and shrinks if the sample cannot fill it; 0 suits it to the sample. The same sample gives the same files.
+/// Throws UsageError for another kind, or a size below the alphabet's.
+std::shared_ptr<const PipelineTokenizer> learn_text_tokenizer(std::span<const std::string> sample,
+                                                              std::string_view kind, int size = 0);
 
 }  // namespace heed

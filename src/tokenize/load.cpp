@@ -7,15 +7,13 @@
 
 #include "support/files.hpp"
 #include "support/printable.hpp"
-#include "tokenize/pipeline/pipeline.hpp"
-#include "tokenize/pretrained.hpp"
-#include "tokenize/sentencepiece/piece_proto.hpp"
-#include "tokenize/word_level.hpp"
+#include "tokenize/older_kinds.hpp"
+#include "tokenize/pipeline/description.hpp"
 
 namespace heed {
 namespace {
 
-using Loaded = std::shared_ptr<const TokenizerBase>;
+using Loaded = std::shared_ptr<const PipelineTokenizer>;
 
 /// Reads the files of one tokenizer and remembers them.
 class Folder {
@@ -56,9 +54,7 @@ class Folder {
   }
 
   const TokenizerFiles& files() const { return files_; }
-  TokenizerFiles pipeline_files() const {
-    return in_memory_ != nullptr ? *in_memory_ : PipelineTokenizer::read_files(path_);
-  }
+  TokenizerFiles pipeline_files() const { return in_memory_ != nullptr ? *in_memory_ : pipeline::read_files(path_); }
 
  private:
   std::filesystem::path path_;
@@ -72,8 +68,7 @@ Loaded load_marian(Folder folder, const std::string& side) {
   const PieceModel model = folder.parse(side + ".spm", [](const std::string& bytes) { return PieceModel(bytes); });
   const char* vocabulary = side == "target" && settings.separate_vocabularies ? "target_vocab.json" : "vocab.json";
   return folder.parse(vocabulary, [&](const std::string& text) {
-    return std::make_shared<MarianTokenizer>(read_vocabulary_json(text), model, settings, folder.files(),
-                                             folder.rows());
+    return marian_tokenizer(read_vocabulary_json(text), model, settings, folder.files(), folder.rows());
   });
 }
 
@@ -83,7 +78,7 @@ Loaded load_t5(Folder folder) {
     throw Error(fmt::format("{}: is missing, and heed cannot build a {:.60} from spiece.model",
                             (folder.path() / tokenizer_json_name).string(), printable(settings.tokenizer_class)));
   return folder.parse("spiece.model", [&](const std::string& bytes) {
-    return std::make_shared<T5Tokenizer>(PieceModel(bytes), settings, folder.files(), folder.rows());
+    return t5_tokenizer(PieceModel(bytes), settings, folder.files(), folder.rows());
   });
 }
 
@@ -93,8 +88,11 @@ Loaded load_json(Folder folder, const std::string& prefix) {
   TokenizerJson description = folder.parse(name, read_tokenizer_json);
   Spacing spacing =
       description.kind == TokenizerKind::word ? folder.parse(prefix + spacing_name, read_spacing) : Spacing();
-  return folder.with_context(name, [&]() -> Loaded {
-    return std::make_shared<WordLevelTokenizer>(description.kind, std::move(description.spellings), std::move(spacing));
+  return folder.with_context(name, [&] {
+    TokenizerFiles files;
+    for (const auto& [saved, bytes] : folder.files()) files.emplace(saved.substr(prefix.size()), bytes);
+    return word_level_tokenizer(description.kind, std::move(description.spellings), std::move(spacing),
+                                std::move(files));
   });
 }
 
@@ -103,8 +101,7 @@ Loaded load_prefixed(Folder folder, const std::string& prefix) {
   for (const TokenizerKind kind : {TokenizerKind::bpe, TokenizerKind::unigram}) {
     const std::string name = prefix + subword_file_name(kind);
     if (!folder.has(name)) continue;
-    return folder.parse(
-        name, [&](const std::string& bytes) { return std::make_shared<SubwordTokenizer>(kind, PieceModel(bytes)); });
+    return folder.parse(name, [&](const std::string& bytes) { return subword_tokenizer(kind, PieceModel(bytes)); });
   }
   return folder.has(prefix + tokenizer_json_name) ? load_json(folder, prefix) : nullptr;
 }
@@ -134,6 +131,14 @@ Tokenizers load_sides(const Folder& found) {
 }
 
 }  // namespace
+
+Loaded PipelineTokenizer::from_files(const TokenizerFiles& files, const std::filesystem::path& folder, int rows) {
+  return std::make_shared<PipelineTokenizer>(pipeline::describe(files, folder, rows));
+}
+
+Loaded PipelineTokenizer::load(const std::filesystem::path& folder, int rows) {
+  return from_files(pipeline::read_files(folder), folder, rows);
+}
 
 std::vector<std::string> tokenizer_files_in(const std::filesystem::path& folder) {
   std::vector<std::string> names{"source.spm", "target.spm", "spiece.model"};

@@ -1,21 +1,29 @@
 // Text to tokens and back.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "support/errors.hpp"
 #include "support/token.hpp"
 
 namespace heed {
 
-/// The first four are learned from text; `marian` and `t5` come with pretrained models. A PipelineTokenizer
-/// is a `pipeline`, or `t5` if it is T5's.
+namespace pipeline {
+struct Description;
+}
+
+/// Which files a tokenizer came from. The first four are learned for translation models, and `marian` and `t5` come
+/// with pretrained ones. Any other tokenizer.json is a `pipeline`, as that of every language model and encoder is.
 enum class TokenizerKind { word, character, bpe, unigram, marian, t5, pipeline };
 
 /// `word`, `char`, `bpe`, `unigram`, `marian`, `t5` or `pipeline`.
@@ -42,40 +50,135 @@ inline constexpr std::size_t max_tokenizer_file_bytes = std::size_t{256} << 20;
 /// File names, without a folder, and their bytes.
 using TokenizerFiles = std::map<std::string, std::string>;
 
-/// Immutable: any number of threads may use one at once.
-class TokenizerBase {
+/// Each list has an element for each token.
+struct Encoding {
+  Tokens ids;
+  /// Bytes of the token's own text, from the first to the one after the last. They cover whole characters, so the
+  /// tokens of one character share them. The range is empty for a token that the template added, and for one of
+  /// spaces alone if the post-processor trims offsets, as RoBERTa's does.
+  std::vector<std::pair<std::size_t, std::size_t>> offsets;
+  std::vector<std::int32_t> type_ids;
+  /// 0 for the text, 1 for its pair, and -1 for a token that the template added.
+  std::vector<int> sequence_ids;
+  /// Which of the pre-tokenizer's words of its own text the token is part of, or -1.
+  std::vector<int> word_ids;
+};
+
+struct EncodeOptions {
+  bool add_special = true;    ///< apply the post-processor's template
+  bool parse_special = true;  ///< text that spells a special token is that token
+  std::optional<std::string_view> pair = {};
+  /// If set, characters that no token can stand for are left out, as by `tokenizers`, and this is told which.
+  /// Otherwise they throw MissingCharacters.
+  Warn warn = {};
+};
+
+/// The vocabulary lacks characters of a text, and has no unknown token.
+struct MissingCharacters : Error {
+  using Error::Error;
+};
+
+/// The tokens that tokenizer_config.json names, or else those with the usual spellings.
+struct NamedTokens {
+  std::optional<Token> bos, eos, unknown, pad, mask, cls, sep;
+};
+
+/// Added tokens, a normalizer, a pre-tokenizer, a model, a post-processor and a decoder, as in Hugging Face's
+/// tokenizer.json. Any number of threads may use one at once. Text that is not UTF-8 throws Error if the tokenizer came
+/// from such a file, and otherwise stray bytes stand for U+FFFD.
+class PipelineTokenizer {
  public:
-  virtual ~TokenizerBase() = default;
+  /// From tokenizer.json, or vocab.txt, or vocab.json and merges.txt, and the files of settings beside them. Throws
+  /// Error, naming the file and any part that heed does not support. `folder` is for those messages, and `rows` as for
+  /// `load_tokenizers`.
+  static std::shared_ptr<const PipelineTokenizer> from_files(const TokenizerFiles& files,
+                                                             const std::filesystem::path& folder = {},
+                                                             int rows = max_vocabulary_size);
+  static std::shared_ptr<const PipelineTokenizer> load(const std::filesystem::path& folder,
+                                                       int rows = max_vocabulary_size);
 
-  virtual TokenizerKind kind() const = 0;
-  /// Ids run from 0 to `size() - 1`. A T5 model has more rows than this.
-  virtual int size() const = 0;
-  virtual SpecialTokens special() const = 0;
+  explicit PipelineTokenizer(pipeline::Description description);
+  ~PipelineTokenizer();
 
-  /// The tokens of a line, then the end token; a blank line gives the end token alone. Text that spells a special
-  /// token is ordinary text.
-  virtual Tokens encode(std::string_view line) const = 0;
+  /// For a translation model: with the template's tokens, and then the end token if that is not the last of them. A
+  /// line may spell special tokens such as a mask or T5's `<extra_id_0>`, but not bos, eos, unknown, pad, cls or sep.
+  Tokens encode(std::string_view line) const;
   /// The same tokens, each with its word.
-  virtual WordTokens encode_words(std::string_view line) const;
+  WordTokens encode_words(std::string_view line) const;
+  /// Only a tokenizer.json gives each token offsets of its own; the older kinds give those of the text.
+  Encoding encode_text(std::string_view text, const EncodeOptions& options = {}) const;
+  /// The ids of `encode_text` without `add_special` and `parse_special`, several times as fast.
+  void append_ids(std::string_view text, Tokens& to, const Warn& warn = {}) const;
 
-  /// Ordinary text. End, padding and start tokens, and ids outside the vocabulary, are left out.
-  virtual std::string decode(std::span<const Token> tokens) const = 0;
+  /// Those of the line, as the model sees them, that become the unknown token.
+  std::set<std::string> unknown_characters(std::string_view line) const;
+
+  /// Leaves out bos, eos, pad, cls and sep, the unknown token of MarianMT and T5, and ids outside the vocabulary. It
+  /// spells out other special tokens. Broken characters become U+FFFD.
+  std::string decode(std::span<const Token> tokens) const;
   /// The token as the vocabulary has it, such as `▁dog` or `</s>`; an id outside the vocabulary gives `<id:N>`.
-  virtual std::string spelling(Token token) const = 0;
+  std::string spelling(Token token) const;
   /// Whether the token opens a word, for grouping tokens that a model produced.
-  virtual bool starts_word(Token token) const = 0;
+  bool starts_word(Token token) const;
+  /// What the token adds to a text that has begun, or else what it opens one with. It may be part of a character.
+  std::string token_bytes(Token token, bool first = false) const;
+  /// For showing one token: valid UTF-8, with the bytes of a partial character as `\xNN`. It has the space that goes
+  /// before the token, and any control characters as they are. WordPiece's tokens are given as spelled: `the`, `##ing`.
+  std::string token_text(Token token) const;
+  /// Whether the id stands for a token. A vocabulary may skip some.
+  bool has(Token token) const;
+  std::optional<Token> find(std::string_view spelling) const;
+  bool is_special(Token token) const;
+  const NamedTokens& named() const;
+  /// `byte-bpe`, `bpe`, `char`, `wordpiece`, `unigram`, `word` or `sentencepiece`.
+  std::string_view model_name() const;
+  /// The Jinja source, or nothing.
+  const std::string& chat_template() const;
 
-  /// The bytes of the SentencePiece model, or nothing for words and characters. For `bpe` and `unigram` its piece ids
-  /// are the token ids, and it can serve as MarianMT's `source.spm` or `target.spm` as it stands.
-  virtual std::string sentencepiece_model() const { return {}; }
-  /// What to save. `prefix` is `source.` or `target.`, or empty when the tokenizer serves both sides.
-  virtual TokenizerFiles files(const std::string& prefix) const = 0;
+  TokenizerKind kind() const;
+  /// Ids run from 0 to `size() - 1`. A T5 model has more rows than this.
+  int size() const;
+  /// `end` is eos or else sep, and `unknown` what the model gives for unknown text; either may be -1 for none.
+  SpecialTokens special() const;
+
+  /// The bytes of the SentencePiece model, if that is the tokenizer's. For `bpe` and `unigram` its piece ids are the
+  /// token ids, and it can serve as MarianMT's `source.spm` or `target.spm` as it stands.
+  std::string sentencepiece_model() const;
+  /// What to save. The names of a learned kind's files start with `prefix`: `source.` or `target.`, or nothing when the
+  /// tokenizer serves both sides.
+  TokenizerFiles files(const std::string& prefix = "") const;
+
+ private:
+  struct State;
+  std::unique_ptr<const State> state_;
+};
+
+using TokenizerBase = PipelineTokenizer;
+
+/// Turns tokens into text as they are generated. The tokenizer must outlive it.
+class StreamDecoder {
+ public:
+  /// The text goes on from `prompt`, so its first word keeps its space.
+  explicit StreamDecoder(const PipelineTokenizer& tokenizer, std::span<const Token> prompt = {},
+                         bool skip_special = true);
+
+  /// The whole characters that this token completes. Bytes that can become no character give U+FFFD, and ids outside
+  /// the vocabulary give nothing.
+  std::string push(Token token);
+  /// U+FFFD if the last character is unfinished, and else nothing.
+  std::string finish();
+
+ private:
+  const PipelineTokenizer* tokenizer_;
+  bool skip_special_;
+  bool first_ = true;
+  std::string pending_;
 };
 
 /// A model's two sides. They may be one object.
 struct Tokenizers {
-  std::shared_ptr<const TokenizerBase> source;
-  std::shared_ptr<const TokenizerBase> target;
+  std::shared_ptr<const PipelineTokenizer> source;
+  std::shared_ptr<const PipelineTokenizer> target;
 };
 
 /// What a model folder must hold for `load_tokenizers`. Equal tokenizers give equal bytes, so this also serves as a

@@ -1,13 +1,11 @@
-// The list of tokens that every tokenizer has.
+// Spellings and limits that vocabularies share.
 #pragma once
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <vector>
 
 #include "tokenize/tokenizer.hpp"
 
@@ -35,33 +33,5 @@ struct TextHash {
 /// A map that a view can search without a copy.
 template <class Value>
 using TextMap = std::unordered_map<std::string, Value, TextHash, std::equal_to<>>;
-
-/// Answers all that follows from the spellings alone.
-class VocabularyTokenizer : public TokenizerBase {
- public:
-  TokenizerKind kind() const override { return kind_; }
-  int size() const override { return static_cast<int>(spellings_.size()); }
-  SpecialTokens special() const override { return special_; }
-  std::string spelling(Token token) const override;
-  bool starts_word(Token token) const override;
-
- protected:
-  /// `spellings` is in the order of the ids. Throws Error if the end token or the unknown token is not among them.
-  VocabularyTokenizer(TokenizerKind kind, std::vector<std::string> spellings);
-
-  const std::vector<std::string>& spellings() const { return spellings_; }
-  /// The token for a spelling: the unknown one if there is none, and never another special one.
-  Token find(std::string_view spelling) const;
-  /// The spellings of those tokens that stand for text.
-  std::vector<std::string_view> text_spellings(std::span<const Token> tokens, bool with_unknown = true) const;
-
- private:
-  bool is_text(Token token) const;
-
-  TokenizerKind kind_;
-  std::vector<std::string> spellings_;
-  TextMap<Token> ids_;
-  SpecialTokens special_;
-};
 
 }  // namespace heed

@@ -41,7 +41,7 @@ void with_replaced_fixture(std::string_view input, void (*open)(const fs::path&)
 
 void use(const TokenizerBase& tokenizer) {
   const auto exists = [&](Token token) { return token >= 0 && token < tokenizer.size(); };
-  const bool may_lack = dynamic_cast<const PipelineTokenizer*>(&tokenizer) != nullptr;
+  const bool may_lack = tokenizer.sentencepiece_model().empty() && tokenizer.kind() >= TokenizerKind::t5;
   for (const Token token : {tokenizer.special().end, tokenizer.special().unknown})
     require(exists(token) || (may_lack && token == -1), "the special tokens exist");
   const Tokens tokens = tokenizer.encode(">>de<< The dog's \"Gru\u0308ße\", 3.5 mmm <extra_id_1> </s>\u00A0犬 🐕");

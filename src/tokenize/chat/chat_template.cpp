@@ -2,7 +2,7 @@
 
 #include "support/utf8.hpp"
 #include "tokenize/chat/jinja.hpp"
-#include "tokenize/pipeline/pipeline.hpp"
+#include "tokenize/tokenizer.hpp"
 
 namespace heed {
 

@@ -13,8 +13,7 @@
 #include "tokenize/tokenizer_json.hpp"
 #include "tokenize/vocabulary.hpp"
 
-namespace heed {
-namespace pipeline {
+namespace heed::pipeline {
 namespace {
 
 using nlohmann::json;
@@ -220,7 +219,9 @@ class Reader {
     if (!root["added_tokens"].is_array() || rows_ == max_vocabulary_size) return false;
     std::set<std::size_t> dropped;
     std::erase_if(root["added_tokens"].get_ref<json::array_t&>(), [&](const json& entry) {
-      return entry.at("id") >= rows_ && (dropped.insert(entry["id"].get<std::size_t>()), true);
+      if (entry.at("id") < rows_) return false;
+      dropped.insert(entry["id"].get<std::size_t>());
+      return true;
     });
     for (json& pieces = root.at("model").at("vocab");
          pieces.is_array() && !pieces.empty() && dropped.contains(pieces.size() - 1);)
@@ -241,7 +242,7 @@ class Reader {
                        PostProcessor(part("post_processor")),
                        Decoder(part("decoder")),
                        model.contains("merges") && !model["merges"].empty()};
-    result.is_t5 = is_t5(root);
+    if (is_t5(root)) result.kind = TokenizerKind::t5;
     result.size = static_cast<int>(result.model->spellings().size());
     for (const json& entry : part("added_tokens")) add(result, AddedToken::read(entry, entry.at("id"), false), true);
     return result;
@@ -292,6 +293,12 @@ class Reader {
     for (const auto& [id, token] : to.added)
       if (token.special) specials.push_back(id);
     to.model->hide(specials);
+    const Token end = to.named.eos.value_or(to.named.sep.value_or(no_token));
+    const auto unless_end = [&](std::optional<Token> token) { return token == end ? std::nullopt : token; };
+    to.special = {end, to.model->unknown(), unless_end(to.named.pad), unless_end(to.named.bos)};
+    for (const Token id : specials)
+      if (to.added.at(id).reserved && id != to.special.unknown) to.left_out.push_back(id);
+    if (to.kind == TokenizerKind::t5) to.left_out.push_back(to.special.unknown);
 
     // On BPE, which keeps the spaces of its text, the clean-up would only do harm, and `transformers` skips it too.
     to.cleans_up_spaces = config_.value("clean_up_tokenization_spaces", json()) == true && to.model->type() != "BPE";
@@ -341,9 +348,7 @@ Description describe(const TokenizerFiles& files, const std::filesystem::path& f
   return Reader(files, folder, rows).read();
 }
 
-}  // namespace pipeline
-
-TokenizerFiles PipelineTokenizer::read_files(const std::filesystem::path& folder) {
+TokenizerFiles read_files(const std::filesystem::path& folder) {
   TokenizerFiles files;
   const auto read = [&](const char* name) {
     std::error_code ignored;
@@ -352,10 +357,9 @@ TokenizerFiles PipelineTokenizer::read_files(const std::filesystem::path& folder
     return exists;
   };
   if (!read(tokenizer_json_name) && !read("vocab.txt") && read("merges.txt")) read("vocab.json");
-  for (const char* name :
-       {tokenizer_config_name, pipeline::special_tokens_name, added_tokens_name, pipeline::chat_template_name})
+  for (const char* name : {tokenizer_config_name, special_tokens_name, added_tokens_name, chat_template_name})
     read(name);
   return files;
 }
 
-}  // namespace heed
+}  // namespace heed::pipeline

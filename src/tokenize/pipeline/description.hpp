@@ -2,14 +2,15 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 
 #include "tokenize/pipeline/added_tokens.hpp"
 #include "tokenize/pipeline/model.hpp"
-#include "tokenize/pipeline/pipeline.hpp"
 #include "tokenize/pipeline/steps.hpp"
+#include "tokenize/tokenizer.hpp"
 
 namespace heed::pipeline {
 
@@ -25,7 +26,12 @@ struct Description {
   std::map<std::string, Token, std::less<>> added_ids = {};
   int size = 0;
   NamedTokens named = {};
-  bool is_t5 = false;
+  TokenizerKind kind = TokenizerKind::pipeline;
+  SpecialTokens special = {};
+  Tokens left_out = {};  ///< in decoding
+  /// Whether it comes from files that predate tokenizer.json. Such a tokenizer decodes a whole text by `join`.
+  bool is_older_kind = false;
+  std::function<std::string(const std::vector<std::string_view>& spellings)> join = {};
   bool cleans_up_spaces = false;
   std::string chat_template = {};
   TokenizerFiles files = {};  ///< to save
@@ -34,6 +40,9 @@ struct Description {
   Token find(std::string_view spelling) const;
 };
 
+/// Those of the files in `folder` that `describe` would read.
+TokenizerFiles read_files(const std::filesystem::path& folder);
+/// From tokenizer.json, or vocab.txt, or vocab.json and merges.txt, and the files of settings beside them.
 Description describe(const TokenizerFiles& files, const std::filesystem::path& folder, int rows);
 
 }  // namespace heed::pipeline

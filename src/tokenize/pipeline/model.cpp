@@ -105,6 +105,15 @@ Model::Model(const nlohmann::json& part) {
     for (int byte = 0; byte < 256; ++byte) byte_tokens_.push_back(find(fmt::format("<0x{:02X}>", byte)));
 }
 
+Model::Model(std::vector<std::string> spellings) : spellings_(std::move(spellings)) {
+  ids_.reserve(spellings_.size());
+  for (std::size_t id = 0; id < spellings_.size(); ++id) {
+    if (spellings_[id].starts_with("<id:")) spellings_[id].clear();
+    if (!spellings_[id].empty()) ids_.emplace(spellings_[id], static_cast<Token>(id));
+  }
+  unknown_ = find(unknown_spelling);
+}
+
 Token Model::find(std::string_view spelling) const {
   const auto found = ids_.find(spelling);
   return found == ids_.end() ? no_token : found->second;

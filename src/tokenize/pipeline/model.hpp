@@ -34,10 +34,13 @@ class Model {
   /// Keeps the model from finding these tokens in text, as Unigram would find the special ones in its vocabulary.
   virtual void hide(const Tokens& /*tokens*/) {}
 
-  /// `BPE`, `WordPiece`, `Unigram` or `WordLevel`.
+  /// `BPE`, `WordPiece`, `Unigram`, `WordLevel` or `SentencePiece`.
   virtual std::string_view type() const = 0;
   /// Appends the pieces of a word that is not empty.
   virtual void tokenize(std::string_view word, std::vector<Piece>& pieces) const = 0;
+
+  /// The bytes of a SentencePiece model, or nothing.
+  virtual std::string serialized() const { return {}; }
 
   /// By id. An id that the vocabulary skips has an empty one.
   const std::vector<std::string>& spellings() const { return spellings_; }
@@ -47,6 +50,9 @@ class Model {
 
  protected:
   explicit Model(const nlohmann::json& part);
+  /// From spellings in the order of their ids, with `<unk>` for the unknown token. Those written `<id:N>` stand for no
+  /// text.
+  explicit Model(std::vector<std::string> spellings);
 
   /// Appends a `<0xNN>` token for each byte, if the model falls back on bytes and has them all.
   bool append_bytes(std::string_view word, Range range, std::vector<Piece>& pieces) const;

@@ -35,6 +35,7 @@ class Normalizer {
  public:
   using Step = std::function<void(TextView, AlignedText&)>;
 
+  Normalizer() = default;
   explicit Normalizer(const nlohmann::json& part);
   /// The result lies in `text` or in `buffer`.
   TextView apply(TextView text, AlignedText& buffer) const;
@@ -47,6 +48,7 @@ class PreTokenizer {
  public:
   using Step = std::function<void(TextView, const TextSink&)>;
 
+  PreTokenizer() = default;
   explicit PreTokenizer(const nlohmann::json& part);
   /// Hands over the words, of which none is empty.
   void split(TextView text, const TextSink& word) const { split(text, word, 0); }
@@ -67,6 +69,7 @@ struct PostProcessor {
     Token token = 0;
   };
 
+  PostProcessor() = default;
   explicit PostProcessor(const nlohmann::json& part);
 
   std::vector<Item> single{{0, 0}};
@@ -82,6 +85,7 @@ class Decoder {
  public:
   using Step = std::function<std::string(std::string, bool first)>;
 
+  explicit Decoder(Step step) : steps_{std::move(step)} {}
   explicit Decoder(const nlohmann::json& part);
   /// They may be part of a character.
   std::string bytes(std::string spelling, bool first) const;

@@ -8,8 +8,8 @@
 #include <heed/error.hpp>
 
 #include "support/utf8.hpp"
-#include "tokenize/sentencepiece/piece_proto.hpp"
 #include "support/words.hpp"
+#include "tokenize/sentencepiece/piece_proto.hpp"
 
 namespace heed {
 namespace {
@@ -21,10 +21,10 @@ void check(const Status& status) {
 
 }  // namespace
 
-PieceModel::PieceModel(std::string bytes) : bytes_(std::move(bytes)) {
-  check_piece_model(bytes_);
+PieceModel::PieceModel(std::string bytes) : bytes_(std::make_shared<const std::string>(std::move(bytes))) {
+  check_piece_model(*bytes_);
   auto processor = std::make_shared<sentencepiece::SentencePieceProcessor>();
-  if (!processor->LoadFromSerializedProto(bytes_).ok()) throw Error("not a whole SentencePiece model");
+  if (!processor->LoadFromSerializedProto(*bytes_).ok()) throw Error("not a whole SentencePiece model");
   processor_ = std::move(processor);
   escapes_word_mark_ = has(escaped_word_mark);
 }
@@ -68,10 +68,10 @@ std::vector<std::string> PieceModel::spellings() const {
   return all;
 }
 
-void PieceModel::append_ids(std::string_view text, Tokens& tokens) const {
-  std::vector<int> ids;
-  check(processor_->Encode(escaped(text), &ids));
-  tokens.insert(tokens.end(), ids.begin(), ids.end());
+Tokens PieceModel::ids(std::string_view text) const {
+  Tokens tokens;
+  check(processor_->Encode(escaped(text), &tokens));
+  return tokens;
 }
 
 std::vector<std::string> PieceModel::split(std::string_view text) const {
@@ -87,23 +87,5 @@ std::string PieceModel::join(const std::vector<std::string_view>& pieces) const 
 }
 
 std::string subword_file_name(TokenizerKind kind) { return std::string(tokenizer_name(kind)) + ".spm"; }
-
-SubwordTokenizer::SubwordTokenizer(TokenizerKind kind, PieceModel model)
-    : VocabularyTokenizer(kind, model.spellings()), model_(std::move(model)) {}
-
-Tokens SubwordTokenizer::encode(std::string_view line) const {
-  Tokens tokens;
-  model_.append_ids(clean_text(line), tokens);
-  tokens.push_back(special().end);
-  return tokens;
-}
-
-std::string SubwordTokenizer::decode(std::span<const Token> tokens) const {
-  return clean_text(model_.join(text_spellings(tokens)));
-}
-
-TokenizerFiles SubwordTokenizer::files(const std::string& prefix) const {
-  return {{prefix + subword_file_name(kind()), model_.bytes()}};
-}
 
 }  // namespace heed

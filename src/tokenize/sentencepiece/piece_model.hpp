@@ -1,4 +1,4 @@
-// A SentencePiece model, and the tokenizer that heed learns with it.
+// A SentencePiece model.
 #pragma once
 
 #include <memory>
@@ -15,18 +15,19 @@ class SentencePieceProcessor;
 
 namespace heed {
 
+/// Copies share the model.
 class PieceModel {
  public:
   /// Throws Error if the bytes are not a model.
   explicit PieceModel(std::string bytes);
 
-  const std::string& bytes() const { return bytes_; }
+  const std::string& bytes() const { return *bytes_; }
   std::vector<std::string> spellings() const;
   float lowest_score() const;
   /// Those that would have to be pieces for these lines to have no unknown one, as the model normalises them.
   std::set<std::string> missing_characters(std::span<const std::string> lines) const;
 
-  void append_ids(std::string_view text, Tokens& tokens) const;
+  Tokens ids(std::string_view text) const;
   /// An unknown piece is given as the text that it covers.
   std::vector<std::string> split(std::string_view text) const;
   /// Pieces that the model does not know are taken as they are spelled.
@@ -39,25 +40,11 @@ class PieceModel {
   std::string escaped(std::string_view text) const;
 
   bool escapes_word_mark_ = false;
-  std::string bytes_;
+  std::shared_ptr<const std::string> bytes_;
   std::shared_ptr<const sentencepiece::SentencePieceProcessor> processor_;
 };
 
 /// `bpe.spm` or `unigram.spm`.
 std::string subword_file_name(TokenizerKind kind);
-
-class SubwordTokenizer final : public VocabularyTokenizer {
- public:
-  /// `kind` is `bpe` or `unigram`.
-  SubwordTokenizer(TokenizerKind kind, PieceModel model);
-
-  Tokens encode(std::string_view line) const override;
-  std::string decode(std::span<const Token> tokens) const override;
-  std::string sentencepiece_model() const override { return model_.bytes(); }
-  TokenizerFiles files(const std::string& prefix) const override;
-
- private:
-  PieceModel model_;
-};
 
 }  // namespace heed

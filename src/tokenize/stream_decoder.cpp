@@ -1,5 +1,8 @@
+#include <algorithm>
+#include <utility>
+
 #include "support/utf8.hpp"
-#include "tokenize/pipeline/pipeline.hpp"
+#include "tokenize/tokenizer.hpp"
 
 namespace heed {
 namespace {

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "support/json.hpp"
-#include "tokenize/pipeline/pipeline.hpp"
+#include "tokenize/learn.hpp"
 #include "tokenize/pipeline/steps.hpp"
 #include "tokenize/tokenizer_json.hpp"
 #include "tokenize/vocabulary.hpp"

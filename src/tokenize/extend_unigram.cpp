@@ -3,11 +3,11 @@
 #include <nlohmann/json.hpp>
 
 #include "support/json.hpp"
-#include "tokenize/pipeline/pipeline.hpp"
+#include "support/words.hpp"
+#include "tokenize/extend.hpp"
 #include "tokenize/pipeline/steps.hpp"
 #include "tokenize/tokenizer_json.hpp"
 #include "tokenize/vocabulary.hpp"
-#include "support/words.hpp"
 
 namespace heed {
 namespace pipeline {

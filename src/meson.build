@@ -1,5 +1,6 @@
 private_include = include_directories('.')
 heed_objects = []
+cold_objects = []
 module_dir = get_option('libdir') / 'heed'
 module_args = [
   '-DHEED_MODULE_DIR="@0@"'.format(get_option('prefix') / module_dir),
@@ -44,8 +45,10 @@ parts = [
 ]
 foreach part : parts
   heed_sources = []
+  # Code whose speed does not matter, such as that which reads settings. It compiles in half the time at -O1.
+  cold_sources = []
   subdir(part)
-  part_sources += {part: heed_sources}
+  part_sources += {part: heed_sources + cold_sources}
   heed_objects += static_library(
     part.underscorify(),
     heed_sources,
@@ -55,11 +58,23 @@ foreach part : parts
     override_options: part in ['device/cpu', 'model'] ? ['unity=off'] : [],
     build_by_default: false,
   ).extract_all_objects(recursive: false)
+  if cold_sources.length() > 0
+    cold_objects += static_library(
+      part.underscorify() + '_cold',
+      cold_sources,
+      cpp_args: unity_args + part_args.get(part, []),
+      include_directories: private_include,
+      dependencies: library_deps,
+      override_options: get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [],
+      build_by_default: false,
+    ).extract_all_objects(recursive: false)
+  endif
 endforeach
 
 heed_lib = library(
   'heed',
-  objects: heed_objects,
+  # Of the copies of a template, the linker keeps the first.
+  objects: heed_objects + cold_objects,
   link_language: 'cpp',
   dependencies: library_deps,
   build_by_default: standalone,

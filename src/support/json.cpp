@@ -84,6 +84,8 @@ const char* expectation() {
 
 }  // namespace
 
+nlohmann::json parse_json(std::string_view text) { return nlohmann::json::parse(text); }
+
 std::string compact_json(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 std::string compact_json(const nlohmann::json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -144,7 +146,7 @@ JsonObject JsonObject::parse(std::string_view text) {
   if (text.size() > size_limit) throw Error(fmt::format("the JSON is longer than the limit of {} bytes", size_limit));
   check_json_limits(text);
   try {
-    auto node = std::make_shared<nlohmann::json>(nlohmann::json::parse(text));
+    auto node = std::make_shared<nlohmann::json>(parse_json(text));
     if (!node->is_object()) throw Error("the JSON is not an object");
     return JsonObject(std::move(node));
   } catch (const nlohmann::json::exception& error) {

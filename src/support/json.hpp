@@ -16,6 +16,9 @@ namespace heed {
 /// them and is the one to use for thousands of keys. Building either takes <nlohmann/json.hpp>.
 using Json = nlohmann::ordered_json;
 
+/// The library's parser, which is slow to compile and so is compiled once. It throws the library's exceptions.
+nlohmann::json parse_json(std::string_view text);
+
 /// On one line. Bytes that are not UTF-8 become U+FFFD.
 std::string compact_json(const Json& value);
 std::string compact_json(const nlohmann::json& value);

@@ -51,7 +51,7 @@ class Extension {
         with_pieces(model.bytes(), reserved, missing, model.lowest_score());
     added.insert(missing.begin(), missing.end());
     if (!is_t5) return;
-    nlohmann::json config = nlohmann::json::parse(config_text());
+    nlohmann::json config = parse_json(config_text());
     config["extra_ids"] = 0;
     files[tokenizer_config_name] = pretty_json(config);
   }
@@ -90,7 +90,7 @@ class Extension {
     const bool separate = side == "target" && read_tokenizer_config(config_text()).separate_vocabularies;
     std::string& file = files.at(separate ? "target_vocab.json" : "vocab.json");
     int next = std::max(first_new_id, static_cast<int>(read_vocabulary_json(file).size()));
-    nlohmann::json ids = nlohmann::json::parse(file);
+    nlohmann::json ids = parse_json(file);
     std::set<std::string> unlisted;
     for (const std::string& line : lines)
       for (const std::string& piece : model.split(line))

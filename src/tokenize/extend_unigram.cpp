@@ -37,7 +37,7 @@ TokenizerFiles with_unigram_characters(const PipelineTokenizer& tokenizer, std::
   TokenizerFiles files = tokenizer.files();
   if (missing.empty()) return files;
 
-  nlohmann::json root = nlohmann::json::parse(files.at(tokenizer_json_name));
+  nlohmann::json root = parse_json(files.at(tokenizer_json_name));
   nlohmann::json& vocabulary = root["model"]["vocab"];
   double lowest = 0;
   for (const nlohmann::json& entry : vocabulary) lowest = std::min(lowest, entry[1].get<double>());

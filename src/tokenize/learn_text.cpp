@@ -136,7 +136,7 @@ Learned characters_of(std::span<const std::string> sample) {
 
 TokenizerFiles files_of(const Learned& learned, bool is_byte_level) {
   using nlohmann::json;
-  json root = json::parse(R"({"version": "1.0", "decoder": {"type": "Fuse"}, "model": {"type": "BPE"}, "added_tokens": [
+  json root = parse_json(R"({"version": "1.0", "decoder": {"type": "Fuse"}, "model": {"type": "BPE"}, "added_tokens": [
     {"special": true, "normalized": false, "single_word": false, "lstrip": false, "rstrip": false}]})");
   if (is_byte_level)
     root["pre_tokenizer"] = root["decoder"] = {

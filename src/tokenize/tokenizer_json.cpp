@@ -43,7 +43,7 @@ constexpr const char* split_characters =
 /// Parses `text` and hands it to `read`, turning the library's exceptions into ours.
 template <class Read>
 auto read_json(std::string_view text, const Read& read) {
-  return with_json_errors([&] { return read(nlohmann::json::parse(text)); });
+  return with_json_errors([&] { return read(parse_json(text)); });
 }
 
 }  // namespace
@@ -99,7 +99,7 @@ bool is_word_level_json(std::string_view text) {
   check_json_limits(text, 4 * std::size_t{max_vocabulary_size});
   return read_json(text, [](const nlohmann::json& root) {
     for (const TokenizerKind kind : {TokenizerKind::word, TokenizerKind::character}) {
-      const nlohmann::json ours = nlohmann::json::parse(write_tokenizer_json(kind, {}, 0));
+      const nlohmann::json ours = parse_json(write_tokenizer_json(kind, {}, 0));
       const auto is_ours = [&](const char* part) { return root.value(part, nlohmann::json()) == ours[part]; };
       if (is_ours("added_tokens") && is_ours("normalizer") && is_ours("pre_tokenizer")) return true;
     }

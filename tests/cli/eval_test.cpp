@@ -20,7 +20,7 @@ Outcome eval(const std::string& hypotheses, const std::string& references, Words
 }  // namespace
 
 TEST_CASE("eval gives sacreBLEU's scores, with empty lines kept aligned") {
-  const auto corpora = nlohmann::json::parse(slurp("text/expected/metrics.json"));
+  const auto corpora = nlohmann::json::parse(slurp("metrics/expected.json"));
   REQUIRE(!corpora.empty());
   for (const auto& corpus : corpora) {
     const Scratch scratch;

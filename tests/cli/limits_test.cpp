@@ -1,7 +1,7 @@
 // The limits of docs/limits.md, met by the real binary with little memory and little CPU time.
 #include "store/fixtures.hpp"
-#include "text/piece_bytes.hpp"
 #include "text/saved.hpp"
+#include "tokenize/piece_bytes.hpp"
 #include "training_run.hpp"
 
 using namespace heed::test;

@@ -7,8 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "scratch.hpp"
 #include "data/lines.hpp"
+#include "scratch.hpp"
+#include "warnings.hpp"
 
 namespace heed::test {
 
@@ -41,14 +42,5 @@ inline std::string joined(const Lines& lines, const std::string& ending = "\n") 
   for (const std::string& line : lines) text.append(line).append(ending);
   return text;
 }
-
-/// Gathers warnings into one text.
-struct Warnings {
-  std::string text;
-
-  Warn sink() {
-    return [this](const std::string& message) { text += message + '\n'; };
-  }
-};
 
 }  // namespace heed::test

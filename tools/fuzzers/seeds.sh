@@ -100,22 +100,22 @@ seed_config() {
 }
 
 seed_tokenizer() {
-  rm text/expected/t5/spiece.model # It would be read in place of tokenizer.json.
-  seed_fixtures store/data/format-1/model/bpe.spm store/data/t5/spiece.model text/expected/word/spacing.tsv \
-    store/data/marian/{source.spm,vocab.json,tokenizer_config.json} text/expected/*/tokenizer*.json
-  json_words text/expected/*/tokenizer*.json store/data/marian/tokenizer_config.json
+  rm tokenize/expected/t5/spiece.model # It would be read in place of tokenizer.json.
+  seed_fixtures store/data/format-1/model/bpe.spm store/data/t5/spiece.model tokenize/expected/word/spacing.tsv \
+    store/data/marian/{source.spm,vocab.json,tokenizer_config.json} tokenize/expected/*/tokenizer*.json
+  json_words tokenize/expected/*/tokenizer*.json store/data/marian/tokenizer_config.json
   words '\"normalizer\":{\"precompiled_charsmap\":\"AAQAAA==\"},' '\x18\x04' '\x18\x05' '\x18\x06' '\x98\x02\x01' '<0x41>'
 }
 
 seed_pipeline() {
-  local files=(text/expected/pipelines/*/tokenizer.json text/expected/t5/tokenizer.json)
+  local files=(tokenize/expected/pipelines/*/tokenizer.json text/expected/t5/tokenizer.json)
   for file in "${files[@]}"; do seed ' The  cat <mask> [X] Gru\xcc\x88ße\n犬 12\x00' <"$file"; done
   json_words "${files[@]}"
   words Punctuation CharDelimiterSplit MergedWithNext MergedWithPrevious Contiguous Removed first never
 }
 
 seed_chat() {
-  sed -n 's/^"template": "\(.*\)",$/\1/p' text/expected/chat.json | while read -r line; do seed "${line//\\\"/\"}" </dev/null; done
+  sed -n 's/^"template": "\(.*\)",$/\1/p' tokenize/expected/chat.json | while read -r line; do seed "${line//\\\"/\"}" </dev/null; done
   words '{{' '}}' '{%-' '-%}' '{#' '#}' ' if ' ' else ' ' in ' ' is ' ' not ' '{% endif %}' '{% endfor %}' '[::-1]' 99999
 }
 

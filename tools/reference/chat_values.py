@@ -1,4 +1,4 @@
-"""Write tests/text/expected/chat.json: what `transformers` renders from a few templates.
+"""Write tests/tokenize/expected/chat.json: what `transformers` renders from a few templates.
 
     python3 tools/reference/chat_values.py
 
@@ -67,5 +67,5 @@ cases = [
     }
     for template in TEMPLATES
 ]
-out = Path(__file__).resolve().parents[2] / "tests/text/expected/chat.json"
+out = Path(__file__).resolve().parents[2] / "tests/tokenize/expected/chat.json"
 out.write_text(json.dumps({"messages": MESSAGES, "cases": cases}, ensure_ascii=False, indent=0) + "\n")

@@ -1,4 +1,4 @@
-"""Write tests/text/expected/pipelines: tiny tokenizers of each kind, and what `tokenizers` makes of a few lines.
+"""Write tests/tokenize/expected/pipelines: tiny tokenizers of each kind, and what `tokenizers` makes of a few lines.
 
     python3 tools/reference/pipeline_values.py
 
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
-OUT = Path(__file__).resolve().parents[2] / "tests/text/expected/pipelines"
+OUT = Path(__file__).resolve().parents[2] / "tests/tokenize/expected/pipelines"
 TRAINING = ["The cat's hat isn't there, and the other cat sat on 1234 mats.", "Grüße aus der Straße: 犬 и кот!"] * 3
 LINES = [
     "",

@@ -1,4 +1,4 @@
-"""Write tests/text/expected: what sacreBLEU and Hugging Face make of a few lines.
+"""Write tests/tokenize/expected and tests/metrics/expected.json: what sacreBLEU and Hugging Face make of a few lines.
 
     ninja -C build tools/reference/print-tokens && python3 tools/reference/text_values.py
 
@@ -21,7 +21,7 @@ from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
 ROOT = Path(__file__).resolve().parents[2]
-OUT = ROOT / "tests/text/expected"
+OUT = ROOT / "tests/tokenize/expected"
 
 TRAINING = [
     "The dog, they say, isn't \"old\"; it's 3.5 years (or so).",
@@ -93,7 +93,7 @@ def write_metrics() -> None:
             }
             row = {"name": name, "lowercase": lower, "hypotheses": hypotheses, "references": references}
             rows.append(row | {key: metric_values(metric, hypotheses, references) for key, metric in metrics.items()})
-    save("metrics.json", rows)
+    save("../../metrics/expected.json", rows)
 
 
 def write_word_level(kind: str) -> None:

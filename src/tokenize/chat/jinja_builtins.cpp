@@ -14,8 +14,8 @@
 #include "support/json.hpp"
 #include "support/printable.hpp"
 #include "support/utf8.hpp"
-#include "tokenize/chat/jinja.hpp"
 #include "support/words.hpp"
+#include "tokenize/chat/jinja.hpp"
 
 namespace heed::jinja {
 namespace {
@@ -83,7 +83,7 @@ void append_json(std::string& to, const Value& value, const std::string& margin,
   } else if (value.is(Kind::none) || value.is(Kind::boolean)) {
     to += value.is(Kind::none) ? "null" : value.is_true() ? "true" : "false";
   } else {
-    to += value.is_number() ? value.printed() : compact_json(Json(value.text()));
+    to += value.is_number() ? value.printed() : compact_json(nlohmann::json(value.text()));
   }
 }
 

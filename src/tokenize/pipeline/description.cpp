@@ -95,7 +95,7 @@ class Reader {
   json parse(const char* name, std::size_t most_values) const {
     return in_file(name, [&] {
       check_json_limits(files_.at(name), most_values);
-      json root = json::parse(files_.at(name));
+      json root = parse_json(files_.at(name));
       if (!root.is_object()) throw Error("the JSON is not an object");
       return root;
     });
@@ -128,7 +128,7 @@ class Reader {
 
   /// The tokenizer.json that a vocab.txt stands for.
   json bert() const {
-    json root = json::parse(R"({"pre_tokenizer": {"type": "BertPreTokenizer"},
+    json root = parse_json(R"({"pre_tokenizer": {"type": "BertPreTokenizer"},
       "normalizer": {"type": "BertNormalizer", "clean_text": true, "handle_chinese_chars": true, "lowercase": true},
       "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": true},
       "model": {"type": "WordPiece", "continuing_subword_prefix": "##", "max_input_chars_per_word": 100, "vocab": {}}})");

@@ -5,14 +5,15 @@
 #include <heed/error.hpp>
 
 #include "catch.hpp"
-#include "saved.hpp"
+#include "scratch.hpp"
 
 using namespace heed;
 using namespace heed::test;
+using Lines = std::vector<std::string>;
 
 // tools/reference/text_values.py writes the expected values.
 TEST_CASE("BLEU, chrF, chrF++ and their intervals equal sacreBLEU's") {
-  const auto corpora = nlohmann::json::parse(slurp("text/expected/metrics.json"));
+  const auto corpora = nlohmann::json::parse(slurp("metrics/expected.json"));
   REQUIRE(!corpora.empty());
   for (const auto& corpus : corpora) {
     const auto hypotheses = corpus.at("hypotheses").get<Lines>();

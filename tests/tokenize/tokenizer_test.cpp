@@ -6,17 +6,20 @@
 #include <heed/error.hpp>
 
 #include "catch.hpp"
-#include "saved.hpp"
+#include "data/lines.hpp"
+#include "scratch.hpp"
 #include "tokenize/extend.hpp"
 #include "tokenize/learn.hpp"
+#include "warnings.hpp"
 
 using namespace heed;
 using namespace heed::test;
+using Lines = std::vector<std::string>;
 
 namespace {
 
 // tools/reference/text_values.py writes this folder.
-const std::filesystem::path expected = "text/expected";
+const std::filesystem::path expected = "tokenize/expected";
 
 const Lines scripts{"می\u200Cخواهم بروم", "क्\u200Dष कुत्ता दौड़ता है", "狗在街上跑", "a 👩\u200D🔬 and ❤\uFE0F 🇩🇪",
                     "ﬁne x² Ａ",          "▁a b▁c ▁ ▃▅▇ d▅ e▁"};

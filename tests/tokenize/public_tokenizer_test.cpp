@@ -1,10 +1,11 @@
 #include <heed/tokenizer.hpp>
 
 #include "catch.hpp"
-#include "saved.hpp"
+#include "scratch.hpp"
 
 using namespace heed;
 using namespace heed::test;
+using Lines = std::vector<std::string>;
 
 TEST_CASE("a Tokenizer is learned, saved and loaded") {
   const std::string kind = GENERATE("bpe", "unigram", "word", "char");
@@ -41,7 +42,7 @@ TEST_CASE("a Tokenizer refuses what cannot work") {
 
 TEST_CASE("a Tokenizer is either side of a translation model") {
   const Scratch scratch;
-  const Tokenizer target = Tokenizer::load("text/expected/marian", Tokenizer::Side::target);
+  const Tokenizer target = Tokenizer::load("tokenize/expected/marian", Tokenizer::Side::target);
   target.save(scratch.path());
   const std::string line = "Der Hund läuft über die Straße.";
   CHECK(Tokenizer::load(scratch.path(), Tokenizer::Side::target).encode(line) == target.encode(line));

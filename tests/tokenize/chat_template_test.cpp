@@ -21,7 +21,7 @@ void check_refusal(const std::string& source, const std::string& cause) {
 }  // namespace
 
 TEST_CASE("chat templates render as in transformers") {
-  const JsonObject expected = JsonObject::read("text/expected/chat.json");
+  const JsonObject expected = JsonObject::read("tokenize/expected/chat.json");
   std::vector<ChatMessage> messages;
   for (const JsonObject& message : expected.get<std::vector<JsonObject>>("messages"))
     messages.push_back({message.get<std::string>("role"), message.get<std::string>("content")});

@@ -3,11 +3,12 @@
 
 #include "catch.hpp"
 #include "piece_bytes.hpp"
-#include "saved.hpp"
+#include "scratch.hpp"
 #include "tokenize/sentencepiece/piece_model.hpp"
 
 using namespace heed;
 using namespace heed::test;
+using Lines = std::vector<std::string>;
 using namespace std::string_literals;
 
 namespace {

@@ -2,9 +2,10 @@
 #include "tokenize/pipeline/pipeline.hpp"
 
 #include "catch.hpp"
-#include "saved.hpp"
+#include "scratch.hpp"
 #include "strings.hpp"
 #include "support/json.hpp"
+#include "warnings.hpp"
 
 using namespace heed;
 using namespace heed::test;
@@ -13,7 +14,7 @@ namespace {
 
 const std::vector<std::string> kinds{"roberta", "llama3", "mistral", "bert", "unigram", "word"};
 
-std::string folder_of(const std::string& kind) { return "text/expected/pipelines/" + kind; }
+std::string folder_of(const std::string& kind) { return "tokenize/expected/pipelines/" + kind; }
 
 std::string streamed(const PipelineTokenizer& tokenizer, const Tokens& ids) {
   StreamDecoder stream(tokenizer, {}, false);

@@ -1,0 +1,1 @@
+suites += {'metrics': files('metrics_test.cpp')}

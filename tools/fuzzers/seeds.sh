@@ -108,7 +108,7 @@ seed_tokenizer() {
 }
 
 seed_pipeline() {
-  local files=(tokenize/expected/pipelines/*/tokenizer.json text/expected/t5/tokenizer.json)
+  local files=(tokenize/expected/pipelines/*/tokenizer.json tokenize/expected/t5/tokenizer.json)
   for file in "${files[@]}"; do seed ' The  cat <mask> [X] Gru\xcc\x88ße\n犬 12\x00' <"$file"; done
   json_words "${files[@]}"
   words Punctuation CharDelimiterSplit MergedWithNext MergedWithPrevious Contiguous Removed first never

@@ -23,6 +23,7 @@ heed_sources += files(
 )
 cold_sources += files(
   'chat/chat_template.cpp',
+  'chat/conversation.cpp',
   'chat/jinja_builtins.cpp',
   'chat/jinja_lexer.cpp',
   'chat/jinja_parser.cpp',

@@ -57,16 +57,62 @@ struct PipelineTokenizer::State : pipeline::Description {
   /// Everything before the model: hands over added tokens and words in their order.
   void split(TextView text, Specials specials, const std::function<void(TextView, Token)>& token,
              const pipeline::TextSink& word) const {
-    if (!is_older_kind) require_utf8(text.bytes);
     if (kind == TokenizerKind::marian) text = after_language_code(text, token);
     raw_finder.partition(text, specials, [&](TextView raw, const pipeline::AddedToken* found) {
       if (found != nullptr) return token(raw, found->id);
       pipeline::AlignedText buffer;
-      normalized_finder.partition(normalizer.apply(raw, buffer), specials,
-                                  [&](TextView part, const pipeline::AddedToken* later) {
-                                    later != nullptr ? token(part, later->id) : pre_tokenizer.split(part, word);
-                                  });
+      const auto visit = [&](TextView part, const pipeline::AddedToken* later) {
+        if (later != nullptr) return token(part, later->id);
+        pipeline::AlignedText unescaped;
+        pre_tokenizer.split(specials == Specials::escaped ? without_escape_marks(part, unescaped) : part, word);
+      };
+      normalized_finder.partition(normalizer.apply(raw, buffer), specials, std::cref(visit));
     });
+  }
+
+  static TextView without_escape_marks(TextView text, pipeline::AlignedText& buffer) {
+    for (std::size_t at = 0; (at = text.bytes.find(pipeline::escape_mark)) != std::string_view::npos;) {
+      buffer.append(text.slice(0, at));
+      text = text.slice(at + pipeline::escape_mark.size(), text.size());
+    }
+    buffer.append(text);
+    return buffer.view();
+  }
+
+  Specials in_raw_text() const { return splits_special_tokens ? Specials::none : Specials::all; }
+
+  void check(std::string_view text) const {
+    if (!is_older_kind) require_utf8(text);
+  }
+
+  static std::vector<pipeline::Range> origins_of(std::string_view text) {
+    std::vector<pipeline::Range> origins;
+    origins.reserve(text.size());
+    TextView{text}.each_character([&](char32_t /*code*/, TextView character) {
+      origins.insert(origins.end(), character.size(), {origins.size(), origins.size() + character.size()});
+    });
+    return origins;
+  }
+
+  /// Puts an escape mark after the first character of each added token that is found and `is_marker`.
+  std::string escape(std::string_view text, const std::function<bool(Token)>& is_marker) const {
+    const std::vector<pipeline::Range> origins = origins_of(text);
+    std::string result;
+    std::size_t done = 0;
+    const auto on_token = [&](TextView source, Token id) {
+      const auto [begin, end] = source.origin();
+      std::string_view rest = trim(text.substr(begin, end - begin));
+      if (rest.empty() || !is_marker(id)) return;
+      const std::size_t at = rest.data() - text.data();
+      if (at < done) return;
+      const std::string_view first = take_character(rest).bytes;
+      result += text.substr(done, at - done);
+      // A token of one character has no plain spelling.
+      result += rest.empty() ? "\uFFFD" : std::string(first).append(pipeline::escape_mark);
+      done = at + first.size();
+    };
+    split({text, origins.data(), true}, Specials::all, on_token, [](TextView /*word*/) {});
+    return result.append(text.substr(done));
   }
 
   /// Returns whether the pieces cover the word. What they do not is added to `missing`.
@@ -105,11 +151,8 @@ struct PipelineTokenizer::State : pipeline::Description {
 
   void append(std::string_view text, const pipeline::PostProcessor::Item& item, Specials specials, Encoding& to,
               Missing& missing) const {
-    std::vector<pipeline::Range> origins;
-    origins.reserve(text.size());
-    TextView{text}.each_character([&](char32_t /*code*/, TextView character) {
-      origins.insert(origins.end(), character.size(), {origins.size(), origins.size() + character.size()});
-    });
+    check(text);
+    const std::vector<pipeline::Range> origins = origins_of(text);
     const std::size_t first = to.ids.size();
     int words = 0;
     const auto push = [&](TextView source, Token id) {
@@ -148,12 +191,19 @@ struct PipelineTokenizer::State : pipeline::Description {
         result.word_ids.push_back(-1);
       }
     }
+    const bool starts_twice = result.ids.size() > 1 && result.ids[0] == result.ids[1] && result.sequence_ids[0] < 0 &&
+                              result.sequence_ids[1] == 0 && specials == Specials::all;
+    if (starts_twice && !options.doubles_start) {
+      const auto drop_first = [](auto&... lists) { (lists.erase(lists.begin()), ...); };
+      drop_first(result.ids, result.offsets, result.type_ids, result.sequence_ids, result.word_ids);
+    }
     report(missing, options.warn);
     return result;
   }
 
   void append_ids(std::string_view text, Specials specials, Tokens& to, const Warn& warn) const {
     constexpr std::size_t longest_cached_word = 128, most_cached_words = 1 << 17;
+    check(text);
     // The older kinds hand their model a whole line.
     const bool caches_words = !is_older_kind;
     Cache cache = caches_words ? take_cache() : Cache();
@@ -204,7 +254,32 @@ PipelineTokenizer::PipelineTokenizer(pipeline::Description description)
 PipelineTokenizer::~PipelineTokenizer() = default;
 
 Encoding PipelineTokenizer::encode_text(std::string_view text, const EncodeOptions& options) const {
-  return state_->encode(text, options, options.parse_special ? State::Specials::all : State::Specials::none);
+  return state_->encode(text, options, options.parse_special ? state_->in_raw_text() : State::Specials::none);
+}
+
+Encoding PipelineTokenizer::encode_escaped(std::string_view text) const {
+  return state_->encode(text, {.add_special = false}, State::Specials::escaped);
+}
+
+std::string PipelineTokenizer::escaped(std::string_view text, std::string_view markers) const {
+  require_utf8(text);
+  const auto is_marker = [&](Token id) {
+    constexpr std::size_t shortest_marker = 3;
+    const std::string_view content = trim(state_->added.at(id).content);
+    return is_special(id) || (content.size() >= shortest_marker && markers.find(content) != std::string_view::npos);
+  };
+  // One token's spelling may hide another's, which the next pass finds.
+  std::string result = replace_all(text, pipeline::escape_mark, "");
+  for (int pass = 0; pass < 8; ++pass) {
+    std::string next = state_->escape(result, is_marker);
+    if (next == result) return result;
+    result = std::move(next);
+  }
+  throw Error("a message spells a special token that this tokenizer cannot read as plain text");
+}
+
+void PipelineTokenizer::append_raw_ids(std::string_view text, Tokens& to, const Warn& warn) const {
+  state_->append_ids(text, state_->in_raw_text(), to, warn);
 }
 
 void PipelineTokenizer::append_ids(std::string_view text, Tokens& to, const Warn& warn) const {
@@ -212,6 +287,7 @@ void PipelineTokenizer::append_ids(std::string_view text, Tokens& to, const Warn
 }
 
 std::set<std::string> PipelineTokenizer::unknown_characters(std::string_view line) const {
+  state_->check(line);
   std::set<std::string> unknown;
   state_->split(
       {line, nullptr, true}, State::Specials::unreserved, [](pipeline::TextView /*source*/, Token /*id*/) {},

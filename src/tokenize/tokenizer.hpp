@@ -66,11 +66,13 @@ struct Encoding {
 
 struct EncodeOptions {
   bool add_special = true;    ///< apply the post-processor's template
-  bool parse_special = true;  ///< text that spells a special token is that token
+  bool parse_special = true;  ///< the text is raw, and not plain
   std::optional<std::string_view> pair = {};
   /// If set, characters that no token can stand for are left out, as by `tokenizers`, and this is told which.
   /// Otherwise they throw MissingCharacters.
   Warn warn = {};
+  /// Whether the template adds its start token even to a text that spells it, as in `tokenizers`.
+  bool doubles_start = false;
 };
 
 /// The vocabulary lacks characters of a text, and has no unknown token.
@@ -86,6 +88,9 @@ struct NamedTokens {
 /// Added tokens, a normalizer, a pre-tokenizer, a model, a post-processor and a decoder, as in Hugging Face's
 /// tokenizer.json. Any number of threads may use one at once. Text that is not UTF-8 throws Error if the tokenizer came
 /// from such a file, and otherwise stray bytes stand for U+FFFD.
+///
+/// There is one rule for text that spells a special token. In raw text for a language model or an encoder it is that
+/// token, as in `transformers`. In a message that goes into a chat template it is plain text.
 class PipelineTokenizer {
  public:
   /// From tokenizer.json, or vocab.txt, or vocab.json and merges.txt, and the files of settings beside them. Throws
@@ -107,8 +112,16 @@ class PipelineTokenizer {
   WordTokens encode_words(std::string_view line) const;
   /// Only a tokenizer.json gives each token offsets of its own; the older kinds give those of the text.
   Encoding encode_text(std::string_view text, const EncodeOptions& options = {}) const;
-  /// The ids of `encode_text` without `add_special` and `parse_special`, several times as fast.
+  /// The ids of `encode_text` without `add_special`, several times as fast.
+  void append_raw_ids(std::string_view text, Tokens& to, const Warn& warn = {}) const;
+  /// The same for plain text.
   void append_ids(std::string_view text, Tokens& to, const Warn& warn = {}) const;
+
+  /// The text in a form that stays plain for `encode_escaped`, wherever it is put. Added tokens that are not special
+  /// are escaped too if `markers` holds their spelling.
+  std::string escaped(std::string_view text, std::string_view markers) const;
+  /// Encodes raw text with such parts, and adds no tokens.
+  Encoding encode_escaped(std::string_view text) const;
 
   /// Those of the line, as the model sees them, that become the unknown token.
   std::set<std::string> unknown_characters(std::string_view line) const;

@@ -33,7 +33,7 @@ TEST_CASE("each kind of pipeline gives the ids, offsets and text of tokenizers, 
        JsonObject::read(folder_of(kind) + "/lines.json").get<std::vector<JsonObject>>("cases")) {
     const auto text = expected.get<std::string>("text"), pair = expected.get<std::string>("pair", "");
     CAPTURE(kind, text);
-    EncodeOptions options;
+    EncodeOptions options{.doubles_start = true};
     if (!pair.empty()) options.pair = pair;
     const Encoding encoding = tokenizer->encode_text(text, options);
     std::vector<int> offsets;
@@ -93,6 +93,16 @@ TEST_CASE("vocab.txt, or vocab.json and merges.txt, serve without a tokenizer.js
   CHECK(gpt2->encode_text("abc", {.warn = warnings.sink()}).ids == Tokens{3});
   CHECK_THAT(warnings.text, ContainsSubstring("'c'"));
   CHECK_THROWS_WITH(gpt2->encode_text("a\xff"), ContainsSubstring("UTF-8"));
+}
+
+TEST_CASE("raw text spells special tokens, and a start token that it spells is not doubled") {
+  const auto tokenizer = PipelineTokenizer::load(folder_of("mistral"));
+  const Token start = tokenizer->find("<s>").value(), end = tokenizer->find("</s>").value();
+  CHECK(tokenizer->encode_text("<s></s>").ids == Tokens{start, end});
+  CHECK(tokenizer->encode_text("</s><s>").ids == Tokens{start, end, start});
+  Tokens raw;
+  tokenizer->append_raw_ids("</s><s>", raw);
+  CHECK(raw == Tokens{end, start});
 }
 
 TEST_CASE("a word of a megabyte is encoded whole") {

@@ -22,7 +22,7 @@ double seconds_of(const Work& work) {
 
 json encoded(const heed::PipelineTokenizer& tokenizer, const json& request) {
   const std::string text = request.at("text");
-  heed::EncodeOptions options{.warn = [](const std::string& /*message*/) {}};
+  heed::EncodeOptions options{.warn = [](const std::string& /*message*/) {}, .doubles_start = true};
   if (request.contains("pair")) options.pair = request["pair"].get_ref<const std::string&>();
   const heed::Encoding encoding = tokenizer.encode_text(text, options);
   heed::Tokens plain;

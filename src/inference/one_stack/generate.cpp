@@ -9,7 +9,7 @@
 #include "inference/one_stack/loaded_text_model.hpp"
 #include "inference/search/search.hpp"
 #include "support/limits.hpp"
-#include "tokenize/chat/chat_template.hpp"
+#include "tokenize/chat/conversation.hpp"
 
 namespace heed {
 namespace {
@@ -264,8 +264,7 @@ Continuation Chat::reply(std::string_view message, const GenerateOptions& option
   check(options, model);
   std::vector<ChatMessage> messages = state_->messages;
   messages.push_back({"user", std::string(message)});
-  const Tokens prompt =
-      model.tokenizer->encode_text(render_chat(*model.tokenizer, messages, true), {.add_special = false}).ids;
+  const Tokens prompt = encode_chat_prompt(*model.tokenizer, messages);
   if (prompt.empty()) throw Error("the model's chat template gives no text");
   Continuation result;
   warn_if_cut(prompt, state_->model.context(), result);

@@ -27,6 +27,10 @@ std::string render_chat(const PipelineTokenizer& tokenizer, std::span<const Chat
                         bool add_generation_prompt) {
   if (tokenizer.chat_template().empty())
     throw Error("the model has no chat template (chat_template.jinja, or chat_template in tokenizer_config.json)");
+  return render_chat(tokenizer.chat_template(), template_tokens(tokenizer), messages, add_generation_prompt);
+}
+
+std::map<std::string, std::string> template_tokens(const PipelineTokenizer& tokenizer) {
   const NamedTokens& named = tokenizer.named();
   std::map<std::string, std::string> tokens;
   for (const auto& [name, id] : {std::pair{"bos_token", named.bos},
@@ -37,7 +41,7 @@ std::string render_chat(const PipelineTokenizer& tokenizer, std::span<const Chat
                                  {"cls_token", named.cls},
                                  {"sep_token", named.sep}})
     if (id) tokens[name] = tokenizer.spelling(*id);
-  return render_chat(tokenizer.chat_template(), tokens, messages, add_generation_prompt);
+  return tokens;
 }
 
 }  // namespace heed

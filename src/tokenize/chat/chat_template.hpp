@@ -24,4 +24,7 @@ std::string render_chat(const PipelineTokenizer& tokenizer, std::span<const Chat
 std::string render_chat(std::string_view source, const std::map<std::string, std::string>& tokens,
                         std::span<const ChatMessage> messages, bool add_generation_prompt);
 
+/// Those variables for a tokenizer.
+std::map<std::string, std::string> template_tokens(const PipelineTokenizer& tokenizer);
+
 }  // namespace heed

@@ -26,8 +26,11 @@ struct AddedToken {
   bool reserved = false;  ///< special, and bos, eos, unknown, pad, cls or sep
 };
 
-/// Which special tokens a text can spell.
-enum class Specials { none, unreserved, all };
+/// Which special tokens a text can spell. `escaped` is all of them, in a text that may hold escape marks.
+enum class Specials { none, unreserved, all, escaped };
+
+/// Inside the spelling of an added token, this noncharacter keeps it from being found. The model never sees it.
+inline constexpr std::string_view escape_mark = "\uFDD2";
 
 /// Those in the `added_tokens_decoder` of a tokenizer_config.json.
 std::vector<AddedToken> added_tokens_of(const nlohmann::json& config);

@@ -29,6 +29,7 @@ sanitized_kernel_args = get_option('b_sanitize') == 'none' ? [] : cpp.get_suppor
 parts = [
   'support',
   'device/cpu',
+  'device',
   'parallel',
   'data',
   'tokenize',

@@ -33,7 +33,8 @@ double gradient_error(const std::function<detail::Traced<T>()>& function,
     const NoGrad no_grad;
     const T original = std::exchange(element, value);
     double loss = 0;
-    detail::for_each_element([&](double weight, double y) { loss += weight * y; }, weights, function().value);
+    detail::for_each_element<T, T>([&](double weight, double y) { loss += weight * y; }, weights.ref(),
+                                   function().value.ref());
     element = original;
     return loss;
   };

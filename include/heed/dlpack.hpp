@@ -30,8 +30,9 @@ DLManagedTensor* to_dlpack(const Tensor<T, Axes...>& x) {
     std::array<Index, sizeof...(Axes)> shape, strides;
     DLManagedTensor managed{};
   };
+  T* const first = x.data();
   auto* owner = new Export{x, x.shape(), x.strides()};
-  owner->managed.dl_tensor = {const_cast<std::remove_const_t<T>*>(x.data()),
+  owner->managed.dl_tensor = {const_cast<std::remove_const_t<T>*>(first),
                               {kDLCPU, 0},
                               sizeof...(Axes),
                               detail::dlpack_type<std::remove_const_t<T>>(),

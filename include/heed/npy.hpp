@@ -33,7 +33,7 @@ Tensor<T, Axes...> load_npy(const std::filesystem::path& file) try {
 /// A merged axis is one axis in the file.
 template <class T, class... Axes>
 void save_npy(const std::filesystem::path& file, const Tensor<T, Axes...>& x) {
-  const auto rows = detail::dense(detail::raw(x));
+  const auto rows = detail::on_host(detail::raw(x));
   const auto shape = x.shape();
   std::ofstream stream(file, std::ios::binary);
   stream << xt::dump_npy(

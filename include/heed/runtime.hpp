@@ -1,6 +1,7 @@
-// The tuned kernels and a pool of threads, for any program on heed's tensors. Needs the compiled library.
+// A device, its kernels and a pool of threads, for any program on heed's tensors. Needs the compiled library.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -23,13 +24,22 @@ struct RuntimeOptions {
   /// The calling thread counts as one. 0 means every processor that the process may use.
   int threads = 0;
   MatmulPrecision matmul_precision = MatmulPrecision::float32;
-  /// Where new tensors live and operations run: "cpu", or "auto" for the best that there is.
+  /// Where new tensors live and operations run: "cpu"; "checked", which finds code that is not ready for an
+  /// accelerator; or "auto" for the fastest that there is.
   std::string device = "cpu";
 };
 
-/// While one lives, `float` operations on this thread use the fastest kernels that the processor runs, and large ones
-/// are shared among the threads. The number of threads changes no byte of their results. Denormal numbers count as
-/// zero.
+/// What the `checked` device has done since the program started.
+struct DeviceCounts {
+  std::int64_t launches = 0;          ///< jobs
+  std::int64_t synchronizations = 0;  ///< times that the host has waited for it, to read something back
+  std::int64_t bytes_read = 0;
+};
+DeviceCounts checked_device_counts();
+
+/// While one lives, new tensors on this thread lie on its device. On the CPU, `float` operations on this thread use the
+/// fastest kernels that the processor runs, and large ones are shared among the threads. The number of threads changes
+/// no byte of their results. Denormal numbers count as zero.
 ///
 ///     const heed::Runtime runtime({.threads = 2});
 ///
@@ -37,13 +47,15 @@ struct RuntimeOptions {
 /// until it ends.
 class Runtime {
  public:
-  /// Throws UsageError for a negative number of threads.
+  /// Throws UsageError for a negative number of threads, or a device that does not exist.
   explicit Runtime(const RuntimeOptions& options = {});
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
 
   int threads() const;
+  /// What is in use, which is never "auto".
+  const char* device() const;
   /// What is in use, which is never `fastest`.
   MatmulPrecision matmul_precision() const;
   /// Such as "AVX2"; "portable" on a processor that has no tuned kernels.

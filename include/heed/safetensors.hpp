@@ -49,7 +49,7 @@ class TensorFile {
   /// Adds a copy of the tensor as it is now, in place of any of that name. A merged axis is one axis in the file.
   template <class T, class... Axes>
   TensorFile& add(const std::string& name, const Tensor<T, Axes...>& tensor) {
-    const auto copy = detail::copied(detail::raw(tensor));
+    const auto copy = detail::on_host(detail::copied(detail::raw(tensor)));
     store(name, detail::safetensors_type<std::remove_const_t<T>>(), detail::shape_of<Axes...>, copy.sizes(),
           {copy.storage, copy.data()});
     return *this;
@@ -71,8 +71,7 @@ class TensorFile {
     using Element = std::remove_const_t<T>;
     const auto values = read(name, detail::safetensors_type<Element>(), detail::shape_of<Axes...>, sizes);
     auto array = detail::Array<Element>::uninitialised(sizes);
-    std::copy_n(static_cast<const char*>(values.get()), array.layout.elements() * sizeof(Element),
-                reinterpret_cast<char*>(array.data()));
+    array.storage->write(0, values.get(), array.layout.elements() * sizeof(Element));
     return {detail::Trusted(), std::move(array)};
   }
 

@@ -2,8 +2,7 @@
 
 #include <heed/tensor.hpp>
 
-#include "device/cpu/machine.hpp"
-#include "device/cpu/outliers.hpp"
+#include "device/devices.hpp"
 #include "model/summary.hpp"
 #include "store/formats/raw_tensor.hpp"
 
@@ -28,29 +27,25 @@ PreparedWeights::PreparedWeights(const ModelConfig& config, const WeightMap& wei
                                  std::optional<Precision> precision, ThreadPool& pool) {
   const std::vector<ParameterShape> shapes = summarize(config).parameters;
   for (const ParameterShape& parameter : shapes) prepared_[parameter.name] = {};
-  const auto pack = kernel_sets().front().pack;
   Arena arena;
   pool.for_each(shapes.size(), [&](std::size_t i) {
     const auto& [name, shape, multiplies] = shapes[i];
-    const StoredTensor& stored = stored_parameter(weights, name, shape);
-    Prepared& prepared = prepared_.at(name);
-    if (multiplies && precision && pack != nullptr) {
-      const auto values = stored.read();
-      prepared.packed = pack(values.get(), shape[0], shape[1], *precision, arena);
-      if (precision == Precision::int8 && name == (config.tie_output ? "embedding.weight" : "output.weight"))
-        prepared.packed =
-            with_exact_inputs(prepared.packed, values.get(), shape[0], shape[1], outlier_features(config, weights));
+    const auto values = stored_parameter(weights, name, shape).read();
+    if (multiplies && precision) {
+      const bool is_output = name == (config.tie_output ? "embedding.weight" : "output.weight");
+      prepared_.at(name) = packed_storage(
+          values.get(), shape[0], shape[1], *precision, arena,
+          is_output && precision == Precision::int8 ? outlier_features(config, weights) : std::vector<Index>());
+    } else {
+      const auto plain = detail::Array<float>::persistent(detail::sizes_of(axes::Model(element_count(shape))));
+      plain.storage->write(0, values.get(), element_count(shape) * sizeof(float));
+      prepared_.at(name) = plain.storage;
     }
-    if (prepared.packed) return;
-    prepared.values = filled(element_count(shape),
-                             [&](std::span<float> to) { std::copy_n(stored.read().get(), to.size(), to.begin()); });
   });
 }
 
 detail::Weight<float> PreparedWeights::make(const detail::ParameterRequest& request) {
-  const Prepared& prepared = prepared_.at(request.name);
-  return {{detail::Array<float>::over(prepared.values.get(), detail::row_major(request.sizes), prepared.values)},
-          prepared.packed};
+  return {{{prepared_.at(request.name), detail::row_major(request.sizes)}}};
 }
 
 }  // namespace heed

@@ -21,17 +21,12 @@ class PreparedWeights final : public detail::WeightSource<float> {
                   ThreadPool& pool);
 
   detail::Weight<float> make(const detail::ParameterRequest& request) override;
-  /// Null for a parameter that is packed or not there.
   const float* values(const std::string& name) const {
-    return prepared_.contains(name) ? prepared_.at(name).values.get() : nullptr;
+    return prepared_.contains(name) ? static_cast<const float*>(prepared_.at(name)->data()) : nullptr;
   }
 
  private:
-  struct Prepared {
-    std::shared_ptr<const float> values;
-    std::shared_ptr<const detail::PackedMatrix> packed;
-  };
-  std::map<std::string, Prepared> prepared_;
+  std::map<std::string, std::shared_ptr<detail::Storage>> prepared_;
 };
 
 }  // namespace heed

@@ -2,10 +2,9 @@
 
 #include <numeric>
 
-#include <heed/backend/portable_rows.hpp>
+#include <heed/backend/portable/optimizer.hpp>
 
-#include "device/cpu/pages.hpp"
-#include "device/cpu/runtime.hpp"
+#include "device/runtime.hpp"
 
 namespace heed::detail {
 namespace {
@@ -47,17 +46,16 @@ struct Replicas::State {
   const ProcessGroup* group;  ///< null unless there are other ranks
   int first_worker = 0, workers = 0;
   /// For each thread, all its gradients end to end, so that ranks sum them in few messages.
-  std::vector<std::shared_ptr<Pages>> gradients{};
-
-  std::span<float> of(std::size_t thread) const { return gradients[thread]->as<float>(); }
+  std::vector<Array<float>> gradients{};
 
   void lay_out(const nn::Parameters<float>& parameters, const Leaves& leaves) {
-    const auto pages = gradients.emplace_back(std::make_shared<Pages>(parameters.count() * sizeof(float)));
-    std::span<float> rest = pages->as<float>();
+    const Layout list = row_major(sizes_of(nn::Element(parameters.count())));
+    const Array<float> all = gradients.emplace_back(Array<float>{large_zeros(list.elements() * sizeof(float)), list});
+    float* next = all.address();
     for (const auto& [name, parameter] : raw(parameters)) {
       const Traced<float>& shared = parameter.leaf;
-      const auto flat = Array<float>::over(rest.data(), shared.slot, pages);
-      rest = rest.subspan(shared.slot.elements());
+      const Array<float> flat{std::make_shared<Storage>(next, all.storage, all.storage->device()), shared.slot};
+      next += shared.slot.elements();
       if (gradients.size() == 1) {
         if (shared.node->gradient) copy_into(flat, shared.sink().zeroed());
         shared.node->gradient = flat.storage;
@@ -69,14 +67,16 @@ struct Replicas::State {
 
   /// Moves the other threads' gradients into those of the first.
   void merge() const {
-    constexpr Index chunk = 64 * 1024;
-    const Index count = std::ssize(of(0));
-    parallel_for(gradients.size() > 1 ? (count + chunk - 1) / chunk : 0, [&](Index i) {
-      PoolVector<float*> others;
-      for (std::size_t thread = 1; thread < gradients.size(); ++thread) others.push_back(&of(thread)[i * chunk]);
-      launch(MergeGradients<float>{std::min(chunk, count - i * chunk), &of(0)[i * chunk], others.data(),
-                                   std::ssize(others)});
-    });
+    std::vector<float*> others;
+    for (const Array<float>& other : std::span(gradients).subspan(1)) others.push_back(other.address());
+    if (!others.empty()) launch(MergeGradients{gradients[0].layout.elements(), gradients[0].address(), others});
+  }
+
+  /// MPI works on the memory of the host.
+  void sum_over_ranks() const {
+    const Array<float> staged = on_host(gradients[0]);
+    group->all_reduce(std::span(staged.data(), staged.layout.elements()));
+    if (staged.storage != gradients[0].storage) copy_into(gradients[0], staged);
   }
 };
 
@@ -96,19 +96,28 @@ Replicas::Replicas(const Runtime& runtime, nn::Parameters<float>& parameters, co
   const std::vector<Index> counts = group->all_gather(parameters.count());
   if (std::ranges::count(counts, counts[0]) != group->size())
     throw ShapeError("DataParallel: the ranks have models of different sizes");
-  const StateDict state = parameters.state_dict();
-  for (const auto& [name, entry] : raw(state)) group->broadcast(entry.bytes);
+  broadcast(*group, parameters.state_dict());
+}
+
+void broadcast(const ProcessGroup& group, const StateDict& state) {
+  if (group.size() == 1) return;
+  for (const auto& [name, entry] : raw(state)) {
+    std::vector<char> bytes(entry.bytes);
+    entry.storage->read(entry.offset, bytes.data(), bytes.size());
+    group.broadcast(std::span(bytes));
+    entry.write(bytes.data());
+  }
 }
 
 Replicas::~Replicas() = default;
 
 int Replicas::workers() const { return state_->workers; }
 
-double Replicas::run(const std::function<double(int, int)>& work) {
+Tensor<double> Replicas::run(const std::function<Tensor<double>(int, int)>& work) {
   State& state = *state_;
   // What earlier calls left is the same on all ranks, and must count once.
-  if (state.first_worker > 0) std::ranges::fill(state.of(0), 0.0F);
-  std::vector<double> losses(state.pool.size());
+  if (state.first_worker > 0) state.gradients[0].fill(0);
+  std::vector<Tensor<double>> losses(state.gradients.size());
   try {
     state.pool.run([&](int thread) {
       if (thread < std::ssize(state.gradients)) losses[thread] = work(thread, state.first_worker + thread);
@@ -118,11 +127,11 @@ double Replicas::run(const std::function<double(int, int)>& work) {
     throw;
   }
   state.merge();
-  if (state.group != nullptr) {
-    losses = state.group->all_gather(std::accumulate(losses.begin(), losses.end(), 0.0));
-    state.group->all_reduce(state.of(0));
-  }
-  return std::accumulate(losses.begin(), losses.end(), 0.0);
+  Tensor<double> total = std::accumulate(losses.begin() + 1, losses.end(), losses.front());
+  if (state.group == nullptr) return total;
+  const std::vector<double> by_rank = state.group->all_gather(total.item());
+  state.sum_over_ranks();
+  return Tensor<double>::full(std::accumulate(by_rank.begin(), by_rank.end(), 0.0));
 }
 
 }  // namespace heed::detail

@@ -50,7 +50,7 @@ void Progress::update(double fraction, std::string_view status) {
     first_fraction_ = fraction;
     first_time_ = now;
   }
-  if (style_ == Style::silent || now - last_shown_ < interval_) return;
+  if (!is_due()) return;
   last_shown_ = now;
 
   const std::string text =

@@ -29,6 +29,9 @@ class Progress {
   /// follows the pace since the first call. `status` is ASCII, such as "step 40  loss 3.21  9100 tokens/s".
   void update(double fraction, std::string_view status);
 
+  /// Whether an update would be shown now.
+  bool is_due() const { return style_ != Style::silent && Clock::now() - last_shown_ >= interval_; }
+
   /// Prints a line that stays, above the bar, in any style.
   void print(std::string_view line);
 

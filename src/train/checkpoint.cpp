@@ -87,8 +87,8 @@ void add_later_settings(Choices& saved) {
 RawTensors borrowed_tensors(const StateDict& state) {
   RawTensors tensors;
   for (const auto& [name, entry] : detail::raw(state)) {
-    std::shared_ptr<const char> bytes(entry.storage, reinterpret_cast<const char*>(entry.bytes.data()));
-    tensors[name] = {*dtype_named(entry.type), {entry.sizes.begin(), entry.sizes.end()}, [=] { return bytes; }};
+    tensors[name] = {
+        *dtype_named(entry.type), {entry.sizes.begin(), entry.sizes.end()}, [source = entry] { return source.read(); }};
   }
   return tensors;
 }
@@ -184,30 +184,30 @@ void Checkpoint::restore_version_1(const StateDict& tensors) const {
   const std::map<std::string, std::string> vectors{{"optimizer.first_moment.", "first_moment"},
                                                    {"optimizer.second_moment.", "second_moment"},
                                                    {"average.values.", "average"}};
-  std::map<std::string, std::map<std::vector<int>, std::span<std::byte>>> parts;
+  std::map<std::string, std::map<std::vector<int>, const detail::StateEntry*>> parts;
   for (const auto& [name, entry] : detail::raw(tensors)) {
     if (name.ends_with(".steps")) {
-      std::ranges::copy(std::as_bytes(std::span(&state.step, 1)), entry.bytes.begin());
+      entry.write(&state.step);
       continue;
     }
     const auto vector =
         std::ranges::find_if(vectors, [&whole = name](const auto& each) { return whole.starts_with(each.first); });
     const bool is_parameter = vector == vectors.end();
     parts[is_parameter ? "parameters" : vector->second]
-         [position_in_version_1(name.substr(is_parameter ? 0 : vector->first.size()))] = entry.bytes;
+         [position_in_version_1(name.substr(is_parameter ? 0 : vector->first.size()))] = &entry;
   }
   const WeightMap stored = as_weights(read_safetensors(file_).tensors);
   for (const auto& [name, in_order] : parts) {
     std::int64_t count = 0;
-    for (const auto& [position, bytes] : in_order) count += std::ssize(bytes) / std::int64_t{sizeof(float)};
+    for (const auto& [position, entry] : in_order) count += static_cast<std::int64_t>(entry->bytes / sizeof(float));
     if (!stored.contains(name) || stored.at(name).shape != Dimensions{count}) {
       throw Error(fmt::format("it has no '{}' for a model of {} parameters", name, count));
     }
     const std::shared_ptr<const float> values = stored.at(name).read();
-    std::span rest = std::as_bytes(std::span(values.get(), count));
-    for (const auto& [position, bytes] : in_order) {
-      std::ranges::copy(rest.first(bytes.size()), bytes.begin());
-      rest = rest.subspan(bytes.size());
+    const float* next = values.get();
+    for (const auto& [position, entry] : in_order) {
+      entry->write(next);
+      next += entry->bytes / sizeof(float);
     }
   }
 }

@@ -3,7 +3,7 @@
 #include <heed/optim/clip.hpp>
 #include <heed/optim/muon.hpp>
 
-#include "device/cpu/machine.hpp"
+#include "device/runtime.hpp"
 #include "model/summary.hpp"
 
 namespace heed {
@@ -15,15 +15,17 @@ void zero_output_maps(nn::Parameters<float>& parameters) {
   }
 }
 
+Index pass_tokens(const Runtime& runtime) { return detail::RuntimeState::of(runtime).device.pass_tokens; }
+
 Learner::Learner(MakeObjective make, const ModelConfig& config, const LearnerSettings& settings, const Runtime& runtime,
                  const ProcessGroup* group)
     : parameters_(settings.seed),
       objective_(make(config, settings, runtime, parameters_, group)),
       clip_norm_(settings.clip_norm),
-      precision_(settings.precision) {
+      device_(&find_device(runtime.device(), settings.precision)) {
   const auto use = [&](auto optimizer) {
     optimizer_state_ = optimizer.state_dict();
-    step_ = [optimizer](double rate) mutable { optimizer.step(rate); };
+    step_ = [optimizer](const Tensor<double>& rate) mutable { optimizer.step(rate); };
   };
   const optim::AdamWOptions adamw{.learning_rate = adamw_share,
                                   .beta1 = settings.beta1,
@@ -36,20 +38,27 @@ Learner::Learner(MakeObjective make, const ModelConfig& config, const LearnerSet
 }
 
 void Learner::set_weights(const WeightMap& weights) {
-  for (const auto& [name, parameter] : detail::raw(parameters_)) {
-    const detail::Array<float>& values = parameter.leaf.value;
-    std::copy_n(stored_parameter(weights, name, parameter.info.shape).read().get(), values.layout.elements(),
-                values.data());
-  }
+  const StateDict state = parameters_.state_dict();
+  for (const auto& [name, entry] : detail::raw(state))
+    entry.write(stored_parameter(weights, name, parameters_.info(name).shape).read().get());
 }
 
-UpdateResult Learner::update(const Examples& examples, std::int64_t step, float learning_rate) {
-  const detail::KernelScope kernels(&fastest_table(precision_));
-  UpdateResult result = objective_->backward(examples, step);
-  result.gradient_norm = optim::clip_grad_norm(parameters_, clip_norm_ > 0 ? clip_norm_ : HUGE_VAL);
-  result.applied = std::isfinite(result.loss) && std::isfinite(result.gradient_norm);
-  result.applied ? step_(learning_rate) : parameters_.zero_grad();
-  return result;
+void Learner::update(const Examples& examples, std::int64_t step, double learning_rate) {
+  const detail::DeviceScope rounding(device_);
+  const SummedLoss loss = objective_->backward(examples, step);
+  const Tensor<double> norm = optim::clip_grad_norm(on_device, parameters_, clip_norm_ > 0 ? clip_norm_ : HUGE_VAL);
+  step_(where(isfinite(loss.sum + norm), learning_rate, 0.0));
+  pending_.push_back({{step, learning_rate, loss.target_tokens}, loss.sum, norm});
+}
+
+std::vector<UpdateResult> Learner::results() {
+  std::vector<UpdateResult> all;
+  for (auto& [result, loss, gradient_norm] : std::exchange(pending_, {})) {
+    result.loss = loss.item();
+    result.gradient_norm = gradient_norm.item();
+    all.push_back(result);
+  }
+  return all;
 }
 
 StateDict Learner::state_dict() const { return parameters_.state_dict().add("", optimizer_state_); }

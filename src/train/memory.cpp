@@ -14,7 +14,7 @@
 #include <heed/error.hpp>
 #include <heed/train/data_parallel.hpp>
 
-#include "device/cpu/runtime.hpp"
+#include "device/runtime.hpp"
 #include "model/summary.hpp"
 #include "train/objective.hpp"
 
@@ -37,7 +37,8 @@ double training_memory(const ModelConfig& config, int threads, bool averages) {
   const double state = copy * (3 + int{averages} + replicas);
   // These are fitted to measured peaks, and allow for the blocks that a thread keeps for reuse.
   constexpr double program = 40e6;
-  const Index tokens = std::max<Index>(micro_batch_tokens, config.family == Family::decoder ? config.max_positions : 0);
+  const Index tokens =
+      std::max<Index>(detail::Device().pass_tokens, config.family == Family::decoder ? config.max_positions : 0);
   const double updating = threads * 30e6 + static_cast<double>(replicas * tokens) * sizeof(float) * model.activations;
   const double validating = copy + threads * 70e6;
   return program + state + std::max(updating, validating);

@@ -1,6 +1,7 @@
 // The half of a task that every rank has: the model and its loss.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -41,18 +42,24 @@ struct LearnerSettings {
 };
 
 struct UpdateResult {
-  double loss = 0;  ///< label-smoothed, summed over the target tokens
+  std::int64_t step = 0;
+  double learning_rate = 0;
   std::int64_t target_tokens = 0;
+  double loss = 0;  ///< label-smoothed, summed over the target tokens
   double gradient_norm = 0;
-  /// False if the loss or the gradient was not finite; the weights and the optimizer's state are then as they were.
-  bool applied = false;
+
+  /// If not, the update has left the weights as they were.
+  bool is_finite() const { return std::isfinite(loss) && std::isfinite(gradient_norm); }
 };
+
+/// A loss that lies on the device; learner.hpp defines it.
+struct SummedLoss;
 
 class Objective {
  public:
   virtual ~Objective() = default;
   /// Adds the gradient of the mean loss per target token to the parameters', and gives the loss and the tokens.
-  virtual UpdateResult backward(const Examples& examples, std::int64_t step) = 0;
+  virtual SummedLoss backward(const Examples& examples, std::int64_t step) = 0;
 };
 
 /// Builds the model in `parameters`.
@@ -62,7 +69,7 @@ using MakeObjective = std::unique_ptr<Objective> (*)(const ModelConfig&, const L
 /// Makes each block start as the identity, which allows a higher rate.
 void zero_output_maps(nn::Parameters<float>& parameters);
 
-/// About so many tokens go through a model together, which is also what the estimate of memory counts on.
-inline constexpr Index micro_batch_tokens = 400;
+/// How many tokens the device wants to go through a model together.
+Index pass_tokens(const Runtime& runtime);
 
 }  // namespace heed

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include <heed/error.hpp>
+#include <heed/train/data_parallel.hpp>
 
 #include "device/cpu/thread_pool.hpp"
 #include "store/heed_config.hpp"
@@ -101,18 +102,13 @@ Learner Ranks::share_learner(MakeObjective make, const ModelConfig& config, Lear
   return {make, model_config_from(JsonObject::parse(shape)), settings, runtime, &group_};
 }
 
-void Ranks::share_state(const Learner& learner) const {
-  const StateDict state = learner.state_dict();
-  for (const auto& [name, entry] : detail::raw(state)) group_.broadcast(entry.bytes);
-}
-
-UpdateResult Ranks::share_update(Learner& learner, Examples examples, std::int64_t step, float learning_rate) const {
+void Ranks::share_update(Learner& learner, Examples examples, std::int64_t step, double learning_rate) const {
   group_.broadcast(std::span(&step, 1));
   group_.broadcast(std::span(&learning_rate, 1));
   broadcast_all(group_, examples.ids);
   broadcast_all(group_, examples.lengths);
   broadcast_all(group_, examples.tokens);
-  return learner.update(examples, step, learning_rate);
+  learner.update(examples, step, learning_rate);
 }
 
 Learner Ranks::make_learner(MakeObjective make, const ModelConfig& config, const LearnerSettings& settings,
@@ -123,15 +119,13 @@ Learner Ranks::make_learner(MakeObjective make, const ModelConfig& config, const
 
 void Ranks::send_state(const Learner& learner) {
   share_command(Command::take_state);
-  share_state(learner);
+  detail::broadcast(group_, learner.state_dict());
 }
 
-UpdateResult Ranks::update(Learner& learner, Examples examples, std::int64_t step, float learning_rate) {
+void Ranks::update(Learner& learner, Examples examples, std::int64_t step, double learning_rate) {
   share_command(Command::update);
-  const UpdateResult result =
-      collectively([&] { return share_update(learner, std::move(examples), step, learning_rate); });
+  collectively([&] { share_update(learner, std::move(examples), step, learning_rate); });
   signal_ = std::ranges::max(group_.all_gather(0));
-  return result;
 }
 
 void Ranks::follow(MakeObjective make) {
@@ -141,9 +135,10 @@ void Ranks::follow(MakeObjective make) {
     const Runtime runtime(options_);
     Learner learner = share_learner(make, {}, {}, runtime);
     if (share_command() != Command::take_state) return;
-    share_state(learner);
+    detail::broadcast(group_, learner.state_dict());
     while (share_command() == Command::update) {
       share_update(learner, {}, 0, 0);
+      learner.results();  // rank 0 has the same, and acts on them
       group_.all_gather(interrupts.received());
     }
   });

@@ -31,7 +31,7 @@ class Ranks {
   Learner make_learner(MakeObjective make, const ModelConfig& config, const LearnerSettings& settings,
                        const Runtime& runtime);
   void send_state(const Learner& learner);
-  UpdateResult update(Learner& learner, Examples examples, std::int64_t step, float learning_rate);
+  void update(Learner& learner, Examples examples, std::int64_t step, double learning_rate);
   /// A signal that had asked another rank to stop by the end of the last update, or 0.
   int signal() const { return signal_; }
 
@@ -45,8 +45,7 @@ class Ranks {
   Command share_command(Command command = Command::leave) const;
   Learner share_learner(MakeObjective make, const ModelConfig& config, LearnerSettings settings,
                         const Runtime& runtime) const;
-  void share_state(const Learner& learner) const;
-  UpdateResult share_update(Learner& learner, Examples examples, std::int64_t step, float learning_rate) const;
+  void share_update(Learner& learner, Examples examples, std::int64_t step, double learning_rate) const;
 
   template <class Work>
   auto collectively(const Work& work) const;

@@ -63,8 +63,12 @@ void Report::summarise_resumption(const RunState& state, int threads) {
   }
 }
 
-void Report::step(const RunState& state, double loss, bool about_to_print) {
-  const auto steps = static_cast<double>(state.step - start_.step);
+void Report::add(const UpdateResult& result) {
+  const double loss = result.loss / static_cast<double>(result.target_tokens);
+  recent_loss_ += (loss - recent_loss_) / std::min(static_cast<double>(result.step - start_.step), 20.0);
+}
+
+void Report::progress(const RunState& state, bool about_to_print) {
   const double elapsed = state.elapsed - start_.elapsed;
   const double speed =
       static_cast<double>(state.target_tokens - start_.target_tokens) / (state.seconds - start_.seconds);
@@ -74,7 +78,6 @@ void Report::step(const RunState& state, double loss, bool about_to_print) {
     const double expected = elapsed * (1 - budget_.spent(start_)) / (spent - budget_.spent(start_));
     note(fmt::format("time        about {} expected, at {:.0f} tokens/s", format_duration(expected), speed));
   }
-  recent_loss_ += (loss - recent_loss_) / std::min(steps, 20.0);
   progress_.update(spent, fmt::format("step {}  loss {:.3f}  {:.0f} tokens/s", state.step, recent_loss_, speed));
 }
 

@@ -19,8 +19,14 @@ class Report {
 
   /// The summary, and how the run departs from the checkpoint that it resumes.
   void begin(const RunState& state, int ranks);
+  /// Takes an update's loss into the mean that the bar shows.
+  void add(const UpdateResult& result);
+  /// Whether `progress` has something to show.
+  bool is_due(const RunState& state) const {
+    return progress_.is_due() || (!told_time_ && state.elapsed - start_.elapsed >= 1);
+  }
   /// Moves the bar. The summary's last line, the expected time, waits here until the pace has been measured.
-  void step(const RunState& state, double loss, bool about_to_print);
+  void progress(const RunState& state, bool about_to_print);
   void validation(const Validation& result, bool is_best);
   void note(std::string_view line) { progress_.print(line); }
 

@@ -97,11 +97,11 @@ class Trainer {
     const double earlier = state_.elapsed;
     const auto pause_at = run_.given.get<std::int64_t>("pause-at");
     for (bool paused = false; !paused && !is_over();) {
-      const double loss = update();
+      update();
       state_.elapsed = earlier + seconds_since(start);
       signal = interrupts.received() != 0 ? interrupts.received() : ranks_.signal();
       paused = signal != 0 || state_.step == pause_at;
-      attend_to_step(loss, paused);
+      attend_to_step(paused);
     }
     // The checkpoint does not count this line, so a resumed run's log reads like an unbroken one's.
     log();
@@ -148,37 +148,50 @@ class Trainer {
     return budget_.is_spent(state_) || (settings_.patience > 0 && state_.validations_since_best >= settings_.patience);
   }
 
-  /// Returns the loss for each target token.
-  double update() {
+  void update() {
     const auto start = Clock::now();
     const std::int64_t step = state_.step + 1;
     const double rate = budget_.next_rate(state_);
-    const Examples examples = task_.examples(step, budget_.spent(state_));
-    const UpdateResult result = ranks_.update(learner_, examples, step, static_cast<float>(rate));
-    if (!result.applied) give_up(step);
+    ranks_.update(learner_, task_.examples(step, budget_.spent(state_)), step, rate);
     if (average_) average_->update();
     state_.step = step;
-    state_.target_tokens += result.target_tokens;
-    state_.unlogged_tokens += result.target_tokens;
-    state_.unlogged_loss += result.loss;
     state_.seconds += seconds_since(start);
-    last_rate_ = rate;
-    last_gradient_norm_ = result.gradient_norm;
-    return result.loss / static_cast<double>(result.target_tokens);
+  }
+
+  /// Reads back the results of the updates since the last call, which waits for the device.
+  void collect_results() {
+    const auto start = Clock::now();
+    const std::vector<UpdateResult> results = learner_.results();
+    state_.seconds += seconds_since(start);
+    for (const UpdateResult& result : results) {
+      if (!result.is_finite()) {
+        state_.step = result.step - 1;
+        give_up(result.step);
+      }
+      state_.target_tokens += result.target_tokens;
+      state_.unlogged_tokens += result.target_tokens;
+      state_.unlogged_loss += result.loss;
+      last_rate_ = result.learning_rate;
+      last_gradient_norm_ = result.gradient_norm;
+      report_.add(result);
+    }
   }
 
   /// A pause brings no validation, which could change the model that is kept.
-  void attend_to_step(double loss, bool paused) {
+  void attend_to_step(bool paused) {
     const auto is_due = [&](std::int64_t every) { return state_.step % every == 0 || is_over(); };
     const bool validating = task_.has_validation() && is_due(settings_.valid_every);
     const bool saving = paused || is_due(settings_.save_every);
-    report_.step(state_, loss, validating || paused || is_over());
+    const bool logging = validating || is_due(settings_.log_every);
+    if (!logging && !saving && !report_.is_due(state_)) return;
+    collect_results();
+    report_.progress(state_, validating || paused || is_over());
     if (validating || saving) {
       release_buffers(run_.runtime);
       if (!task_.is_sound(model_with(weights_in(learner_.parameters().state_dict())))) give_up(state_.step);
     }
     if (validating) validate();
-    if (validating || is_due(settings_.log_every)) log();
+    if (logging) log();
     if (saving || is_over() || (keeps_best() && kept_step() == state_.step)) save();
     if (validating || saving) draw_curves();
   }

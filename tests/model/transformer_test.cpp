@@ -68,7 +68,7 @@ TEST_CASE("the model matches PyTorch in logits, gradients and ten Adam steps") {
 
   for (const KernelSet& set : kernel_sets()) {
     CAPTURE(path, set.name);
-    const detail::KernelScope kernels(&set.table);
+    const detail::DeviceScope kernels(&set.device);
     const Trainable trainable(small_config(norm), stored);
     const auto logits = logits_of(trainable.model, pairs);
     const auto expected = file.get<float, Batch, Target, Vocab>("logits");
@@ -86,8 +86,8 @@ TEST_CASE("the model matches PyTorch in logits, gradients and ten Adam steps") {
   Learner learner(make_translation_objective, small_config(norm), {.dropout = 0, .weight_decay = 0.1F}, runtime);
   learner.set_weights(stored);
   std::vector<double> losses;
-  for (int step = 1; step <= 10; ++step)
-    losses.push_back(learner.update(examples_of(pairs), step, 0.01F).loss / tokens);
+  for (int step = 1; step <= 10; ++step) learner.update(examples_of(pairs), step, 0.01);
+  for (const UpdateResult& result : learner.results()) losses.push_back(result.loss / tokens);
   CHECK(gap(losses, values_of(stored.at("losses"))) < 1e-5);
 }
 
@@ -154,7 +154,7 @@ TEST_CASE("the Transformer keeps the properties that hand-written ones lose") {
   }
 
   SECTION("cached decoding equals uncached, in steps of any length") {
-    const detail::KernelScope each(GENERATE(&kernel_sets().front().table, &kernel_sets().back().table));
+    const detail::DeviceScope each(GENERATE(&kernel_sets().front().device, &kernel_sets().back().device));
     const PairBatch batch = pad(sentences.pairs);
     const auto memory = model.encode(batch.source.tokens, {.mask = batch.source.mask});
     Cache cache;

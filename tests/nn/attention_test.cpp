@@ -3,8 +3,8 @@
 #include <heed/safetensors.hpp>
 
 #include "close.hpp"
-#include "gradient_check.hpp"
 #include "device/cpu/machine.hpp"
+#include "gradient_check.hpp"
 
 namespace {
 
@@ -33,7 +33,7 @@ TEST_CASE("the attention layer matches PyTorch, gradients too") {
   for (const KernelSet& set : kernel_sets()) {
     for (const std::string kind : {"unmasked.", "masked."}) {
       CAPTURE(set.name, kind);
-      const detail::KernelScope kernels(&set.table);
+      const detail::DeviceScope kernels(&set.device);
       nn::Parameters parameters;
       const nn::MultiHeadAttention<Seq> layer(parameters, {Model(24), Heads(4)});
       for (const auto& [name, parameter] : parameters) {

@@ -28,7 +28,7 @@ std::vector<float> with_gradients(const auto& run, const Leaves&... leaves) {
 void check_against(const std::vector<float>& expected, const auto& fused) {
   for (const KernelSet& set : kernel_sets()) {
     INFO(set.name);
-    const detail::KernelScope kernels(&set.table);
+    const detail::DeviceScope kernels(&set.device);
     CHECK(gap(fused(), expected) < 1e-4);
   }
   const auto on = [&](int threads) {
@@ -64,6 +64,28 @@ TEST_CASE("attention equals its definition with every option") {
     const std::array<std::uint64_t, 2> seeds{3, 4};
     nn::Dropout dropout(has(7) ? 0.4F : 0, std::span(seeds).first(1 + variant % 2));
     scoring.dropout = &dropout;
+    return with_gradients([&] { return attention(q, k, v, scoring); }, q, k, v, bias);
+  };
+  check_against(run(nn::definition::attention<float>), [&] { return run(nn::attention<float>); });
+}
+
+TEST_CASE("attention on packed sequences equals its definition") {
+  const int variant = GENERATE(range(0, 6));
+  const bool self = variant < 4;
+  CAPTURE(variant);
+  const nn::Sequences queries(std::vector<Index>{3, 41, 1, 17}), memory(std::vector<Index>{20, 2, 1, 35});
+  const nn::Sequences& keys = self ? queries : memory;
+  Generator random(1);
+  const Var q(random.normal(Batch(1), Heads(6), Query(queries.tokens()), HeadDim(16)));
+  const Var k(random.normal(Batch(1), Heads(2), Key(keys.tokens()), HeadDim(16))), v(k.value() * k.value());
+  const Var bias(random.normal(Heads(6), Query(queries.longest()), Key(keys.longest())));
+  nn::Scoring<float> scoring{.scale = 0.3F,
+                             .causal = variant / 2 == 1,
+                             .window = variant == 1 || variant == 2 ? 5 : 0,
+                             .query_sequences = &queries,
+                             .key_sequences = &keys};
+  if (variant % 2 == 1) scoring.bias = bias;
+  const auto run = [&](const auto& attention) {
     return with_gradients([&] { return attention(q, k, v, scoring); }, q, k, v, bias);
   };
   check_against(run(nn::definition::attention<float>), [&] { return run(nn::attention<float>); });

@@ -6,6 +6,7 @@
 
 #include "catch.hpp"
 #include "scratch.hpp"
+#include "train/learner.hpp"
 #include "train/tasks/language/settings.hpp"
 #include "train/tasks/language/task.hpp"
 #include "train/tasks/language/text_corpus.hpp"
@@ -78,7 +79,7 @@ TEST_CASE("packed documents do not see each other") {
   const auto loss = [&](Tokens tokens, const Tokens& documents) {
     const auto length = static_cast<std::uint32_t>(tokens.size());
     tokens.insert(tokens.end(), documents.begin(), documents.end());
-    return objective->backward({{0}, {length, length}, tokens}, 1).loss;
+    return objective->backward({{0}, {length, length}, tokens}, 1).sum.item();
   };
   const double apart = loss({1, 2, 3, 0}, {0, 0, 0, 0}) + loss({0, 4, 5, 6}, {0, 0, 0, 0});
   CHECK(loss({1, 2, 3, 0, 4, 5, 6}, {0, 0, 0, 1, 1, 1, 1}) == Approx(apart));

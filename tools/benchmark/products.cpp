@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <heed/backend/hash.hpp>
-#include <heed/backend/portable_gemm.hpp>
+#include <heed/backend/portable/gemm.hpp>
 
 #include "device/cpu/machine.hpp"
 
@@ -46,11 +46,11 @@ void compare(const KernelSet& set, Index tokens, Index out, Index in) {
   const double blas_forward = gigaflops(flops, [&] { launch(forward); });
   const double blas_step = gigaflops(3 * flops, step);
   double rounded_step = 0;
-  for (const auto& [precision, table] : set.rounding_tables) {
-    const detail::KernelScope rounded(&table);
+  for (const auto& [precision, device] : set.rounding_devices) {
+    const detail::DeviceScope rounded(&device);
     rounded_step = gigaflops(3 * flops, step);
   }
-  const detail::KernelScope tuned(&set.table);
+  const detail::DeviceScope tuned(&set.device);
   Arena arena;
   const auto packed = [&](Precision precision) {
     return gigaflops(

@@ -17,7 +17,7 @@ struct Work {
 };
 // Kernels are plain functions, so this is where they can leave their times.
 std::map<std::string_view, Work> spent;
-const KernelTable* tuned = nullptr;
+const Device* tuned = nullptr;
 
 using Entry = std::pair<std::string_view, Index>;
 Entry entry(const Gemm<float>& job) {
@@ -49,10 +49,10 @@ void timed(const Job& job) {
 }
 
 template <template <class> class... Jobs>
-KernelTable timed_table() {
-  KernelTable table;
-  (table.set(timed<Jobs<float>>), ...);
-  return table;
+Device timed_device() {
+  Device device = *tuned;
+  (device.set(timed<Jobs<float>>), ...);
+  return device;
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ int main(int count, char** words) {
         "usage: profile PRESET SENTENCE_LENGTH VOCABULARY float32|fastest, on a processor that has tuned kernels\n");
     return 2;
   }
-  tuned = &fastest_table(words[4] == std::string_view("fastest") ? MatmulPrecision::fastest : MatmulPrecision::float32);
+  tuned = &cpu_device(words[4] == std::string_view("fastest") ? MatmulPrecision::fastest : MatmulPrecision::float32);
   ModelConfig config = preset(words[1]);
   config.source_vocabulary = config.vocabulary = std::stoi(words[3]);
   Tokens sentence(std::stoi(words[2]));
@@ -76,16 +76,16 @@ int main(int count, char** words) {
   const model::Transformer model(parameters, config);
 
   const Runtime runtime({.threads = 1});
-  const KernelTable table =
-      timed_table<Gemm, CrossEntropy, Attention, AttentionBackward, Norm, NormBackward, Dropout, Activate, SumRows>();
-  const KernelScope scope(&table);
+  const Device device =
+      timed_device<Gemm, CrossEntropy, Attention, AttentionBackward, Norm, NormBackward, Dropout, Activate, SumRows>();
+  const DeviceScope scope(&device);
   std::map<std::string_view, Work> best;
   Work whole{HUGE_VAL};
   for (double end = now() + 2; now() < end;) {
     spent.clear();
     const double start = now();
     nn::Dropout dropout(0.1F, 1);
-    const model::PairBatch batch = model::pad(pairs);
+    const model::PackedPairs batch(pairs);
     model.output().backward_loss(model::teacher_forced(model, batch, &dropout), batch.next, 0.1F);
     if (const double seconds = now() - start; seconds < whole.seconds) whole.seconds = seconds, best = spent;
   }

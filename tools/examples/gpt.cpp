@@ -1,6 +1,6 @@
 // Trains a character-level GPT on a text file, saves it, loads it again and samples from it.
 //
-//     gpt TEXT [STEPS] [THREADS] [MODEL_FILE]
+//     gpt TEXT [STEPS] [THREADS] [MODEL_FILE] [DEVICE]
 #include <chrono>
 #include <fstream>
 #include <iostream>
@@ -63,10 +63,10 @@ struct Gpt {
 int main(int count, char** words) try {
   std::ifstream file(count > 1 ? words[1] : "", std::ios::binary);
   const std::string bytes(std::istreambuf_iterator<char>(file), {});
-  if (std::ssize(bytes) <= context) throw UsageError("usage: gpt TEXT [STEPS] [THREADS] [MODEL_FILE]");
+  if (std::ssize(bytes) <= context) throw UsageError("usage: gpt TEXT [STEPS] [THREADS] [MODEL_FILE] [DEVICE]");
   const Index steps = count > 2 ? std::stoi(words[2]) : 2000;
   const std::string saved = count > 4 ? words[4] : "gpt.safetensors";
-  const Runtime runtime({.threads = count > 3 ? std::stoi(words[3]) : 0});
+  const Runtime runtime({.threads = count > 3 ? std::stoi(words[3]) : 0, .device = count > 5 ? words[5] : "auto"});
 
   std::string alphabet;
   std::vector<int> ids;
@@ -86,15 +86,17 @@ int main(int count, char** words) try {
   for (Index step = 1; step <= steps; ++step) {
     const auto starts = generator.integers(0, text.size() - context, Batch{windows});
     const auto window = repeat<"batch -> batch seq">(starts, Seq{context}) + arange(Seq{context});
-    const double loss = replicas.backward(windows / micro_batch, [&](const Gpt& gpt, Index i) {
+    const auto loss = replicas.backward(on_device, windows / micro_batch, [&](const Gpt& gpt, Index i) {
       const auto here = slice<Batch>(window, i * micro_batch, (i + 1) * micro_batch);
       const float share = 1.0F / (windows * context);
-      return share * gpt.output.backward_loss(gpt(select<Seq>(text, here)), select<Seq>(text, here + 1), 0, share);
+      return share *
+             gpt.output.backward_loss(on_device, gpt(select<Seq>(text, here)), select<Seq>(text, here + 1), 0, share);
     });
-    optim::clip_grad_norm(parameters, 1);
+    optim::clip_grad_norm(on_device, parameters, 1);
     optimizer.step(schedule.rate(step));
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    if (step % 20 == 0) std::cout << "step " << step << " loss " << loss << " seconds " << time.count() << std::endl;
+    if (step % 20 == 0)
+      std::cout << "step " << step << " loss " << loss.item() << " seconds " << time.count() << std::endl;
   }
   save(saved, parameters);
 

@@ -1,6 +1,6 @@
 executable('example-translate', 'translate.cpp', dependencies: heed_dep, build_by_default: false)
 executable('example-similarity', 'similarity.cpp', dependencies: heed_dep, build_by_default: false)
-executable('example-gpt', 'gpt.cpp', dependencies: heed_dep, build_by_default: false)
+example_gpt = executable('example-gpt', 'gpt.cpp', dependencies: heed_dep, build_by_default: false)
 
 # The examples of docs/tensors.md, which need the headers alone.
 tensor_examples = []

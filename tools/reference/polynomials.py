@@ -1,4 +1,4 @@
-"""Prints the coefficients of include/heed/backend/vector_math.inc, lowest first. Needs NumPy."""
+"""Prints the coefficients of include/heed/backend/portable/vector_math.inc, lowest first. Needs NumPy."""
 
 import math
 from collections.abc import Callable

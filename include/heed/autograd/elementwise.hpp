@@ -83,7 +83,7 @@ template <class T>
 Traced<T> chosen(const Array<bool>& condition, const Traced<T>& a, const Traced<T>& b) {
   return record(chosen(condition, a.value, b.value), {&a, &b}, [&] {
     return [da = a.sink(), db = b.sink(), saved = Saved(condition)](const Array<T>& dy) {
-      const Array<T> zero = spread(Array<T>::full({}, 0), dy.sizes());
+      const Array<T> zero = everywhere<T>(0, dy.sizes());
       if (da) da.take(chosen(*saved, dy, zero));
       if (db) db.take(chosen(*saved, zero, dy));
     };

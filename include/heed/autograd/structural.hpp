@@ -18,14 +18,14 @@ Array<T> extreme_gradient(const Array<T>& x, const Array<T>& y, const Array<T>& 
 /// The gradient of a product, which does not divide by its zeros.
 template <class T>
 Array<T> product_gradient(const Array<T>& x, const Array<T>& dy) {
-  const auto over_reduced = [&](auto reduction, auto function) {
-    return spread(reduced(reduction, map_elements(function, x), dy.layout.rank()), x.sizes());
-  };
-  const Array<T> zeros = over_reduced(Sum(), [](T value) -> T { return value == 0; });
-  const Array<T> others = over_reduced(Prod(), [](T value) { return value == 0 ? 1 : value; });
-  return map_elements([](T g, T value, T count,
-                         T product) { return count > (value == 0) ? 0 : g * (value == 0 ? product : product / value); },
-                      spread(dy, x.sizes()), x, zeros, others);
+  using namespace function;
+  const int kept = dy.layout.rank();
+  const Array<T> zero = everywhere<T>(0, x.sizes());
+  const Array<T> is_zero = mapped(OneIfEqual(), x, zero);
+  const Array<T> nonzero = mapped(Add(), x, is_zero);
+  const Array<bool> another_is_zero = mapped(Greater(), spread(reduced(Sum(), is_zero, kept), x.sizes()), is_zero);
+  const Array<T> others = mapped(Divide(), spread(reduced(Prod(), nonzero, kept), x.sizes()), nonzero);
+  return chosen(another_is_zero, zero, mapped(Multiply(), spread(dy, x.sizes()), others));
 }
 
 template <class Reduction, class T>
@@ -35,7 +35,8 @@ auto reduced(const Reduction& reduction, const Traced<T>& x, int kept) {
     return record(y, {&x}, [&] {
       const Index count = x.value.layout.elements(kept, std::is_same_v<Reduction, Mean> ? x.value.layout.rank() : kept);
       return [dx = x.sink(), count](const Array<T>& dy) {
-        dx.add(spread(map_elements([count](T g) { return g / static_cast<T>(count); }, dy), dx.slot.sizes()));
+        const Array<T> share = count == 1 ? dy : mapped(function::Divide(), dy, everywhere<T>(count, dy.sizes()));
+        dx.add(spread(share, dx.slot.sizes()));
       };
     });
   } else if constexpr (among<Reduction, Max, Min, Prod>) {
@@ -72,11 +73,8 @@ Array<T> softmax_gradient(const Array<T>& y, const Array<T>& dy) {
   if constexpr (std::is_same_v<T, float> && !Log) {
     if (y.layout.row_major()) {
       auto dx = Array<T>::uninitialised(y.sizes());
-      const Index columns = y.layout[last].size;
-      in_ranges(y.layout.elements(0, last), columns, 1, [&](Index first, Index count) {
-        const Index at = first * columns;
-        launch(SoftmaxGradientRows{count, columns, dy.data() + at, y.data() + at, dx.data() + at});
-      });
+      launch(
+          SoftmaxBackward<T>{y.layout.elements(0, last), y.layout[last].size, dy.address(), y.address(), dx.address()});
       return dx;
     }
   }
@@ -94,11 +92,9 @@ Traced<T> softmax_rows(const Traced<T>& x) {
 }
 
 template <class T>
-Traced<T> taken(const Traced<T>& x, int dim, const Array<Index>& positions) {
-  return record(taken(x.value, dim, positions), {&x}, [&] {
-    return [dx = x.sink(), dim, positions](const Array<T>& dy) {
-      for_each_taken(dy, dx.zeroed(), dim, positions, [](T picked, T& source) { source += picked; });
-    };
+Traced<T> taken(const Traced<T>& x, const Array<Index>& positions, const Indexing& plan) {
+  return record(taken(x.value, positions, plan), {&x}, [&] {
+    return [dx = x.sink(), positions, plan](const Array<T>& dy) { scatter_into(dx.zeroed(), positions, dy, plan); };
   });
 }
 
@@ -106,9 +102,7 @@ template <class T>
 Traced<T> gathered(const Traced<T>& x, const Array<Index>& positions, const Gathering& plan) {
   return record(gathered(x.value, positions, plan), {&x}, [&] {
     // A plan is a constant of the program, so it outlives the record.
-    return [dx = x.sink(), positions, &plan](const Array<T>& dy) {
-      for_each_gathered(dy, dx.zeroed(), positions, plan, [](T picked, T& source) { source += picked; });
-    };
+    return [dx = x.sink(), positions, &plan](const Array<T>& dy) { scatter_into(dx.zeroed(), positions, dy, plan); };
   });
 }
 
@@ -134,7 +128,11 @@ Traced<T> windowed(const Traced<T>& x, const Windows& windows) {
   const Array<T> view = windowed(x.value, windows);
   Traced<T> y = record(Array<T>{nullptr, row_major(view.sizes())}, {&x}, [&] {
     return [dx = x.sink(), windows](const Array<T>& dy) {
-      for_each_element([](T from, T& to) { to += from; }, dy, windowed(dx.zeroed(), windows));
+      // Within one window nothing overlaps, nor at one place of all windows. The fewer of the two are added in turn.
+      const int dim = windows.dim + (dy.layout[windows.dim].size > windows.size ? 1 : 0);
+      const Layout slots = windows(dx.slot);
+      for (Index i = 0; i < slots[dim].size; ++i)
+        Sink<T>{dx.node, slots.narrow(dim, i, 1)}.add({dy.storage, dy.layout.narrow(dim, i, 1)});
     };
   });
   y.value = view;

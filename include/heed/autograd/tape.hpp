@@ -66,10 +66,7 @@ struct Sink {
 
   /// The gradient so far, to add to.
   Array<T> zeroed() const {
-    if (!node->gradient) {
-      node->gradient = Array<T>::uninitialised(node->layout.sizes()).storage;
-      std::memset(node->gradient->data(), 0, node->layout.elements() * sizeof(T));
-    }
+    if (!node->gradient) node->gradient = Array<T>::full(node->layout.sizes(), 0).storage;
     return {node->gradient, slot};
   }
 

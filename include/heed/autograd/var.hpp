@@ -106,9 +106,7 @@ class Var : public detail::Handle<detail::Traced<T>, false, Axes...> {
   /// A copy of what backward passes have added up since `zero_grad`. For a leaf or a view of one.
   Tensor<T, Axes...> grad() const { return {detail::Trusted(), detail::copied(leaf("grad").zeroed())}; }
 
-  void zero_grad() const {
-    detail::for_each_element([](T& element) { element = 0; }, leaf("zero_grad").zeroed());
-  }
+  void zero_grad() const { leaf("zero_grad").zeroed().fill(0); }
 
   /// Adds to the gradient of every leaf that this depends on, given the gradient of this.
   void backward(const Tensor<const T, Axes...>& gradient) const {

@@ -2,12 +2,51 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <limits>
+#include <string>
 #include <type_traits>
 
 #include <heed/error.hpp>
 
-namespace heed::detail::function {
+namespace heed::detail {
+
+/// That of a function which is not heed's own, and so runs on the host alone.
+inline constexpr int no_opcode = -1;
+
+/// A list of functions. Their places in it are the opcodes by which jobs name them.
+template <class... Functions>
+struct Opcodes {
+  static constexpr int count = sizeof...(Functions);
+
+  template <class Function>
+  static constexpr int of() {
+    int place = 0;
+    return ((std::is_same_v<Function, Functions> || ++place == 0) || ...) ? place : no_opcode;
+  }
+
+  template <class... More>
+  Opcodes<Functions..., More...> operator+(Opcodes<More...>) const;
+};
+
+namespace function {
+
+/// As `static_cast`, but it throws where that is undefined.
+template <class To>
+struct Cast {
+  template <class From>
+  To operator()(From value) const {
+    if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
+      // Both ends are 0 or a power of two, and so exact.
+      constexpr auto low = static_cast<From>(std::numeric_limits<To>::min());
+      constexpr From end = 2 * static_cast<From>(To{1} << (std::numeric_limits<To>::digits - 1));
+      if (!(value - low > -1 && value < end)) {
+        throw Error("cast: " + std::to_string(value) + " does not fit the integer type; use where or clamp first");
+      }
+    }
+    return static_cast<To>(value);
+  }
+};
 
 struct Divide {
   template <class T>
@@ -58,6 +97,9 @@ struct Greater { template <class T> bool operator()(T a, T b) const { return a >
 struct GreaterEqual { template <class T> bool operator()(T a, T b) const { return a >= b; } };
 struct Choose { template <class T> T operator()(bool pick, T a, T b) const { return pick ? a : b; } };
 
+struct MultiplyAdd { template <class T> T operator()(T a, T b, T c) const { return a * b + c; } };
+struct Lerp { template <class T> T operator()(T from, T to, T share) const { return from + share * (to - from); } };
+
 // Steps of softmax and of gradients. `g` is the gradient of the result, which is `y`.
 struct ExpOfDifference { template <class T> T operator()(T a, T b) const { return std::exp(a - b); } };
 struct OneIfEqual { template <class T> T operator()(T a, T b) const { return a == b; } };
@@ -68,4 +110,25 @@ template <class F> struct LeftGradient { template <class T> T operator()(T g, T 
 template <class F> struct RightGradient { template <class T> T operator()(T g, T a, T b) const { return g * slopes(F(), a, b).second; } };
 // clang-format on
 
-}  // namespace heed::detail::function
+template <class... F>
+using WithGradient = Opcodes<F..., Gradient<F>...>;
+template <class... F>
+using WithGradients = Opcodes<F..., LeftGradient<F>..., RightGradient<F>...>;
+
+/// Those that have a kernel on vectors of float.
+using Vectorised =
+    decltype(WithGradient<Negate, Abs, Exp, Log, Sqrt, Sin, Cos, Tanh, Sigmoid, Relu, Log1p, Expm1, Erf, Floor, Ceil,
+                          Round>() +
+             WithGradients<Multiply, Divide, Pow, Maximum, Minimum>() +
+             Opcodes<Add, Subtract, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, IsNan, IsFinite, Choose,
+                     MultiplyAdd, Lerp, ExpOfDifference, OneIfEqual, SoftmaxGradient, LogSoftmaxGradient>());
+/// One opcode serves all casts, as a job has the type of its result.
+using All = decltype(Vectorised() + Opcodes<std::logical_and<>, std::logical_or<>, std::logical_not<>, Cast<void>>());
+
+template <class Function>
+inline constexpr int opcode = All::of<Function>();
+template <class To>
+inline constexpr int opcode<Cast<To>> = All::of<Cast<void>>();
+
+}  // namespace function
+}  // namespace heed::detail

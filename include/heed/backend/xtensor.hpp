@@ -14,3 +14,15 @@
 #include <xtensor/xstrided_view.hpp>
 #include <xtensor/xtensor.hpp>
 #endif
+
+#include <heed/backend/index.hpp>
+
+namespace heed::detail {
+
+template <class T>
+auto xt_row(T* data, Index count) {
+  const auto size = static_cast<std::size_t>(count);
+  return xt::adapt(std::move(data), size, xt::no_ownership(), std::array{size});  // NOLINT(performance-move-const-arg)
+}
+
+}  // namespace heed::detail

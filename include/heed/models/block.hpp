@@ -41,9 +41,10 @@ class Residual {
         layer_(scope / name, shape) {}
 
   template <class X>
-  X operator()(const X& x, nn::Dropout* dropout, const models::Probe<X>& output, const auto&... arguments) const {
+  X operator()(const X& x, const auto& pass, const models::Probe<X>& output, const auto&... arguments) const {
     nn::Dropout none;
-    const X sum = (dropout ? *dropout : none).add(x, probed(output, layer_(pre_ ? norm_(x) : x, arguments...)));
+    const X added = probed(output, layer_(pre_ ? norm_(x) : x, arguments...));
+    const X sum = (pass.dropout ? *pass.dropout : none).add(x, added, pass.sequences);
     return pre_ ? sum : norm_(sum);
   }
 
@@ -134,13 +135,13 @@ class Block {
     if (pass.mask) self.mask = pass.mask;
     if (pass.documents) self.documents = pass.documents;
     equip(self, pass, probes.self_attention, cache ? &cache->self : nullptr);
-    x = self_attention_(x, pass.dropout, probes.self_attention.output, self);
+    x = self_attention_(x, pass, probes.self_attention.output, self);
     if constexpr (reads_memory) {
-      nn::AttentionOptions<Keys, T> cross{.mask = memory->mask};
+      nn::AttentionOptions<Keys, T> cross{.mask = memory->mask, .key_sequences = memory->sequences};
       equip(cross, pass, probes.cross_attention, cache ? &cache->cross : nullptr);
-      x = (*cross_attention_)(x, pass.dropout, probes.cross_attention.output, memory->states, cross);
+      x = (*cross_attention_)(x, pass, probes.cross_attention.output, memory->states, cross);
     }
-    x = feed_forward_(detail::probed(probes.residual_mid, x), pass.dropout, probes.feed_forward_output,
+    x = feed_forward_(detail::probed(probes.residual_mid, x), pass, probes.feed_forward_output,
                       probes.feed_forward_hidden);
     return detail::probed(probes.residual_post, x);
   }
@@ -148,6 +149,7 @@ class Block {
   static void equip(auto& options, const Pass<Along, T>& pass, AttentionProbes<Along, T>& probes,
                     nn::KeyValueCache<T>* cache) {
     if (cache) options.cache = cache;
+    if (pass.sequences) options.query_sequences = pass.sequences;
     if (pass.attention_dropout) options.dropout = pass.attention_dropout;
     if (probes.head_scale) options.head_scale = probes.head_scale;
     if (probes.record) options.record = &*probes.record;

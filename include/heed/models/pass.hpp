@@ -20,6 +20,7 @@ template <class Along, class T = float>
 struct Encoded {
   States<Along, T> states;
   std::optional<Mask<Along>> mask{};
+  const nn::Sequences* sequences = nullptr;
 };
 
 /// A probe point. It is called with a value as the pass reaches it, and may keep the value or assign another.
@@ -100,6 +101,9 @@ struct Pass {
   /// If set, the pass skips the blocks below `first_layer`, which takes these states in place of theirs.
   std::optional<States<Along, T>> residual{};
   int first_layer = 0;
+  /// For a packed batch: one row that holds these sequences end to end. Each has the positions, the attention and the
+  /// dropout that it would have in a row of its own.
+  const nn::Sequences* sequences = nullptr;
 
   /// The position of the input's first token.
   Index first() const { return cache != nullptr ? cache->length() : 0; }

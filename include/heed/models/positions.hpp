@@ -8,6 +8,12 @@
 
 namespace heed::models {
 
+/// From a value for each position, that of each token: the same, unless the tokens are packed.
+template <PlainAxis Along, AnyTensor X>
+X by_token(const X& by_position, const nn::Sequences* packed) {
+  return packed ? select<Along>(by_position, packed->positions<Along>()) : by_position;
+}
+
 /// The constant waves of Vaswani et al., for `count` positions from `first` on: sines, then cosines.
 template <class T = float, PlainAxis Along>
 Tensor<T, Along, axes::Model> sinusoids(Along count, axes::Model width, Index first = 0) {
@@ -47,10 +53,12 @@ inline std::vector<double> rotary_frequencies(const Config& config) {
 
 /// A model's rotations for `count` positions from `first` on.
 template <class T = float>
-nn::Rotary<T> rotary_positions(const Config& config, Index count, Index first = 0) {
+nn::Rotary<T> rotary_positions(const Config& config, Index count, Index first = 0,
+                               const nn::Sequences* packed = nullptr) {
   const std::vector<double> frequencies = rotary_frequencies(config);
   const auto each = Tensor<double, nn::RotaryPair>::from(frequencies, nn::RotaryPair(frequencies.size()));
-  return nn::Rotary<T>(einsum<"seq, pair -> seq pair">(arange<double>(axes::Seq(count)) + first, each),
+  const auto positions = by_token<axes::Seq>(arange<double>(axes::Seq(count)) + first, packed);
+  return nn::Rotary<T>(repeat<"seq -> seq pair">(positions, nn::RotaryPair(frequencies.size())) * each,
                        config.rotary_scaling.amplitude);
 }
 
@@ -70,9 +78,12 @@ class RelativePositions {
 
   /// For queries that are the last of the keys.
   Var<T, axes::Heads, axes::Query, axes::Key> bias(axes::Query queries, axes::Key keys) const {
-    const auto ahead =
-        repeat<"key -> query key">(arange(keys), queries) - (arange(queries) + (keys.size() - queries.size()));
-    const auto buckets = map(ahead, [&](Index distance) { return bucket(distance); });
+    // Each query's row of buckets is the next one's, moved by one place.
+    std::vector<Index> by_distance(queries.size() + keys.size()), all;
+    for (Index i = 0; i < std::ssize(by_distance); ++i) by_distance[i] = bucket(i - keys.size());
+    for (Index query = 0; query < queries.size(); ++query)
+      all.insert(all.end(), by_distance.end() - keys.size() - query, by_distance.end() - query);
+    const auto buckets = Tensor<Index, axes::Query, axes::Key>::from(all, queries, keys);
     return rearrange<"query key heads -> heads query key">(table_(buckets));
   }
 

@@ -49,25 +49,27 @@ class Stack {
  private:
   States<Along, T> run(States<Along, T> x, const Pass<Along, T>& pass, const auto&... memory) const {
     check(pass);
-    const Index first = pass.first(), length = x.template size<Along>();
+    const nn::Sequences* packed = pass.sequences;
+    const Index first = pass.first(), length = packed ? packed->longest() : x.template size<Along>();
     nn::AttentionOptions<Along, T> self{.causal = causal_, .window = config_.window};
     std::optional<nn::Rotary<T>> rotary;
 
     x = detail::probed(pass.embeddings, x);
     if (config_.scale_embeddings) x = x * std::sqrt(static_cast<T>(config_.width));
     if (config_.positions == Positions::sinusoidal) {
-      x = x + sinusoids<T>(Along(length), Model(config_.width), first);
+      x = x + by_token<Along>(sinusoids<T>(Along(length), Model(config_.width), first), packed);
     } else if (learned_) {
       if (!pass.positions && first + length > config_.max_positions)
         throw Error("the input has " + std::to_string(first + length) + " positions, which is more than max_positions");
-      x = pass.positions ? x + (*learned_)(*pass.positions) : x + (*learned_)(arange(Along(length)) + first);
+      x = pass.positions ? x + (*learned_)(*pass.positions)
+                         : x + (*learned_)(by_token<Along>(arange(Along(length)) + first, packed));
     } else if (relative_) {
       self.bias = relative_->bias(axes::Query(length), axes::Key(first + length));
     } else {
-      self.encode_positions = std::cref(rotary.emplace(rotary_positions<T>(config_, length, first)));
+      self.encode_positions = std::cref(rotary.emplace(rotary_positions<T>(config_, length, first, packed)));
     }
     if (embedding_norm_) x = (*embedding_norm_)(x);
-    if (pass.dropout) x = (*pass.dropout)(x);
+    if (pass.dropout) x = (*pass.dropout)(x, packed);
 
     if (pass.residual) x = *pass.residual;
     for (int layer = pass.first_layer; layer < config_.layers; ++layer) x = blocks_[layer](x, memory..., self, pass);

@@ -78,7 +78,7 @@ class EncoderDecoder {
  public:
   EncoderDecoder(const std::type_identity_t<nn::Scope<T>>& scope, const Config& config);
 
-  /// The result keeps the pass's mask.
+  /// The result keeps the pass's mask and sequences.
   Encoded<Source, T> encode(const TokenIds<Source>& source, const Pass<Source, T>& pass = {}) const;
 
   /// `previous` is the target shifted right; whatever stands at position 0 is taken as the start.
@@ -148,13 +148,13 @@ EncoderDecoder<T>::EncoderDecoder(const std::type_identity_t<nn::Scope<T>>& scop
 template <class T>
 auto EncoderDecoder<T>::encode(const TokenIds<Source>& source, const Pass<Source, T>& pass) const
     -> Encoded<Source, T> {
-  return {encoder_(source_embedding_(source), pass), pass.mask};
+  return {encoder_(source_embedding_(source), pass), pass.mask, pass.sequences};
 }
 
 template <class T>
 auto EncoderDecoder<T>::decode(const TokenIds<Target>& previous, const Encoded<Source, T>& memory,
                                const Pass<Target, T>& pass) const -> States<Target, T> {
-  const auto is_start = arange(previous.axis<Target>()) + pass.first() == 0;
+  const auto is_start = by_token<Target>(arange(previous.axis<Target>()) + pass.first() == 0, pass.sequences);
   States<Target, T> x = target_embedding_(where(is_start, config_.start_token.value_or(0), previous));
   if (pass.first() == 0 && !config_.start_token) x = where(is_start, T{0}, x);
   return detail::scaled_for_output(decoder_(x, memory, pass), config_);

@@ -1,7 +1,7 @@
 // Activation functions, each one pass forward and one back.
 #pragma once
 
-#include <heed/backend/portable_rows.hpp>
+#include <heed/backend/portable/rows.hpp>
 #include <heed/nn/features.hpp>
 #include <heed/nn/options.hpp>
 
@@ -13,8 +13,9 @@ template <class T>
 void activation_backward(Activation function, const Array<T>& slopes, const Array<T>& dy, const Sink<T>& dx) {
   if (!dx) return;
   bool accumulate = false;
-  T* target = dx.open(accumulate).data();
-  launch(Activate<T>{function, dy.layout.elements(), slopes.data(), target, dy.data(), accumulate ? target : nullptr});
+  T* target = dx.open(accumulate).address();
+  launch(Activate<T>{function, dy.layout.elements(), slopes.address(), target, dy.address(),
+                     accumulate ? target : nullptr});
 }
 
 /// `gate` may be absent.
@@ -25,8 +26,8 @@ Traced<T> activated(Activation function, const Traced<T>& x, const Traced<T>& ga
   // ReLU's slope shows in its output, which the next layer keeps anyway.
   const auto y = room(true), slopes = room(records && (gate || function != Activation::relu)),
              ungated = room(records && gate);
-  launch(Activate<T>{function, y.layout.elements(), x.value.data(), y.data(), nullptr, nullptr, data_or_null(slopes),
-                     data_or_null(gate.value), data_or_null(ungated)});
+  launch(Activate<T>{function, y.layout.elements(), x.value.address(), y.address(), nullptr, nullptr, slopes.address(),
+                     gate.value.address(), ungated.address()});
   return record(y, {&x, &gate}, [&] {
     return [kind = slopes ? Activation::swish : Activation::relu, dx = x.sink(), d_gate = gate.sink(),
             kept = Saved(slopes ? slopes : y), ungated](const Array<T>& dy) {

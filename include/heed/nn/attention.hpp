@@ -22,7 +22,15 @@ PerHead<T, axes::Query> attention(const PerHead<T, axes::Query>& q,
 
   auto scores = scoring.scale * einsum<"batch heads query head_dim, batch heads key head_dim -> batch heads query key">(
                                     q, select<Heads>(k, head_of_group));
-  if (scoring.bias) scores = scores + *scoring.bias;
+  if (scoring.query_sequences) {
+    const auto query_at = scoring.query_sequences->template positions<Query>();
+    const auto key_at = scoring.key_sequences->template positions<Key>();
+    if (scoring.bias) scores = scores + select<Key>(select<Query>(*scoring.bias, query_at), key_at);
+    const auto sequence = repeat<"query -> query key">(cumsum<Query>(query_at == 0), keys);
+    scores = where(sequence == cumsum<Key>(key_at == 0), scores, never);
+  } else if (scoring.bias) {
+    scores = scores + *scoring.bias;
+  }
   if (scoring.mask) scores = where(*scoring.mask, scores, std::numeric_limits<T>::lowest());
   if (scoring.causal) scores = where(behind >= 0, scores, never);
   if (scoring.window > 0) scores = where(abs(behind) < scoring.window, scores, never);

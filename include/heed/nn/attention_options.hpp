@@ -31,6 +31,10 @@ struct Scoring {
   std::optional<Tensor<const std::int32_t, axes::Batch, axes::Key>> documents{};
   /// Applied to the weights.
   Dropout* dropout = nullptr;
+  /// For a packed batch, both: a query sees just the keys of its own sequence. `bias` then has the sizes of the
+  /// longest, and `mask`, `weights` and `documents` cannot be given. `causal` and `window` need the two to be one
+  /// object.
+  const Sequences *query_sequences = nullptr, *key_sequences = nullptr;
 };
 
 }  // namespace heed::nn

@@ -1,38 +1,36 @@
 // Dropout whose masks are a function of seeds, so that none is stored and a run can be repeated.
 #pragma once
 
-#include <heed/autograd.hpp>
-#include <heed/backend/portable_rows.hpp>
+#include <heed/backend/portable/rows.hpp>
+#include <heed/nn/sequences.hpp>
 
 namespace heed {
 namespace detail {
 
-/// Runs `job` in equal parts, one for each key.
-template <class T>
-void launch_by_key(Dropout<T> job, std::span<const std::uint64_t> keys) {
-  job.count /= static_cast<Index>(keys.size());
-  for (const std::uint64_t key : keys) {
-    job.key = key;
-    launch(job);
-    job.x += job.count;
-    job.y += job.count;
-    if (job.base) job.base += job.count;
-  }
-}
+/// One call's mask, with the seeds that it refers to.
+struct DropoutCall {
+  DropoutDraw draw{};
+  Array<std::uint64_t> seeds{};
+};
 
-/// `base`, which may be absent, plus what is kept of `x`. Both are dense.
+/// `base`, which may be absent, plus what is kept of `x`. Both are dense. `offsets` may be absent too.
 template <class T>
-Traced<T> dropped(const Traced<T>& x, const Traced<T>& base, float rate, PoolVector<std::uint64_t> keys) {
-  const Index count = x.value.layout.elements();
+Traced<T> dropped(const Traced<T>& x, const Traced<T>& base, const DropoutCall& call,
+                  const Array<std::int32_t>& offsets) {
+  const Layout& layout = x.value.layout;
+  const auto drop = [call, offsets, count = layout.elements(), width = layout.elements(2, layout.rank())](
+                        const T* from, const T* onto, T* to) {
+    launch(Dropout<T>{count, from, onto, to, call.draw, offsets.address(), width});
+  };
   auto y = Array<T>::uninitialised(x.value.sizes());
-  launch_by_key(Dropout<T>{count, x.value.data(), base ? base.value.data() : nullptr, y.data(), rate}, keys);
+  drop(x.value.address(), base.value.address(), y.address());
   return record(std::move(y), {&x, &base}, [&] {
-    return [count, rate, keys = std::move(keys), dx = x.sink(), d_base = base.sink()](const Array<T>& dy) {
+    return [drop, dx = x.sink(), d_base = base.sink()](const Array<T>& dy) {
       d_base.add(dy);
       if (!dx) return;
       bool accumulate = false;
-      T* target = dx.open(accumulate).data();
-      launch_by_key(Dropout<T>{count, dy.data(), accumulate ? target : nullptr, target, rate}, keys);
+      T* target = dx.open(accumulate).address();
+      drop(dy.address(), accumulate ? target : nullptr, target);
     };
   });
 }
@@ -47,50 +45,53 @@ class Dropout {
   /// Drops nothing, as for inference.
   Dropout() = default;
   Dropout(float rate, std::uint64_t seed) : Dropout(rate, std::span(&seed, 1)) {}
-  /// A seed for each position of the inputs' leading axis. An example's masks then depend neither on the others in its
-  /// batch nor on padding along the next axis.
-  Dropout(float rate, std::span<const std::uint64_t> seeds) : rate_(rate), seeds_(seeds.begin(), seeds.end()) {
+  /// A seed for each position of the inputs' leading axis, or for each of their packed sequences. An example's masks
+  /// then depend neither on the others in its batch nor on padding along the next axis.
+  Dropout(float rate, std::span<const std::uint64_t> seeds) : rate_(rate), count_(std::ssize(seeds)) {
     if (!(rate >= 0 && rate < 1) || seeds.empty())
       throw UsageError("Dropout needs a rate from 0 to below 1, and a seed");
+    if (rate > 0) seeds_ = detail::raw(Tensor<std::uint64_t, axes::Batch>::from(seeds, axes::Batch(count_)));
   }
 
+  /// With `sequences`, the first two axes of `x` are one row and its packed tokens.
   template <AnyTensor X>
-  auto operator()(const X& x) {
+  auto operator()(const X& x, const Sequences* sequences = nullptr) {
     using Traced = detail::Traced<typename X::value_type>;
     const auto input = detail::operand<Traced>(x);
-    if (rate_ == 0) return detail::wrap_like<X>(input);
-    return detail::wrap_like<X>(dropped(dense(input), Traced(), rate_, next_keys(input.value.layout)));
+    return detail::wrap_like<X>(rate_ == 0 ? input : apply(dense(input), Traced(), sequences));
   }
 
-  /// `residual + (*this)(x)` in one pass. The two have the same axes.
+  /// `residual + (*this)(x, sequences)` in one pass. The two have the same axes.
   template <class T, class... Axes>
-  Var<T, Axes...> add(const Var<T, Axes...>& residual, const std::type_identity_t<Var<T, Axes...>>& x) {
+  Var<T, Axes...> add(const Var<T, Axes...>& residual, const std::type_identity_t<Var<T, Axes...>>& x,
+                      const Sequences* sequences = nullptr) {
     const detail::Layout& layout = detail::raw(x).value.layout;
     for (int i = 0; i < layout.rank(); ++i) {
       detail::expect_size("Dropout", detail::shape_of<Axes...>.leaves[i].name,
                           detail::raw(residual).value.layout[i].size, layout[i].size);
     }
-    return {detail::Trusted(), dropped(dense(detail::raw(x)), dense(detail::raw(residual)), rate_, next_keys(layout))};
+    return {detail::Trusted(), apply(dense(detail::raw(x)), dense(detail::raw(residual)), sequences)};
   }
 
   float rate() const { return rate_; }
 
-  /// For fused steps: the keys of the next call, whose input has a leading axis of this size.
-  detail::PoolVector<std::uint64_t> next_keys(detail::Trusted, Index leading) {
-    if (seeds_.size() > 1) detail::expect_size("Dropout", "of the seeds", std::ssize(seeds_), leading);
-    detail::PoolVector<std::uint64_t> keys = seeds_;
-    for (std::uint64_t& key : keys) key = detail::random_bits(key, calls_);
-    ++calls_;
-    return keys;
+  /// For fused steps: the next call, on so many rows or sequences.
+  detail::DropoutCall next(detail::Trusted, Index sequences) {
+    if (count_ > 1) detail::expect_size("Dropout", "of the seeds", count_, sequences);
+    return {{rate_, seeds_.address(), count_, calls_++}, seeds_};
   }
 
  private:
-  detail::PoolVector<std::uint64_t> next_keys(const detail::Layout& layout) {
-    return next_keys(detail::Trusted(), layout.rank() > 0 ? layout[0].size : 1);
+  template <class T>
+  detail::Traced<T> apply(const detail::Traced<T>& x, const detail::Traced<T>& base, const Sequences* sequences) {
+    const detail::Layout& layout = x.value.layout;
+    if (sequences) return dropped(x, base, next({}, sequences->count()), sequences->offsets("Dropout", layout, 1));
+    return dropped(x, base, next({}, layout.rank() > 0 ? layout[0].size : 1), {});
   }
 
   float rate_ = 0;
-  detail::PoolVector<std::uint64_t> seeds_{0};
+  Index count_ = 1;
+  detail::Array<std::uint64_t> seeds_;
   std::uint64_t calls_ = 0;
 };
 

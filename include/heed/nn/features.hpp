@@ -45,12 +45,6 @@ Sizes with_features(const Layout& layout, Out... out) {
   return sizes;
 }
 
-/// The elements of an array that may be absent.
-template <class T>
-T* data_or_null(const Array<T>& array) {
-  return array ? array.data() : nullptr;
-}
-
 /// The gradient so far, for a kernel that adds to it. That of a constant is thrown away.
 template <class T>
 Array<T> gradient_or_spare(const Sink<T>& sink, const Sizes& sizes) {

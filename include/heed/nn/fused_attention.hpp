@@ -1,7 +1,9 @@
 // From typed queries, keys and values to the jobs of the attention kernels.
 #pragma once
 
-#include <heed/backend/portable_attention.hpp>
+#include <tuple>
+
+#include <heed/backend/portable/attention.hpp>
 #include <heed/nn/attention_options.hpp>
 #include <heed/nn/features.hpp>
 
@@ -16,7 +18,13 @@ nn::PerHead<T, Positions> with_dense_depth(const nn::PerHead<T, Positions>& x) {
 
 template <class Element, class T>
 HeadRows<Element> head_rows(const Array<T>& x) {
-  return {x.data(), x.layout[0].stride, x.layout[1].stride, x.layout[2].stride};
+  return {x.address(), x.layout[0].stride, x.layout[1].stride, x.layout[2].stride};
+}
+
+/// For a `heads query key` bias or its gradient, which may be absent.
+template <class Element, class T>
+HeadRows<Element> bias_rows(const Array<T>& x) {
+  return {x.address(), 0, x.layout[1].size * x.layout[2].size, x.layout[2].size};
 }
 
 /// `batch query heads head_dim` as `batch heads query head_dim`.
@@ -47,8 +55,8 @@ template <class T>
 struct AttentionRun {
   Attention<T> job;
   Array<bool> visible;
-  Array<std::int32_t> documents;
-  PoolVector<std::uint64_t> dropout_keys;
+  Array<std::int32_t> documents, query_offsets, key_offsets;
+  DropoutCall dropout;
   Traced<T> bias;
   Array<T> out;
 
@@ -71,33 +79,52 @@ struct AttentionRun {
       expect_axes("attention", *scoring.documents, batch, keys);
       documents = dense(raw(*scoring.documents));
     }
+    const nn::Sequences* packed = scoring.query_sequences;
+    if (packed || scoring.key_sequences) take_offsets(scoring, raw(q).value.layout, keys);
+    const Index sequences = packed ? packed->count() : batch.size();
+    const Query most_queries(packed ? packed->longest() : queries.size());
+    const Key most_keys(packed ? scoring.key_sequences->longest() : keys.size());
     if (scoring.bias) {
-      expect_axes("attention", *scoring.bias, heads, queries, keys);
+      expect_axes("attention", *scoring.bias, heads, most_queries, most_keys);
       bias = dense(raw(*scoring.bias));
     }
-    const float rate = scoring.dropout ? scoring.dropout->rate() : 0;
-    if (rate > 0) dropout_keys = scoring.dropout->next_keys(Trusted(), batch.size());
+    if (scoring.dropout && scoring.dropout->rate() > 0) dropout = scoring.dropout->next(Trusted(), sequences);
     out = Array<T>::uninitialised(sizes_of(batch, queries, heads, depth));
-    job = {.batch = batch.size(),
+    job = {.batch = sequences,
            .heads = heads.size(),
-           .queries = queries.size(),
-           .keys = keys.size(),
+           .queries = most_queries.size(),
+           .keys = most_keys.size(),
            .depth = depth.size(),
            .q = head_rows<const T>(raw(q).value),
            .out = head_rows<T>(heads_first(out)),
            .scale = scoring.scale,
            .causal = scoring.causal,
-           .visible = data_or_null(visible),
-           .bias = data_or_null(bias.value),
+           .visible = visible.address(),
+           .bias = bias_rows<const T>(bias.value),
            .group = group_size("attention", heads.size(), key_heads),
            .window = scoring.window,
-           .documents = data_or_null(documents),
-           .dropout_rate = rate,
-           .dropout_keys = dropout_keys};
+           .documents = documents.address(),
+           .dropout = dropout.draw,
+           .query_offsets = query_offsets.address(),
+           .key_offsets = key_offsets.address()};
     if (!scoring.weights) return;
     const auto weights = Array<T>::uninitialised(sizes_of(batch, heads, queries, keys));
-    job.weights = weights.data();
+    job.weights = weights.address();
     scoring.weights->emplace(Trusted(), weights);
+  }
+
+ private:
+  void take_offsets(const nn::Scoring<T>& scoring, const Layout& q, axes::Key keys) {
+    const nn::Sequences *of_queries = scoring.query_sequences, *of_keys = scoring.key_sequences;
+    if (!of_queries || !of_keys || of_queries->count() != of_keys->count())
+      throw UsageError("attention: packed queries and keys need the same number of sequences");
+    if (scoring.mask || scoring.weights || scoring.documents)
+      throw UsageError(
+          "attention: packed sequences take no mask or documents, and record no weights; pad them instead");
+    if ((scoring.causal || scoring.window > 0) && of_queries != of_keys)
+      throw UsageError("attention: to be causal or have a window, packed queries and keys must be the same sequences");
+    query_offsets = of_queries->offsets("attention", q, 2);
+    key_offsets = of_keys->offsets("attention", row_major(sizes_of(axes::Batch(1), keys)), 1);
   }
 };
 
@@ -119,14 +146,13 @@ nn::PerHead<T, axes::Query> fused_attention(const nn::PerHead<T, axes::Query>& q
     return [job = run.job, sinks = std::array{q.sink(), k.sink(), v.sink()}, d_bias = run.bias.sink(),
             saved = std::array{Saved(q.value), Saved(k.value), Saved(v.value), Saved(run.bias.value)},
             visible = Saved(run.visible), documents = Saved(run.documents),
-            keys = std::move(run.dropout_keys)](const Array<T>& dy) mutable {
+            kept = std::tuple(run.dropout.seeds, run.query_offsets, run.key_offsets)](const Array<T>& dy) {
       // The job points into these, which must be as they were.
       static_cast<void>(*saved[3]), static_cast<void>(*visible), static_cast<void>(*documents);
-      job.dropout_keys = keys;
       std::array<Array<T>, 3> to;
       for (int i = 0; i < 3; ++i) to[i] = gradient_or_spare(sinks[i], (*saved[i]).sizes());
       launch(AttentionBackward<T>{job, head_rows<const T>(heads_first(dy)), head_rows<T>(to[0]), head_rows<T>(to[1]),
-                                  head_rows<T>(to[2]), d_bias ? d_bias.zeroed().data() : nullptr});
+                                  head_rows<T>(to[2]), bias_rows<T>(d_bias ? d_bias.zeroed() : Array<T>())});
     };
   });
   return {Trusted(), heads_first(out)};

@@ -41,9 +41,9 @@ class KeyValueCache {
       copy_into(heads_first(to), detail::raw(*from).value);
     }
 
-    const auto new_slots = detail::Array<std::int32_t>::uninitialised(detail::sizes_of(Batch(rows), Key(added)));
-    std::iota(new_slots.data(), new_slots.data() + rows * added, static_cast<std::int32_t>(first));
-    slots_ = extended(slots_, new_slots);
+    const auto count_on = [&](std::int32_t* to) { std::iota(to, to + rows * added, static_cast<std::int32_t>(first)); };
+    slots_ =
+        extended(slots_, detail::Array<std::int32_t>::written(detail::sizes_of(Batch(rows), Key(added)), count_on));
     if (mask || visible_) {
       auto shown = Tensor<bool, Batch, Key>::full(true, Batch(rows), Key(added));
       if (mask) shown.assign(*mask);
@@ -57,8 +57,10 @@ class KeyValueCache {
   void reorder(std::span<const int> parents) {
     if (length_ == 0) return;
     for (const int parent : parents) detail::expect_range("reorder", Batch::name, rows_, parent, parent + 1);
-    slots_ = reordered(slots_, parents);
-    if (visible_) visible_ = reordered(visible_, parents);
+    const auto rows = detail::raw(Tensor<Index, Batch>::from(parents, Batch(parents.size())));
+    const detail::Indexing by_row = detail::selecting(Batch::name, 0, 2, 1);
+    slots_ = taken(slots_, rows, by_row);
+    if (visible_) visible_ = taken(visible_, rows, by_row);
     rows_ = std::ssize(parents);
   }
 
@@ -78,13 +80,14 @@ class KeyValueCache {
   /// `attention` over all the keys so far, with the masks that they came with.
   PerHead<T, axes::Query> attend(const PerHead<T, axes::Query>& q, Scoring<T> scoring) const {
     detail::expect_axes("KeyValueCache", q, Batch(rows_), axes::HeadDim(depth_));
+    if (scoring.query_sequences) throw UsageError("KeyValueCache: the rows of a cache cannot be packed");
     scoring.mask.reset();
     if (visible_) scoring.mask.emplace(detail::Trusted(), visible_);
     const auto queries = detail::with_dense_depth(q);
     detail::AttentionRun<T> run(queries, Key(length_), heads_, scoring);
-    run.job.k = {data_or_null(keys_), heads_ * depth_, depth_, 0};
-    run.job.v = {data_or_null(values_), heads_ * depth_, depth_, 0};
-    run.job.rows = data_or_null(slots_);
+    run.job.k = {keys_.address(), heads_ * depth_, depth_, 0};
+    run.job.v = {values_.address(), heads_ * depth_, depth_, 0};
+    run.job.rows = slots_.address();
     launch(run.job);
     return {detail::Trusted(), {heads_first(run.out)}};
   }
@@ -99,7 +102,7 @@ class KeyValueCache {
     const Index capacity = std::max<Index>(keys_ ? 2 * needed : needed, stored_ == rows_ ? 1 << 22 : 5 << 18);
     for (detail::Array<T>* store : {&keys_, &values_}) {
       const auto larger = detail::Array<T>::uninitialised(detail::sizes_of(Key(capacity)));
-      if (*store) std::copy_n(store->data(), store->layout.elements(), larger.data());
+      if (*store) copy_into({larger.storage, store->layout}, *store);
       *store = larger;
     }
   }
@@ -109,18 +112,8 @@ class KeyValueCache {
     if (length_ == 0) return added;
     const Index count = added.layout[1].size;
     auto result = detail::Array<U>::uninitialised(detail::sizes_of(Batch(rows_), Key(length_ + count)));
-    U* to = result.data();
-    for (Index row = 0; row < rows_; ++row) {
-      to = std::copy_n(added.data() + row * count, count, std::copy_n(old.data() + row * length_, length_, to));
-    }
-    return result;
-  }
-
-  template <class U>
-  detail::Array<U> reordered(const detail::Array<U>& old, std::span<const int> parents) const {
-    auto result = detail::Array<U>::uninitialised(detail::sizes_of(Batch(parents.size()), Key(length_)));
-    U* to = result.data();
-    for (const int parent : parents) to = std::copy_n(old.data() + parent * length_, length_, to);
+    copy_into({result.storage, result.layout.narrow(1, 0, length_)}, old);
+    copy_into({result.storage, result.layout.narrow(1, length_, count)}, added);
     return result;
   }
 

@@ -73,6 +73,8 @@ struct AttentionOptions {
   std::function<PerHead<T, axes::Seq>(const PerHead<T, axes::Seq>&)> encode_positions{};
   /// Sees each head's output before the heads are merged, and may replace it.
   std::function<void(PerHead<T, axes::Query>&)> on_heads{};
+  /// For a packed batch, as in `Scoring`. Self-attention takes the first for its keys too.
+  const Sequences *query_sequences = nullptr, *key_sequences = nullptr;
 };
 
 /// Self-attention along `Queries`, or, if `Keys` is another axis, cross-attention from one to the other. The parameters
@@ -170,7 +172,9 @@ class MultiHeadAttention {
                       .causal = options.causal,
                       .bias = options.bias,
                       .window = options.window,
-                      .dropout = options.dropout};
+                      .dropout = options.dropout,
+                      .query_sequences = options.query_sequences,
+                      .key_sequences = self ? options.query_sequences : options.key_sequences};
     if (options.mask) result.mask = rename<Keys, Key>(*options.mask);
     if (options.documents) result.documents = rename<Keys, Key>(*options.documents);
     if (options.record) result.weights = &options.record->weights;

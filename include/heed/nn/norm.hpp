@@ -1,7 +1,7 @@
 // Layer norm and RMS norm.
 #pragma once
 
-#include <heed/backend/portable_rows.hpp>
+#include <heed/backend/portable/rows.hpp>
 #include <heed/nn/features.hpp>
 #include <heed/nn/options.hpp>
 #include <heed/nn/parameters.hpp>
@@ -15,8 +15,8 @@ Traced<T> normalised(const Traced<T>& x, const Traced<T>& gain, const Traced<T>&
   const Index rows = x.value.layout.elements() / std::max<Index>(columns, 1);
   auto y = Array<T>::uninitialised(x.value.sizes());
   const auto moments = Array<T>::uninitialised(sizes_of(Axis<"moment">(2 * rows)));
-  launch(Norm<T>{rows, columns, x.value.data(), gain.value.data(), data_or_null(bias.value), epsilon, y.data(),
-                 moments.data()});
+  launch(Norm<T>{rows, columns, x.value.address(), gain.value.address(), bias.value.address(), epsilon, y.address(),
+                 moments.address()});
   return record(std::move(y), {&x, &gain, &bias}, [&] {
     return [rows, columns, moments, dx = x.sink(), d_gain = gain.sink(), d_bias = bias.sink(), input = Saved(x.value),
             gains = Saved(gain.value), centred = static_cast<bool>(bias)](const Array<T>& dy) {
@@ -24,8 +24,8 @@ Traced<T> normalised(const Traced<T>& x, const Traced<T>& gain, const Traced<T>&
       const Array<T> to_x = dx ? dx.open(accumulate) : Array<T>::uninitialised(dy.sizes());
       const Array<T> to_gain = gradient_or_spare(d_gain, (*gains).sizes());
       const Array<T> to_bias = centred ? gradient_or_spare(d_bias, (*gains).sizes()) : Array<T>();
-      launch(NormBackward<T>{rows, columns, (*input).data(), (*gains).data(), moments.data(), dy.data(), to_x.data(),
-                             to_gain.data(), data_or_null(to_bias), accumulate});
+      launch(NormBackward<T>{rows, columns, (*input).address(), (*gains).address(), moments.address(), dy.address(),
+                             to_x.address(), to_gain.address(), to_bias.address(), accumulate});
     };
   });
 }

@@ -1,7 +1,8 @@
 // The last layer of a classifier or a language model.
 #pragma once
 
-#include <heed/nn/cross_entropy.hpp>
+#include <heed/backend/portable/output.hpp>
+#include <heed/nn/affine.hpp>
 #include <heed/nn/embedding.hpp>
 #include <heed/nn/options.hpp>
 
@@ -68,8 +69,13 @@ class OutputLayer {
   /// count as constants. That term is not in the result.
   template <AnyTensor X>
   double backward_loss(const X& x, const auto& targets, T smoothing = 0, T scale = 1, T r_drop = 0) const {
+    return backward_loss(on_device, x, targets, smoothing, scale, r_drop).item();
+  }
+  template <AnyTensor X>
+  Tensor<double> backward_loss(OnDevice, const X& x, const auto& targets, T smoothing = 0, T scale = 1,
+                               T r_drop = 0) const {
     const auto rows = rows_of(x);
-    return cross_entropy_backward(affine_, rows, checked<X>(rows, targets), smoothing, scale, r_drop);
+    return cross_entropy_backward(rows, checked<X>(rows, targets), smoothing, scale, r_drop);
   }
 
   // The rest record no gradient.
@@ -79,14 +85,8 @@ class OutputLayer {
   auto log_probability(const X& x, const auto& targets) const {
     const auto rows = rows_of(x);
     const auto wanted = checked<X>(rows, targets);
-    const Index count = wanted.layout.elements();
-    const auto result = detail::Array<T>::full(wanted.sizes(), 0);
-    const auto pick = [&](Index row, Index first, std::span<const T> logits) {
-      const Index at = wanted.data()[row] - first;
-      if (at >= 0 && at < std::ssize(logits)) result.data()[row] = logits[at];
-    };
-    const auto summary = scan_logits(affine_, rows.value.data(), count, 0, pick);
-    for (Index row = 0; row < count; ++row) result.data()[row] -= wanted.data()[row] < 0 ? 0 : summary.log_sum_exp[row];
+    const auto result = detail::Array<T>::uninitialised(wanted.sizes());
+    scan(rows.value, {.targets = wanted.address(), .of_targets = result.address()});
     return detail::wrap<detail::Features<X, Features>>(result);
   }
 
@@ -94,13 +94,8 @@ class OutputLayer {
   template <AnyTensor X>
   auto log_probabilities(const X& x) const {
     const auto rows = rows_of(x).value;
-    const Index width = affine_.outputs();
     const auto result = detail::Array<T>::uninitialised(detail::with_features<Features>(rows.layout, classes()));
-    const auto keep = [&](Index row, Index first, std::span<const T> logits) {
-      std::copy(logits.begin(), logits.end(), result.data() + row * width + first);
-    };
-    const auto summary = scan_logits(affine_, rows.data(), row_count(rows), 0, keep);
-    subtract_by_row(result, width, summary.log_sum_exp);
+    scan(rows, {.all = result.address()});
     return detail::wrap<detail::Features<X, Features, Classes>>(result);
   }
 
@@ -109,13 +104,10 @@ class OutputLayer {
   auto likeliest(const X& x, Rank count) const {
     detail::expect_range("likeliest", Classes::name, affine_.outputs(), 0, count.size());
     const auto rows = rows_of(x).value;
-    const auto summary = scan_logits(affine_, rows.data(), row_count(rows), count.size(), [](auto...) {});
     const detail::Sizes sizes = detail::with_features<Features>(rows.layout, count);
     const auto found = detail::Array<std::int32_t>::uninitialised(sizes);
     const auto scores = detail::Array<T>::uninitialised(sizes);
-    std::copy(summary.best_class.begin(), summary.best_class.end(), found.data());
-    std::copy(summary.best.begin(), summary.best.end(), scores.data());
-    subtract_by_row(scores, count.size(), summary.log_sum_exp);
+    scan(rows, {.count = count.size(), .best = scores.address(), .best_class = found.address()});
     using Check = detail::Features<X, Features, Rank>;
     using Result = Likeliest<decltype(detail::wrap<Check>(found)), decltype(detail::wrap<Check>(scores))>;
     return Result{detail::wrap<Check>(found), detail::wrap<Check>(scores)};
@@ -128,16 +120,38 @@ class OutputLayer {
     return detail::feature_rows<T>("OutputLayer", x, Features(affine_.inputs()));
   }
 
-  static Index row_count(const detail::Array<T>& rows) { return rows.layout.elements(0, rows.layout.rank() - 1); }
+  /// `job` says which results are wanted.
+  void scan(const detail::Array<T>& rows, detail::ScanLogits<T> job) const {
+    job.rows = rows.layout.elements(0, rows.layout.rank() - 1);
+    job.width = affine_.inputs();
+    job.classes = affine_.outputs();
+    job.x = rows.address();
+    job.weight = affine_.plain();
+    job.packed = packed_format(affine_.weight.values.value);
+    job.bias = affine_.bias.value.address();
+    job.axis = Classes::name;
+    launch(job);
+  }
 
-  static void subtract_by_row(const detail::Array<T>& rows, Index width, std::span<const T> amounts) {
-    for (Index row = 0; row < std::ssize(amounts); ++row) {
-      for (T& value : std::span(rows.data() + row * width, width)) value -= amounts[row];
-    }
+  Tensor<double> cross_entropy_backward(const detail::Traced<T>& x, const detail::Array<Index>& targets, T smoothing,
+                                        T scale, T r_drop) const {
+    const detail::Traced<T>&weight = affine_.weight.values, &bias = affine_.bias;
+    if (!detail::needs_gradient<T>(std::array{&x, &weight}))
+      throw Error("backward_loss: the layer keeps no gradient, or NoGrad is in force");
+    const auto gradient = [](const detail::Traced<T>& of) {
+      return of ? gradient_or_spare(of.sink(), of.value.sizes()) : detail::Array<T>();
+    };
+    const Tensor<double> loss;
+    launch(detail::CrossEntropy<T>{targets.layout.elements(), affine_.inputs(), affine_.outputs(), x.value.address(),
+                                   unpacked(weight.value).address(), bias.value.address(), targets.address(), smoothing,
+                                   scale, gradient(x).address(), gradient(weight).address(), gradient(bias).address(),
+                                   detail::raw(loss).address(), r_drop, Classes::name});
+    detail::backpropagate({x.node.get()});
+    return loss;
   }
 
   template <class X, class Integer, class... Axes>
-  detail::Array<std::int32_t> checked(const detail::Traced<T>& rows, const Tensor<Integer, Axes...>& targets) const {
+  detail::Array<Index> checked(const detail::Traced<T>& rows, const Tensor<Integer, Axes...>& targets) const {
     static_assert(std::is_integral_v<Integer>, "heed: targets are integers; use cast<int> first");
     using Expected = decltype(detail::wrap<detail::Features<X, Features>>(rows.value));
     static_assert(sizeof(detail::Diagnostic<detail::SameAxes<Expected, Tensor<Integer, Axes...>>>) != 0);
@@ -145,12 +159,7 @@ class OutputLayer {
     for (int i = 0; i < given.rank(); ++i) {
       detail::expect_size("OutputLayer", X::shape_constant.leaves[i].name, rows.value.layout[i].size, given[i].size);
     }
-    return map_elements(
-        [size = affine_.outputs()](Index target) {
-          if (target != ignored) detail::expect_range("OutputLayer", Classes::name, size, target, target + 1);
-          return static_cast<std::int32_t>(target);
-        },
-        detail::raw(targets));
+    return dense(detail::converted<Index>(detail::raw(targets)));
   }
 
   detail::Affine<T> affine_;

@@ -65,8 +65,9 @@ class Parameters final : public detail::WeightSource<T> {
     const auto rows = static_cast<double>(parameter.info.shape.empty() ? 1 : parameter.info.shape[0]);
     InitContext at{rows, static_cast<double>(count) / std::max(rows, 1.0), seed_};
     for (const char letter : name) at.key = detail::random_bits(at.key, static_cast<unsigned char>(letter));
-    for (T& value : std::span(parameter.leaf.value.data(), count))
-      value = static_cast<T>(initializer(at)), ++at.element;
+    parameter.leaf.value.overwrite([&](T* values) {
+      for (; at.element < count; ++at.element) values[at.element] = static_cast<T>(initializer(at));
+    });
     ++parameter.leaf.value.storage->version;
   }
 

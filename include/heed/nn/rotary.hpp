@@ -45,7 +45,7 @@ class Rotary {
     const auto turn = [cosines = raw(cosines_), sines = raw(sines_), pairs](const Array<T>& from, const Array<T>& to,
                                                                             T direction, bool accumulate) {
       launch(Rotate<T>{from.layout[0].size, from.layout[1].size, from.layout[2].size, pairs, head_rows<const T>(from),
-                       head_rows<T>(to), cosines.data(), sines.data(), direction, accumulate});
+                       head_rows<T>(to), cosines.address(), sines.address(), direction, accumulate});
     };
     const auto y = Array<T>::uninitialised(x.value.sizes());
     turn(x.value, y, 1, false);
@@ -58,7 +58,7 @@ class Rotary {
   static Tensor<double, Seq, RotaryPair> angles_of(Seq count, axes::HeadDim head_dim, Index first, double base) {
     if (head_dim.size() % 2 != 0) detail::throw_shape_error("Rotary", axes::HeadDim::name, "must have an even size");
     const auto frequencies = pow(base, arange<double>(RotaryPair(head_dim.size() / 2)) * -2 / head_dim.size());
-    return einsum<"seq, pair -> seq pair">(arange<double>(count) + first, frequencies);
+    return repeat<"seq -> seq pair">(arange<double>(count) + first, RotaryPair(frequencies.size())) * frequencies;
   }
 
   Tensor<T, Seq, RotaryPair> cosines_, sines_;

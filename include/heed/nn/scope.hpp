@@ -47,11 +47,9 @@ struct ParameterRequest {
   }
 };
 
-/// For inference a matrix may come packed; `values` then need have nothing but its layout.
 template <class T>
 struct Weight {
   Traced<T> values{};
-  std::shared_ptr<const PackedMatrix> packed{};
   std::string name{};
 };
 

@@ -35,36 +35,37 @@ class AdamW {
   }
 
   /// Updates the parameters, and leaves their gradients zero.
-  void step(double learning_rate) {
-    const Index number = steps_.next();
-    const auto values = parameters_.values(true), gradients = parameters_.gradients();
-    parameters_.for_each([&](const detail::Chunk& chunk, Index) {
-      const std::size_t i = chunk.parameter;
-      launch(detail::AdamStep<T>{chunk.count, chunk.of(values[i]), chunk.of(gradients[i]), chunk.of(first_moment_[i]),
-                                 chunk.of(second_moment_[i]), T(learning_rate * groups_[i].rate_scale),
-                                 T(options_.beta1), T(options_.beta2), T(options_.epsilon), T(groups_[i].weight_decay),
-                                 number});
-    });
+  void step(const Tensor<const double>& learning_rate) {
+    steps_.assign(steps_ + 1);
+    std::vector<typename detail::AdamStep<T>::Parameter> all;
+    for (std::size_t i = 0; i < parameters_.size(); ++i) {
+      all.push_back({parameters_.value(i).layout.elements(), parameters_.written(i).address(),
+                     parameters_.gradient(i).address(), first_moment_[i].address(), second_moment_[i].address(),
+                     T(groups_[i].weight_decay), groups_[i].rate_scale});
+    }
+    launch(detail::AdamStep<T>{all, detail::raw(learning_rate).address(), detail::raw(steps_).address(),
+                               T(options_.beta1), T(options_.beta2), T(options_.epsilon)});
   }
+  void step(double learning_rate) { step(Tensor<double>::full(learning_rate)); }
   void step() { step(options_.learning_rate); }
 
   /// How many it has taken.
-  Index steps() const { return steps_.value(); }
+  Index steps() const { return steps_.item(); }
 
   /// The moments and the count of steps; the options are not part of it.
   StateDict state_dict() const {
     return StateDict()
-        .add("optimizer.steps", steps_.tensor())
+        .add("optimizer.steps", steps_)
         .add("optimizer.first_moment.", parameters_.named(first_moment_))
         .add("optimizer.second_moment.", parameters_.named(second_moment_));
   }
 
  private:
   AdamWOptions options_;
-  detail::ChunkedParameters<T> parameters_;
+  detail::ParameterList<T> parameters_;
   std::vector<detail::GroupSettings> groups_;
   detail::PerParameter<T> first_moment_, second_moment_;
-  detail::StepCounter steps_;
+  Tensor<Index> steps_;
 };
 
 }  // namespace heed::optim

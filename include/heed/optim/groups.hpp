@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include <heed/optim/chunks.hpp>
+#include <heed/optim/parameter_list.hpp>
 
 namespace heed {
 namespace optim {
@@ -30,7 +30,7 @@ struct GroupSettings {
 };
 
 template <class T>
-std::vector<GroupSettings> assign_groups(const ChunkedParameters<T>& parameters,
+std::vector<GroupSettings> assign_groups(const ParameterList<T>& parameters,
                                          const std::vector<optim::ParameterGroup>& groups, double weight_decay) {
   std::vector<GroupSettings> settings;
   for (const Parameter<T>& parameter : parameters.all()) {

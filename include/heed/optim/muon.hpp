@@ -40,16 +40,16 @@ class Muon {
   }
 
   /// Updates the parameters, and leaves their gradients zero.
-  void step(double learning_rate) {
-    const auto values = matrices_.values(true), gradients = matrices_.gradients();
-    detail::parallel_for(std::ssize(values), [&](Index i) {
+  void step(const Tensor<const double>& learning_rate) {
+    detail::parallel_for(static_cast<Index>(matrices_.size()), [&](Index i) {
       const std::vector<Index>& shape = matrices_.all()[i].info.shape;
-      update(as_matrix(values[i], shape), as_matrix(gradients[i], shape), as_matrix(momentum_[i], shape),
-             learning_rate);
+      update(as_matrix(matrices_.written(i), shape), as_matrix(matrices_.gradient(i), shape),
+             as_matrix(momentum_[i], shape), learning_rate);
     });
-    rest_.step(options_.learning_rate > 0 ? learning_rate / options_.learning_rate * options_.adamw.learning_rate
-                                          : options_.adamw.learning_rate);
+    if (options_.learning_rate <= 0) return rest_.step();
+    rest_.step(learning_rate / options_.learning_rate * options_.adamw.learning_rate);
   }
+  void step(double learning_rate) { step(Tensor<double>::full(learning_rate)); }
   void step() { step(options_.learning_rate); }
 
   StateDict state_dict() const { return rest_.state_dict().add("optimizer.momentum.", matrices_.named(momentum_)); }
@@ -59,17 +59,17 @@ class Muon {
 
   static Matrix as_matrix(const detail::Array<T>& array, const std::vector<Index>& shape) {
     const detail::Sizes sizes = detail::sizes_of(nn::OutFeatures(shape[0]), nn::InFeatures(shape[1]));
-    return {detail::Trusted(), detail::Array<T>::over(array.data(), detail::row_major(sizes))};
+    return {detail::Trusted(), detail::Array<T>{array.storage, detail::row_major(sizes)}};
   }
 
-  void update(Matrix value, Matrix gradient, Matrix momentum, double rate) const {
+  void update(Matrix value, Matrix gradient, Matrix momentum, const Tensor<const double>& rate) const {
     const auto kept = T(options_.momentum);
     momentum.assign(kept * momentum + gradient);
     const Matrix ahead = kept * momentum + gradient;
     const auto [out, in] = value.shape();
-    const Matrix change = orthogonalized(ahead / std::max(std::sqrt(sum(ahead * ahead).item()), T(1e-7)));
+    const Matrix change = orthogonalized(ahead / maximum(sqrt(sum(ahead * ahead)), T(1e-7)));
     const double tall = std::max(1.0, static_cast<double>(out) / static_cast<double>(in));
-    value.assign(T(1 - rate * options_.weight_decay) * value - T(rate * std::sqrt(tall)) * change);
+    value.assign(cast<T>(1 - rate * options_.weight_decay) * value - cast<T>(rate * std::sqrt(tall)) * change);
     gradient.fill(0);
   }
 
@@ -99,7 +99,8 @@ class Muon {
   static Tensor<T, Other, Short> polynomial(const Tensor<T, Short, Other>& gram) {
     const auto add_identity = [](const auto& square, T times) {
       auto ones = diagonal<Short, Other>(square);
-      return ones.assign(ones + times), square;
+      ones.assign(ones + times);
+      return square;
     };
     const auto inner = add_identity(T(2.0315) * gram, T(-4.775));
     return add_identity(
@@ -109,7 +110,7 @@ class Muon {
   }
 
   MuonOptions options_;
-  detail::ChunkedParameters<T> matrices_;
+  detail::ParameterList<T> matrices_;
   detail::PerParameter<T> momentum_;
   AdamW<T> rest_;
 };

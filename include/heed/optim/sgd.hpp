@@ -26,33 +26,29 @@ class SGD {
   }
 
   /// Updates the parameters, and leaves their gradients zero.
-  void step(double learning_rate) {
-    const auto values = parameters_.values(true), gradients = parameters_.gradients();
-    const auto momentum = T(options_.momentum);
-    parameters_.for_each([&](const detail::Chunk& chunk, Index) {
-      const std::size_t i = chunk.parameter;
-      auto value = chunk.xt(values[i]), change = chunk.xt(gradients[i]);
-      xt::noalias(change) += T(groups_[i].weight_decay) * value;
+  void step(const Tensor<const double>& learning_rate) {
+    const auto momentum = Tensor<T>::full(T(options_.momentum));
+    for (std::size_t i = 0; i < parameters_.size(); ++i) {
+      const detail::Array<T> value = parameters_.written(i), change = parameters_.gradient(i);
+      if (groups_[i].weight_decay != 0) add_scaled(change, Tensor<T>::full(T(groups_[i].weight_decay)), value);
       if (!velocity_.empty()) {
-        auto velocity = chunk.xt(velocity_[i]);
-        xt::noalias(velocity) = momentum * velocity + change;
-        if (options_.nesterov) {
-          xt::noalias(change) += momentum * velocity;
-        } else {
-          xt::noalias(change) = velocity;
-        }
+        map_into(detail::function::MultiplyAdd(), velocity_[i], spread(detail::raw(momentum), value.sizes()),
+                 velocity_[i], change);
+        if (options_.nesterov) add_scaled(change, momentum, velocity_[i]);
       }
-      xt::noalias(value) -= T(learning_rate * groups_[i].rate_scale) * change;
+      add_scaled(value, cast<T>(learning_rate * -groups_[i].rate_scale),
+                 velocity_.empty() || options_.nesterov ? change : velocity_[i]);
       change.fill(0);
-    });
+    }
   }
+  void step(double learning_rate) { step(Tensor<double>::full(learning_rate)); }
   void step() { step(options_.learning_rate); }
 
   StateDict state_dict() const { return StateDict().add("optimizer.velocity.", parameters_.named(velocity_)); }
 
  private:
   SGDOptions options_;
-  detail::ChunkedParameters<T> parameters_;
+  detail::ParameterList<T> parameters_;
   std::vector<detail::GroupSettings> groups_;
   detail::PerParameter<T> velocity_;
 };

@@ -1,41 +1,15 @@
 // The untyped tensor: shared storage and a layout. Typed operations check names and then work on these.
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <utility>
 
-#include <heed/backend/buffer_pool.hpp>
-#include <heed/tensor/layout.hpp>
-#include <heed/tensor/loop.hpp>
+#include <heed/backend/portable/copy.hpp>
+#include <heed/backend/storage.hpp>
 
 namespace heed::detail {
 
-class Storage {
- public:
-  explicit Storage(std::size_t bytes) : data_(BufferPool::local().take(bytes)), pooled_bytes_(bytes), pooled_(true) {}
-  /// Memory that belongs to `owner`, or to the caller if that is null.
-  Storage(void* data, std::shared_ptr<const void> owner) : data_(data), owner_(std::move(owner)) {}
-  Storage(const Storage&) = delete;
-  Storage& operator=(const Storage&) = delete;
-  ~Storage() {
-    if (pooled_) BufferPool::local().give(data_, pooled_bytes_);
-  }
-
-  void* data() const { return data_; }
-
-  /// Counts writes, so that a backward pass can tell whether what it saved has changed.
-  std::atomic<std::uint64_t> version = 0;
-  /// Someone outside holds a pointer, and may write without being counted.
-  std::atomic<bool> exposed = false;
-
- private:
-  void* data_;
-  std::shared_ptr<const void> owner_;
-  std::size_t pooled_bytes_ = 0;
-  bool pooled_ = false;
-};
-
+/// New ones lie on the device in use.
 template <class T>
 struct Array {
   using Element = T;
@@ -51,12 +25,21 @@ struct Array {
 
   static Array full(const Sizes& sizes, T value) {
     Array array = uninitialised(sizes);
-    std::fill_n(array.data(), array.layout.elements(), value);
+    array.fill(value);
     return array;
   }
 
-  /// Zeros that will live long, and so take no more memory than they need, as a block of the pool may.
+  /// Elements that the host computes: `write(first)` stores them all, in row-major order.
+  template <class Write>
+  static Array written(const Sizes& sizes, const Write& write) {
+    Array array = uninitialised(sizes);
+    array.overwrite(write);
+    return array;
+  }
+
+  /// Zeros that will live long, and so take no more memory than they need, as a block of the host's pool may.
   static Array persistent(const Sizes& sizes) {
+    if (memory_of(active_device) != nullptr) return full(sizes, T());
     const Layout layout = row_major(sizes);
     static constexpr std::align_val_t line{64};
     T* data = static_cast<T*>(::operator new(layout.elements() * sizeof(T), line));
@@ -64,12 +47,35 @@ struct Array {
     return over(data, layout, std::shared_ptr<T>(data, [](T* memory) { ::operator delete(memory, line); }));
   }
 
+  /// Memory of the host.
   static Array over(const T* data, const Layout& layout, std::shared_ptr<const void> owner = nullptr) {
     return {std::allocate_shared<Storage>(PoolAllocator<Storage>(), const_cast<T*>(data), std::move(owner)), layout};
   }
 
+  [[gnu::noinline]] void fill(T value) const {
+    Fill job{ref(), {}, fill_on_host<T>};
+    std::memcpy(job.value, &value, sizeof value);
+    launch(job);
+  }
+
+  /// As `written`, for a row-major array that exists.
+  template <class Write>
+  void overwrite(const Write& write) const {
+    if (storage->on_host()) return void(write(data()));
+    const Scratch<T> staged(layout.elements());
+    write(staged.data());
+    storage->write(layout.offset * sizeof(T), staged.data(), layout.elements() * sizeof(T));
+  }
+
+  /// For jobs: the operand, and its first element or null if the array is absent. These throw unless the array is on
+  /// the device in use.
+  ArrayRef ref() const { return {storage->address(), &layout, element_type<T>}; }
+  T* address() const { return storage ? static_cast<T*>(storage->address()) + layout.offset : nullptr; }
+
+  /// For the host: the start of the storage, and the first element. These throw for an array on another device.
   T* base() const { return static_cast<T*>(storage->data()); }
   T* data() const { return base() + layout.offset; }
+
   Sizes sizes() const { return layout.sizes(); }
   explicit operator bool() const { return storage != nullptr; }
 };
@@ -104,49 +110,6 @@ Raw spread(const Raw& kept, const Sizes& sizes) {
     while (layout.rank() < sizes.count) layout.push({sizes[layout.rank()], 0});
     return layout;
   });
-}
-
-template <class T>
-struct Run {
-  T* data;
-  Index stride;
-};
-
-template <class Visit, class... T>
-void visit_run(Visit visit, Index size, Run<T>... runs) {
-  Index i = 0;
-  if ((true && ... && (runs.stride == 1))) {
-    // Whole blocks of independent elements vectorise at -O2 already.
-    for (constexpr Index block = 8; i + block <= size; i += block) {
-#ifndef __clang__
-#pragma GCC ivdep
-#endif
-      for (Index j = 0; j < block; ++j) visit(runs.data[i + j]...);
-    }
-  }
-  for (; i < size; ++i) visit(runs.data[i * runs.stride]...);
-}
-
-/// Calls `visit` with corresponding elements of arrays of the same sizes, in the memory order of the first.
-template <class Visit, class... T>
-void for_each_element(const Visit& visit, const Array<T>&... arrays) {
-  const Loop<sizeof...(T)> loop({&arrays.layout...});
-  const Index size = loop.levels[0].size;
-  const auto strides = loop.levels[0].strides;
-  [&]<std::size_t... I>(std::index_sequence<I...>) {
-    loop.outer(1, [&](const auto& offsets) {
-      visit_run(visit, size, Run<T>{arrays.base() + offsets[I], strides[I]}...);
-    });
-  }(std::index_sequence_for<T...>());
-}
-
-/// A new row-major array of `function` applied to corresponding elements.
-template <class Function, class First, class... Rest>
-auto map_elements(const Function& function, const Array<First>& first, const Array<Rest>&... rest) {
-  using Result = decltype(function(First(), Rest()...));
-  auto result = Array<Result>::uninitialised(first.sizes());
-  for_each_element([function](Result& y, First a, Rest... b) { y = function(a, b...); }, result, first, rest...);
-  return result;
 }
 
 }  // namespace heed::detail

@@ -8,8 +8,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include <heed/backend/index.hpp>
-#include <heed/error.hpp>
+#include <heed/backend/layout.hpp>
 
 namespace heed {
 
@@ -42,15 +41,6 @@ template <class... At> struct size_is_a_number { static_assert(never<At...>,
 
 template <class X>
 concept Scalar = std::is_arithmetic_v<X>;
-
-[[gnu::cold]] inline std::string quoted(std::string_view axis) {
-  return axis.empty() ? "without a name" : "'" + std::string(axis) + "'";
-}
-
-[[noreturn, gnu::cold]] inline void throw_shape_error(std::string_view operation, std::string_view axis,
-                                                      const std::string& fault) {
-  throw ShapeError(std::string(operation) + ": axis " + quoted(axis) + " " + fault);
-}
 
 [[noreturn, gnu::cold]] inline void throw_sizes_differ(std::string_view operation, std::string_view axis, Index size,
                                                        Index other) {

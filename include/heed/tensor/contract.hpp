@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include <heed/backend/portable_gemm.hpp>
+#include <heed/backend/portable/gemm.hpp>
 #include <heed/tensor/copy.hpp>
 
 namespace heed::detail {
@@ -113,9 +113,10 @@ struct MatrixStack {
     }
     batch = array.layout;
     batch.count = first;
+    batch.offset = 0;
   }
 
-  Matrix<T> at(Index offset) const { return {array.base() + offset, rows.stride, columns.stride}; }
+  Matrix<T> first() const { return {array.address(), rows.stride, columns.stride}; }
 };
 
 /// Each label stands in at least two of `a`, `b` and the result. The result is dense, though not always row-major.
@@ -140,10 +141,9 @@ Array<T> contracted(const Array<T>& a, const Subscripts& in_a, const Array<T>& b
   const MatrixStack<T> left(a, in_a, batch, m, k);
   const MatrixStack<T> right(b, in_b, batch, k, n);
   const MatrixStack<T> result(c, stored, batch, m, n);
-  Loop<3>({&result.batch, &left.batch, &right.batch}).outer(0, [&](const auto& at) {
-    launch(Gemm<T>{left.rows.size, right.columns.size, left.columns.size, left.at(at[1]), right.at(at[2]),
-                   c.base() + at[0], right.columns.size});
-  });
+  const Gemm<T> each{left.rows.size, right.columns.size, left.columns.size, left.first(),
+                     right.first(),  c.address(),        right.columns.size};
+  launch(BatchedGemm<T>{each, &left.batch, &right.batch, &result.batch});
   return permuted(c, positions(stored, out));
 }
 

@@ -144,15 +144,14 @@ auto where(const Condition& condition, const A& a, const B& b) {
 /// A copy with another element type. Throws Error if that is an integer and an element is NaN or out of its range.
 template <class To, class T, class... Axes>
 Tensor<To, Axes...> cast(const Tensor<T, Axes...>& x) {
-  return {
-      detail::Trusted(),
-      detail::map_elements([](T value) { return detail::convert<std::remove_const_t<To>>(value); }, detail::raw(x))};
+  return {detail::Trusted(), detail::converted_copy<std::remove_const_t<To>>(detail::raw(x))};
 }
 
-/// Applies a function of one element. It records no gradient.
+/// Applies a function of one element. It records no gradient, and runs on the CPU alone.
 template <class Function, class T, class... Axes>
 auto map(const Tensor<T, Axes...>& x, const Function& function) {
-  return detail::wrap_like<Tensor<T, Axes...>>(detail::map_elements(function, detail::raw(x)));
+  const auto call = [&function](std::remove_const_t<T> element) { return function(element); };
+  return detail::wrap_like<Tensor<T, Axes...>>(detail::mapped(call, detail::raw(x)));
 }
 
 }  // namespace heed

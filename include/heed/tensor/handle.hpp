@@ -1,7 +1,7 @@
 // What Tensor and Var have in common: named axes over an untyped value.
 #pragma once
 
-#include <heed/tensor/copy.hpp>
+#include <heed/tensor/functions.hpp>
 #include <heed/tensor/shape.hpp>
 
 namespace heed {
@@ -112,12 +112,6 @@ struct Without {
   static constexpr Selection plan = select_axes(X::shape_constant, shape_of<Chosen...>, F);
 };
 
-[[noreturn, gnu::cold]] inline void throw_no_position(std::string_view operation, std::string_view axis, Index size,
-                                                      Index position) {
-  throw_shape_error(operation, axis,
-                    "has size " + std::to_string(size) + ", and so no position " + std::to_string(position));
-}
-
 inline void expect_position(std::string_view operation, std::string_view axis, Index size, Index position) {
   if (position < 0 || position >= size) throw_no_position(operation, axis, size, position);
 }
@@ -225,10 +219,12 @@ class Handle {
     }
   }
 
-  /// The value of a tensor without axes.
+  /// The value of a tensor without axes. It waits for the device.
   value_type item() const {
     static_assert(sizeof(Require < rank == 0 || shape_constant.refused(), item_needs_no_axes, Axes... >) != 0);
-    return *value_of(raw_).data();
+    value_type value{};
+    value_of(raw_).storage->read(layout().offset * sizeof value, &value, sizeof value);
+    return value;
   }
 
  protected:

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include <heed/backend/portable/lookup.hpp>
 #include <heed/tensor/tensor.hpp>
 
 namespace heed {
@@ -28,88 +29,73 @@ struct Replaced {
 template <PlainAxis A>
 using Dynamic = Axis<Name<A::name.size() + 1>(A::name)>;
 
-struct Pick {
-  template <class T>
-  void operator()(T& picked, T source) const {
-    picked = source;
-  }
+/// How a look-up lines up its operands.
+struct Indexing {
+  int dim = 0;                 ///< the dimension of the source that the positions count along
+  std::string_view axis{};     ///< its name
+  Dims source{}, positions{};  ///< the dimension of each for each dimension of the result, or -1
 };
 
-/// Calls `visit(picked, source)` with each element of `taken` and the element of `x` that `select` copies it from.
-template <class T, class Visit>
-void for_each_taken(const Array<T>& taken, const Array<T>& x, int dim, const Array<Index>& positions,
-                    const Visit& visit) {
-  Layout slots = taken.layout;  // of the positions' dimensions within `taken`
-  Layout rest = taken.layout;
-  slots.count = 0;
-  slots.offset = 0;
-  for (int i = 0; i < positions.layout.rank(); ++i) {
-    slots.push(taken.layout[dim + i]);
-    rest = rest.without(dim);
+/// That of `select`: the dimensions of the positions take the place of `dim`.
+inline Indexing selecting(std::string_view axis, int dim, int source_rank, int positions_rank) {
+  Indexing plan{dim, axis};
+  for (int i = 0; i < source_rank - 1 + positions_rank; ++i) {
+    const bool of_positions = i >= dim && i < dim + positions_rank;
+    plan.source.push(of_positions ? -1 : i < dim ? i : i - positions_rank + 1);
+    plan.positions.push(of_positions ? i - dim : -1);
   }
-  const Layout source = x.layout.without(dim);
-  const Loop<2> slice({&rest, &source});
-  const Loop<2>::Level inner = slice.levels[0];
-  const Loop<2> places({&slots, &positions.layout});
-  if (const Index stride = x.layout[dim].stride; stride < inner.strides[1]) {
-    // The positions count along the source's fastest dimension, so they get the inner loop.
-    return slice.outer(0, [&](const auto& at) {
-      places.outer(1, [&](const auto& slot) {
-        const auto [size, steps] = places.levels[0];
-        T *to = taken.base() + at[0] + slot[0], *from = x.base() + at[1];
-        const Index* position = positions.base() + slot[1];
-        for (Index i = 0; i < size; ++i) {
-          if (i % 16 == 0) prefetch(from, inner.strides[1] + i);
-          visit(to[i * steps[0]], from[position[i * steps[1]] * stride]);
-        }
-      });
-    });
-  }
-  places.outer(0, [&](const auto& slot) {
-    T* to = taken.base() + slot[0];
-    T* from = x.base() + positions.base()[slot[1]] * x.layout[dim].stride;
-    slice.outer(1, [&](const auto& at) {
-      if (std::is_same_v<Visit, Pick> && inner.strides == Loop<2>::Offsets{1, 1}) {
-        return copy_bytes(reinterpret_cast<char*>(to + at[0]), reinterpret_cast<char*>(from + at[1]),
-                          inner.size * sizeof(T));
-      }
-      visit_run(visit, inner.size, Run<T>{to + at[0], inner.strides[0]}, Run<T>{from + at[1], inner.strides[1]});
-    });
-  });
+  return plan;
 }
 
+template <class Job, class T>
+void launch_lookup(std::string_view operation, const Array<T>& picked, const Array<T>& table,
+                   const Array<Index>& positions, const Indexing& plan, void (*on_host)(const Job&)) {
+  const Dim along = table.layout[plan.dim];
+  const Layout in_table = table.layout.broadcast(plan.source, picked.sizes());
+  const Layout in_positions = positions.layout.broadcast(plan.positions, picked.sizes());
+  launch(Job{{picked.ref(),
+              {table.storage->address(), &in_table, element_type<T>},
+              {positions.storage->address(), &in_positions, element_type<Index>},
+              along.stride,
+              {operation, plan.axis, along.size}},
+             on_host});
+}
+
+/// Adds each element of `picked` to that of `table` which a look-up would read for it.
 template <class T>
-Array<T> taken(const Array<T>& x, int dim, const Array<Index>& positions) {
+[[gnu::noinline]] void scatter_into(const Array<T>& table, const Array<Index>& positions, const Array<T>& picked,
+                                    const Indexing& plan, std::string_view operation = "scatter_add") {
+  launch_lookup(operation, picked, table, positions, plan, scatter_add_on_host<T>);
+}
+
+/// `positions` is row-major.
+template <class T>
+[[gnu::noinline]] Array<T> taken(const Array<T>& x, const Array<Index>& positions, const Indexing& plan) {
   Sizes sizes;
-  for (int i = 0; i < x.layout.rank(); ++i) {
-    if (i != dim) sizes.push(x.layout[i].size);
-    for (int j = 0; i == dim && j < positions.layout.rank(); ++j) sizes.push(positions.layout[j].size);
-  }
+  for (int i = 0; i < plan.source.count; ++i)
+    sizes.push(plan.source[i] >= 0 ? x.layout[plan.source[i]].size : positions.layout[plan.positions[i]].size);
   Layout layout = row_major(sizes);
-  if (positions.layout.rank() == 1 && !x.layout.repeats()) {
+  if (positions.layout.rank() == 1 && !x.layout.repeats() && !x.layout.row_major()) {
     for (int i = 0; i < sizes.count; ++i) layout[i].stride = x.layout[i].stride;
-    layout = x.layout.row_major() ? row_major(sizes) : dense_like(layout);
+    layout = dense_like(layout);
   }
   auto result = Array<T>::laid_out_as(layout);
-  for_each_taken(result, x, dim, positions, Pick());
+  if constexpr (std::is_same_v<T, float>) {
+    if (const PackedMatrix* packed = plan.dim == 0 ? packed_format(x) : nullptr) {
+      launch(Unpack{packed,
+                    positions.layout.elements(),
+                    positions.address(),
+                    result.address(),
+                    {"select", plan.axis, packed->outputs}});
+      return result;
+    }
+  }
+  launch_lookup("select", result, x, positions, plan, gather_on_host<T>);
   return result;
 }
 
 template <class T>
 inline constexpr bool counts = std::is_integral_v<T> && !std::is_same_v<const T, const bool>;
-
-/// Positions as a private copy, checked against the size of their axis.
-template <class Integer>
-Array<Index> checked_positions(const Array<Integer>& positions, std::string_view operation, std::string_view axis,
-                               Index size) {
-  return map_elements(
-      [=](Integer given) {
-        const auto position = static_cast<Index>(given);
-        expect_position(operation, axis, size, position);
-        return position;
-      },
-      positions);
-}
 
 }  // namespace detail
 
@@ -165,8 +151,11 @@ auto select(const X& x, const Tensor<Integer, Axes...>& positions) {
   if constexpr (detail::fails<Check>) {
     return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
   } else {
-    const auto checked = detail::checked_positions(detail::raw(positions), "select", A::name, x.template size<A>());
-    return detail::wrap<Check>(taken(detail::raw(x), Check::plan.chosen[0], checked));
+    // The backward pass needs positions that nothing else can change.
+    const auto own = detail::converted_copy<Index>(detail::raw(positions));
+    const auto plan =
+        detail::selecting(A::name, Check::plan.chosen[0], X::shape_constant.leaves.count, own.layout.rank());
+    return detail::wrap<Check>(taken(detail::raw(x), own, plan));
   }
 }
 
@@ -195,9 +184,10 @@ auto arange(Number) {
 /// 0, 1, 2 and so on along an axis.
 template <class T = Index, PlainAxis A>
 Tensor<T, A> arange(A axis) {
-  auto array = detail::Array<T>::uninitialised(detail::sizes_of(axis));
-  for (Index i = 0; i < axis.size(); ++i) array.data()[i] = static_cast<T>(i);
-  return {detail::Trusted(), std::move(array)};
+  const auto count = [&](T* to) {
+    for (Index i = 0; i < axis.size(); ++i) to[i] = static_cast<T>(i);
+  };
+  return {detail::Trusted(), detail::Array<T>::written(detail::sizes_of(axis), count)};
 }
 
 }  // namespace heed

@@ -79,8 +79,10 @@ std::string printed(const Array<T>& x, const Shape& shape, const std::ostream& s
 /// 1,000 elements it shows three at either end of each axis.
 template <AnyTensor X>
 std::ostream& operator<<(std::ostream& stream, const X& x) {
+  const auto& value = value_of(detail::raw(x));
   return stream << (detail::traced<X> ? "Var" : "Tensor")
-                << detail::printed(value_of(detail::raw(x)), X::shape_constant, stream);
+                << detail::printed(value.storage->on_host() ? value : detail::on_host(value), X::shape_constant,
+                                   stream);
 }
 
 }  // namespace heed

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <limits>
-#include <numeric>
 
 #include <heed/backend/hash.hpp>
 #include <heed/tensor/softmax.hpp>
@@ -62,18 +61,10 @@ class Generator {
     } else {
       const detail::Dims order = detail::with_last(X::shape_constant.leaves.count, Check::plan.chosen[0]);
       const auto weights = dense(detail::softmax_rows<false>(permuted(value_of(detail::raw(logits)), order)));
-      const Index size = logits.template size<A>();
-      const auto draw = [&](std::uint64_t key, Index row) {
-        const T* weight = weights.data() + row * size;
-        const double total = std::accumulate(weight, weight + size, 0.0);
-        if (!(total > 0))
-          throw Error("categorical: a row's logits give no probabilities; keep one finite, and none NaN");
-        const double threshold = total * detail::random_fraction(key, row);
-        Index position = 0;
-        for (double below = weight[0]; below <= threshold && position + 1 < size;) below += weight[++position];
-        return position;
-      };
-      return detail::wrap<Check>(filled<Index>(weights.layout.without(order.count - 1).sizes(), draw));
+      const auto drawn = detail::Array<Index>::uninitialised(weights.layout.without(order.count - 1).sizes());
+      launch(detail::Categorical<T>{drawn.layout.elements(), logits.template size<A>(), weights.address(), next_key(),
+                                    drawn.address()});
+      return detail::wrap<Check>(drawn);
     }
   }
 
@@ -88,12 +79,15 @@ class Generator {
   // clang-format on
 
  private:
+  std::uint64_t next_key() { return detail::random_bits(seed_, calls_++); }
+
+  /// The host draws them, so they are the same on every device.
   template <class T, class Draw>
   detail::Array<T> filled(const detail::Sizes& sizes, const Draw& draw) {
-    const std::uint64_t key = detail::random_bits(seed_, calls_++);
-    auto array = detail::Array<T>::uninitialised(sizes);
-    for (Index i = 0, count = array.layout.elements(); i < count; ++i) array.data()[i] = static_cast<T>(draw(key, i));
-    return array;
+    return detail::Array<T>::written(sizes, [&, key = next_key()](T* to) {
+      for (Index i = 0, count = detail::row_major(sizes).elements(); i < count; ++i)
+        to[i] = static_cast<T>(draw(key, i));
+    });
   }
 
   std::uint64_t seed_;

@@ -1,149 +1,20 @@
 // Reductions, by pattern and by axis.
 #pragma once
 
-#include <limits>
-
-#include <heed/tensor/functions.hpp>
+#include <heed/backend/portable/reduce.hpp>
 #include <heed/tensor/rearrange.hpp>
 
 namespace heed {
-
-// A reduction has an `identity<T>()`, whose type is that of the running total, and a call that folds an element into
-// the total, in no particular order. It may have a `finish<T>(total, count)`.
-
-struct Sum {
-  template <class T>
-  static constexpr auto identity() {
-    return std::conditional_t<std::is_floating_point_v<T>, std::common_type_t<T, double>, std::int64_t>{0};
-  }
-  template <class Total, class T>
-  Total operator()(Total total, T x) const {
-    return total + x;
-  }
-  /// Sums are taken in double or in 64 bits; integers and bool stay in 64 bits.
-  template <class T, class Total>
-  static auto finish(Total total, Index) {
-    return static_cast<std::conditional_t<std::is_floating_point_v<T>, T, Total>>(total);
-  }
-};
-
-struct Mean : Sum {
-  template <class T, class Total>
-  static T finish(Total total, Index count) {
-    return static_cast<T>(total / static_cast<Total>(count));
-  }
-};
-
-struct Prod : Sum {
-  template <class T>
-  static constexpr auto identity() {
-    return Sum::identity<T>() + 1;
-  }
-  template <class Total, class T>
-  Total operator()(Total total, T x) const {
-    return total * x;
-  }
-};
-
-struct Max {
-  template <class T>
-  static constexpr T identity() {
-    using Limits = std::numeric_limits<T>;
-    return Limits::has_infinity ? static_cast<T>(-1 * Limits::infinity()) : Limits::lowest();
-  }
-  /// A NaN wins.
-  template <class T>
-  T operator()(T total, T x) const {
-    return x > total || x != x ? x : total;  // NOLINT(misc-redundant-expression)
-  }
-};
-
-struct Min {
-  template <class T>
-  static constexpr T identity() {
-    using Limits = std::numeric_limits<T>;
-    return Limits::has_infinity ? Limits::infinity() : Limits::max();
-  }
-  template <class T>
-  T operator()(T total, T x) const {
-    return x < total || x != x ? x : total;  // NOLINT(misc-redundant-expression)
-  }
-};
-
-struct Any {
-  template <class T>
-  static constexpr bool identity() {
-    return false;
-  }
-  bool operator()(bool total, bool x) const { return total || x; }
-};
-
-struct All {
-  template <class T>
-  static constexpr bool identity() {
-    return true;
-  }
-  bool operator()(bool total, bool x) const { return total && x; }
-};
-
 namespace detail {
-
-/// The function that a reduction folds with, if it is one of heed's.
-function::Add fold_of(std::type_identity<Sum>);
-function::Add fold_of(std::type_identity<Mean>);
-function::Multiply fold_of(std::type_identity<Prod>);
-function::Maximum fold_of(std::type_identity<Max>);
-function::Minimum fold_of(std::type_identity<Min>);
-std::false_type fold_of(...);
-
-/// Folds the elements of `x`, the first of the loop's two layouts, into `totals`.
-template <class Reduction, class T, class Total>
-void fold_into(const Reduction& reduction, const Loop<2>& loop, const T* x, Total* totals) {
-  const Index size = loop.levels[0].size, step = loop.levels[0].strides[0], total_step = loop.levels[0].strides[1];
-  using Job = Fold<decltype(fold_of(std::type_identity<Reduction>())), Total>;
-  if constexpr (std::is_same_v<T, float> && has_kernel<Job>) {
-    if (step == 1 && (total_step == 0 || total_step == 1)) {
-      const auto fold = [&](const Loop<2>& share) {
-        const Loop<2>::Level rows = share.levels.count > 1 ? share.levels[1] : Loop<2>::Level();
-        share.outer(2, [&](const auto& at) {
-          launch(Job{rows.size, share.levels[0].size, x + at[0], rows.strides[0], totals + at[1], rows.strides[1],
-                     total_step == 1});
-        });
-      };
-      // No two threads may have the same total.
-      return loop.levels[loop.levels.count - 1].strides[1] != 0 ? loop.in_shares(fold) : fold(loop);
-    }
-  }
-  loop.outer(1, [&](const auto& at) {
-    const T* from = x + at[0];
-    Total* to = totals + at[1];
-    if (total_step == 0) {
-      Total total = *to;
-      for (Index i = 0; i < size; ++i) total = reduction(total, from[i * step]);
-      *to = total;
-    } else {
-      for (Index i = 0; i < size; ++i) to[i * total_step] = reduction(to[i * total_step], from[i * step]);
-    }
-  });
-}
 
 /// Reduces all but the first `kept` dimensions. The result is row-major.
 template <class Reduction, class T>
-auto reduced(const Reduction& reduction, const Array<T>& x, int kept) {
-  using Total = decltype(Reduction::template identity<T>());
-  Layout target = x.layout;
-  target.count = kept;
-  auto totals = Array<Total>::laid_out_as(dense_like(target));
-  std::fill_n(totals.base(), totals.layout.elements(), Reduction::template identity<T>());
-  target = spread(totals, x.sizes()).layout;
-  fold_into(reduction, Loop<2>({&x.layout, &target}), x.base(), totals.base());
-
-  if constexpr (requires(Total total) { Reduction::template finish<T>(total, Index()); }) {
-    const Index count = x.layout.elements(kept, x.layout.rank());
-    return map_elements([count](Total total) { return Reduction::template finish<T>(total, count); }, totals);
-  } else {
-    return totals.layout.row_major() ? totals : map_elements([](Total total) { return total; }, totals);
-  }
+[[gnu::noinline]] auto reduced(const Reduction&, const Array<T>& x, int kept) {
+  Sizes sizes = x.sizes();
+  sizes.count = kept;
+  auto y = Array<decltype(finished<Reduction, T>())>::uninitialised(sizes);
+  launch(Reduce{Reductions::of<Reduction>(), y.ref(), x.ref(), reduce_on_host<Reduction, T>});
+  return y;
 }
 
 /// Reduces `x`, whose reduced dimensions come last; `name_of(dim)` names one.
@@ -168,7 +39,7 @@ template <class Reduction, class Raw>
 template <class Reduction, class... Some>
 inline constexpr bool among = (std::is_same_v<Reduction, Some> || ...);
 template <class Reduction>
-inline constexpr bool built_in = among<Reduction, Sum, Mean, Prod, Max, Min, Any, All>;
+inline constexpr bool built_in = Reductions::of<Reduction>() != no_opcode;
 
 /// The result lacks the given axes, or all if none is given.
 template <class X, class... Axes>

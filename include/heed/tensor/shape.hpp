@@ -3,8 +3,8 @@
 
 #include <utility>
 
+#include <heed/backend/layout.hpp>
 #include <heed/tensor/diagnostics.hpp>
-#include <heed/tensor/layout.hpp>
 
 namespace heed::detail {
 

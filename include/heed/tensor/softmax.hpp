@@ -16,9 +16,7 @@ Array<T> softmax_rows(const Array<T>& x) {
     if (x.layout[last].stride == 1 || x.layout.elements() <= 1024) {
       const Array<T> rows = dense(x);
       auto y = Array<T>::uninitialised(x.sizes());
-      in_ranges(x.layout.elements(0, last), columns, 1, [&](Index first, Index count) {
-        launch(SoftmaxRows<Log>{count, columns, rows.data() + first * columns, y.data() + first * columns});
-      });
+      launch(Softmax<T>{x.layout.elements(0, last), columns, rows.address(), y.address(), Log});
       return y;
     }
   }

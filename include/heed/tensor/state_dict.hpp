@@ -23,7 +23,7 @@ struct StateEntry {
   const Shape* axes = nullptr;
   Sizes sizes;
   std::shared_ptr<Storage> storage;
-  std::span<std::byte> bytes;
+  std::size_t offset = 0, bytes = 0;  ///< where it lies in the storage
 
   template <class T>
   StateEntry(const Array<T>& x, const Shape& shape)
@@ -31,7 +31,21 @@ struct StateEntry {
         axes(&shape),
         sizes(x.sizes()),
         storage(x.storage),
-        bytes(std::as_writable_bytes(std::span(x.data(), x.layout.elements()))) {}
+        offset(x.layout.offset * sizeof(T)),
+        bytes(x.layout.elements() * sizeof(T)) {}
+
+  /// The bytes where the host can read them: the tensor's own, or a copy of those on a device.
+  std::shared_ptr<const char> read() const {
+    if (storage->on_host()) return {storage, static_cast<const char*>(storage->data()) + offset};
+    const auto copy = std::make_shared<std::vector<char>>(bytes);
+    storage->read(offset, copy->data(), bytes);
+    return {copy, copy->data()};
+  }
+
+  void write(const void* from) const {
+    storage->write(offset, from, bytes);
+    ++storage->version;
+  }
 };
 
 }  // namespace detail

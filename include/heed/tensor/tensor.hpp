@@ -73,10 +73,10 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
   template <std::ranges::sized_range Range = std::initializer_list<Element>>
     requires(!xt::is_xexpression<Range>::value)
   static Tensor from(const Range& values, Axes... axes) {
-    Array array = Array::uninitialised(detail::sizes_of(axes...));
-    expect_count("from", array.layout, std::ranges::size(values));
-    std::copy(std::ranges::begin(values), std::ranges::end(values), array.data());
-    return {detail::Trusted(), std::move(array)};
+    const detail::Sizes sizes = detail::sizes_of(axes...);
+    expect_count("from", detail::row_major(sizes), std::ranges::size(values));
+    const auto write = [&](Element* to) { std::copy(std::ranges::begin(values), std::ranges::end(values), to); };
+    return {detail::Trusted(), Array::written(sizes, write)};
   }
 
   /// Uses the caller's row-major buffer, which must outlive the tensor and its views.
@@ -111,10 +111,12 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
     return borrowed(first, layout);
   }
 
-  /// The first element, for use with `shape` and `strides`. It lasts as long as any tensor that shares it.
+  /// The first element, for use with `shape` and `strides`. It lasts as long as any tensor that shares it. Like
+  /// `xt`, it throws for a tensor that is not in the memory of the host.
   T* data() const {
+    T* first = this->raw_.data();
     if (!Base::read_only) this->raw_.storage->exposed = true;
-    return this->raw_.data();
+    return first;
   }
 
   /// The steps in elements, a merged axis counting as one.
@@ -125,12 +127,12 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
     return steps;
   }
 
-  /// A row-major copy that shares nothing.
+  /// A row-major copy that shares nothing, on the device in use.
   Tensor<Element, Axes...> clone() const { return {detail::Trusted(), detail::copied(this->raw_)}; }
 
-  /// The elements in row-major order.
+  /// The elements in row-major order. It waits for the device.
   std::vector<Element> to_vector() const {
-    const Array array = detail::dense(this->raw_);
+    const Array array = detail::on_host(this->raw_);
     return std::vector<Element>(array.data(), array.data() + this->size());
   }
 
@@ -140,13 +142,14 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
   /// The same, for writing.
   auto mutable_xt() {
     static_assert(sizeof(detail::Require<!Base::read_only, detail::tensor_is_read_only, Axes...>) != 0);
-    writable("mutable_xt").storage->exposed = true;
+    writable("mutable_xt");
+    data();  // marks the storage as exposed
     return detail::xtensor_view<Element, Base::rank>(this->raw_, Base::shape_constant);
   }
 
   Tensor& fill(Element value) {
     static_assert(sizeof(detail::Require<!Base::read_only, detail::tensor_is_read_only, Axes...>) != 0);
-    detail::for_each_element([value](Element& element) { element = value; }, writable("fill"));
+    writable("fill").fill(value);
     return *this;
   }
 

@@ -95,13 +95,13 @@ Sizes xtensor_sizes(const Expression& expression, const Shape& shape, std::strin
 
 template <class T, class Expression>
 Array<T> copy_from_xtensor(const Expression& expression, const Shape& shape) {
-  auto array = Array<T>::uninitialised(xtensor_sizes(expression, shape, "from"));
-  array.layout = split_factors(array.layout, shape, "from");
-  if (array.layout.elements() > 0) {
+  auto array = Array<T>::written(xtensor_sizes(expression, shape, "from"), [&](T* to) {
+    if (expression.size() == 0) return;
     std::transform(expression.template cbegin<xt::layout_type::row_major>(),
-                   expression.template cend<xt::layout_type::row_major>(), array.data(),
+                   expression.template cend<xt::layout_type::row_major>(), to,
                    [](auto value) { return static_cast<T>(value); });
-  }
+  });
+  array.layout = split_factors(array.layout, shape, "from");
   return array;
 }
 

@@ -9,7 +9,10 @@ namespace heed {
 namespace detail {
 
 /// Each copy of a model has a whole gradient, so a large one has a single copy, and the threads share each operation.
-inline int replica_count(Index parameters, int threads) { return parameters > 100'000'000 ? 1 : threads; }
+/// A device other than the CPU has one queue for all threads, and so one copy too.
+inline int replica_count(Index parameters, int threads) {
+  return parameters > 100'000'000 || memory_of(active_device) != nullptr ? 1 : threads;
+}
 
 /// The untyped half of DataParallel.
 class Replicas {
@@ -20,13 +23,16 @@ class Replicas {
   ~Replicas();
 
   /// Calls `work(thread, worker)` on each thread, and sums the results and the gradients.
-  double run(const std::function<double(int, int)>& work);
+  Tensor<double> run(const std::function<Tensor<double>(int, int)>& work);
   int workers() const;
 
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// Overwrites the other ranks' tensors with those of rank 0.
+void broadcast(const ProcessGroup& group, const StateDict& state);
 
 }  // namespace detail
 
@@ -50,28 +56,40 @@ class DataParallel {
   int workers() const { return replicas_.workers(); }
 
   /// Calls `loss(model, i)` for each `i` below `micro_batches`; each worker takes a run of neighbours. It returns a Var
-  /// without axes, or runs its own backward pass and returns a number. Returns the sum of those, and adds the sum of
-  /// their gradients to the parameters', on every rank.
+  /// without axes, or runs its own backward pass and returns a number or a `Tensor<double>`. Returns the sum of those,
+  /// and adds the sum of their gradients to the parameters', on every rank.
   template <class Loss>
-  double backward(Index micro_batches, const Loss& loss) {
-    return backward_by_worker([&](const Model& model, int worker) {
-      double total = 0;
+  Tensor<double> backward(OnDevice, Index micro_batches, const Loss& loss) {
+    return backward_by_worker(on_device, [&](const Model& model, int worker) {
+      Tensor<double> total;
       for (Index i = micro_batches * worker / workers(); i < micro_batches * (worker + 1) / workers(); ++i) {
-        total += finished(loss(model, i));
+        total = total + finished(loss(model, i));
       }
       return total;
     });
   }
+  template <class Loss>
+  double backward(Index micro_batches, const Loss& loss) {
+    return backward(on_device, micro_batches, loss).item();
+  }
 
   /// The same for a caller who shares out the work: `loss(model, worker)` is called once by each worker.
   template <class Loss>
-  double backward_by_worker(const Loss& loss) {
+  Tensor<double> backward_by_worker(OnDevice, const Loss& loss) {
     return replicas_.run([&](int thread, int worker) { return finished(loss(*models_[thread], worker)); });
+  }
+  template <class Loss>
+  double backward_by_worker(const Loss& loss) {
+    return backward_by_worker(on_device, loss).item();
   }
 
  private:
-  static double finished(double loss) { return loss; }
-  static double finished(const Var<float>& loss) { return loss.backward(), loss.item(); }
+  static Tensor<double> finished(double loss) { return Tensor<double>::full(loss); }
+  static Tensor<double> finished(const Tensor<double>& loss) { return loss; }
+  static Tensor<double> finished(const Var<float>& loss) {
+    loss.backward();
+    return cast<double>(loss.value());
+  }
 
   std::vector<std::unique_ptr<const Model>> models_;
   detail::Replicas replicas_;

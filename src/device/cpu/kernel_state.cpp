@@ -4,8 +4,6 @@
 #include <xmmintrin.h>
 #endif
 
-#include "device/cpu/machine.hpp"
-
 namespace heed {
 namespace {
 
@@ -29,12 +27,10 @@ void set_float_mode(std::uint64_t) {}
 
 }  // namespace
 
-KernelState KernelState::current() { return {detail::active_kernels, heed::float_mode()}; }
-KernelState KernelState::tuned(MatmulPrecision precision) {
-  return {&fastest_table(precision), heed::float_mode() | flush_denormals};
-}
+KernelState KernelState::current() { return {detail::active_device, heed::float_mode()}; }
+KernelState KernelState::of(const detail::Device& device) { return {&device, heed::float_mode() | flush_denormals}; }
 
-KernelStateScope::KernelStateScope(const KernelState& state) : table_(state.table), outer_mode_(float_mode()) {
+KernelStateScope::KernelStateScope(const KernelState& state) : device_(state.device), outer_mode_(float_mode()) {
   set_float_mode(state.float_mode);
 }
 

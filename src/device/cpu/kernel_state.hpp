@@ -3,18 +3,17 @@
 
 #include <cstdint>
 
-#include <heed/backend/kernel_table.hpp>
-#include <heed/runtime.hpp>
+#include <heed/backend/device.hpp>
 
 namespace heed {
 
 struct KernelState {
-  const detail::KernelTable* table = nullptr;
+  const detail::Device* device = nullptr;
   std::uint64_t float_mode = 0;  ///< the processor's control register
 
   static KernelState current();
-  /// The fastest kernels, with denormal numbers taken for zero.
-  static KernelState tuned(MatmulPrecision precision = MatmulPrecision::float32);
+  /// With denormal numbers taken for zero.
+  static KernelState of(const detail::Device& device);
 };
 
 /// Puts a state in use on this thread for a scope.
@@ -24,7 +23,7 @@ class KernelStateScope {
   ~KernelStateScope();
 
  private:
-  detail::KernelScope table_;
+  detail::DeviceScope device_;
   std::uint64_t outer_mode_;
 };
 

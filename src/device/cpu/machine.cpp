@@ -6,8 +6,6 @@
 
 #include <vector>
 
-#include "device/cpu/task_queue.hpp"
-
 // Weak, as another BLAS may stand in for OpenBLAS.
 extern "C" {
 __attribute__((weak)) char* openblas_get_corename();
@@ -66,8 +64,7 @@ std::vector<KernelSet> supported_sets() {
 #elif defined(__aarch64__)
   add("NEON", neon_kernels({}));
 #endif
-  add("portable", {});
-  sets.back().table.parallel_for = share_calls;
+  add("portable", {.device = portable_device()});
   return sets;
 }
 
@@ -78,20 +75,16 @@ std::span<const KernelSet> kernel_sets() {
   return sets;
 }
 
-const detail::KernelTable& fastest_table(MatmulPrecision request) {
+const detail::Device& cpu_device(MatmulPrecision request) {
   if (request == MatmulPrecision::fastest) request = fastest_precision();
   for (const KernelSet& set : kernel_sets())
-    if (set.rounding_tables.contains(request)) return set.rounding_tables.at(request);
-  return kernel_sets().front().table;
+    if (set.rounding_devices.contains(request)) return set.rounding_devices.at(request);
+  return kernel_sets().front().device;
 }
 
 MatmulPrecision resolved(MatmulPrecision request) {
-  if (&fastest_table(request) == &kernel_sets().front().table) return MatmulPrecision::float32;
+  if (&cpu_device(request) == &kernel_sets().front().device) return MatmulPrecision::float32;
   return request == MatmulPrecision::fastest ? fastest_precision() : request;
-}
-
-void share_calls(Index count, void (*task)(const void*, Index), const void* closure) {
-  share_tasks(count, [&](Index i) { task(closure, i); });
 }
 
 Machine describe_machine() {

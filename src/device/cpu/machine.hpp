@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include <heed/backend/kernel_table.hpp>
+#include <heed/backend/device.hpp>
 #include <heed/precision.hpp>
 #include <heed/runtime.hpp>
 
@@ -22,9 +22,9 @@ struct Extensions {
 /// The kernels as compiled for one instruction set.
 struct KernelSet {
   const char* name = nullptr;
-  detail::KernelTable table;
+  detail::Device device;
   /// The same with products in each 16-bit format that the set has.
-  std::map<MatmulPrecision, detail::KernelTable> rounding_tables;
+  std::map<MatmulPrecision, detail::Device> rounding_devices{};
   /// Prepares a row-major `[out, in]` matrix for inference. Null in the portable set.
   std::shared_ptr<const detail::PackedMatrix> (*pack)(const float* weight, Index out, Index in, Precision,
                                                       Arena&) = nullptr;
@@ -32,15 +32,15 @@ struct KernelSet {
   float (*multiply_add)(Index flops) = nullptr;
 };
 
-/// The sets that this processor runs, fastest first. The last is the portable one, whose table has no kernels.
+/// The sets that this processor runs, fastest first. The last is the portable one.
 std::span<const KernelSet> kernel_sets();
 
 /// What this processor makes of a request: never `fastest`.
 MatmulPrecision resolved(MatmulPrecision request);
-const detail::KernelTable& fastest_table(MatmulPrecision request);
+const detail::Device& cpu_device(MatmulPrecision request);
 
-/// A table's `parallel_for`.
-void share_calls(Index count, void (*task)(const void*, Index), const void* closure);
+/// What the tuned sets start from.
+detail::Device portable_device();
 
 struct Machine {
   std::string instruction_set;

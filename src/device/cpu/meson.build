@@ -1,4 +1,4 @@
-heed_sources += files('task_queue.cpp', 'kernel_state.cpp', 'machine.cpp', 'outliers.cpp', 'pages.cpp', 'runtime.cpp', 'thread_pool.cpp')
+heed_sources += files('task_queue.cpp', 'kernel_state.cpp', 'machine.cpp', 'outliers.cpp', 'pages.cpp', 'portable.cpp', 'thread_pool.cpp')
 
 # No compiler flag names an instruction set: Highway turns each on for the kernels alone, and machine.cpp picks one.
 kernel_targets = {'x86_64': ['SSE4', 'AVX2', 'AVX3'], 'aarch64': ['NEON']}

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include <heed/backend/buffer_pool.hpp>
-#include <heed/backend/kernel_table.hpp>
-#include <heed/backend/portable_gemm.hpp>
+#include <heed/backend/device.hpp>
+#include <heed/backend/portable/gemm.hpp>
 
 namespace heed {
 namespace {
@@ -15,8 +15,8 @@ using namespace detail;
 class WithExactInputs final : public PackedMatrix {
  public:
   WithExactInputs(std::shared_ptr<const PackedMatrix> rounded, const float* weight, Index out, Index in,
-                  std::vector<Index> inputs)
-      : rounded_(std::move(rounded)), inputs_(std::move(inputs)), out_(out), exact_(inputs_.size() * out) {
+                  std::vector<Index> exact)
+      : PackedMatrix(out, in), rounded_(std::move(rounded)), inputs_(std::move(exact)), exact_(inputs_.size() * out) {
     for (Index column = 0; column < out; ++column)
       for (Index p = 0; p < std::ssize(inputs_); ++p) exact_[p * out + column] = weight[column * in + inputs_[p]];
   }
@@ -32,18 +32,17 @@ class WithExactInputs final : public PackedMatrix {
     part.a = {rest.data(), job.k};
     rounded_->multiply(part, first_column);
     launch(Gemm<float>{
-        job.m, job.n, count, {outliers.data(), count}, {&exact_[first_column], out_}, job.c, job.c_stride, true});
+        job.m, job.n, count, {outliers.data(), count}, {&exact_[first_column], outputs}, job.c, job.c_stride, true});
   }
 
   void copy_column(Index column, float* to) const override {
     rounded_->copy_column(column, to);
-    for (Index p = 0; p < std::ssize(inputs_); ++p) to[inputs_[p]] = exact_[p * out_ + column];
+    for (Index p = 0; p < std::ssize(inputs_); ++p) to[inputs_[p]] = exact_[p * outputs + column];
   }
 
  private:
   std::shared_ptr<const PackedMatrix> rounded_;
   std::vector<Index> inputs_;
-  Index out_;
   std::vector<float> exact_;  ///< `[input, out]`
 };
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include <heed/backend/jobs.hpp>
+#include <heed/backend/tensor_jobs.hpp>
 
 namespace heed {
 

@@ -21,40 +21,45 @@ std::shared_ptr<const detail::PackedMatrix> pack(const float* weight, Index out,
 }
 
 template <class Format>
-detail::KernelTable with_products(detail::KernelTable table) {
-  table.set(simd::parallel::gemm<Format>);
-  table.set(simd::cross_entropy<Format>);
-  return table;
+detail::Device with_products(detail::Device device) {
+  device.set(simd::parallel::gemm<Format>);
+  device.set(simd::cross_entropy<Format>);
+  return device;
 }
+
+struct TunedChunks {
+  static constexpr auto merge = simd::merge_gradients;
+  static constexpr auto sum_squares = simd::sum_squares;
+  static constexpr auto adam = simd::adam_step;
+};
 
 }  // namespace
 
 KernelSet HEED_KERNEL_SET(Extensions extensions) {
-  KernelSet set;
-  simd::tensor_operations::set_kernels(set.table);
-  set.table.parallel_for = share_calls;
-  set.table = with_products<simd::Float32>(set.table);
-  set.table.set(simd::parallel::sum_rows);
-  set.table.set(simd::parallel::softmax);
-  set.table.set(simd::parallel::norm);
-  set.table.set(simd::parallel::norm_backward);
-  set.table.set(simd::parallel::activate);
-  set.table.set(simd::parallel::dropout);
-  set.table.set(simd::parallel::attention);
-  set.table.set(simd::parallel::attention_backward);
-  set.table.set(simd::parallel::rotate);
-  set.table.set(simd::scan_logits);
-  set.table.set(simd::merge_gradients);
-  set.table.set(simd::sum_squares);
-  set.table.set(simd::adam_step);
+  using namespace detail;
+  KernelSet set{.device = with_products<simd::Float32>(portable_device())};
+  Device& device = set.device;
+  simd::set_tensor_kernels(device);
+  device.set(simd::parallel::sum_rows);
+  device.set(simd::parallel::norm);
+  device.set(simd::parallel::norm_backward);
+  device.set(simd::parallel::activate);
+  device.set<Dropout<float>>([](const Dropout<float>& job) { for_each_strip(job, simd::parallel::dropout); });
+  device.set(simd::parallel::attention);
+  device.set(simd::parallel::attention_backward);
+  device.set(simd::parallel::rotate);
+  device.set<ScanLogits<float>>([](const ScanLogits<float>& job) { scan_in_strips(job, simd::scan_logits); });
+  device.set<MergeGradients>(portable<TunedChunks>);
+  device.set<ClipGradients<float>>(portable<TunedChunks>);
+  device.set<AdamStep<float>>(portable<TunedChunks>);
   set.pack = pack<false>;
   if (extensions.vnni) set.pack = pack<HWY_TARGET == HWY_AVX3>;
   set.multiply_add = simd::multiply_add;
 #if HWY_TARGET == HWY_AVX3
-  if (extensions.bfloat16) set.rounding_tables[MatmulPrecision::bfloat16] = with_products<simd::BFloat16>(set.table);
-  if (extensions.vnni) set.rounding_tables[MatmulPrecision::int16] = with_products<simd::Int16>(set.table);
+  if (extensions.bfloat16) set.rounding_devices[MatmulPrecision::bfloat16] = with_products<simd::BFloat16>(set.device);
+  if (extensions.vnni) set.rounding_devices[MatmulPrecision::int16] = with_products<simd::Int16>(set.device);
 #elif HWY_TARGET == HWY_AVX2
-  set.rounding_tables[MatmulPrecision::int16] = with_products<simd::Int16>(set.table);
+  set.rounding_devices[MatmulPrecision::int16] = with_products<simd::Int16>(set.device);
 #endif
   return set;
 }

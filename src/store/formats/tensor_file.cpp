@@ -71,7 +71,8 @@ std::vector<std::string> TensorFile::names() const {
 
 TensorFile& TensorFile::add(const StateDict& state) {
   for (const auto& [name, entry] : detail::raw(state)) {
-    const auto copy = std::make_shared<std::vector<std::byte>>(entry.bytes.begin(), entry.bytes.end());
+    const auto copy = std::make_shared<std::vector<std::byte>>(entry.bytes);
+    entry.storage->read(entry.offset, copy->data(), entry.bytes);
     store(name, entry.type, *entry.axes, entry.sizes, {copy, copy->data()});
   }
   return *this;
@@ -80,9 +81,7 @@ TensorFile& TensorFile::add(const StateDict& state) {
 void TensorFile::load(const StateDict& state) const {
   for (const auto& [name, entry] : detail::raw(state)) read(name, entry.type, *entry.axes, entry.sizes);
   for (const auto& [name, entry] : detail::raw(state)) {
-    const auto values = read(name, entry.type, *entry.axes, entry.sizes);
-    std::copy_n(static_cast<const std::byte*>(values.get()), entry.bytes.size(), entry.bytes.begin());
-    ++entry.storage->version;
+    entry.write(read(name, entry.type, *entry.axes, entry.sizes).get());
   }
 }
 

@@ -11,7 +11,7 @@ namespace detail {
 template <class T>
 Array<T> scattered(const Array<T>& x, const Array<Index>& positions, const Array<T>& values, const Gathering& plan) {
   Array<T> result = copied(x);
-  for_each_gathered(values, result, positions, plan, [](T value, T& target) { target += value; });
+  scatter_into(result, positions, values, plan);
   return result;
 }
 
@@ -48,9 +48,8 @@ auto scatter_add(const X& x, const Tensor<Integer, Axes...>& positions, const Va
   if constexpr (fails<Check> || !KeepsVars<Raw, X, Values>) {
     return refuse<Placeholder<Raw>>(sizeof(Diagnostic<Check>));
   } else {
-    const auto checked = checked_positions(raw(positions), "scatter_add", A::name, x.template size<A>());
-    const Layout picked =
-        row_major(gathered_sizes("scatter_add", value_of(raw(x)).layout, checked.layout, Gather::plan));
+    const auto own = converted_copy<Index>(raw(positions));
+    const Layout picked = row_major(gathered_sizes("scatter_add", value_of(raw(x)).layout, own.layout, Gather::plan));
     const Raw addends = operand<Raw>(values);
     common_sizes<2>("scatter_add", Check::plan, {&picked, &value_of(addends).layout});
     Dims dims;  // unit axes stay, unlike in arithmetic
@@ -58,7 +57,7 @@ auto scatter_add(const X& x, const Tensor<Integer, Axes...>& positions, const Va
       const int aligned = Check::plan.dims[0].find(i);
       dims.push(aligned < 0 ? -1 : Check::plan.dims[1][aligned]);
     }
-    return wrap_like<X>(scattered(operand<Raw>(x), checked, stretched(addends, dims, picked.sizes()), Gather::plan));
+    return wrap_like<X>(scattered(operand<Raw>(x), own, stretched(addends, dims, picked.sizes()), Gather::plan));
   }
 }
 
@@ -70,12 +69,14 @@ auto one_hot(const Tensor<Integer, Axes...>& positions, Classes classes) {
   if constexpr (detail::fails<Check>) {
     return detail::refuse<Tensor<T>>(sizeof(detail::Diagnostic<Check>));
   } else {
-    const auto checked = detail::checked_positions(detail::raw(positions), "one_hot", Classes::name, classes.size());
-    detail::Sizes sizes = checked.sizes();
+    const auto places = detail::converted<Index>(detail::raw(positions));
+    detail::Sizes sizes = places.sizes();
+    detail::Indexing in_step{sizes.count, Classes::name};
+    for (int i = 0; i < sizes.count; ++i) in_step.source.push(i);
+    in_step.positions = in_step.source;
     sizes.push(classes.size());
     auto result = detail::Array<T>::full(sizes, T());
-    for (Index i = 0, count = positions.size(); i < count; ++i)
-      result.data()[i * classes.size() + checked.data()[i]] = T{1};
+    scatter_into(result, places, detail::everywhere(T{1}, places.sizes()), in_step, "one_hot");
     return detail::wrap<Check>(std::move(result));
   }
 }

@@ -41,7 +41,7 @@ auto pad(const X& x, detail::Position<A> before, detail::Position<A> after, type
       detail::Sizes sizes = value_of(detail::raw(x)).sizes();
       sizes[dim] = length;
       detail::row_major(sizes);  // refuses too many elements
-      return Raw{detail::spread(detail::Array<decltype(value)>::full({}, value), sizes)};
+      return Raw{detail::everywhere(value, sizes)};
     };
     const std::vector<Raw> parts{margin(before.value), detail::raw(x), margin(after.value)};
     return detail::wrap<Check>(detail::end_to_end(parts, Check::plan.out, dim, "pad"));

@@ -20,29 +20,10 @@ namespace detail {
 /// The positions of the first `count` elements of each row along the last dimension, in order.
 template <class T>
 Array<Index> sorted_positions(const Array<T>& x, Index count, SortOrder order) {
-  const int last = x.layout.rank() - 1;
-  const Dim along = x.layout[last];
   Sizes sizes = x.sizes();
-  sizes[last] = count;
+  sizes[sizes.count - 1] = count;
   auto result = Array<Index>::uninitialised(sizes);
-
-  using Entry = std::pair<T, Index>;
-  const auto less = [](T a, T b) { return a < b || (std::isnan(b) && !std::isnan(a)); };
-  const auto before = [&](const Entry& a, const Entry& b) {
-    const bool rising = less(a.first, b.first);
-    return rising || less(b.first, a.first) ? rising == (order == SortOrder::ascending) : a.second < b.second;
-  };
-  std::vector<Entry> row(along.size);
-  const Layout from = x.layout.without(last), to = result.layout.without(last);
-  Loop<2>({&from, &to}).outer(0, [&](const auto& at) {
-    for (Index i = 0; i < along.size; ++i) row[i] = {x.base()[at[0] + i * along.stride], i};
-    if (count < along.size / 4) {
-      std::partial_sort(row.begin(), row.begin() + count, row.end(), before);
-    } else {
-      std::sort(row.begin(), row.end(), before);
-    }
-    for (Index i = 0; i < count; ++i) result.base()[at[1] + i] = row[i].second;
-  });
+  launch(Sort{result.ref(), x.ref(), order == SortOrder::descending, sort_on_host<T>});
   return result;
 }
 
@@ -51,7 +32,7 @@ template <class Check, class Raw>
 auto first_sorted(const Raw& x, Index count, SortOrder order) {
   // The positions have every dimension of the source.
   static constexpr Gathering plan = [] {
-    Gathering in_step{.out = Check::plan.out, .dim = Check::plan.chosen[0]};
+    Gathering in_step{{Check::plan.chosen[0]}, {}, Check::plan.out};
     for (int i = 0; i < in_step.out.leaves.count; ++i) {
       in_step.source.push(i == in_step.dim ? -1 : i);
       in_step.positions.push(i);

@@ -9,28 +9,9 @@ namespace detail {
 /// Running sums along a dimension, from its start or from its end.
 template <class T>
 auto accumulated(const Array<T>& x, int dim, bool backwards = false) {
-  using Total = decltype(Sum::identity<T>());
-  using Result = decltype(Sum::finish<T>(Total(), 0));
   const Array<T> from = dense(x);
-  const Index size = x.layout[dim].size, inner = x.layout.elements(dim + 1, x.layout.rank());
-  auto result = Array<Result>::uninitialised(x.sizes());
-  std::vector<Total> totals(inner);
-  const Index step = backwards ? -inner : inner;
-  for (Index start = 0, end = x.layout.elements(); start < end; start += size * inner) {
-    const Index first = start + (backwards ? (size - 1) * inner : 0);
-    const T* in = from.data() + first;
-    Result* out = result.data() + first;
-    if (inner == 1) {
-      Total total = 0;
-      for (Index i = 0; i < size; ++i) out[i * step] = static_cast<Result>(total += in[i * step]);
-      continue;
-    }
-    std::fill(totals.begin(), totals.end(), 0);
-    for (Index i = 0; i < size; ++i) {
-      visit_run([](Result& y, Total& total, T value) { y = static_cast<Result>(total += value); }, inner,
-                Run<Result>{out + i * step, 1}, Run<Total>{totals.data(), 1}, Run<const T>{in + i * step, 1});
-    }
-  }
+  auto result = Array<decltype(finished<Sum, T>())>::uninitialised(x.sizes());
+  launch(CumulativeSum{result.ref(), from.ref(), dim, backwards, cumulative_sum_on_host<T>});
   return result;
 }
 
@@ -81,8 +62,9 @@ auto log_sum_exp(const X& x) {
   return detail::reduce_floats<detail::AxisReduction<X, Axes...>>(x, []<class Raw>(const Raw& rows, int kept) {
     using namespace detail;
     // The shift cancels out, so it needs no gradient.
-    const Raw shift{map_elements([](auto highest) { return std::isfinite(highest) ? highest : 0; },
-                                 reduced(Max(), value_of(rows), kept))};
+    const auto highest = reduced(Max(), value_of(rows), kept);
+    const Raw shift{
+        chosen(mapped(function::IsFinite(), highest), highest, everywhere<typename Raw::Element>(0, highest.sizes()))};
     const Raw weights =
         mapped(function::Exp(), mapped(function::Subtract(), rows, spread(shift, value_of(rows).sizes())));
     return mapped(function::Add(), mapped(function::Log(), reduced(Sum(), weights, kept)), shift);

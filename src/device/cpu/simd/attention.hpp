@@ -23,12 +23,10 @@ struct QueryBlock {
   Index first = job.window > 0 ? std::max<Index>(0, job.position(top) - job.window + 1) : 0;
   Index keys = (job.causal ? job.position(top + queries) : job.keys) - first;
 
-  /// Where the block starts in an array of `heads query key`.
-  Index offset() const { return (h * job.queries + top) * job.keys + first; }
   bool hides(Index key) const { return job.visible && !job.visible[b * job.keys + first + key]; }
   DropoutMask dropout(Index lane) const {
     const Ints rows = hn::Iota(ints, 0) * hn::Set(ints, static_cast<int>(job.keys));
-    return {job.dropout(b, h, top + lane, nullptr, nullptr), rows + hn::Set(ints, static_cast<int>(first))};
+    return {dropout_of(job, b, h, top + lane), rows + hn::Set(ints, static_cast<int>(first))};
   }
 
   /// Writes the dot product of each key's row in `by_key` with each query's in `by_query`.
@@ -40,10 +38,10 @@ struct QueryBlock {
 
   void weigh(Matrix<float> k, float* weights) const {
     dot_products(k, head_of(job.q, b, h, top), weights);
-    const Scratch<float> bias(job.bias ? keys * most : 0);
-    if (job.bias) pack(Matrix<float>{job.bias + offset(), job.keys}.transposed(), keys, queries, bias.data(), most);
+    const Scratch<float> bias(job.bias.data ? keys * most : 0);
+    if (job.bias.data) pack(head_of(job.bias, b, h, top).from(0, first).transposed(), keys, queries, bias.data(), most);
     for (Index lane = 0; lane < queries; lane += lanes)
-      softmax(lane, job.bias ? bias.data() + lane : nullptr, weights + lane);
+      softmax(lane, job.bias.data ? bias.data() + lane : nullptr, weights + lane);
   }
 
  private:
@@ -115,7 +113,7 @@ inline void attend_heads(const Attention<float>& given, Index first, Index count
         std::fill_n(row, job.keys, 0.0F);
         for (Index j = 0; j < block.keys; ++j) row[block.first + j] = weights[j * most + i];
       }
-      for (Index lane = 0; job.dropout_rate > 0 && lane < block.queries; lane += lanes) {
+      for (Index lane = 0; job.dropout.rate > 0 && lane < block.queries; lane += lanes) {
         const DropoutMask dropped = block.dropout(lane);
         for (Index j = 0; j < block.keys; ++j)
           store(dropped(load(weights + j * most + lane), j), weights + j * most + lane);
@@ -136,7 +134,7 @@ inline void attend_heads(const Attention<float>& given, Index first, Index count
 inline void softmax_backward(const QueryBlock& block, float scale, float* weights, float* gradients) {
   constexpr Index most = QueryBlock::most;
   const Index keys = block.keys;
-  const bool drops = block.job.dropout_rate > 0;
+  const bool drops = block.job.dropout.rate > 0;
   for (Index lane = 0; lane < block.queries; lane += lanes, weights += lanes, gradients += lanes) {
     const DropoutMask dropped = drops ? block.dropout(lane) : DropoutMask({}, hn::Zero(ints));
     Floats mean = splat(0);
@@ -172,11 +170,12 @@ inline void attend_heads_backward(const AttentionBackward<float>& job, Index fir
       const Matrix<float> d_out = head_of(job.d_out, b, h, top);
       block.weigh(head_of(f.k, b, shared), weights);
       block.dot_products(head_of(f.v, b, shared), d_out, d_scores);
-      softmax_backward(block, job.d_bias ? 1 : f.scale, weights, d_scores);
-      for (Index i = 0; job.d_bias && i < queries; ++i) {
-        for (Index j = 0; j < keys; ++j) job.d_bias[block.offset() + i * f.keys + j] += d_scores[j * most + i];
+      softmax_backward(block, job.d_bias.data ? 1 : f.scale, weights, d_scores);
+      for (Index i = 0; job.d_bias.data && i < queries; ++i) {
+        float* d_bias = job.d_bias.at(b, h, top + i) + from;
+        for (Index j = 0; j < keys; ++j) d_bias[j] += d_scores[j * most + i];
       }
-      for (Index at = 0; job.d_bias && at < keys * most; at += lanes)
+      for (Index at = 0; job.d_bias.data && at < keys * most; at += lanes)
         store(load(d_scores + at) * splat(f.scale), d_scores + at);
       const bool fetches = top == 0 && head + 1 < first + count;
       if (fetches) fetch_head(f.k, next_b, next_h / f.group, f.keys, f.depth);

@@ -11,7 +11,8 @@ namespace heed::detail::HWY_NAMESPACE {
 HWY_INLINE void weigh(const Attention<float>& job, Index b, Index h, Index i, float* row) {
   const Index at = (h * job.queries + i) * job.keys;
   each_vector(job.keys, [&](auto part) HWY_ATTR {
-    part.put(hn::MulAdd(part.get(row), splat(job.scale), job.bias ? part.get(job.bias + at) : splat(0)), row);
+    part.put(hn::MulAdd(part.get(row), splat(job.scale), job.bias.data ? part.get(job.bias.at(b, h, i)) : splat(0)),
+             row);
   });
   for (Index j = 0; job.visible && j < job.keys; ++j)
     row[j] = job.visible[b * job.keys + j] ? row[j] : std::min(row[j], lowest);
@@ -20,7 +21,7 @@ HWY_INLINE void weigh(const Attention<float>& job, Index b, Index h, Index i, fl
   }
   softmax_row(row, row, job.keys);
   if (job.weights) std::copy_n(row, job.keys, job.weights + b * job.heads * job.queries * job.keys + at);
-  if (job.dropout_rate > 0) dropout(job.dropout(b, h, i, row, row));
+  if (job.dropout.rate > 0) dropout(dropout_of(job, b, h, i, row, row));
 }
 
 /// The sums of four vectors' lanes.

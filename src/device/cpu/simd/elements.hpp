@@ -1,6 +1,9 @@
 // Kernels that work an element at a time: activations, dropout and the optimizer.
 #pragma once
 
+#include <heed/backend/portable/optimizer.hpp>
+#include <heed/backend/portable/rows.hpp>
+
 #include "device/cpu/simd/vectors.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -72,7 +75,7 @@ inline void activate(const Activate<float>& job) {
 /// Applies dropout to a vector whose lanes are the elements `offsets` + `at` of a job.
 class DropoutMask {
  public:
-  DropoutMask(const Dropout<float>& job, Ints offsets)
+  DropoutMask(const DropoutStrip<float>& job, Ints offsets)
       : job_(job), counters_(hn::BitCast(words, offsets) + word(job.key + job.first)) {}
 
   HWY_INLINE Floats operator()(Floats x, Index at) const {
@@ -87,14 +90,14 @@ class DropoutMask {
   using Words = hn::Vec<decltype(words)>;
   static HWY_INLINE Words word(std::uint64_t value) { return hn::Set(words, static_cast<std::uint32_t>(value)); }
 
-  Dropout<float> job_;
+  DropoutStrip<float> job_;
   Words counters_;
   std::uint32_t threshold_ = job_.threshold();
   float boost_ = 1 / (1 - job_.rate);
 };
 
-inline void dropout(const Dropout<float>& given) {
-  const Dropout<float> job = given;
+inline void dropout(const DropoutStrip<float>& given) {
+  const DropoutStrip<float> job = given;
   const auto base = [&](auto part) HWY_ATTR { return job.base ? part.get(job.base) : splat(0); };
   if (job.rate == 0)
     return each_vector(job.count, [&](auto part) HWY_ATTR { part.put(base(part) + part.get(job.x), job.y); });
@@ -102,26 +105,26 @@ inline void dropout(const Dropout<float>& given) {
   each_vector(job.count, [&](auto part) HWY_ATTR { part.put(base(part) + dropped(part.get(job.x), part.at), job.y); });
 }
 
-inline void merge_gradients(const MergeGradients<float>& given) {
-  const MergeGradients<float> job = given;
+inline void merge_gradients(const MergeGradients& given) {
+  const MergeGradients job = given;
   each_vector(job.count, [&](auto part) HWY_ATTR {
     Floats total = part.get(job.total);
-    for (Index source = 0; source < job.sources; ++source) {
-      total += part.get(job.others[source]);
-      part.put(splat(0), job.others[source]);
+    for (float* other : job.others) {
+      total += part.get(other);
+      part.put(splat(0), other);
     }
     part.put(total, job.total);
   });
 }
 
-inline void sum_squares(const SumSquares<float>& job) {
+inline double sum_squares(const float* x, Index count) {
   Floats squares = splat(0);
-  each_vector(job.count, [&](auto part) HWY_ATTR { squares = hn::MulAdd(part.get(job.x), part.get(job.x), squares); });
-  *job.sum += sum_of(squares);
+  each_vector(count, [&](auto part) HWY_ATTR { squares = hn::MulAdd(part.get(x), part.get(x), squares); });
+  return sum_of(squares);
 }
 
-inline void adam_step(const AdamStep<float>& given) {
-  const AdamStep<float> job = given;
+inline void adam_step(const AdamChunk<float>& given) {
+  const AdamChunk<float> job = given;
   const Floats rate = splat(job.rate / static_cast<float>(1 - std::pow(job.beta1, job.step)));
   const Floats debias = splat(static_cast<float>(1 / (1 - std::pow(job.beta2, job.step))));
   const Floats kept = splat(1 - job.rate * job.weight_decay);

@@ -73,7 +73,7 @@ template <bool Vnni>
 class PackedBytes final : public PackedMatrix {
  public:
   PackedBytes(const float* weight, Index out, Index in, Arena& arena)
-      : inputs_(in),
+      : PackedMatrix(out, in),
         blocks_(parts_of(in, block_length)),
         memory_(arena.take(parts_of(out, panel_width) * blocks_ * block_floats)) {
     // Four bytes of a row move as one float, so a panel is that of a float matrix a quarter as deep.
@@ -104,23 +104,23 @@ class PackedBytes final : public PackedMatrix {
     share_rows_or_columns(whole, [&](Gemm<float> job, Index first) HWY_ATTR {
       const Index height =
           round_up(even_part(job.m, std::max(rows_at_once, left_block_floats / block_quads / blocks_)), rows_at_once);
-      const Scratch<Input> inputs(height * blocks_);
+      const Scratch<Input> rounded(height * blocks_);
       for (Index left = job.m; left > 0;
            left -= height, job.a = job.a.from(height, 0), job.c += height * job.c_stride) {
         job.m = std::min(height, left);
-        round_inputs(job, inputs.data());
-        multiply_rounded(job, inputs.data(), first_column + first);
+        round_inputs(job, rounded.data());
+        multiply_rounded(job, rounded.data(), first_column + first);
       }
     });
   }
 
   void copy_column(Index column, float* to) const override {
     const Index within = column % panel_width;
-    for (Index start = 0; start < inputs_; start += block_length) {
+    for (Index start = 0; start < inputs; start += block_length) {
       const float* block = panel(column - within) + start / block_length * block_floats;
       const float step = widened_element(block + block_quads * panel_width, within);
       const auto* bytes = reinterpret_cast<const std::uint8_t*>(block + within);
-      for (Index p = 0; p < std::min(block_length, inputs_ - start); ++p)
+      for (Index p = 0; p < std::min(block_length, inputs - start); ++p)
         to[start + p] = step * static_cast<float>(bytes[(p - p % 4) * panel_width + p % 4] - most);
     }
   }
@@ -141,11 +141,11 @@ class PackedBytes final : public PackedMatrix {
 
   float* panel(Index column) const { return memory_.get() + column / panel_width * blocks_ * block_floats; }
 
-  void round_inputs(const Gemm<float>& job, Input* inputs) const {
+  void round_inputs(const Gemm<float>& job, Input* rounded) const {
     for (Index i = 0; i < job.m; ++i) {
-      Input* to = inputs + (i - i % rows_at_once) * blocks_ + i % rows_at_once;
-      for (Index start = 0; start < inputs_; start += block_length, to += rows_at_once) {
-        const Block block(&job.a(i, start), inputs_ - start);
+      Input* to = rounded + (i - i % rows_at_once) * blocks_ + i % rows_at_once;
+      for (Index start = 0; start < inputs; start += block_length, to += rows_at_once) {
+        const Block block(&job.a(i, start), inputs - start);
         to->step = block.largest() / 127;
         to->start = -most * block.round(to->step, 0, to->bytes);
       }
@@ -217,7 +217,7 @@ class PackedBytes final : public PackedMatrix {
     }
   }
 
-  Index inputs_, blocks_;
+  Index blocks_;
   std::shared_ptr<float> memory_;
 };
 

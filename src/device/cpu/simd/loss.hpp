@@ -3,6 +3,8 @@
 
 #include <numeric>
 
+#include <heed/backend/portable/output.hpp>
+
 #include "device/cpu/simd/gemm.hpp"
 #include "device/cpu/simd/rows.hpp"
 
@@ -195,6 +197,7 @@ class LossBlock {
 
 template <class Format>
 void cross_entropy(const CrossEntropy<float>& job) {
+  check_targets(job);
   PoolVector<Index> rows;
   rows.reserve(job.rows);
   const Index distinct = job.r_drop != 0 ? job.rows / 2 : job.rows;

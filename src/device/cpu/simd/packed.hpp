@@ -38,7 +38,8 @@ template <class Format>
 class PackedFloats final : public PackedMatrix {
  public:
   PackedFloats(const float* weight, Index out, Index in, Arena& arena)
-      : memory_(arena.take(Panels<Format>::floats_for(in, out))),
+      : PackedMatrix(out, in),
+        memory_(arena.take(Panels<Format>::floats_for(in, out))),
         panels_(Matrix<float>{weight, in}.transposed(), in, out, memory_.get()) {}
 
   void multiply(const Gemm<float>& job, Index first_column) const override {

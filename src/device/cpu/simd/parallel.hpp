@@ -1,4 +1,4 @@
-// The kernels as the table has them: each cuts a large job into shares for the threads that are free.
+// The kernels as the device has them: each cuts a large job into shares for the threads that are free.
 #pragma once
 
 #include "device/cpu/simd/cached_attention.hpp"
@@ -48,13 +48,6 @@ inline void sum_rows(const SumRows<float>& job) {
   });
 }
 
-inline void softmax(const Softmax<float>& job) {
-  split(job, &Softmax<float>::rows, 1, job.rows * job.columns, [](Softmax<float> part, Index first) {
-    advance(first * part.columns, part.x, part.y);
-    HWY_NAMESPACE::softmax(part);
-  });
-}
-
 inline void norm(const Norm<float>& job) {
   split(job, &Norm<float>::rows, 1, job.rows * job.columns, [](Norm<float> part, Index first) {
     advance(first * part.columns, part.x, part.y);
@@ -87,8 +80,8 @@ inline void activate(const Activate<float>& job) {
   });
 }
 
-inline void dropout(const Dropout<float>& job) {
-  split(job, &Dropout<float>::count, line_floats, job.count, [](Dropout<float> part, Index first) {
+inline void dropout(const DropoutStrip<float>& job) {
+  split(job, &DropoutStrip<float>::count, line_floats, job.count, [](DropoutStrip<float> part, Index first) {
     advance(first, part.x, part.y, part.base);
     part.first += first;
     HWY_NAMESPACE::dropout(part);
@@ -99,21 +92,34 @@ inline Index cost_of(const Attention<float>& job) {
   return 2 * job.batch * job.heads * job.queries * job.keys * job.depth;
 }
 
+/// Calls `kernel(batch, first, count)` on heads that are counted through all rows. Each packed sequence is a batch.
+template <class Job>
+void for_each_batch(const Job& job, const Attention<float>& forward, Index first, Index count,
+                    void (*kernel)(const Job&, Index, Index)) {
+  if (!forward.query_offsets) return kernel(job, first, count);
+  for (const Index end = first + count; first < end;) {
+    const Index head = first % forward.heads, some = std::min(forward.heads - head, end - first);
+    kernel(job.sequence(first / forward.heads), head, some);
+    first += some;
+  }
+}
+
 inline void attention(const Attention<float>& job) {
   if (job.rows && job.queries < lanes) {
     return share_range(job.batch * job.queries * job.heads, job.group, cost_of(job) * element_cost,
                        [&](Index first, Index count) { attend_cached(job, first, count); });
   }
   share_range(job.batch * job.heads, 1, cost_of(job),
-              [&](Index first, Index count) { attend_heads(job, first, count); });
+              [&](Index first, Index count) { for_each_batch(job, job, first, count, attend_heads); });
 }
 
 /// Heads that add to the same gradient stay on one thread: those of a group, and with a bias the same head of all rows.
 inline void attention_backward(const AttentionBackward<float>& job) {
   const Attention<float>& f = job.forward;
-  const Index passes = job.d_bias ? f.batch : 1, heads = job.d_bias ? f.heads : f.batch * f.heads;
+  const Index passes = job.d_bias.data ? f.batch : 1, heads = job.d_bias.data ? f.heads : f.batch * f.heads;
   share_range(heads, f.group, 2 * cost_of(f), [&](Index first, Index count) {
-    for (Index pass = 0; pass < passes; ++pass) attend_heads_backward(job, pass * heads + first, count);
+    for (Index pass = 0; pass < passes; ++pass)
+      for_each_batch(job, f, pass * heads + first, count, attend_heads_backward);
   });
 }
 

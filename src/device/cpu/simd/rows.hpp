@@ -38,10 +38,6 @@ HWY_INLINE void softmax_row(const float* x, float* y, Index count) {
   each_vector(count, [&](auto part) HWY_ATTR { part.put(part.get(y) * share, y); });
 }
 
-inline void softmax(const Softmax<float>& job) {
-  for (Index i = 0; i < job.rows; ++i) softmax_row(job.x + i * job.columns, job.y + i * job.columns, job.columns);
-}
-
 inline void norm(const Norm<float>& given) {
   const Norm<float> job = given;
   const Index n = job.columns;

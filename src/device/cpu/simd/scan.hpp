@@ -1,13 +1,15 @@
 // The scan of logits for decoding.
 #pragma once
 
+#include <heed/backend/portable/output.hpp>
+
 #include "device/cpu/simd/vectors.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace heed::detail::HWY_NAMESPACE {
 
-inline void scan_logits(const ScanLogits<float>& given) {
-  const ScanLogits<float> job = given;
+inline void scan_logits(const LogitStrip<float>& given) {
+  const LogitStrip<float> job = given;
   Floats highest = splat(*job.highest);
   Floats other = splat(-infinity);
   each_vector(job.columns, [&](auto part) HWY_ATTR {

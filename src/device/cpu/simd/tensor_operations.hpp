@@ -1,14 +1,15 @@
 // The kernels of the ordinary tensor operations: the source that the headers use, over Highway's vectors.
 #pragma once
 
-#include <heed/backend/kernel_table.hpp>
+#include <heed/backend/portable/map.hpp>
+#include <heed/backend/portable/reduce.hpp>
 
 #include "device/cpu/simd/vectors.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace heed::detail::HWY_NAMESPACE::tensor_operations {
 
-// The primitives of portable_vectors.hpp.
+// The primitives of portable/vectors.hpp.
 inline constexpr hn::ScalableTag<double> doubles;
 inline constexpr hn::ScalableTag<std::uint32_t> words;
 inline constexpr hn::Half<hn::ScalableTag<float>> half_floats;
@@ -66,19 +67,49 @@ inline Floats nan_if(Mask pick, Floats x) { return select(pick, splat(std::numer
 inline Floats larger(Floats a, Floats b) { return HWY_ARCH_X86 ? hn::Max(b, a) : select(b > a, b, a); }
 inline Floats smaller(Floats a, Floats b) { return HWY_ARCH_X86 ? hn::Min(b, a) : select(b < a, b, a); }
 
-#include <heed/backend/vector_math.inc>
+#include <heed/backend/portable/vector_math.inc>
 
-#include <heed/backend/vector_kernels.inc>
-
-template <class... Jobs>
-void set_group(JobSlots<Jobs...>& slots) {
-  ((static_cast<Slot<Jobs>&>(slots).kernel = run), ...);
-}
-
-template <class... Groups>
-void set_kernels(JobGroups<Groups...>& table) {
-  (set_group(static_cast<Groups&>(table)), ...);
-}
+#include <heed/backend/portable/vector_kernels.inc>
 
 }  // namespace heed::detail::HWY_NAMESPACE::tensor_operations
 HWY_AFTER_NAMESPACE();
+
+namespace heed::detail::HWY_NAMESPACE {
+
+struct TunedStrips {
+  template <class Strip>
+  static void run(const Strip& strip) {
+    tensor_operations::run(strip);
+  }
+};
+
+template <class... Functions>
+constexpr std::array<MapKernel, sizeof...(Functions)> map_kernels(Opcodes<Functions...>) {
+  return {map_strip<TunedStrips, Functions>...};
+}
+
+inline void map_floats(const Map& job) {
+  static constexpr auto kernels = map_kernels(function::Vectorised());
+  has_strip(job.opcode, job.x[job.inputs - 1].type) ? map_in_strips(kernels[job.opcode], job) : portable(job);
+}
+
+template <class... Reduction>
+void reduce_floats(const Reduce& job) {
+  auto kernel = job.on_host;
+  if (job.x.type == element_type<float>)
+    ((kernel = job.opcode == Reductions::of<Reduction>() ? reduce_on_host<Reduction, float, TunedStrips> : kernel),
+     ...);
+  kernel(job);
+}
+
+inline void set_tensor_kernels(Device& device) {
+  device.set(map_floats);
+  device.set<Reduce>(reduce_floats<Sum, Mean, Prod, Max, Min>);
+  device.set<FindExtreme>([](const FindExtreme& job) {
+    job.x.type == element_type<float> ? find_extreme_on_host<float, TunedStrips>(job) : portable(job);
+  });
+  device.set<Softmax<float>>(portable<TunedStrips>);
+  device.set<SoftmaxBackward<float>>(portable<TunedStrips>);
+}
+
+}  // namespace heed::detail::HWY_NAMESPACE

@@ -13,7 +13,7 @@
 #include <utility>
 
 #include <heed/backend/buffer_pool.hpp>
-#include <heed/backend/jobs.hpp>
+#include <heed/backend/layer_jobs.hpp>
 
 #define HEED_UNROLL _Pragma("GCC unroll 16")
 

@@ -2,6 +2,7 @@
 #include <heed/train.hpp>
 
 #include "model/one_stack.hpp"
+#include "train/learner.hpp"
 #include "train/tasks/language/task.hpp"
 
 namespace heed {
@@ -12,26 +13,31 @@ class LanguageObjective final : public Objective {
   LanguageObjective(const ModelConfig& config, const LearnerSettings& settings, const Runtime& runtime,
                     nn::Parameters<float>& parameters, const ProcessGroup* group)
       : settings_(settings),
+        pass_tokens_(pass_tokens(runtime)),
         replicas_(
             runtime, parameters, [&](const nn::Scope<float>& scope) { return models::Decoder<>(scope, config); },
             group) {
     zero_output_maps(parameters);
   }
 
-  UpdateResult backward(const Examples& examples, std::int64_t step) override {
+  SummedLoss backward(const Examples& examples, std::int64_t step) override {
     using namespace axes;
     using Part = Axis<"part", 2>;
     const Index rows = std::ssize(examples.ids), context = examples.lengths.front() - 1;
-    const auto all =
-        Tensor<const Token, Batch, Part, Seq>::borrow(examples.tokens, Batch(rows), Part(), Seq(context + 1));
-    // As many for each worker, and few enough tokens in each for its activations to stay in cache.
-    const Index most_rows = std::max<Index>(1, micro_batch_tokens / context) * replicas_.workers();
+    // As many for each worker, and no more tokens in each than the device wants in a pass.
+    const Index most_rows = std::max<Index>(1, pass_tokens_ / context) * replicas_.workers();
     const Index count = std::min(rows, (rows + most_rows - 1) / most_rows * replicas_.workers());
 
-    UpdateResult result{.target_tokens = rows * context};
-    result.loss = replicas_.backward(count, [&](const models::Decoder<>& model, Index i) {
+    const Index target_tokens = rows * context;
+    const auto loss = replicas_.backward(on_device, count, [&](const models::Decoder<>& model, Index i) {
       const Index first = rows * i / count, last = rows * (i + 1) / count;
-      const auto [tokens, documents] = unbind<Part>(slice<Batch>(all, first, last));
+      const Index row_size = 2 * (context + 1);
+      const auto values = std::span(examples.tokens).subspan(first * row_size, (last - first) * row_size);
+      const auto [tokens, documents] =
+          unbind<Part>(Tensor<Token, Batch, Part, Seq>::from(values, Batch(last - first), Part(), Seq(context + 1)));
+      // Documents are numbered from 0 in each row, so its last number says whether it has several.
+      bool several_documents = false;
+      for (Index end = row_size; end <= std::ssize(values); end += row_size) several_documents |= values[end - 1] > 0;
       std::vector<std::uint64_t> seeds, weight_seeds;
       for (const std::uint64_t id : std::span(examples.ids).subspan(first, last - first)) {
         seeds.push_back(detail::random_bits(detail::random_bits(~settings_.seed, step), id));
@@ -39,16 +45,17 @@ class LanguageObjective final : public Objective {
       }
       nn::Dropout dropout(settings_.dropout, seeds), on_weights(settings_.dropout, weight_seeds);
       models::Pass<Seq> pass{.dropout = &dropout, .attention_dropout = &on_weights};
-      if (max(documents).item() > 0) pass.documents = slice<Seq>(documents, 0, context);
-      return model.output().backward_loss(model(slice<Seq>(tokens, 0, context).clone(), pass),
+      if (several_documents) pass.documents = slice<Seq>(documents, 0, context);
+      return model.output().backward_loss(on_device, model(slice<Seq>(tokens, 0, context), pass),
                                           slice<Seq>(tokens, 1, context + 1), settings_.label_smoothing,
-                                          1 / static_cast<float>(result.target_tokens));
+                                          1 / static_cast<float>(target_tokens));
     });
-    return result;
+    return {loss, target_tokens};
   }
 
  private:
   LearnerSettings settings_;
+  Index pass_tokens_;
   DataParallel<models::Decoder<>> replicas_;
 };
 

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "device/cpu/runtime.hpp"
+#include "device/runtime.hpp"
 #include "inference/make_translator.hpp"
 #include "model/summary.hpp"
 #include "support/json.hpp"

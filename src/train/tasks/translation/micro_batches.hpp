@@ -1,8 +1,10 @@
-// Sharing an update's pairs among workers, in micro-batches whose activations stay in cache.
+// Sharing an update's pairs among workers, and cutting each share into micro-batches.
 #pragma once
 
 #include <span>
 #include <vector>
+
+#include <heed/backend/index.hpp>
 
 #include "model/summary.hpp"
 #include "support/token.hpp"
@@ -13,8 +15,7 @@ namespace heed {
 std::span<const TokenPair> share_of(std::span<const TokenPair> pairs, const ModelSummary& model, int worker,
                                     int workers);
 
-/// Cuts `pairs` into runs of a few hundred tokens at most, where that wastes the least on padding.
-std::vector<std::span<const TokenPair>> micro_batches(std::span<const TokenPair> pairs, const ModelSummary& model,
-                                                      int passes = 1);
+/// Cuts `pairs` into the fewest runs of like size that have about `most_tokens` or fewer on each side.
+std::vector<std::span<const TokenPair>> micro_batches(std::span<const TokenPair> pairs, Index most_tokens);
 
 }  // namespace heed

@@ -2,6 +2,7 @@
 #include <heed/train.hpp>
 
 #include "model/transformer.hpp"
+#include "train/learner.hpp"
 #include "train/tasks/translation/micro_batches.hpp"
 #include "train/tasks/translation/task.hpp"
 
@@ -19,24 +20,12 @@ std::vector<TokenPair> pairs_of(const Examples& examples) {
   return pairs;
 }
 
-/// Puts token 0 in place of a `share` of the tokens. Each row draws from its own seed, whatever its padding.
-template <class Along>
-models::TokenIds<Along> blanked(const models::TokenIds<Along>& tokens, float share,
-                                std::span<const std::uint64_t> seeds, int side) {
-  if (share == 0) return tokens;
-  Tokens values = tokens.to_vector();
-  const std::size_t length = values.size() / seeds.size();
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (detail::random_fraction(detail::random_bits(~seeds[i / length], side), i % length) < share) values[i] = 0;
-  }
-  return models::TokenIds<Along>::from(values, axes::Batch(seeds.size()), Along(length));
-}
-
 class TranslationObjective final : public Objective {
  public:
   TranslationObjective(const ModelConfig& config, const LearnerSettings& settings, const Runtime& runtime,
                        nn::Parameters<float>& parameters, const ProcessGroup* group)
       : settings_(settings),
+        pass_tokens_(pass_tokens(runtime)),
         summary_(summarize(config)),
         replicas_(
             runtime, parameters, [&](const nn::Scope<float>& scope) { return model::Transformer(scope, config); },
@@ -44,37 +33,45 @@ class TranslationObjective final : public Objective {
     if (settings.muon) zero_output_maps(parameters);
   }
 
-  UpdateResult backward(const Examples& examples, std::int64_t step) override {
+  SummedLoss backward(const Examples& examples, std::int64_t step) override {
     const std::vector<TokenPair> pairs = pairs_of(examples);
-    UpdateResult result;
-    for (const TokenPair& pair : pairs) result.target_tokens += std::ssize(pair.target);
+    std::int64_t target_tokens = 0;
+    for (const TokenPair& pair : pairs) target_tokens += std::ssize(pair.target);
     const int passes = settings_.r_drop > 0 ? 2 : 1;
-    const float scale = 1 / static_cast<float>(passes * result.target_tokens);
-    result.loss = replicas_.backward_by_worker([&](const model::Transformer& model, int worker) {
-      double loss = 0;
-      for (const auto run : micro_batches(share_of(pairs, summary_, worker, replicas_.workers()), summary_, passes)) {
-        std::vector<TokenPair> rows;
-        std::vector<std::uint64_t> seeds;
-        for (int pass = 0; pass < passes; ++pass) {
-          for (const TokenPair& pair : run) {
-            rows.push_back(pair);
-            seeds.push_back(detail::random_bits(detail::random_bits(~settings_.seed, step), pair.id) + pass);
-          }
-        }
-        nn::Dropout dropout(settings_.dropout, seeds);
-        model::PairBatch batch = model::pad(rows);
-        batch.previous = blanked(batch.previous, settings_.token_dropout, seeds, 0);
-        batch.source.tokens = blanked(batch.source.tokens, settings_.token_dropout / 2, seeds, 1);
-        loss += model.output().backward_loss(model::teacher_forced(model, batch, &dropout), batch.next,
-                                             settings_.label_smoothing, scale, settings_.r_drop);
-      }
-      return loss / passes;
+    const float scale = 1 / static_cast<float>(passes * target_tokens);
+    const auto loss = replicas_.backward_by_worker(on_device, [&](const model::Transformer& model, int worker) {
+      Tensor<double> sum;
+      for (const auto run :
+           micro_batches(share_of(pairs, summary_, worker, replicas_.workers()), pass_tokens_ / passes))
+        sum = sum + backward_of(model, run, step, passes, scale);
+      return sum / passes;
     });
-    return result;
+    return {loss, target_tokens};
   }
 
  private:
+  /// R-Drop takes two passes over the pairs, under different dropout masks.
+  Tensor<double> backward_of(const model::Transformer& model, std::span<const TokenPair> pairs, std::int64_t step,
+                             int passes, float scale) const {
+    std::vector<TokenPair> sequences;
+    std::vector<std::uint64_t> seeds;
+    for (int pass = 0; pass < passes; ++pass) {
+      for (const TokenPair& pair : pairs) {
+        sequences.push_back(pair);
+        seeds.push_back(detail::random_bits(detail::random_bits(~settings_.seed, step), pair.id) + pass);
+      }
+    }
+    const model::PackedPairs batch(sequences, [&](std::size_t pair, bool in_source, std::size_t position) {
+      const float share = in_source ? settings_.token_dropout / 2 : settings_.token_dropout;
+      return detail::random_fraction(detail::random_bits(~seeds[pair], in_source ? 1 : 0), position) < share;
+    });
+    nn::Dropout dropout(settings_.dropout, seeds);
+    return model.output().backward_loss(on_device, model::teacher_forced(model, batch, &dropout), batch.next,
+                                        settings_.label_smoothing, scale, settings_.r_drop);
+  }
+
   LearnerSettings settings_;
+  Index pass_tokens_;
   ModelSummary summary_;
   DataParallel<model::Transformer> replicas_;
 };

@@ -8,7 +8,7 @@
 
 #include <heed/error.hpp>
 
-#include "device/cpu/runtime.hpp"
+#include "device/runtime.hpp"
 #include "store/model_folder.hpp"
 #include "support/words.hpp"
 #include "train/settings/model_settings.hpp"

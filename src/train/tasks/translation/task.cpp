@@ -4,7 +4,7 @@
 
 #include <heed/backend/hash.hpp>
 
-#include "device/cpu/runtime.hpp"
+#include "device/runtime.hpp"
 #include "inference/engine.hpp"
 #include "inference/make_translator.hpp"
 #include "metrics/metrics.hpp"

@@ -1,0 +1,49 @@
+#include "device/devices.hpp"
+
+#include <heed/backend/portable/copy.hpp>
+
+#include "device/checked/checked.hpp"
+#include "device/checked/queue.hpp"
+#include "device/cpu/machine.hpp"
+#include "device/cpu/outliers.hpp"
+
+namespace heed {
+
+using detail::Storage;
+
+const detail::Device& find_device(std::string_view name, MatmulPrecision precision) {
+  if (name == "cpu" || name == "auto") return cpu_device(precision);
+  if (name == "checked") return checked_device(precision);
+  throw UsageError("there is no device '" + std::string(name) + "'; choose auto, cpu or checked");
+}
+
+std::shared_ptr<Storage> packed_storage(const float* weight, Index out, Index in, Precision precision, Arena& arena,
+                                        std::vector<Index> exact_inputs) {
+  const auto pack = kernel_sets().front().pack;
+  if (pack == nullptr) {
+    auto plain = std::make_shared<Storage>(out * in * sizeof(float));
+    plain->write(0, weight, out * in * sizeof(float));
+    return plain;
+  }
+  auto matrix = pack(weight, out, in, precision, arena);
+  if (precision == Precision::int8) matrix = with_exact_inputs(matrix, weight, out, in, std::move(exact_inputs));
+  if (memory_of(detail::active_device) == nullptr) return std::make_shared<Storage>(matrix);
+  // Jobs that wait in the queue may still read it.
+  const auto hand_to_queue = [matrix](const detail::PackedMatrix*) { CheckedQueue::instance().keep(matrix); };
+  return std::make_shared<Storage>(std::shared_ptr<const detail::PackedMatrix>(matrix.get(), hand_to_queue));
+}
+
+std::shared_ptr<Storage> large_zeros(std::size_t bytes) {
+  if (memory_of(detail::active_device) == nullptr) {
+    const auto pages = std::make_shared<Pages>(bytes);
+    return std::make_shared<Storage>(pages->as<char>().data(), pages);
+  }
+  auto zeros = std::make_shared<Storage>(bytes);
+  detail::Layout layout;
+  layout.push({static_cast<Index>(bytes), 1});
+  launch(detail::Fill{
+      {zeros->address(), &layout, detail::element_type<std::uint8_t>}, {}, detail::fill_on_host<std::uint8_t>});
+  return zeros;
+}
+
+}  // namespace heed

@@ -1,0 +1,27 @@
+// Choosing a device, and the storage that only the compiled library can make on one.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include <heed/backend/storage.hpp>
+#include <heed/precision.hpp>
+#include <heed/runtime.hpp>
+
+#include "device/cpu/pages.hpp"
+
+namespace heed {
+
+/// By one of the names of `RuntimeOptions::device`; throws UsageError for another.
+const detail::Device& find_device(std::string_view name, MatmulPrecision precision = MatmulPrecision::float32);
+
+/// A row-major `[out, in]` matrix in the format that the device in use multiplies fastest at this precision. With
+/// `int8`, the weights of the `exact_inputs` are not rounded.
+std::shared_ptr<detail::Storage> packed_storage(const float* weight, Index out, Index in, Precision precision,
+                                                Arena& arena, std::vector<Index> exact_inputs = {});
+
+/// Many zeros that will live long, on the device in use.
+std::shared_ptr<detail::Storage> large_zeros(std::size_t bytes);
+
+}  // namespace heed

@@ -8,8 +8,8 @@
 
 #include <heed/error.hpp>
 
-#include "store/arch/architecture.hpp"
 #include "model/summary.hpp"
+#include "store/arch/architecture.hpp"
 #include "store/formats/checks.hpp"
 #include "store/heed_config.hpp"
 #include "store/hub/cache.hpp"
@@ -93,7 +93,7 @@ void check_tokenizer_files(const fs::path& folder, const JsonObject& json) {
 /// Loads the tokenizers that lie in the model's folder.
 void add_tokenizers(StoredModel& model) {
   const bool two_sides = model.config.family == Family::encoder_decoder;
-  const auto pipeline = two_sides ? nullptr : PipelineTokenizer::load(model.folder);
+  const auto pipeline = two_sides ? nullptr : PipelineTokenizer::load(model.folder, model.config.vocabulary);
   const auto [source, target] =
       two_sides ? load_tokenizers(model.folder, std::max(model.config.vocabulary, model.config.source_vocabulary))
                 : Tokenizers{pipeline, pipeline};

@@ -105,6 +105,35 @@ TEST_CASE("raw text spells special tokens, and a start token that it spells is n
   CHECK(raw == Tokens{end, start});
 }
 
+// The tokens in these two are those of transformers 5.27.
+TEST_CASE("add_bos_token, add_eos_token and split_special_tokens are obeyed, also once they are saved") {
+  const bool is_saved = GENERATE(false, true);
+  const auto ids = [&](const std::string& settings) {
+    const auto tokenizer = PipelineTokenizer::from_files(
+        {{"vocab.json", R"({"a": 0, "b": 1, "ab": 2, "<|endoftext|>": 3, "<s>": 4, "<": 5, "s": 6, ">": 7})"},
+         {"merges.txt", "a b\n"},
+         {"tokenizer_config.json", R"({"tokenizer_class": "GPT2Tokenizer", )" + settings + "}"}});
+    return (is_saved ? PipelineTokenizer::from_files(tokenizer->files()) : tokenizer)->encode_text("ab<s>").ids;
+  };
+  CHECK(ids(R"("add_bos_token": true)") == Tokens{3, 2, 5, 6, 7});
+  CHECK(ids(R"("add_eos_token": true)") == Tokens{2, 5, 6, 7, 3});
+  CHECK(ids(R"("add_bos_token": true, "bos_token": "<s>")") == Tokens{4, 2, 4});
+  CHECK(ids(R"("add_bos_token": true, "bos_token": "<s>", "split_special_tokens": true)") == Tokens{4, 2, 5, 6, 7});
+  CHECK_THROWS_WITH(ids(R"("add_bos_token": true, "bos_token": "[BOS]")"), ContainsSubstring("has no '[BOS]'"));
+}
+
+TEST_CASE("add_prefix_space: false keeps the word mark from the start of a text") {
+  const auto first_token = [](const std::string& kind, const std::string& name) {
+    const auto tokenizer = PipelineTokenizer::from_files(
+        {{"tokenizer.json", slurp(folder_of(kind) + "/tokenizer.json")},
+         {"tokenizer_config.json", R"({"add_prefix_space": false, "tokenizer_class": ")" + name + "\"}"}});
+    return tokenizer->spelling(tokenizer->encode_text("the dog").ids.at(1));
+  };
+  CHECK(first_token("mistral", "LlamaTokenizer") == "the");
+  CHECK(first_token("unigram", "XLMRobertaTokenizer") == "t");
+  CHECK(first_token("unigram", "PreTrainedTokenizerFast") == "▁the");
+}
+
 TEST_CASE("a word of a megabyte is encoded whole") {
   // A method that is quadratic in the word would outlast the suite's timeout.
   const std::string kind = GENERATE("roberta", "llama3", "mistral", "unigram");

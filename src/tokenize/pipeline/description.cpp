@@ -174,7 +174,36 @@ class Reader {
                                 {"trim_offsets", true},
                                 {"cls", json::array({"<s>", vocabulary["<s>"]})},
                                 {"sep", json::array({"</s>", vocabulary["</s>"]})}};
+    else if (is_set("add_bos_token", true) || is_set("add_eos_token", true))
+      root["post_processor"] = framing_template(vocabulary);
     return root;
+  }
+
+  bool is_set(const char* key, bool value) const { return config_.value(key, json()) == value; }
+
+  /// The post-processor that `add_bos_token` and `add_eos_token` stand for.
+  json framing_template(const json& vocabulary) const {
+    json part{{"type", "TemplateProcessing"}};
+    const auto add_token = [&](const char* setting, const char* role) {
+      if (!is_set(setting, true)) return;
+      const std::string spelling = spelling_of(role, "<|endoftext|>");
+      json id = vocabulary.value(spelling, listed_.value(spelling, json()));
+      for (const AddedToken& token : in_file(tokenizer_config_name, [&] { return added_tokens_of(config_); }))
+        if (token.content == spelling) id = token.id;
+      if (id.is_null())
+        throw Error(fmt::format("{}: {} is set, but the vocabulary has no '{:.40}'",
+                                (folder_ / tokenizer_config_name).string(), setting, printable(spelling)));
+      part["pair"].push_back({{"SpecialToken", {{"id", spelling}, {"type_id", 0}}}});
+      part["special_tokens"][spelling] = {
+          {"id", spelling}, {"ids", json::array({id})}, {"tokens", json::array({spelling})}};
+    };
+    for (const char* text : {"A", "B"}) {
+      part["single"] = part["pair"];
+      add_token("add_bos_token", "bos_token");
+      part["pair"].push_back({{"Sequence", {{"id", text}, {"type_id", 0}}}});
+      add_token("add_eos_token", "eos_token");
+    }
+    return part;
   }
 
   /// A few settings overrule the description, as in `transformers`. Returns whether one did.
@@ -190,6 +219,34 @@ class Reader {
     apply("tokenize_chinese_chars", "normalizer", "BertNormalizer", "handle_chinese_chars");
     apply("add_prefix_space", "pre_tokenizer", "ByteLevel", "add_prefix_space");
     apply("add_prefix_space", "post_processor", "RobertaProcessing", "add_prefix_space");
+    return drop_prefix_space(root) || is_changed;
+  }
+
+  /// `add_prefix_space: false` for SentencePiece's kind of pipeline. T5's class and the generic one ignore it.
+  bool drop_prefix_space(json& root) const {
+    const json kind = config_.value("tokenizer_class", json());
+    if (!is_set("add_prefix_space", false) || is_t5(root) || kind == "PreTrainedTokenizerFast" ||
+        kind == "TokenizersBackend")
+      return false;
+    bool is_changed = false;
+    for (const auto& [name, list] :
+         {std::pair{"normalizer", "normalizers"}, {"pre_tokenizer", "pretokenizers"}, {"decoder", "decoders"}}) {
+      json steps = json::array();
+      bool differs = false;
+      for (const json* listed : steps_of(root[name], list)) {
+        const json& type = listed->at("type");
+        const bool prepends = type == "Metaspace" && prepend_scheme_of(*listed) != "never";
+        const bool is_dropped = (type == "Prepend" && listed->at("prepend") == word_mark) ||
+                                (type == "Strip" && listed->value("content", json()) == " ");
+        differs |= prepends || is_dropped;
+        if (!is_dropped) steps.push_back(*listed);
+        if (!prepends) continue;
+        steps.back().erase("add_prefix_space");
+        steps.back()["prepend_scheme"] = "never";
+      }
+      if (differs) root[name] = {{"type", "Sequence"}, {list, steps}};
+      is_changed |= differs;
+    }
     return is_changed;
   }
 
@@ -301,7 +358,8 @@ class Reader {
     if (to.kind == TokenizerKind::t5) to.left_out.push_back(to.special.unknown);
 
     // On BPE, which keeps the spaces of its text, the clean-up would only do harm, and `transformers` skips it too.
-    to.cleans_up_spaces = config_.value("clean_up_tokenization_spaces", json()) == true && to.model->type() != "BPE";
+    to.cleans_up_spaces = is_set("clean_up_tokenization_spaces", true) && to.model->type() != "BPE";
+    to.splits_special_tokens = is_set("split_special_tokens", true);
     const json templates = config_.value("chat_template", json());
     for (const json& entry : templates)
       if (entry.is_string() || entry.at("name") == "default")

@@ -25,6 +25,7 @@ cold_sources += files(
   'chat/chat_template.cpp',
   'chat/conversation.cpp',
   'chat/jinja_builtins.cpp',
+  'chat/jinja_format.cpp',
   'chat/jinja_lexer.cpp',
   'chat/jinja_parser.cpp',
   'chat/jinja_renderer.cpp',

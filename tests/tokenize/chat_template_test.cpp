@@ -49,8 +49,12 @@ TEST_CASE("what a chat template cannot do is named") {
   check_refusal("{{ 'a'.zfill(2) }}", "the method 'zfill'");
   check_refusal("{{ 1 is prime }}", "the test 'prime'");
   check_refusal("{{ lipsum() }}", "the function 'lipsum'");
-  check_refusal("{{ 1 / 2 }}", "the operator '/'");
-  check_refusal("{{ 0.5 }}", "fraction");
+  check_refusal("{{ 2 ** 2 }}", "the operator '**'");
+  check_refusal("{{ 'ab'[0.5] }}", "a fraction stands where heed needs a whole number");
+  check_refusal("{{ '%r' % 1 }}", "the format '%r'");
+  check_refusal("{{ '{:99999}'.format(1) }}", "the format '99999'");
+  check_refusal("{{ '{} {}'.format(1) }}", "without a value");
+  check_refusal("{% raw %}a", "'endraw' is missing");
   check_refusal("{{ [] | tojson(sort_keys=true) }}", "the argument 'sort_keys'");
   check_refusal("{{ messages }}", "a list stands where heed needs a string");
   check_refusal("{{ 'a' + nothing }}", "an undefined value");

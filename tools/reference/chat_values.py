@@ -56,6 +56,21 @@ TEMPLATES = [
     "{% for v in [no, none, false, 1, 'a', [], {}] %}{{ v is defined }}{{ v is none }}{{ v is false }}{{ v is number }}"
     "{{ v is string }}{{ v is not mapping }}{{ v is iterable }}{{ v is sequence }};{% endfor %}",
     "{{ strftime_now is defined }}{{ strftime_now('%Y') | length }}{% if tools %}{{ tools | dictsort }}{% endif %}",
+    # Fractions.
+    "{{ 0.5 }} {{ 1.0 }} {{ 1e3 }} {{ 2.5e-7 }} {{ 7 / 2 }} {{ 4 / 2 }} {{ 0.1 + 0.2 }} {{ -7.5 // 2 }} {{ -7.5 % 2 }} "
+    "{{ 1 < 1.5 }}{{ 2.0 == 2 }}{{ 0.0 or 'z' }}{{ 1.5 is float }}{{ [0.25] | tojson }} {{ 2.675 | round(2) }}",
+    "{{ '42' | int + 1 }} {{ ' -3.9 ' | int }} {{ 'x' | int }} {{ 'x' | int(7) }} {{ none | int }} {{ true | int }} "
+    "{{ (5 / 2) | int }} {{ '1.5' | float }} {{ 2 | float }} {{ 2.5 | round }} {{ 3 | round }}",
+    # Formats.
+    "{{ '%s: %d%%' % ('é', 3.7) }} {{ '%5s|%-5s|%03d|%.2f' % ('a', 'b', 7, 0.125) }} {{ '%s' % none }} "
+    "{{ '%(a)s' % {'a': 1} }} {{ '%s-%s' | format(1, 'b') }}",
+    "{{ '{} and {}'.format('a', 1) }} {{ '{1}{0}{n}{{}}'.format('a', 'b', n=none) }} "
+    "{{ '{:>4}|{:03d}|{:.1f}'.format('a', 7, 2) }}",
+    "{{ \"it's a wELL-known (éa)b_c\" | title }} {{ \"it's a wELL-known b_c\".title() }}",
+    "{% set c = 'Grüße, Grüße' %}{{ c.find('ß') }} {{ c.find('x') }} {{ c.find('ü', 3) }} {{ c.rfind('üß') }} "
+    "{{ c.find('e', -3) }} {{ c.rfind('G', 0, 5) }} {{ c.find('') }} {{ c.rfind('') }}",
+    "{% set c = 'a\\n\\nb\\n' %}{{ c | indent }}|{{ c | indent(2, true) }}|{{ c | indent('> ', blank=true) }}",
+    "a\n  {% raw %}\n{{ x }} {% if %}\n  {% endraw %}\nb {%- raw -%} {# c #} {%- endraw -%} d{% raw %}{% endraw %}",
 ]
 
 cases = [

@@ -28,26 +28,30 @@ using Members = std::vector<std::pair<std::string, Value>>;
 class Value {
  public:
   /// A generator is a list that is true even when empty, and has no length.
-  enum class Kind { undefined, none, boolean, integer, string, list, generator, dict, name_space };
+  enum class Kind { undefined, none, boolean, integer, string, list, generator, dict, name_space, real };
 
   Value() = default;
   static Value none() { return Value(Kind::none); }
   static Value boolean(bool truth) { return Value(Kind::boolean, truth); }
   /// Throws Error beyond 32 bits, so that no sum or product overflows.
   static Value integer(std::int64_t number);
+  /// Throws Error unless it is finite.
+  static Value real(double number);
   static Value string(std::string text);
   static Value list(List items, Kind kind = Kind::list);
   static Value dict(Members members, Kind kind = Kind::dict);
 
   Kind kind() const { return kind_; }
   bool is(Kind kind) const { return kind_ == kind; }
-  bool is_number() const { return is(Kind::integer) || is(Kind::boolean); }
+  bool is_number() const { return is(Kind::integer) || is(Kind::boolean) || is(Kind::real); }
   bool is_true() const;
   /// Its bytes if nothing were shared, which bound the time of any operation on it.
   std::size_t weight() const { return weight_; }
 
   // These throw Error for a value of another kind.
   std::int64_t number() const;
+  /// Of any number.
+  double real() const;
   const std::string& text() const;
   const List& items() const;
   const Members& members() const;
@@ -61,13 +65,13 @@ class Value {
   bool operator==(const Value& other) const;
 
  private:
-  explicit Value(Kind kind, std::int64_t number = 0) : kind_(kind), number_(number) {}
+  explicit Value(Kind kind, double number = 0) : kind_(kind), number_(number) {}
   void count_part(const Value& part, std::size_t key_bytes);
   [[noreturn]] void is_not(const char* wanted) const;
 
   Kind kind_ = Kind::undefined;
   int depth_ = 0;
-  std::int64_t number_ = 0;
+  double number_ = 0;
   std::size_t weight_ = item_bytes;
   std::shared_ptr<const std::string> text_;
   std::shared_ptr<const List> items_;
@@ -94,6 +98,9 @@ bool apply_test(std::string_view name, const Value& value, const Arguments& argu
 Value call_method(std::string_view name, const Value& value, const Arguments& arguments);
 Value call_function(std::string_view name, const Arguments& arguments);
 bool is_function(std::string_view name);
+/// Python's `pattern % values` and `pattern.format(...)`.
+Value percent_format(std::string_view pattern, const Arguments& values);
+Value brace_format(std::string_view pattern, const Arguments& values);
 Value slice(const Value& value, const Value& start, const Value& stop, const Value& step);
 /// Without these characters, or else without white space, at the chosen ends.
 std::string_view strip(std::string_view text, bool left, bool right, std::optional<std::string_view> characters = {});

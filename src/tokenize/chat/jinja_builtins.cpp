@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <cmath>
 #include <cstring>
 #include <ctime>
 #include <nlohmann/json.hpp>
@@ -65,6 +67,82 @@ Value with_case(std::string_view text, std::size_t capitals) {
     append_utf8(result, i < capitals ? utf8proc_toupper(code) : utf8proc_tolower(code));
   }
   return Value::string(std::move(result));
+}
+
+/// Jinja's filter starts a word after whitespace, a hyphen or a bracket, and Python's method after all but a letter.
+Value in_title_case(std::string_view text, bool is_filter) {
+  std::string result;
+  for (bool starts_word = true; !text.empty();) {
+    const auto [code, bytes] = take_character(text);
+    result += with_case(bytes, starts_word ? 1 : 0).text();
+    const auto category = utf8proc_category(static_cast<utf8proc_int32_t>(code));
+    starts_word = is_filter ? is_space(code) || bytes.find_first_of("-({[<") == 0
+                            : category < UTF8PROC_CATEGORY_LU || category > UTF8PROC_CATEGORY_LT;
+  }
+  return Value::string(std::move(result));
+}
+
+std::int64_t count_characters(std::string_view text) {
+  return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
+}
+
+/// The methods find and rfind, which count in characters.
+Value find_in(const Value& whole, const Arguments& arguments, bool from_end) {
+  const List given = arguments.bind({"sub", "start", "end"});
+  const auto bound = [&](std::size_t i) { return is_given(given[i]) ? given[i] : Value::none(); };
+  const bool is_part = is_given(given[1]) || is_given(given[2]);
+  std::string text = (is_part ? slice(whole, bound(1), bound(2), Value::none()) : whole).text();
+  std::string wanted = given[0].text();
+  // memmem takes linear time, but searches only forwards.
+  if (from_end) {
+    std::ranges::reverse(text);
+    std::ranges::reverse(wanted);
+  }
+  const auto* found = static_cast<const char*>(memmem(text.data(), text.size(), wanted.data(), wanted.size()));
+  const std::int64_t length = count_characters(whole.text()), start = is_given(given[1]) ? given[1].number() : 0;
+  if (found == nullptr || start > length) return Value::integer(-1);
+  const std::size_t at = found - text.data();
+  const std::string_view before =
+      std::string_view(text).substr(from_end ? at + wanted.size() : 0, from_end ? text.size() : at);
+  return Value::integer(count_characters(before) + (start < 0 ? std::max<std::int64_t>(start + length, 0) : start));
+}
+
+Value indented(const Value& value, const Arguments& arguments) {
+  const List given = arguments.bind({"width", "first", "blank"});
+  const Value width = is_given(given[0]) ? given[0] : Value::integer(4);
+  const std::string margin = (width.is(Kind::string) ? width : apply_operator("*", Value::string(" "), width)).text();
+  const List lines = split(replace_all(replace_all(value.text(), "\r\n", "\n"), "\r", "\n"), Value::string("\n"), -1);
+  std::string text = given[1].is_true() ? margin : "";
+  for (const Value& line : lines) {
+    if (&line != lines.data()) text += line.is_true() || given[2].is_true() ? '\n' + margin : "\n";
+    check_size((text += line.text()).size());
+  }
+  return Value::string(std::move(text));
+}
+
+/// The filters int and float.
+Value to_number(const Value& value, const Arguments& arguments, bool is_whole) {
+  Value fallback = arguments.bind({"default"})[0];
+  double number = 0;
+  if (value.is_number() || value.is(Kind::undefined)) {
+    number = value.real();
+  } else {
+    std::string_view text = value.is(Kind::string) ? trim(value.text()) : "";
+    if (text.starts_with('+')) text.remove_prefix(1);
+    const auto [end, fault] = std::from_chars(text.begin(), text.end(), number);
+    const bool is_read = fault == std::errc() && end == text.end() && std::isfinite(number);
+    if (!is_read && !fallback.is(Kind::undefined)) return fallback;
+    if (!is_read) number = 0;
+  }
+  return is_whole ? Value::integer(static_cast<std::int64_t>(std::clamp(number, -1e18, 1e18))) : Value::real(number);
+}
+
+Value rounded(const Value& value, const Arguments& arguments) {
+  const Value precision = arguments.bind({"precision"})[0];
+  const std::int64_t digits = is_given(precision) ? precision.number() : 0;
+  if (digits < 0 || digits > 99) refuse("this precision in", "round");
+  return value.is(Kind::real) ? to_number(Value::string(fmt::format("{:.{}f}", value.real(), digits)), {}, false)
+                              : value;
 }
 
 /// As Python's `json.dumps`. `margin` starts a line, and is empty if there is to be just one.
@@ -169,6 +247,9 @@ Value call_method(std::string_view name, const Value& value, const Arguments& ar
                 given[1].text());
   }
   if (name == "join") return join(arguments.bind({"iterable"})[0].elements(), value.text());
+  if (name == "format") return brace_format(value.text(), arguments);
+  if (name == "find" || name == "rfind") return find_in(value, arguments, name == "rfind");
+  if (name == "title") return in_title_case(value.text(), false);
   if (name == "get") {
     const List given = arguments.bind({"key", "default"});
     const Value* found = find(value.members(), given[0].text());
@@ -192,6 +273,11 @@ Value apply_filter(std::string_view name, const Value& value, const Arguments& a
     return call_method(name == "trim" ? "strip" : name, Value::string(value.printed()), arguments);
   if (name == "select" || name == "reject" || name == "selectattr" || name == "rejectattr")
     return select(name, value, arguments);
+  if (name == "title") return in_title_case(value.printed(), true);
+  if (name == "indent") return indented(value, arguments);
+  if (name == "int" || name == "float") return to_number(value, arguments, name == "int");
+  if (name == "round") return rounded(value, arguments);
+  if (name == "format") return percent_format(value.printed(), arguments);
   if (name == "tojson") return to_json(value, arguments);
   if (name == "join") return join(value.elements(), arguments.bind({"d"})[0].printed());
   if (name == "default" || name == "d") {
@@ -215,9 +301,7 @@ Value apply_filter(std::string_view name, const Value& value, const Arguments& a
   if (name == "items") return Value::list(call_method(name, value, {}).items(), Kind::generator);
   if (name == "first" || name == "last")
     return Value::list(value.elements()).at(Value::integer(name == "first" ? 0 : -1));
-  if (value.is(Kind::string))
-    return Value::integer(
-        std::count_if(value.text().begin(), value.text().end(), [](char c) { return (c & 0xC0) != 0x80; }));
+  if (value.is(Kind::string)) return Value::integer(count_characters(value.text()));
   return Value::integer(value.is(Kind::list) || value.is(Kind::generator) ? std::ssize(value.items())
                                                                           : std::ssize(value.elements()));
 }
@@ -233,6 +317,7 @@ bool apply_test(std::string_view name, const Value& value, const Arguments& argu
   for (const auto& [test, kind] : {std::pair{"none", Kind::none},
                                    {"boolean", Kind::boolean},
                                    {"integer", Kind::integer},
+                                   {"float", Kind::real},
                                    {"string", Kind::string},
                                    {"mapping", Kind::dict}})
     if (name == test) return value.is(kind);

@@ -8,8 +8,8 @@
 
 #include "support/errors.hpp"
 #include "support/utf8.hpp"
-#include "tokenize/chat/jinja.hpp"
 #include "support/words.hpp"
+#include "tokenize/chat/jinja.hpp"
 
 namespace heed::jinja {
 namespace {
@@ -46,9 +46,8 @@ class Lexer {
       take(rest_.size() - next.size());
   }
 
-  void text_and_tag() {
-    std::size_t open = rest_.find('{');
-    while (open != rest_.npos && rest_.substr(open + 1, 1).find_first_of("{%#") != 0) open = rest_.find('{', open + 1);
+  /// Takes the text before `open`, and returns the opener of the tag there.
+  std::string_view text_and_opener(std::size_t open) {
     const bool started_line = starts_line_;
     std::string_view text = take(open);
     const std::string_view opener = take(2);
@@ -59,19 +58,61 @@ class Lexer {
       if ((line_start > 0 || started_line) && is_blank(text.substr(line_start))) text = text.substr(0, line_start);
     }
     if (!text.empty()) add(Lexeme::Kind::text, text);
+    return opener;
+  }
+
+  void text_and_tag() {
+    std::size_t open = rest_.find('{');
+    while (open != rest_.npos && rest_.substr(open + 1, 1).find_first_of("{%#") != 0) open = rest_.find('{', open + 1);
+    const std::string_view opener = text_and_opener(open);
     if (opener == "{#") {
       const std::size_t close = rest_.find("#}");
       if (close == rest_.npos) throw Error("a comment does not end");
       take(close > 0 && (rest_[close - 1] == '-' || rest_[close - 1] == '+') ? close - 1 : close);
       accept_closer("#}");
+    } else if (opener == "{%" && accept_bare_tag("raw")) {
+      raw_text();
     } else if (!opener.empty()) {
       add(Lexeme::Kind::symbol, opener);
       tag(opener == "{{" ? "}}" : "%}");
     }
   }
 
+  /// Takes the name of a tag if nothing else stands in the tag.
+  bool accept_bare_tag(std::string_view name) {
+    const std::size_t length = bare_tag_length(rest_, name);
+    take(length);
+    return length > 0;
+  }
+
+  /// Up to the closer, or 0 if `inside` is not the inside of such a tag.
+  static std::size_t bare_tag_length(std::string_view inside, std::string_view name) {
+    const std::size_t start = inside.find_first_not_of(" \t\n");
+    if (start == inside.npos || !inside.substr(start).starts_with(name)) return 0;
+    const std::size_t end = std::min(inside.find_first_not_of(" \t\n", start + name.size()), inside.size());
+    const std::string_view closer = inside.substr(end);
+    return closer.starts_with("%}") || closer.starts_with("-%}") || closer.starts_with("+%}") ? end : 0;
+  }
+
+  /// From the closer of `raw` to the end of `endraw`. A line break after the first stays, as in jinja2.
+  void raw_text() {
+    if (!accept("%}")) accept_closer("%}");
+    std::size_t open = rest_.find("{%");
+    const auto closes = [&](std::string_view inside) {
+      return bare_tag_length(inside.substr(inside.starts_with('-') || inside.starts_with('+') ? 1 : 0), "endraw") > 0;
+    };
+    while (open != rest_.npos && !closes(rest_.substr(open + 2))) open = rest_.find("{%", open + 1);
+    if (open == rest_.npos) throw Error("'endraw' is missing");
+    text_and_opener(open);
+    accept_bare_tag("endraw");
+    accept_closer("%}");
+  }
+
   bool accept_closer(const std::string& closer) {
-    if (accept("-" + closer)) return skip_spaces(), true;
+    if (accept("-" + closer)) {
+      skip_spaces();
+      return true;
+    }
     if (closer != "}}" && accept("+" + closer)) return true;
     if (!accept(closer)) return false;
     if (closer != "}}") accept("\n");
@@ -83,12 +124,20 @@ class Lexer {
     for (skip_spaces(); braces > 0 || !accept_closer(closer); skip_spaces()) {
       if (rest_.empty()) throw Error(fmt::format("'{}' is missing", closer));
       const auto is_in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-      const std::size_t word = std::find_if_not(rest_.begin(), rest_.end(), is_in_word) - rest_.begin();
+      const auto end_of_word = [&](std::size_t from) -> std::size_t {
+        return std::find_if_not(rest_.begin() + from, rest_.end(), is_in_word) - rest_.begin();
+      };
+      std::size_t word = end_of_word(0);
       if (rest_[0] == '"' || rest_[0] == '\'') {
         add(Lexeme::Kind::string, string_literal());
       } else if (word > 0) {
         const bool is_number = rest_[0] >= '0' && rest_[0] <= '9';
-        if (is_number && rest_.substr(word).starts_with('.')) refuse("numbers with a fraction");
+        const auto goes_on_with = [&](std::string_view signs) {
+          return is_number && rest_.substr(word, 1).find_first_of(signs) == 0 &&
+                 rest_.substr(word + 1, 1).find_first_of("0123456789") == 0;
+        };
+        if (goes_on_with(".")) word = end_of_word(word + 1);
+        if (std::tolower(rest_[word - 1]) == 'e' && goes_on_with("+-")) word = end_of_word(word + 1);
         add(is_number ? Lexeme::Kind::number : Lexeme::Kind::symbol, take(word));
       } else {
         braces += rest_[0] == '{' ? 1 : rest_[0] == '}' ? -1 : 0;

@@ -129,9 +129,11 @@ class Parser {
 
   Node if_statement() {
     Node result = node(Type::choice, {}, expression());
-    do {
+    add(result, body({"endif", "elif", "else"}));
+    while (accept("elif")) {
+      add(result, expression());
       add(result, body({"endif", "elif", "else"}));
-    } while (accept("elif") && (add(result, expression()), true));
+    }
     add(result, accept("else") ? body({"endif"}) : node(Type::block));
     expect("endif");
     return result;
@@ -272,6 +274,12 @@ class Parser {
     }
     if (peek().kind == Lexeme::Kind::number) {
       const std::string digits = take();
+      if (digits.find_first_of(".eE") != std::string::npos) {
+        double real = 0;
+        const auto [end, fault] = std::from_chars(digits.data(), digits.data() + digits.size(), real);
+        if (fault != std::errc() || *end != '\0') refuse("the number", digits);
+        return literal(Value::real(real));
+      }
       std::int32_t number = 0;
       const auto [end, fault] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
       if (fault != std::errc() || *end != '\0') refuse("the number", digits);

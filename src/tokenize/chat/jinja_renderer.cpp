@@ -41,7 +41,12 @@ class Renderer {
     if (++depth_ > 2 * max_depth) throw Error("its macros call one another too deeply");
     charge(item_bytes + node.name.size());
     line_ = node.line;
-    Value value = node.kind >= Type::block ? (execute(node), Value()) : compute(node);
+    Value value;
+    if (node.kind >= Type::block) {
+      execute(node);
+    } else {
+      value = compute(node);
+    }
     --depth_;
     return value;
   }
@@ -124,6 +129,7 @@ class Renderer {
   /// A method, a filter or a test.
   Value apply(const Node& node) {
     const bool takes_apart = node.name == "join" || node.name == "first" || node.name == "last" || node.name == "map" ||
+                             (node.name.ends_with("find") && node.children.size() > 2) ||
                              node.name.starts_with("select") || node.name.starts_with("reject");
     const Value value = takes_apart ? sequence(node.children[0]) : evaluate(node.children[0]);
     const Arguments given = arguments(std::span(node.children).subspan(1));
@@ -189,7 +195,10 @@ class Renderer {
 
   void loop(const Node& target, List items, const Node& condition, const Node& body, const Node& otherwise) {
     scopes_.emplace_back();
-    std::erase_if(items, [&](const Value& item) { return assign(target, item), !evaluate(condition).is_true(); });
+    std::erase_if(items, [&](const Value& item) {
+      assign(target, item);
+      return !evaluate(condition).is_true();
+    });
     const std::int64_t size = std::ssize(items);
     ++loops_;
     for (std::int64_t i = 0; i < size && std::exchange(exit_, {}) != "break"; ++i) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 
 #include <heed/error.hpp>
@@ -40,7 +41,12 @@ void set(Members& members, const std::string& name, Value value) {
 
 Value Value::integer(std::int64_t number) {
   if (!std::in_range<std::int32_t>(number)) refuse("numbers of more than 32 bits");
-  return Value(Kind::integer, number);
+  return Value(Kind::integer, static_cast<double>(number));
+}
+
+Value Value::real(double number) {
+  if (!std::isfinite(number)) refuse("numbers that are infinite or undefined");
+  return Value(Kind::real, number);
 }
 
 Value Value::string(std::string text) {
@@ -72,12 +78,17 @@ Value Value::dict(Members members, Kind kind) {
 }
 
 void Value::is_not(const char* wanted) const {
-  constexpr std::array names{"an undefined value", "none",   "a boolean",  "a number", "a string", "a list",
-                             "a generator",        "a dict", "a namespace"};
+  constexpr std::array names{"an undefined value", "none",   "a boolean",   "a number",  "a string", "a list",
+                             "a generator",        "a dict", "a namespace", "a fraction"};
   throw Error(fmt::format("{} stands where heed needs {}", names[static_cast<int>(kind_)], wanted));
 }
 
 std::int64_t Value::number() const {
+  if (is(Kind::real)) is_not("a whole number");
+  return static_cast<std::int64_t>(real());
+}
+
+double Value::real() const {
   if (!is_number()) is_not("a number");
   return number_;
 }
@@ -112,7 +123,9 @@ std::string Value::printed() const {
   if (is(Kind::undefined)) return "";
   if (is(Kind::none)) return "None";
   if (is(Kind::boolean)) return number_ != 0 ? "True" : "False";
-  return is(Kind::integer) ? std::to_string(number_) : text();
+  if (!is(Kind::real)) return is(Kind::integer) ? std::to_string(number()) : text();
+  const std::string shortest = fmt::format("{}", number_);
+  return shortest.find_first_of(".e") == std::string::npos ? shortest + ".0" : shortest;
 }
 
 List Value::elements() const {
@@ -199,6 +212,15 @@ Value arithmetic(std::string_view name, std::int64_t a, std::int64_t b) {
   return Value::integer(name == "%" ? remainder : (a - remainder) / b);
 }
 
+Value real_arithmetic(std::string_view name, double a, double b) {
+  if (name == "+" || name == "-" || name == "*") return Value::real(name == "+" ? a + b : name == "-" ? a - b : a * b);
+  if (b == 0) throw Error("a number is divided by 0");
+  if (name == "/") return Value::real(a / b);
+  const double truncated = std::fmod(a, b);
+  const double remainder = truncated != 0 && (truncated < 0) != (b < 0) ? truncated + b : truncated;
+  return Value::real(name == "%" ? remainder : std::round((a - remainder) / b));
+}
+
 }  // namespace
 
 Value apply_operator(std::string_view name, const Value& left, const Value& right) {
@@ -206,8 +228,7 @@ Value apply_operator(std::string_view name, const Value& left, const Value& righ
   if (name == "in") return Value::boolean(contains(right, left));
   if (name == "~") return Value::string(left.printed() + right.printed());
   if (name[0] == '<' || name[0] == '>') {
-    const std::int64_t order =
-        left.is(Kind::string) ? left.text().compare(right.text()) : left.number() - right.number();
+    const double order = left.is(Kind::string) ? left.text().compare(right.text()) : left.real() - right.real();
     return Value::boolean(order == 0 ? name.ends_with('=') : (order < 0) == (name[0] == '<'));
   }
   if (name == "+" && left.is(Kind::string)) return Value::string(left.text() + right.text());
@@ -223,7 +244,13 @@ Value apply_operator(std::string_view name, const Value& left, const Value& righ
     while (repeated.size() < bytes) repeated += left.text();
     return Value::string(std::move(repeated));
   }
-  if (name == "/" || name == "**" || (name == "%" && left.is(Kind::string))) refuse("the operator", name);
+  if (name == "%" && left.is(Kind::string)) {
+    if (right.is(Kind::dict)) return percent_format(left.text(), {.named = right.members()});
+    return percent_format(left.text(), {right.is(Kind::list) ? right.items() : List{right}});
+  }
+  if (name == "**") refuse("the operator", name);
+  if (name == "/" || left.is(Kind::real) || right.is(Kind::real))
+    return real_arithmetic(name, left.real(), right.real());
   return arithmetic(name, left.number(), right.number());
 }
 

@@ -33,6 +33,7 @@ struct Hub {
     if (is_down) return {.delivery = Delivery::none};
     if (status != 200) return {status, "Retry-After: 0\r\n"};
     if (busy_answers > 0) return --busy_answers, Response{429, "Retry-After: 1\r\n"};
+    if (request.path.find("/resolve/unknown/") != std::string::npos) return {404};
     if (request.path.starts_with("/t5/")) return {307, "Location: /test" + request.path + "\r\n"};
     const fs::path path = request.path;  // /test/NAME/resolve/REVISION/FILE
     const fs::path model = path.parent_path().parent_path().parent_path();
@@ -76,6 +77,9 @@ struct Hub {
              {"TRANSFORMERS_OFFLINE", ""},
              {"HF_ENDPOINT", front.url() + "/"},
              {"HF_TOKEN", token},
+             {"HUGGING_FACE_HUB_TOKEN", ""},
+             {"HF_TOKEN_PATH", ""},
+             {"HF_HUB_DISABLE_IMPLICIT_TOKEN", ""},
              {"no_proxy", "127.0.0.1"}}};
   }
   Outcome pull(const std::string& name = "test/marian") const { return run_heed({"pull", name}, "", launch()); }
@@ -159,6 +163,37 @@ TEST_CASE("the token goes to the hub, and not to the server that it redirects to
   REQUIRE(run_heed({"pull", "test/marian"}, "", hub.launch("made-up\n")).status == 0);
   CHECK_THAT(hub.front.take_requests().back().head, ContainsSubstring("Authorization: Bearer made-up\r\n"));
   CHECK_THAT(hub.storage.take_requests().at(0).head, !ContainsSubstring("made-up"));
+}
+
+TEST_CASE("the token that a login saved is used, unless HF_TOKEN gives another") {
+  Hub hub;
+  hub.home.write("token", "hf_saved\r\n");
+  REQUIRE(hub.pull().status == 0);
+  CHECK_THAT(hub.front.take_requests().at(0).head, ContainsSubstring("Bearer hf_saved\r\n"));
+  REQUIRE(run_heed({"pull", "test/marian"}, "", hub.launch("hf_given")).status == 0);
+  CHECK_THAT(hub.front.take_requests().at(0).head, ContainsSubstring("Bearer hf_given"));
+  Launch without = hub.launch();
+  without.environment["HF_HUB_DISABLE_IMPLICIT_TOKEN"] = "1";
+  REQUIRE(run_heed({"pull", "test/marian"}, "", without).status == 0);
+  CHECK_THAT(hub.front.take_requests().at(0).head, !ContainsSubstring("Bearer"));
+
+  hub.status = 403;
+  const Outcome gated = hub.pull("test/t5");
+  check_fails(gated, "ask for access");
+  CHECK_THAT(gated.err, !ContainsSubstring("set HF_TOKEN") && !ContainsSubstring("hf_saved"));
+  hub.status = 401;
+  check_fails(hub.pull("test/t5"), "still valid");
+}
+
+TEST_CASE("a pull request is a revision, and an unknown revision is named") {
+  Hub hub;
+  REQUIRE(hub.pull("test/marian@refs/pr/1").status == 0);
+  CHECK(hub.front.take_requests().at(0).path == "/test/marian/resolve/refs%2Fpr%2F1/config.json");
+  CHECK(fs::exists(hub.home / "hub/models--test--marian/refs/refs/pr/1"));
+  CHECK(hub.info("test/marian@refs/pr/1").status == 0);
+  CHECK(hub.pull("test/marian@refs/../../x").status == 2);
+  check_fails(hub.pull("test/marian@unknown"), "no revision 'unknown'");
+  check_fails(hub.pull("test/absent@unknown"), "no such model");
 }
 
 TEST_CASE("a download without a hash that ends early leaves no half file, and the next one completes") {

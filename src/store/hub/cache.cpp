@@ -10,6 +10,7 @@
 
 #include "support/files.hpp"
 #include "support/system.hpp"
+#include "support/words.hpp"
 
 namespace heed {
 namespace {
@@ -25,18 +26,47 @@ bool is_name_part(std::string_view part) {
          part.front() != '-' && part.find("..") == std::string_view::npos && part.find("--") == std::string_view::npos;
 }
 
+/// Such as `main` or `refs/pr/1`.
+bool is_revision(std::string_view text) {
+  for (std::size_t slash = 0; (slash = text.find('/')) != std::string_view::npos; text.remove_prefix(slash + 1))
+    if (!is_name_part(text.substr(0, slash))) return false;
+  return is_name_part(text);
+}
+
 fs::path expand_home(const std::string& path) {
   return path.starts_with("~/") ? environment("HOME") + path.substr(1) : path;
 }
 
+fs::path hub_home() {
+  if (const std::string home = environment("HF_HOME"); !home.empty()) return expand_home(home);
+  const std::string caches = environment("XDG_CACHE_HOME");
+  return expand_home(caches.empty() ? "~/.cache" : caches) / "huggingface";
+}
+
 }  // namespace
+
+bool is_hub_flag_set(const char* variable) {
+  const std::string value = case_folded(clean_text(environment(variable)));
+  return value == "1" || value == "on" || value == "yes" || value == "true";
+}
+
+HubToken hub_token() {
+  if (is_hub_flag_set("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return {};
+  for (const char* variable : {"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"})
+    if (const std::string token = environment(variable); !is_blank(token)) return {std::string(trim(token)), variable};
+  const std::string named = environment("HF_TOKEN_PATH");
+  const fs::path file = named.empty() ? hub_home() / "token" : expand_home(named);
+  std::error_code absent;
+  if (!fs::exists(file, absent)) return {};
+  return {std::string(trim(read_file(file, 64 << 10))), file.string()};
+}
 
 std::optional<HubName> HubName::parse(std::string_view text) {
   const std::size_t at = text.find('@');
   const std::string_view name = text.substr(0, at), revision = at == text.npos ? "main" : text.substr(at + 1);
   const std::size_t slash = name.find('/');
   if (!is_name_part(name.substr(0, slash)) || (slash != name.npos && !is_name_part(name.substr(slash + 1))) ||
-      !is_name_part(revision))
+      !is_revision(revision))
     return std::nullopt;
   return HubName{std::string(name), std::string(revision)};
 }
@@ -61,9 +91,7 @@ bool is_hash(std::string_view text) {
 fs::path hub_cache_folder() {
   for (const char* variable : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"})
     if (const std::string cache = environment(variable); !cache.empty()) return expand_home(cache);
-  if (const std::string home = environment("HF_HOME"); !home.empty()) return expand_home(home) / "hub";
-  const std::string caches = environment("XDG_CACHE_HOME");
-  return expand_home(caches.empty() ? "~/.cache" : caches) / "huggingface" / "hub";
+  return hub_home() / "hub";
 }
 
 CachedRepository::CachedRepository(std::string_view hub_name, const fs::path& cache) {
@@ -77,7 +105,7 @@ std::optional<fs::path> CachedRepository::find(const std::string& revision) cons
   const auto has_config = [&](const std::string& commit) {
     return fs::exists(snapshot(commit) / "config.json", error);
   };
-  if (fs::exists(ref(revision), error)) {
+  if (fs::is_regular_file(ref(revision), error)) {
     std::string commit = read_file(ref(revision), 1024);
     commit.erase(commit.find_last_not_of(" \r\n") + 1);
     return commit.find('/') == std::string::npos && has_config(commit) ? std::optional(snapshot(commit)) : std::nullopt;

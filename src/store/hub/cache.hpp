@@ -10,7 +10,7 @@ namespace heed {
 
 struct HubName {
   std::string repository;
-  std::string revision = "main";  ///< a branch, a tag or a commit
+  std::string revision = "main";  ///< a branch, a tag, a commit, or a pull request as `refs/pr/N`
 
   /// From `OWNER/NAME` or `NAME`, spelled as the hub allows, and perhaps `@REVISION`.
   static std::optional<HubName> parse(std::string_view text);
@@ -23,6 +23,17 @@ bool is_hash(std::string_view text);
 
 /// From `HF_HUB_CACHE`, `HUGGINGFACE_HUB_CACHE`, `HF_HOME`, `XDG_CACHE_HOME` or `HOME`, whichever is first set.
 std::filesystem::path hub_cache_folder();
+
+/// Whether an environment variable is true, as `huggingface_hub` reads it.
+bool is_hub_flag_set(const char* variable);
+
+struct HubToken {
+  std::string secret;  ///< empty if there is none
+  std::string source;  ///< the variable or the file, for messages
+};
+
+/// From the environment, or else the one that `hf auth login` saved.
+HubToken hub_token();
 
 /// The places of one model's files. Nothing is created.
 class CachedRepository {

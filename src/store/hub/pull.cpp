@@ -31,6 +31,12 @@ class Puller {
   /// Returns nothing if the hub has no such model.
   std::optional<fs::path> run() {
     const auto config = remote_.look_up("config.json");
+    if (!config && name_.revision != "main" &&
+        RemoteRepository{name_.repository, "main", &settings_}.look_up("config.json"))
+      throw Error(
+          fmt::format("{}: the model has no revision '{}', or no config.json in it; name a branch, a tag, a whole "
+                      "commit hash or refs/pr/N",
+                      name_.repository, name_.revision));
     if (!config) return std::nullopt;
     const Architecture& architecture = fetch_config(*config);
     fetch("generation_config.json");
@@ -151,9 +157,8 @@ fs::path pull_model(const std::string& text, const PullSettings& settings) {
   const std::optional<HubName> name = HubName::parse(text);
   if (!name)
     throw UsageError(fmt::format("'{}' is not the name of a model on the hub, such as google-t5/t5-small", text));
-  if (std::any_of(settings.token.begin(), settings.token.end(), [](char c) { return c <= ' ' || c > '~'; })) {
-    throw Error("HF_TOKEN holds a space, a line break or another character that no token has");
-  }
+  if (std::ranges::any_of(settings.token.secret, [](char c) { return c <= ' ' || c > '~'; }))
+    throw Error(settings.token.source + " holds a space, a line break or another character that no token has");
   // The hub redirects a short name, but a mirror may know just the full one.
   const std::optional<HubName> full = name->with_owner();
   std::optional<fs::path> folder;

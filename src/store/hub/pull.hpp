@@ -13,7 +13,7 @@ namespace heed {
 
 struct PullSettings {
   std::string endpoint = "https://huggingface.co";
-  std::string token;
+  HubToken token;
   std::filesystem::path cache = hub_cache_folder();
   /// Called as bytes arrive, and at least once a second; `total` is 0 while it is unknown. Throwing cancels the pull.
   std::function<void(const std::string& file, std::uint64_t done, std::uint64_t total)> progress =

@@ -34,15 +34,24 @@ std::string url_escaped(std::string_view text) {
 HttpRequest request_for(const RemoteRepository& remote, const std::string& file) {
   return {.url = fmt::format("{}/{}/resolve/{}/{}", remote.settings->endpoint, remote.name,
                              url_escaped(remote.revision), url_escaped(file)),
-          .token = remote.settings->token};
+          .token = remote.settings->token.secret};
 }
 
-void check_status(const std::string& what, const HttpHead& head) {
+/// The hub also answers 401 for a model that is not there.
+std::string advice_on_access(const HttpHead& head, const HubToken& token) {
+  if (token.secret.empty())
+    return "check the name, and for a private or gated model set HF_TOKEN or run `hf auth login`";
+  if (head.status == 401) return fmt::format("check the name, and that the token in {} is still valid", token.source);
+  return fmt::format(
+      "the token in {} may not read this model: ask for access on the model's page if it is gated, and check the "
+      "token's permissions",
+      token.source);
+}
+
+void check_status(const std::string& what, const HttpHead& head, const HubToken& token) {
   if (head.status == 200 || head.status == 206) return;
   const std::string answer = fmt::format("{}: the server answered HTTP {}", what, head.status);
-  if (head.status == 401 || head.status == 403)
-    throw Forbidden(answer +
-                    "; check the name, and for a private or gated model set HF_TOKEN to a token that may read it");
+  if (head.status == 401 || head.status == 403) throw Forbidden(answer + "; " + advice_on_access(head, token));
   if (head.status == 408 || head.status == 429 || head.status >= 500)
     throw TransientFailure(answer, header_number(head, "retry-after"));
   throw Error(answer);
@@ -114,7 +123,7 @@ std::optional<RemoteFile> RemoteRepository::look_up(const std::string& file) con
     found = RemoteFile{file};
     const HttpHead last = hub_module().request(request);
     if (last.status == 404) return found.reset();
-    if (found->size == 0) check_status(name + "/" + file, last);
+    if (found->size == 0) check_status(name + "/" + file, last, settings->token);
   });
   return found;
 }
@@ -149,7 +158,7 @@ void RemoteRepository::download(const RemoteFile& file, std::uint64_t done,
     if (done > file.size) start_anew();
     if (done == file.size && done > 0) return;
     request.first_byte = done;
-    check_status(what, hub_module().request(request));
+    check_status(what, hub_module().request(request), settings->token);
     if (file.size != 0 && done != file.size)
       throw TransientFailure(fmt::format("{}: {} bytes came instead of {}", what, done, file.size));
   });

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "store/arch/architecture.hpp"
 #include "options/command.hpp"
 #include "output.hpp"
+#include "store/arch/architecture.hpp"
 #include "store/hub/http.hpp"
 #include "store/hub/pull.hpp"
 #include "store/model_folder.hpp"
@@ -12,7 +12,6 @@
 #include "support/printable.hpp"
 #include "support/progress.hpp"
 #include "support/system.hpp"
-#include "support/words.hpp"
 
 namespace heed::cli {
 namespace {
@@ -44,17 +43,15 @@ class Display {
 };
 
 std::filesystem::path download(const std::string& name) {
-  for (const std::string variable : {"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}) {
-    const std::string value = case_folded(clean_text(environment(variable.c_str())));
-    if (HubName::parse(name) && (value == "1" || value == "on" || value == "yes" || value == "true"))
+  for (const char* variable : {"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}) {
+    if (HubName::parse(name) && is_hub_flag_set(variable))
       throw Unreachable(fmt::format("{} is set, so {} is not downloaded", variable, name));
   }
   PullSettings settings;
   if (const std::string endpoint = environment("HF_ENDPOINT"); !endpoint.empty()) {
     settings.endpoint = endpoint.substr(0, endpoint.find_last_not_of('/') + 1);
   }
-  settings.token = environment("HF_TOKEN");
-  settings.token.erase(settings.token.find_last_not_of(" \r\n") + 1);
+  settings.token = hub_token();
   const Interrupts interrupts;
   Display display;
   settings.progress = [&](const std::string& file, std::uint64_t done, std::uint64_t total) {
@@ -115,20 +112,20 @@ void run_pull(const Arguments& arguments) {
 }  // namespace
 
 Command pull_command() {
-  return {.name = "pull",
-          .summary = "Download a model from the Hugging Face hub",
-          .usage = {"NAME[@REVISION]", "--list"},
-          .description =
-              "Fetches the files that heed needs into the cache that Hugging Face's own libraries use, and prints "
-              "their folder. After that, --model NAME works without a network. A busy server is tried again, and a "
-              "download that broke off goes on where it was.\n"
-              "HF_HOME or HF_HUB_CACHE moves the cache, HF_ENDPOINT names another server, HF_HUB_OFFLINE=1 forbids "
-              "requests, and HF_TOKEN gives access to "
-              "private and gated models.",
-          .takes_operands = true,
-          .options = {flag("list", "Download nothing; print the names of the cached models that heed can run")},
-          .examples = {{"Download a model", "heed pull google-t5/t5-small"}},
-          .run = run_pull};
+  return {
+      .name = "pull",
+      .summary = "Download a model from the Hugging Face hub",
+      .usage = {"NAME[@REVISION]", "--list"},
+      .description =
+          "Fetches the files that heed needs into the cache that Hugging Face's own libraries use, and prints "
+          "their folder. After that, --model NAME works without a network. A busy server is tried again, and a "
+          "download that broke off goes on where it was.\n"
+          "HF_HOME or HF_HUB_CACHE moves the cache, HF_ENDPOINT names another server, HF_HUB_OFFLINE=1 forbids "
+          "requests, and HF_TOKEN or the token that `hf auth login` saved gives access to private and gated models.",
+      .takes_operands = true,
+      .options = {flag("list", "Download nothing; print the names of the cached models that heed can run")},
+      .examples = {{"Download a model", "heed pull google-t5/t5-small"}},
+      .run = run_pull};
 }
 
 }  // namespace heed::cli

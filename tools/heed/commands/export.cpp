@@ -1,17 +1,19 @@
 #include <fmt/core.h>
 
-#include "store/arch/architecture.hpp"
+#include <csignal>
+
 #include "destination.hpp"
 #include "options/command.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
+#include "store/arch/architecture.hpp"
 #include "store/model_folder.hpp"
+#include "support/interrupts.hpp"
 
 namespace heed::cli {
 namespace {
 
-void run_export(const Arguments& arguments) {
-  const StoredModel model = open_model(arguments.text("model"));
+void write_model(const Arguments& arguments, const StoredModel& model) {
   if (arguments.optional_text("format").value_or(output_extension(arguments) == ".gguf" ? "gguf" : "") == "gguf") {
     export_gguf(model, arguments.text("output"));
     if (const int window = model.config.window; window > 0 && window < model.config.max_positions)
@@ -24,6 +26,29 @@ void run_export(const Arguments& arguments) {
         "this model's decoder starts from a learned vector; transformers keeps that, but CTranslate2 starts from "
         "zeros and will translate differently");
   }
+}
+
+void run_export(const Arguments& arguments) {
+  StoredModel model = open_model(arguments.text("model"));
+  int signal = 0;
+  {
+    // A signal stops the writer at its next tensor by an exception, so that it removes its partial file.
+    const Interrupts interrupts;
+    for (auto& [name, tensor] : model.weights) {
+      tensor.read = [&interrupts, read = tensor.read] {
+        if (interrupts.received() != 0) throw Error("interrupted");
+        return read();
+      };
+    }
+    try {
+      return write_model(arguments, model);
+    } catch (const Error&) {
+      signal = interrupts.received();
+      if (signal == 0) throw;
+    }
+  }
+  std::raise(signal);
+  throw Error("the export was interrupted");
 }
 
 }  // namespace

@@ -60,8 +60,13 @@ TEST_CASE("eval prints its settings") {
   CHECK_THAT(eval("a\n", "a\n", {"--resamples=0"}).out, !ContainsSubstring("±"));
 }
 
-TEST_CASE("eval warns when 13a meets Chinese or Japanese") {
-  CHECK_THAT(eval("狗在跑\n", "狗在街上跑\n").err, ContainsSubstring("--tokenize zh"));
+TEST_CASE("eval finds the words of Chinese and Japanese, and warns if told to use 13a") {
+  const Outcome chinese = eval("狗在街上走\n", "狗在街上跑\n");
+  CHECK(chinese.err.empty());
+  // The precisions are 4/5, 3/4, 2/3 and 1/2.
+  CHECK_THAT(chinese.out, ContainsSubstring("66.87") && ContainsSubstring("tok:zh"));
+  CHECK_THAT(eval("犬が走る\n", "犬が走る\n").out,
+             ContainsSubstring("BLEU        100.00") && ContainsSubstring("tok:char"));
   CHECK_THAT(eval("犬が走る\n", "犬が走る\n", {"--tokenize=13a"}).err, ContainsSubstring("--tokenize char"));
   CHECK(eval("狗在跑\n", "狗在街上跑\n", {"--tokenize=zh"}).err.empty());
 }

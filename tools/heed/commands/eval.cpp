@@ -5,15 +5,15 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "data/documents.hpp"
+#include "metrics/bleu_words.hpp"
+#include "metrics/metrics.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
 #include "parallel_files.hpp"
 #include "support/json.hpp"
 #include "support/limits.hpp"
 #include "support/progress.hpp"
-#include "metrics/bleu_words.hpp"
-#include "metrics/metrics.hpp"
-#include "data/documents.hpp"
 #include "support/words.hpp"
 #include "text_input.hpp"
 
@@ -215,9 +215,10 @@ void run_eval(const Arguments& arguments) {
   if (arguments.has("text")) return evaluate_text(arguments);
   for (const char* option : {"context", "stride"})
     if (arguments.has(option)) throw UsageError(fmt::format("--{} needs --text", option));
-  const MetricOptions options{parse_bleu_tokenizer(arguments.text("tokenize")), arguments.has("lowercase"),
-                              arguments.integer("resamples")};
   const Evaluation evaluation = gather(arguments);
+  const MetricOptions options{arguments.has("tokenize") ? parse_bleu_tokenizer(arguments.text("tokenize"))
+                                                        : bleu_tokenizer_for(evaluation.references.front()),
+                              arguments.has("lowercase"), arguments.integer("resamples")};
   if (!arguments.has("tokenize")) warn_if_tokenized(evaluation.references.front());
   if (options.tokenizer == BleuTokenizer::v13a) warn_if_unspaced(evaluation.references.front());
   const CorpusMetrics metrics = corpus_metrics(evaluation.hypotheses, evaluation.references, options);
@@ -247,8 +248,8 @@ Command eval_command() {
               data_option(),
               columns_option(),
               choice("tokenize", {"13a", "none", "char", "zh", "intl"},
-                     "How BLEU finds words: none for tokenized text, zh for Chinese, char for Japanese")
-                  .by_default("13a"),
+                     "How BLEU finds words; none is for tokenized text (default: zh for Chinese references, char for "
+                     "Japanese, else 13a)"),
               flag("lowercase", "Ignore case in every score but perplexity"),
               integer("resamples", "Bootstrap samples for the 95% intervals; 0 for none", 0, 1'000'000)
                   .by_default("1000"),

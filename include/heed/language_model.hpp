@@ -31,6 +31,13 @@ struct GenerateOptions {
   /// Gets the text of result `index` as it comes, in whole characters, on the calling thread. It must not call the
   /// model.
   std::function<void(std::size_t index, std::string_view text)> on_text{};
+  /// Searches for the likeliest continuations in place of sampling; `samples` is then how many of the best to return.
+  /// 1 is greedy search, unless an option above asks for sampling.
+  std::optional<int> beam{};
+  /// A beam ranks by log probability / tokens ^ `length_penalty`. Default 1.
+  std::optional<float> length_penalty{};
+  /// No run of this many tokens occurs twice in the prompt and its continuation. Default 0, for no such rule.
+  std::optional<int> no_repeat_ngram{};
 };
 
 struct Continuation {
@@ -40,6 +47,8 @@ struct Continuation {
   std::vector<Token> ids;
   Finish finish = Finish::length;
   std::vector<std::string> warnings;
+  /// Tokens of the prompt that were not read again, because a Chat had them in its KV cache.
+  int cached_tokens = 0;
 };
 
 struct ScoredToken {
@@ -97,9 +106,8 @@ struct TextOrPair {
 };
 
 namespace detail {
-struct LoadedTextModel;
 struct ChatState;
-}  // namespace detail
+}
 
 /// A handle on a loaded decoder or encoder: copies share it, and any number of threads may call at once. Text is UTF-8,
 /// and gets the special tokens that the model's tokenizer adds. Options that cannot work throw UsageError, and other
@@ -108,7 +116,7 @@ class TextModel {
  public:
   /// `model` is a heed or Hugging Face folder, or the hub name of a model that has been pulled.
   explicit TextModel(const std::string& model, const LoadOptions& options = {});
-  explicit TextModel(std::shared_ptr<const detail::LoadedTextModel> model) : model_(std::move(model)) {}
+  explicit TextModel(std::shared_ptr<const detail::LoadedModel> model) : model_(std::move(model)) {}
 
   /// The text must fit the context.
   Predictions predict(const TextOrPair& input, int top = 5) const;
@@ -136,8 +144,8 @@ class TextModel {
   const std::vector<std::string>& warnings() const;
 
  protected:
-  friend struct detail::LoadedTextModel;
-  std::shared_ptr<const detail::LoadedTextModel> model_;
+  friend class detail::ConditionedModel;
+  std::shared_ptr<const detail::LoadedModel> model_;
   std::vector<HeadId> ablated_;
 };
 
@@ -147,6 +155,10 @@ class LanguageModel : public TextModel {
   explicit LanguageModel(const std::string& model, const LoadOptions& options = {});
   /// Throws UsageError for an encoder.
   explicit LanguageModel(const TextModel& model);
+
+  /// Generates and scores with the mean of the models' probabilities for each token. They need one vocabulary, and may
+  /// differ in shape. The defaults, predictions and attention are the first model's, and no head can be switched off.
+  static LanguageModel ensemble(const std::vector<std::string>& models, const LoadOptions& options = {});
 
   /// `samples` results for each prompt, in order. Once the context is full, it goes on from the last three quarters.
   std::vector<Continuation> generate(std::span<const std::string> prompts, const GenerateOptions& options = {}) const;

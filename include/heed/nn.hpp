@@ -14,3 +14,4 @@
 #include <heed/nn/output_layer.hpp>
 #include <heed/nn/parameters.hpp>
 #include <heed/nn/rotary.hpp>
+#include <heed/nn/sampling.hpp>

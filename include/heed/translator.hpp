@@ -22,6 +22,8 @@ struct LoadOptions {
   /// 0 means every processor that the process may use.
   int threads = 0;
   Precision precision = Precision::float32;
+  /// Where the model lies and runs, as in `RuntimeOptions`.
+  std::string device = "cpu";
 };
 
 /// Draw each token at random instead of searching for the best translation.
@@ -35,6 +37,8 @@ struct Sampling {
   /// The number of the call's first sentence. A sentence's draws depend only on the seed and its number, so a text
   /// that is passed in several calls counts on from the call before.
   std::uint64_t first_sentence = 0;
+  /// Draw among the tokens that are at least this share as likely as the likeliest.
+  float min_p = 0;
 };
 
 /// What is left unset comes from the model's generation defaults, and failing that is as stated here.
@@ -67,6 +71,11 @@ struct SearchOptions {
   /// Above 1, it makes each token less likely once it has been written, as in `transformers`. The log probabilities
   /// of the results include it. Default 1.
   std::optional<float> repetition_penalty{};
+  /// A translation ends before any of these.
+  std::vector<std::string> stop{};
+  /// Gets the first hypothesis for source `index` as it comes, in whole characters, on the calling thread. Under a beam
+  /// that is the text on which all rows agree. The sources then run one by one. It must not call the Translator.
+  std::function<void(std::size_t index, std::string_view text)> on_text{};
 };
 
 /// What is done to the model and its input for one call.
@@ -86,9 +95,6 @@ struct AttendOptions {
   /// Which layers to record, if not all. The others take no memory, and have no heads in the result.
   std::function<bool(AttentionKind, int layer)> layers{};
 };
-
-/// Its earlier name.
-using AttentionOptions = AttendOptions;
 
 struct Hypothesis {
   std::string text;
@@ -116,8 +122,9 @@ struct PairScore {
 };
 
 namespace detail {
-struct LoadedModel;
-}
+class LoadedModel;
+class ConditionedModel;
+}  // namespace detail
 
 /// A handle on a loaded model: copies share it, and any number of threads may call at once. Text is UTF-8. Options
 /// that cannot work throw UsageError, and other faults Error.
@@ -145,8 +152,7 @@ class Translator {
   std::vector<PairScore> score(std::span<const std::string> sources, std::span<const std::string> targets,
                                const Conditions& conditions = {}) const;
 
-  /// With a given target this runs on the calling thread alone, so several threads can each take a sentence. A side may
-  /// have up to 1,024 tokens.
+  /// A side may have up to 1,024 tokens.
   AttentionMaps attention(std::string_view source, const AttendOptions& options = {},
                           const Conditions& conditions = {}) const;
 
@@ -157,6 +163,7 @@ class Translator {
   const std::vector<std::string>& warnings() const;
 
  private:
+  friend class detail::ConditionedModel;
   std::shared_ptr<const detail::LoadedModel> model_;
 };
 

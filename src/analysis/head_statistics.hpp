@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/alignment.hpp"
+#include "analysis/alignment/by_attention.hpp"
 
 namespace heed::inspect {
 
@@ -39,6 +39,18 @@ struct HeadProfile {
   std::array<std::optional<double>, pattern_names.size()> shares{};
   /// The rise in loss when the head is switched off, in nats for each target token.
   std::optional<double> loss_rise{};
+};
+
+struct HeadReport {
+  std::size_t pairs = 0;
+  /// Those that the loss is measured on.
+  std::size_t target_tokens = 0;
+  /// With every head on, in nats for each target token. An encoder has none.
+  std::optional<double> loss{};
+  /// Those of one kind stand together.
+  std::vector<HeadProfile> heads{};
+  /// That a model of one stack has read, in place of pairs.
+  std::size_t tokens = 0;
 };
 
 /// The pattern with the largest share if that is at least 0.4, `induction` and `duplicate` first, as such heads

@@ -4,9 +4,11 @@ heed_sources += files(
   'masking.cpp',
   'paragraph.cpp',
   'projection.cpp',
+  'segments.cpp',
   'sentences.cpp',
-  'soft_alignment.cpp',
+  'source_words.cpp',
   'spans.cpp',
   'translate_document.cpp',
+  'translate_lines.cpp',
   'warnings.cpp',
 )

@@ -5,8 +5,8 @@
 
 #include "document/characters.hpp"
 #include "document/masking.hpp"
+#include "document/segments.hpp"
 #include "document/sentences.hpp"
-#include "inference/segments.hpp"
 #include "support/utf8.hpp"
 #include "support/words.hpp"
 

@@ -1,6 +1,7 @@
 #include "document/projection.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -9,8 +10,6 @@
 
 namespace heed::document {
 namespace {
-
-using axes::Source, axes::Target;
 
 /// Of words. An empty one is a gap.
 struct WordRange {
@@ -94,7 +93,10 @@ class Projection {
   /// For each word of the translation, the probability that it comes from these source words.
   std::vector<float> share_from(Index begin, Index end) {
     if (!alignment_) alignment_ = align_();
-    return sum<Source>(slice<Source>(*alignment_, begin, end)).to_vector();
+    std::vector<float> shares;
+    for (const std::vector<float>& row : *alignment_)
+      shares.push_back(std::accumulate(row.begin() + begin, row.begin() + end, 0.0F));
+    return shares;
   }
 
   /// The gap that best parts what comes from before the source's `gap` from the rest, and splits no taken words.

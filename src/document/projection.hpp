@@ -5,8 +5,9 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include <heed/tensor.hpp>
+#include <heed/backend/index.hpp>
 
 #include "document/masking.hpp"
 #include "document/spans.hpp"
@@ -14,7 +15,7 @@
 namespace heed::document {
 
 /// For each word of a translation, a distribution over the words of its source. Words are those of `split_into_words`.
-using WordAlignment = Tensor<float, axes::Target, axes::Source>;
+using WordAlignment = std::vector<std::vector<float>>;
 
 /// `translation` with each span once. A literal replaces its stand-in, and anything else goes where the alignment
 /// says, with tags nested as they were. `align` is called only if it is needed.

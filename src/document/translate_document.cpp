@@ -4,13 +4,15 @@
 
 #include "document/characters.hpp"
 #include "document/paragraph.hpp"
-#include "document/soft_alignment.hpp"
+#include "document/segments.hpp"
+#include "document/source_words.hpp"
 #include "document/warnings.hpp"
-#include "inference/segments.hpp"
 #include "support/words.hpp"
 
 namespace heed::document {
 namespace {
+
+using inference::Found, inference::Segment, inference::TranslationJob;
 
 /// How a sentence with literals is put to the model.
 enum class Form {
@@ -59,6 +61,8 @@ struct SentenceJob {
   const std::string* prefix;
   std::size_t line, part;
   Attempt best{};
+  /// For the plain attempt, as in a Segment.
+  std::function<void(std::string_view)> on_text{};
 };
 
 struct Line {
@@ -67,17 +71,43 @@ struct Line {
   std::vector<SentenceJob> jobs;
 };
 
+/// Adds a sentence's translation to those before it in its line.
+void append_sentence(std::string& text, const SentenceJob& job, std::string_view translation) {
+  const std::string& lead = job.sentence->lead;
+  if (job.part > 0 && (lead.empty() || lead == " ")) return append_segment(text, translation);
+  text.append(lead).append(translation);
+}
+
+/// A sentence for which the model wrote nothing stays as it was.
+std::string translation_of(const SentenceJob& job, std::size_t rank) {
+  const std::string& text = job.best.texts[std::min(rank, job.best.texts.size() - 1)];
+  const MarkedText& source = job.sentence->marked;
+  if (!text.empty()) return text;
+  return MarkedView{job.sentence->capitals ? to_upper(source.text) : source.text, source.spans}.unmarked();
+}
+
 class DocumentTranslator {
  public:
-  explicit DocumentTranslator(const SearchJob& job) : job_(job), model_(job.model()) {}
+  explicit DocumentTranslator(const TranslationJob& job) : job_(job), model_(job.model()) {}
 
-  std::vector<Translation> translate(std::span<const std::string> sources) const {
+  std::vector<Translation> translate(std::span<const std::string> sources, std::size_t first,
+                                     inference::TextStreamer* streamer) const {
     std::vector<Line> lines(sources.size());
-    model_.parallel_for_small(lines.size(), [&](std::size_t i) { parse(sources[i], i, lines[i]); });
+    model_->parallel_for_small(lines.size(), [&](std::size_t i) { parse(sources[i], first + i, lines[i]); });
     std::vector<SentenceJob*> all;
     for (Line& line : lines) {
       for (SentenceJob& sentence : line.jobs) all.push_back(&sentence);
     }
+    streamer != nullptr ? stream_sentences(all, *streamer) : translate_sentences(all);
+    std::vector<Translation> translations(lines.size());
+    model_->parallel_for_small(lines.size(), [&](std::size_t i) { translations[i] = join(sources[i], lines[i]); });
+    return translations;
+  }
+
+ private:
+  bool knows(std::string_view text) const { return is_known(*model_->tokenizers.source, text); }
+
+  void translate_sentences(const std::vector<SentenceJob*>& all) const {
     attempt(Form::plain, all, [](const Attempt&, const Attempt&) { return true; });
     std::vector<SentenceJob*> with_literals, uncopied;
     for (SentenceJob* sentence : all) {
@@ -87,14 +117,24 @@ class DocumentTranslator {
     attempt(Form::after_dash, uncopied, [](const Attempt& next, const Attempt&) { return next.copies(); });
     attempt(Form::omitting, with_literals,
             [](const Attempt& next, const Attempt& best) { return !best.copies() || reads_better(next, best); });
-    model_.parallel_for_small(all.size(), [&](std::size_t i) { restore(*all[i]); });
-    std::vector<Translation> translations(lines.size());
-    model_.parallel_for_small(lines.size(), [&](std::size_t i) { translations[i] = join(sources[i], lines[i]); });
-    return translations;
+    model_->parallel_for_small(all.size(), [&](std::size_t i) { restore(*all[i]); });
   }
 
- private:
-  bool knows(std::string_view text) const { return is_known(*model_.tokenizers.source, text); }
+  /// A sentence that stays as the model writes it is shown token by token, and any other once it is whole.
+  void stream_sentences(const std::vector<SentenceJob*>& all, inference::TextStreamer& streamer) const {
+    std::string done;
+    for (SentenceJob* job : all) {
+      const auto show = [&, job](std::string_view so_far) {
+        std::string text = done;
+        append_sentence(text, *job, trim(on_one_line(std::string(so_far))));
+        streamer.show(text);
+      };
+      if (job->sentence->marked.spans.empty() && !job->sentence->capitals) job->on_text = show;
+      translate_sentences({job});
+      append_sentence(done, *job, translation_of(*job, 0));
+      streamer.show(done);
+    }
+  }
 
   void parse(std::string_view source, std::size_t number, Line& line) const {
     line.prefix = job_.take_prefix(source);
@@ -110,19 +150,20 @@ class DocumentTranslator {
     const char letter = knows("X") || !knows("x") ? 'X' : 'x';
     std::vector<Attempt> attempts(jobs.size());
     std::vector<Segment*> segments(jobs.size());
-    model_.parallel_for_small(jobs.size(), [&](std::size_t i) {
+    model_->parallel_for_small(jobs.size(), [&](std::size_t i) {
       Attempt& next = attempts[i];
       next.masked = mask(jobs[i]->sentence->marked.text, letter, form == Form::omitting);
       next.input = (form == Form::after_dash ? "- " : "") + next.masked.text;
       next.segment = job_.make_segment(*jobs[i]->prefix + next.input, jobs[i]->line, jobs[i]->part);
+      if (form == Form::plain) next.segment.on_text = jobs[i]->on_text;
       segments[i] = &next.segment;
     });
     job_.run(segments, form == Form::plain);
-    model_.parallel_for_small(jobs.size(), [&](std::size_t i) {
+    model_->parallel_for_small(jobs.size(), [&](std::size_t i) {
       Attempt& next = attempts[i];
-      const SoftAligner aligner{model_, job_.conditions(), *jobs[i]->prefix, next.input};
+      const SourceWords aligner{model_, *jobs[i]->prefix, next.input};
       for (const Found& found : next.segment.found) {
-        const std::string text = on_one_line(aligner.decode(found.tokens, next.is_whole));
+        const std::string text = on_one_line(aligner.decode(job_.without_end(found), next.is_whole));
         std::string_view rest = text;
         if (form == Form::after_dash) take_while(rest, [](char32_t code) { return is_one_of(U"-–— ", code); });
         next.texts.emplace_back(trim(rest));
@@ -132,7 +173,7 @@ class DocumentTranslator {
   }
 
   void restore(SentenceJob& job) const {
-    const SoftAligner aligner{model_, job_.conditions(), *job.prefix, job.best.masked.text};
+    const SourceWords aligner{model_, *job.prefix, job.best.masked.text};
     for (std::string& text : job.best.texts) {
       if (text.empty()) continue;
       // The model aligns the text as it wrote it. Capitals leave the words as they are.
@@ -145,24 +186,13 @@ class DocumentTranslator {
     std::vector<const Segment*> segments;
     segments.reserve(line.jobs.size());
     for (const SentenceJob& job : line.jobs) segments.push_back(&job.best.segment);
-    bool has_untranslated = false;
     Translation translation = job_.join(segments, [&](std::size_t rank) {
       std::string text;
-      for (const SentenceJob& job : line.jobs) {
-        const Sentence& sentence = *job.sentence;
-        std::string next = job.best.texts[std::min(rank, job.best.texts.size() - 1)];
-        if (next.empty()) {
-          has_untranslated = true;
-          next = MarkedView{sentence.capitals ? to_upper(sentence.marked.text) : sentence.marked.text,
-                            sentence.marked.spans}
-                     .unmarked();
-        }
-        const bool is_ordinary_gap = job.part > 0 && (sentence.lead.empty() || sentence.lead == " ");
-        is_ordinary_gap ? append_segment(text, next) : static_cast<void>(text += sentence.lead + next);
-      }
+      for (const SentenceJob& job : line.jobs) append_sentence(text, job, translation_of(job, rank));
       return text + line.paragraph.tail;
     });
-    if (has_untranslated)
+    if (std::ranges::any_of(line.jobs,
+                            [](const SentenceJob& job) { return std::ranges::count(job.best.texts, "") > 0; }))
       translation.warnings.emplace_back("the model wrote nothing for a sentence, which is left as it was");
     if (!std::ranges::all_of(line.jobs, [](const SentenceJob& job) { return job.best.is_whole; }))
       translation.warnings.emplace_back(unknown_output_warning);
@@ -170,14 +200,15 @@ class DocumentTranslator {
     return translation;
   }
 
-  const SearchJob& job_;
-  const detail::LoadedModel& model_;
+  const TranslationJob& job_;
+  const ConditionedModel& model_;
 };
 
 }  // namespace
 
-std::vector<Translation> translate_document(const SearchJob& job, std::span<const std::string> lines) {
-  return DocumentTranslator(job).translate(lines);
+std::vector<Translation> translate_document(const TranslationJob& job, std::span<const std::string> lines,
+                                            std::size_t first, inference::TextStreamer* streamer) {
+  return DocumentTranslator(job).translate(lines, first, streamer);
 }
 
 }  // namespace heed::document

@@ -5,10 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "inference/search_job.hpp"
+#include "inference/text/streaming.hpp"
+#include "inference/text/translation_job.hpp"
 
 namespace heed::document {
 
-std::vector<Translation> translate_document(const SearchJob& job, std::span<const std::string> lines);
+/// The lines are the call's sentences from number `first` on. With a streamer there is one, and it is shown as it
+/// comes.
+std::vector<Translation> translate_document(const inference::TranslationJob& job, std::span<const std::string> lines,
+                                            std::size_t first, inference::TextStreamer* streamer);
 
 }  // namespace heed::document

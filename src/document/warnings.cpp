@@ -62,7 +62,7 @@ std::vector<Number> numbers_in(std::string_view text) {
 
 }  // namespace
 
-bool is_known(const TokenizerBase& tokenizer, std::string_view text) {
+bool is_known(const PipelineTokenizer& tokenizer, std::string_view text) {
   return std::ranges::count(tokenizer.encode(text), tokenizer.special().unknown) == 0;
 }
 
@@ -88,7 +88,7 @@ void check_numbers(std::string_view source, std::string_view translation, std::v
   warn_of("a number is changed or missing in the translation", lost, warnings);
 }
 
-void check_plain_line(const PlainLine& line, const TokenizerBase& tokenizer, std::vector<std::string>& warnings) {
+void check_plain_line(const PlainLine& line, const PipelineTokenizer& tokenizer, std::vector<std::string>& warnings) {
   const MarkedText marked = mark_spans(line.source);
   const std::string_view text = std::string_view(marked.text).substr(bullet_size(marked.text));
   if (!line.was_split && std::ranges::count_if(split_sentences(text), has_letter) > 1)

@@ -13,7 +13,7 @@ inline constexpr std::string_view unknown_output_warning =
     "the model wrote an unknown token, so a word may be missing or misspelled";
 
 /// Whether `text` has no unknown token.
-bool is_known(const TokenizerBase& tokenizer, std::string_view text);
+bool is_known(const PipelineTokenizer& tokenizer, std::string_view text);
 
 /// Warns of the source's numbers whose digits are not in the translation. Separators and scripts may differ.
 void check_numbers(std::string_view source, std::string_view translation, std::vector<std::string>& warnings);
@@ -26,6 +26,6 @@ struct PlainLine {
 };
 
 /// Warns of what document mode would have taken care of.
-void check_plain_line(const PlainLine& line, const TokenizerBase& tokenizer, std::vector<std::string>& warnings);
+void check_plain_line(const PlainLine& line, const PipelineTokenizer& tokenizer, std::vector<std::string>& warnings);
 
 }  // namespace heed::document

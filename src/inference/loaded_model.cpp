@@ -1,11 +1,15 @@
 #include "inference/loaded_model.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
-#include <fmt/core.h>
-
 #include "inference/make_translator.hpp"
+#include "inference/network.hpp"
+#include "inference/prepared_weights.hpp"
+#include "inference/search/stepper.hpp"
+#include "store/model_folder.hpp"
 #include "support/attention_names.hpp"
 #include "support/limits.hpp"
 #include "support/words.hpp"
@@ -13,90 +17,160 @@
 namespace heed {
 namespace {
 
-/// Which of the things that the members of an ensemble must share two models do not, if any.
-std::string_view difference(const StoredModel& a, const StoredModel& b) {
-  const auto files = [](const StoredModel& model) {
-    return tokenizer_files({model.source_tokenizer, model.target_tokenizer});
-  };
-  if (a.generation.prefix != b.generation.prefix) return "the --prefix that they were trained with";
-  if (files(a) != files(b) || a.config.vocabulary != b.config.vocabulary)
-    return "vocabulary; use the folders that heed train wrote for one text and one kind of tokenizer";
-  if (longest_side(a.config, limits::tokens) != longest_side(b.config, limits::tokens))
-    return "their number of positions";
-  return "";
+bool have_same_tokens(const PipelineTokenizer& a, const PipelineTokenizer& b) {
+  if (a.size() != b.size()) return false;
+  for (Token id = 0; id < a.size(); ++id) {
+    if (a.spelling(id) != b.spelling(id)) return false;
+  }
+  return true;
 }
 
-std::shared_ptr<const detail::LoadedModel> load(std::span<const std::string> names, const LoadOptions& options) {
-  if (names.empty()) throw UsageError("an ensemble needs a model");
-  const auto pool = make_pool(options.threads);
-  Engine engine;
-  const auto add = [&](const std::string& name) {
-    return open_model(name, [&](const ModelConfig& config, const WeightMap& weights) {
-      require_family(config, {Family::encoder_decoder}, name);
-      engine.add(config, weights, options.precision, *pool);
-    });
+/// Which of the things that the members of an ensemble must share two models do not, if any.
+std::string_view difference(const StoredModel& a, const StoredModel& b) {
+  if (a.config.family != b.config.family) return "their family";
+  if (a.generation.prefix != b.generation.prefix) return "the --prefix that they were trained with";
+  if (a.config.vocabulary != b.config.vocabulary || !have_same_tokens(*a.source_tokenizer, *b.source_tokenizer) ||
+      !have_same_tokens(*a.target_tokenizer, *b.target_tokenizer))
+    return "vocabulary; use the folders that heed train wrote for one text and one kind of tokenizer";
+  const auto positions = [](const ModelConfig& config) {
+    return config.family == Family::encoder_decoder ? longest_side(config, limits::tokens) : config.max_positions;
   };
-  const StoredModel first = add(names.front());
-  for (const std::string& name : names.subspan(1)) {
-    if (const std::string_view what = difference(first, add(name)); !what.empty())
-      throw UsageError(
-          fmt::format("{} and {} cannot form an ensemble, as they differ in {}", names.front(), name, what));
+  return positions(a.config) != positions(b.config) ? "their number of positions" : "";
+}
+
+inference::SearchSettings translation_settings(const StoredModel& model) {
+  const GenerationDefaults& generation = model.generation;
+  const SpecialTokens special = model.target_tokenizer->special();
+  Tokens suppressed = generation.suppressed;
+  // BART's targets open with the start token, so it has to write one.
+  const bool writes_start = model.target_tokenizer->encode("").front() == special.start;
+  for (const std::optional<Token>& token : {special.padding, writes_start ? std::nullopt : special.start}) {
+    if (token && std::ranges::count(generation.end_tokens, *token) + std::ranges::count(suppressed, *token) == 0)
+      suppressed.push_back(*token);
   }
-  return std::make_shared<detail::LoadedModel>(first, std::move(engine), options.precision, pool);
+  return {.vocabulary = model.config.vocabulary,
+          .end_tokens = generation.end_tokens.empty() ? Tokens{special.end} : generation.end_tokens,
+          .suppressed = suppressed,
+          .beam = generation.beam,
+          .length_penalty = generation.length_penalty,
+          .min_length = generation.min_length,
+          .no_repeat_ngram = generation.no_repeat_ngram,
+          .repetition_penalty = generation.repetition_penalty,
+          .start = model.config.start_token,
+          .first = generation.first_token,
+          .last = generation.last_token};
+}
+
+inference::SearchSettings continuation_settings(const StoredModel& model) {
+  const PipelineTokenizer& tokenizer = *model.target_tokenizer;
+  const SamplingDefaults& sampling = model.sampling;
+  inference::SearchSettings settings{.vocabulary = model.config.vocabulary,
+                                     .end_tokens = sampling.end_tokens,
+                                     .repetition_penalty = sampling.repetition_penalty,
+                                     .temperature = sampling.temperature,
+                                     .top_k = sampling.top_k,
+                                     .top_p = sampling.top_p,
+                                     .continues_prompt = true,
+                                     .scored = false};
+  if (const auto end = tokenizer.named().eos; end && !settings.ends(*end)) settings.end_tokens.push_back(*end);
+  for (Token row = tokenizer.size(); row < settings.vocabulary; ++row) settings.suppressed.push_back(row);
+  return settings;
 }
 
 }  // namespace
 
-Translator make_translator(const StoredModel& model, ThreadPool& pool, Precision precision) {
-  return Translator(std::make_shared<detail::LoadedModel>(model, Engine(model.config, model.weights, precision, pool),
-                                                          precision, borrow_pool(pool)));
+Translator make_translator(const StoredModel& model, ThreadPool& pool, const LoadOptions& options) {
+  return Translator(std::make_shared<LoadedModel>(model, pool, options));
 }
 
-Translator::Translator(const std::string& model, const LoadOptions& options) : model_(load({&model, 1}, options)) {}
-Translator::Translator(std::shared_ptr<const detail::LoadedModel> model) : model_(std::move(model)) {}
-
-Translator Translator::ensemble(const std::vector<std::string>& models, const LoadOptions& options) {
-  return Translator(load(models, options));
+TextModel make_text_model(const StoredModel& model, ThreadPool& pool, const LoadOptions& options) {
+  return TextModel(std::make_shared<LoadedModel>(model, pool, options));
 }
-
-int Translator::layers(AttentionKind kind) const { return layers_of(model_->config, kind); }
-int Translator::heads() const { return model_->config.heads; }
-const std::vector<std::string>& Translator::warnings() const { return model_->warnings; }
 
 namespace detail {
 
-LoadedModel::LoadedModel(const StoredModel& model, Engine prepared, Precision chosen,
-                         std::shared_ptr<ThreadPool> workers)
-    : Workers(std::move(workers)),
-      config(model.config),
-      generation(model.generation),
-      warnings(model.warnings),
-      tokenizers{model.source_tokenizer, model.target_tokenizer},
-      precision(chosen),
-      engine(std::move(prepared)) {
-  const SpecialTokens special = tokenizers.target->special();
-  // BART's targets open with the start token, so it has to write one.
-  const bool writes_start = tokenizers.target->encode("").front() == special.start;
-  for (const std::optional<Token>& token : {special.padding, writes_start ? std::nullopt : special.start}) {
-    if (token && std::ranges::count(generation.end_tokens, *token) == 0) generation.suppressed.push_back(*token);
+LoadedModel::LoadedModel(std::span<const std::string> names, std::initializer_list<Family> suited,
+                         const LoadOptions& options)
+    : Workers(options.threads, options.device), precision(options.precision) {
+  if (names.empty()) throw UsageError("an ensemble needs a model");
+  const auto add = [&](const std::string& member) {
+    return open_model(member, [&](const ModelConfig& shape, const WeightMap& weights) {
+      require_family(shape.family, suited, member);
+      add_network(shape, weights);
+    });
+  };
+  const StoredModel first = add(names.front());
+  for (const std::string& other : names.subspan(1)) {
+    if (const std::string_view what = difference(first, add(other)); !what.empty())
+      throw UsageError(
+          fmt::format("{} and {} cannot form an ensemble, as they differ in {}", names.front(), other, what));
   }
-  std::sort(generation.suppressed.begin(), generation.suppressed.end());
+  take_settings(first);
+  name = names.front();
 }
 
-void LoadedModel::check(const Conditions& conditions) const {
-  if (engine.is_ensemble() && !conditions.ablated.empty())
-    throw UsageError("an ensemble cannot have heads switched off");
-  for (const HeadId& id : conditions.ablated) {
-    const int layers = layers_of(config, id.kind);
-    if (id.layer >= 0 && id.layer < layers && id.head >= 0 && id.head < config.heads) continue;
+LoadedModel::LoadedModel(const StoredModel& model, const LoadOptions& options)
+    : Workers(options.threads, options.device), precision(options.precision) {
+  add_network(model.config, model.weights);
+  take_settings(model);
+}
+
+LoadedModel::LoadedModel(const StoredModel& model, ThreadPool& pool, const LoadOptions& options)
+    : Workers(pool, options.device), precision(options.precision) {
+  add_network(model.config, model.weights);
+  take_settings(model);
+}
+
+void LoadedModel::add_network(const ModelConfig& shape, const WeightMap& weights) {
+  on_device([&] {
+    PreparedWeights prepared(shape, weights, precision, pool());
+    networks.push_back(std::make_shared<inference::Network>(shape, prepared));
+  });
+}
+
+void LoadedModel::take_settings(const StoredModel& model) {
+  name = model.folder.string();
+  config = model.config;
+  generation = model.generation;
+  labels = model.labels;
+  warnings = model.warnings;
+  tokenizers = {model.source_tokenizer, model.target_tokenizer};
+  tokenizer = model.target_tokenizer;
+  search = translates() ? translation_settings(model) : continuation_settings(model);
+}
+
+int LoadedModel::layers(AttentionKind kind) const {
+  return translates() && kind == AttentionKind::encoder ? config.encoder_layers : config.layers;
+}
+
+AttentionKind LoadedModel::last_stack() const { return inference::stack_of(kinds().back()); }
+
+int LoadedModel::context() const { return translates() ? longest_side(config, limits::tokens) : config.max_positions; }
+
+int LoadedModel::recorded_context() const {
+  return std::min(context(), translates() ? limits::attended_tokens : limits::attended_positions);
+}
+
+ConditionedModel::ConditionedModel(std::shared_ptr<const LoadedModel> model, const Conditions& conditions)
+    : model_(std::move(model)),
+      prefix_(clean_text(conditions.prefix.value_or(model_->generation.prefix))),
+      ablated_(conditions.ablated) {
+  if (!prefix_.empty()) prefix_ += ' ';
+  if (model_->networks.size() > 1 && !ablated_.empty()) throw UsageError("an ensemble cannot have heads switched off");
+  for (const HeadId& id : ablated_) {
+    const AttentionKind kind = model_->translates() ? id.kind : model_->last_stack();
+    const int layers = model_->layers(kind), heads = model_->config.heads;
+    if (id.kind == kind && id.layer >= 0 && id.layer < layers && id.head >= 0 && id.head < heads) continue;
     throw UsageError(fmt::format("cannot switch off {}: this model's {} attention has layers 0 to {} and heads 0 to {}",
-                                 name_of(id), name_of(id.kind), layers - 1, config.heads - 1));
+                                 name_of(id), name_of(kind), layers - 1, heads - 1));
   }
 }
 
-std::string LoadedModel::prefix(const Conditions& conditions) const {
-  const std::string text = clean_text(conditions.prefix.value_or(generation.prefix));
-  return text.empty() ? text : text + ' ';
+std::shared_ptr<inference::Stepper> ConditionedModel::stepper() const {
+  std::vector<std::shared_ptr<inference::Stepper>> members;
+  members.reserve(model_->networks.size());
+  for (const auto& network : model_->networks) members.push_back(network->stepper(ablated_));
+  return inference::ensemble_of(std::move(members));
 }
 
 }  // namespace detail

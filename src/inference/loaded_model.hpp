@@ -1,32 +1,94 @@
-// What the copies of a Translator share.
+// A model of any family, ready to run: what the copies of a Translator or a TextModel share.
 #pragma once
 
+#include <functional>
+#include <initializer_list>
 #include <memory>
+#include <span>
 #include <string>
+#include <vector>
 
-#include <heed/translator.hpp>
+#include <heed/language_model.hpp>
 
-#include "inference/engine.hpp"
+#include "inference/search/search.hpp"
 #include "inference/workers.hpp"
-#include "store/model_folder.hpp"
+#include "model/stored_model.hpp"
 #include "tokenize/tokenizer.hpp"
 
-namespace heed::detail {
+namespace heed {
+namespace inference {
+class Network;
+}
 
-struct LoadedModel : Workers {
-  LoadedModel(const StoredModel& model, Engine prepared, Precision chosen, std::shared_ptr<ThreadPool> workers);
+namespace detail {
 
-  /// Throws UsageError for a head that the model does not have.
-  void check(const Conditions& conditions) const;
-  /// Empty, or ending in a space.
-  std::string prefix(const Conditions& conditions) const;
+class LoadedModel : public Workers {
+ public:
+  /// Each of `names` is a folder or a hub name, and several are an ensemble. Throws UsageError if one is not of a
+  /// `suited` family, or if they do not fit together.
+  LoadedModel(std::span<const std::string> names, std::initializer_list<Family> suited, const LoadOptions& options);
+  /// From a model in memory.
+  LoadedModel(const StoredModel& model, const LoadOptions& options);
+  /// The same on the threads of `pool`, which must outlive it.
+  LoadedModel(const StoredModel& model, ThreadPool& pool, const LoadOptions& options);
 
+  /// Of an ensemble, the first.
+  const inference::Network& network() const { return *networks.front(); }
+  bool translates() const { return config.family == Family::encoder_decoder; }
+
+  std::vector<AttentionKind> kinds() const { return attention_kinds_of(config.family); }
+  int layers(AttentionKind kind) const;
+  /// The kind of self-attention in the stack that has the output layer.
+  AttentionKind last_stack() const;
+  /// The most tokens that it reads at once, on each side; and the most whose attention it records.
+  int context() const;
+  int recorded_context() const;
+
+  std::string name;  ///< for messages
   ModelConfig config;
   GenerationDefaults generation;
-  std::vector<std::string> warnings;
+  /// What a search starts from, before the options of a call.
+  inference::SearchSettings search;
+  std::vector<std::string> labels, warnings;
   Tokenizers tokenizers;
+  /// The target's, which for a model of one stack is the only one.
+  std::shared_ptr<const PipelineTokenizer> tokenizer;
   Precision precision;
-  Engine engine;
+  std::vector<std::shared_ptr<const inference::Network>> networks;
+
+ private:
+  void add_network(const ModelConfig& shape, const WeightMap& weights);
+  void take_settings(const StoredModel& model);
 };
 
-}  // namespace heed::detail
+/// A loaded model with what one call does to it and to its input.
+class ConditionedModel {
+ public:
+  /// Throws UsageError for a head that the model lacks.
+  explicit ConditionedModel(std::shared_ptr<const LoadedModel> model, const Conditions& conditions = {});
+  ConditionedModel(const Translator& translator, const Conditions& conditions)
+      : ConditionedModel(translator.model_, conditions) {}
+  explicit ConditionedModel(const TextModel& model) : ConditionedModel(model.model_, {.ablated = model.ablated_}) {}
+
+  const LoadedModel& operator*() const { return *model_; }
+  const LoadedModel* operator->() const { return model_.get(); }
+
+  /// Empty, or ending in a space.
+  const std::string& prefix() const { return prefix_; }
+  const std::vector<HeadId>& ablated() const { return ablated_; }
+
+  /// For decoding, under the model's Workers.
+  std::shared_ptr<inference::Stepper> stepper() const;
+
+ private:
+  std::shared_ptr<const LoadedModel> model_;
+  std::string prefix_;
+  std::vector<HeadId> ablated_;
+};
+
+}  // namespace detail
+
+using detail::ConditionedModel;
+using detail::LoadedModel;
+
+}  // namespace heed

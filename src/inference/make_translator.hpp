@@ -9,8 +9,8 @@
 namespace heed {
 
 /// The result works on `pool`, which must outlive it, and must not be called from that pool's workers. It may go on
-/// reading `model`'s weights, so leave them unchanged while it lives.
-Translator make_translator(const StoredModel& model, ThreadPool& pool, Precision precision = Precision::float32);
-TextModel make_text_model(const StoredModel& model, ThreadPool& pool, Precision precision = Precision::float32);
+/// reading `model`'s weights, so leave them unchanged while it lives. `options.threads` is not read.
+Translator make_translator(const StoredModel& model, ThreadPool& pool, const LoadOptions& options = {});
+TextModel make_text_model(const StoredModel& model, ThreadPool& pool, const LoadOptions& options = {});
 
 }  // namespace heed

@@ -16,14 +16,9 @@ namespace heed {
 /// Nothing keeps a gradient.
 class PreparedWeights final : public detail::WeightSource<float> {
  public:
-  /// Without a precision nothing is packed.
-  PreparedWeights(const ModelConfig& config, const WeightMap& weights, std::optional<Precision> precision,
-                  ThreadPool& pool);
+  PreparedWeights(const ModelConfig& config, const WeightMap& weights, Precision precision, ThreadPool& pool);
 
   detail::Weight<float> make(const detail::ParameterRequest& request) override;
-  const float* values(const std::string& name) const {
-    return prepared_.contains(name) ? static_cast<const float*>(prepared_.at(name)->data()) : nullptr;
-  }
 
  private:
   std::map<std::string, std::shared_ptr<detail::Storage>> prepared_;

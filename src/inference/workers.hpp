@@ -1,30 +1,41 @@
-// The threads of a loaded model, which any number of callers share.
+// The threads of a loaded model, which any number of callers share, and the device that they compute on.
 #pragma once
 
 #include <atomic>
 #include <functional>
 #include <memory>
-
-#include "device/cpu/thread_pool.hpp"
+#include <string>
 
 namespace heed {
 
-/// Throws UsageError for a negative number.
-std::shared_ptr<ThreadPool> make_pool(int threads);
-inline std::shared_ptr<ThreadPool> borrow_pool(ThreadPool& pool) { return {std::shared_ptr<void>(), &pool}; }
+class ThreadPool;
 
-struct Workers {
-  explicit Workers(std::shared_ptr<ThreadPool> threads) : pool(std::move(threads)) {}
+/// Told what share of some work is done.
+using OnProgress = std::function<void(double)>;
 
-  /// Calls `work(i)` for each `i` below `count`. Several run side by side. A single one runs on this thread, with the
-  /// help of the pool unless another call has it.
-  void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work) const;
-  /// Calls `work(i)` for each `i` below `count`, for jobs as small as tokenizing a sentence.
+class Workers {
+ public:
+  /// Throws UsageError for a negative number.
+  Workers(int threads, std::string device);
+  /// `pool` must outlive this.
+  Workers(ThreadPool& pool, std::string device);
+
+  ThreadPool& pool() const { return *pool_; }
+  std::size_t threads() const;
+
+  /// Calls `work` on this thread, with the device in use.
+  void on_device(const std::function<void()>& work) const;
+  /// The same with the help of the pool, unless another call has it.
+  void run(const std::function<void()>& work) const;
+  /// Calls `work(i)` for each `i` below `count`, side by side. `on_progress` is called on this thread.
+  void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work,
+                    const OnProgress& on_progress = {}) const;
+  /// The same for jobs as small as tokenizing a sentence, which must call `run` for anything on tensors.
   void parallel_for_small(std::size_t count, const std::function<void(std::size_t)>& work) const;
 
-  std::shared_ptr<ThreadPool> pool;
-
  private:
+  std::shared_ptr<ThreadPool> pool_;
+  std::string device_;
   mutable std::atomic<int> callers_ = 0;
 };
 

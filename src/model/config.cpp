@@ -10,6 +10,17 @@
 
 namespace heed {
 
+Predicted ModelConfig::predicted() const {
+  if (family != Family::encoder) return Predicted::next_token;
+  if (head == EncoderHead::masked_tokens) return Predicted::masks;
+  return head == EncoderHead::token_classes ? Predicted::token_classes : Predicted::text_class;
+}
+
+std::vector<AttentionKind> attention_kinds_of(Family family) {
+  if (family == Family::encoder_decoder) return {AttentionKind::encoder, AttentionKind::decoder, AttentionKind::cross};
+  return {family == Family::decoder ? AttentionKind::decoder : AttentionKind::encoder};
+}
+
 ModelConfig preset(std::string_view name) {
   const auto shaped = [](int layers, int width, int feed_forward, int heads) {
     ModelConfig config;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
+#include <heed/attention_maps.hpp>
 #include <heed/models/config.hpp>
 
 namespace heed {
@@ -21,14 +23,21 @@ enum class EncoderHead {
   token_classes,  ///< a linear map
 };
 
+/// What a model's predictions are of.
+enum class Predicted { next_token, masks, text_class, token_classes };
+
 /// For an encoder-decoder, heed's own code always sets `source_vocabulary` and `encoder_layers`.
 struct ModelConfig : models::Config {
   Family family = Family::encoder_decoder;
   EncoderHead head = EncoderHead::none;
   int classes = 0;
 
+  Predicted predicted() const;
   bool operator==(const ModelConfig&) const = default;
 };
+
+/// The kinds of attention that a family has. Cross-attention comes last.
+std::vector<AttentionKind> attention_kinds_of(Family family);
 
 /// `tiny`, `small`, `base` or `big`, without vocabulary sizes. Throws UsageError for another name.
 ModelConfig preset(std::string_view name);

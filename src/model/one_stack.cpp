@@ -20,9 +20,13 @@ EncoderWithHead::EncoderWithHead(const nn::Scope<float>& scope, const ModelConfi
 
 Logits EncoderWithHead::logits(const States<Seq>& states) const {
   if (!dense_) return (*output_)(states);
-  const States<Seq> x = (*dense_)(states);
-  if (norm_) return (*output_)((*norm_)(nn::activate(encoder_.config().activation, x)));
-  return (*output_)(head_ == EncoderHead::text_class ? tanh(x) : relu(x));
+  const States<Seq> x = activated((*dense_)(states));
+  return (*output_)(norm_ ? (*norm_)(x) : x);
+}
+
+States<Seq> EncoderWithHead::activated(const States<Seq>& x) const {
+  if (head_ == EncoderHead::masked_tokens) return nn::activate(encoder_.config().activation, x);
+  return head_ == EncoderHead::text_class ? tanh(x) : relu(x);
 }
 
 }  // namespace heed::model

@@ -23,6 +23,8 @@ class EncoderWithHead {
   const Encoder<>& encoder() const { return encoder_; }
   /// For each position of `states`; a whole text's class is that of its first. The model must have a head.
   Logits logits(const States<Seq>& states) const;
+  /// What follows the head's dense layer.
+  States<Seq> activated(const States<Seq>& x) const;
 
  private:
   EncoderHead head_;

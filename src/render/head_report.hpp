@@ -11,18 +11,6 @@
 
 namespace heed::inspect {
 
-struct HeadReport {
-  std::size_t pairs = 0;
-  /// Those that the loss is measured on.
-  std::size_t target_tokens = 0;
-  /// With every head on, in nats for each target token. An encoder has none.
-  std::optional<double> loss{};
-  /// Those of one kind stand together.
-  std::vector<HeadProfile> heads{};
-  /// That a model of one stack has read, in place of pairs.
-  std::size_t tokens = 0;
-};
-
 /// A table for each kind, and for one stack a grid of the roles.
 std::string draw_report(const HeadReport& report, const TerminalStyle& style);
 /// Grids of the shares and of the patches, and the largest of each.

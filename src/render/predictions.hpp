@@ -3,12 +3,10 @@
 
 #include <heed/language_model.hpp>
 
+#include "model/config.hpp"
 #include "render/terminal.hpp"
 
 namespace heed::inspect {
-
-/// What the predictions are of.
-enum class Predicted { next_token, masks, text_class, token_classes };
 
 /// Of one of the predictions: "Mask 2".
 std::string title_of(const Predictions& result, std::size_t index, Predicted predicted);

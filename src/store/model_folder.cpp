@@ -185,12 +185,14 @@ Family model_family(std::string_view folder_or_name) {
   });
 }
 
-void require_family(const ModelConfig& config, std::initializer_list<Family> suited, std::string_view name) {
-  if (std::ranges::count(suited, config.family) > 0) return;
-  constexpr std::array uses{"a translation model (an encoder-decoder); use `heed translate`, or in C++ a Translator",
-                            "a language model (a decoder); use `heed generate`, or in C++ a LanguageModel",
-                            "an encoder; use `heed predict` or `heed attend`, or in C++ a TextModel"};
-  throw UsageError(fmt::format("{} is {}", name, uses.at(static_cast<std::size_t>(config.family))));
+void require_family(Family family, std::initializer_list<Family> suited, std::string_view name) {
+  if (std::ranges::count(suited, family) > 0) return;
+  constexpr std::array uses{
+      "a translation model (an encoder-decoder); use `heed translate` or `heed predict --after`, or in C++ a "
+      "Translator",
+      "a language model (a decoder); use `heed generate`, or in C++ a LanguageModel",
+      "an encoder; use `heed predict` or `heed attend`, or in C++ a TextModel"};
+  throw UsageError(fmt::format("{} is {}", name, uses.at(static_cast<std::size_t>(family))));
 }
 
 void save_model(const fs::path& folder, const StoredModel& model, const Metadata& metadata) {

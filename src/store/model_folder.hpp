@@ -21,7 +21,7 @@ StoredModel open_model(std::string_view folder_or_name, const UseWeights& meanwh
 Family model_family(std::string_view folder_or_name);
 
 /// Throws UsageError, saying what the model called `name` is good for, unless it is of a suited family.
-void require_family(const ModelConfig& config, std::initializer_list<Family> suited, std::string_view name);
+void require_family(Family family, std::initializer_list<Family> suited, std::string_view name);
 
 /// Writes a heed folder, making it if need be and replacing the files of a model that is there; the caller decides
 /// whether that is wanted. Each file is replaced whole and durably, and `config.json` comes last, so a first save

@@ -16,7 +16,7 @@ inline constexpr int tokens = 4096;
 inline constexpr int attended_tokens = 1024;
 /// The same for one stack, whose context may be the lower limit.
 inline constexpr int attended_positions = 8192;
-/// So many tokens go through a model of one stack together: enough to pay for reading the weights.
+/// So many tokens go through a model together: enough to pay for reading the weights.
 inline constexpr int pass_tokens = 512;
 inline constexpr double length_penalty = 10;
 inline constexpr double repetition_penalty = 100;
@@ -25,14 +25,13 @@ inline constexpr double highest_temperature = 100;
 
 }  // namespace limits
 
-/// For a model of one stack.
 struct TextTooLong : Error {
   using Error::Error;
 };
 
 /// Lets the caller of `score` name the line.
-struct PairTooLong : Error {
-  PairTooLong(const std::string& message, std::size_t position) : Error(message), pair(position) {}
+struct PairTooLong : TextTooLong {
+  PairTooLong(const std::string& message, std::size_t position) : TextTooLong(message), pair(position) {}
   std::size_t pair;  ///< its position in the call
 };
 

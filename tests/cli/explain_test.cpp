@@ -1,5 +1,6 @@
 // heed attend, predict and heads on all three families, against hooks in PyTorch and as a user meets them.
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "catch.hpp"
 #include "run_heed.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 Outcome on_fixture(const std::string& model, const Words& words, std::string_view input = "",
                    const Launch& launch = {}) {
-  return run_heed(words + Words{"--model", "inspect/data/" + model}, input, launch);
+  return run_heed(words + Words{"--model", "analysis/data/" + model}, input, launch);
 }
 
 nlohmann::json fixture_json(const std::string& model, const Words& words) {
@@ -26,7 +27,7 @@ nlohmann::json fixture_json(const std::string& model, const Words& words) {
 }  // namespace
 
 TEST_CASE("attend, predict and heads give what hooks in PyTorch give") {
-  const Words lines = lines_of(slurp("inspect/data/expected.jsonl"));
+  const Words lines = lines_of(slurp("analysis/data/expected.jsonl"));
   REQUIRE(lines.size() > 30);
   for (const std::string& line : lines) {
     const auto test = nlohmann::json::parse(line);
@@ -215,14 +216,14 @@ TEST_CASE("each row of gradients is that of its output alone") {
 
 TEST_CASE("an encoder aligns as PyTorch does, and keeps a line for a pair that it cannot") {
   const Words options{"align", "--layer=1", "--threshold=0.1"};
-  CHECK(on_fixture("bert", options + Words{"--data=inspect/data/pairs.txt"}).out == slurp("inspect/data/links.txt"));
+  CHECK(on_fixture("bert", options + Words{"--data=analysis/data/pairs.txt"}).out == slurp("analysis/data/links.txt"));
   const Scratch scratch;
   const Outcome outcome =
       on_fixture("bert", options + Words{"--source", scratch.write("a", "a\n\n" + repeated("a ", 40) + "\n"),
                                          "--target", scratch.write("b", "a\nb\nc\n")});
   CHECK(outcome.out == "0-0\n\n\n");
   CHECK_THAT(outcome.err, ContainsSubstring("line 3 is skipped"));
-  CHECK(on_fixture("gpt2", {"align", "--data=inspect/data/pairs.txt"}).status == 2);
+  CHECK(on_fixture("gpt2", {"align", "--data=analysis/data/pairs.txt"}).status == 2);
 }
 
 TEST_CASE("figures come as lines, in the dark, and as PNG and PDF") {
@@ -236,5 +237,47 @@ TEST_CASE("figures come as lines, in the dark, and as PNG and PDF") {
       REQUIRE(outcome.status == 0);
       CHECK(slurp(scratch / name).starts_with(start));
     }
+  }
+}
+
+TEST_CASE("generate takes a beam, n-gram bans and an ensemble") {
+  const Words search{"generate",       "When Mary", "--beam=3", "--samples=2", "--no-repeat-ngram=1",
+                     "--max-length=8", "--no-echo"};
+  const Outcome one = on_fixture("gpt2", search + Words{"--format=json", "--seed=1", "--device=cpu"});
+  const Words lines = lines_of(one.out);
+  REQUIRE(lines.size() == 2);
+  const auto ids = nlohmann::json::parse(lines[0])["ids"].get<std::vector<int>>();
+  CHECK(std::set(ids.begin(), ids.end()).size() == 8);
+  CHECK(lines[0] != lines[1]);
+  CHECK(
+      on_fixture("gpt2", search + Words{"--format=json", "--seed=1", "--ensemble", "--model=analysis/data/gpt2"}).out ==
+      one.out);
+  CHECK_THAT(on_fixture("gpt2", search + Words{"--top-k=3"}).err, ContainsSubstring("sampling uses no beam"));
+}
+
+TEST_CASE("every command that runs a model gives the CPU's output on the checked device") {
+  const std::string gpt2 = "--model=analysis/data/gpt2", bert = "--model=analysis/data/bert",
+                    t5 = "--model=store/data/t5";
+  const Scratch scratch;
+  const std::string pairs = "--data=" + scratch.write("pairs.tsv", "two children\tzwei kinder\na book\tein buch\n");
+  for (const Words& command : std::vector<Words>{{"generate", gpt2, "When Mary", "--seed=1", "--max-length=200",
+                                                  "--min-length=200", "--samples=2", "--precision=int8"},
+                                                 {"generate", gpt2, "When Mary", "--beam=40", "--max-length=3"},
+                                                 {"translate", t5, "--document", "two <b>children</b>", "a book"},
+                                                 {"score", t5, pairs, "--ablate=cross:0:1"},
+                                                 {"score", gpt2, "When Mary", "--tokens"},
+                                                 {"predict", bert, "Mary [MASK].", "--lens"},
+                                                 {"attend", t5, "two children", "--weights=norm"},
+                                                 {"attend", bert, "Mary [MASK].", "--weights=gradient"},
+                                                 {"heads", gpt2, "When Mary went"},
+                                                 {"heads", t5, pairs},
+                                                 {"heads", gpt2, "When Mary", "--answer=Mary", "--against=When John"},
+                                                 {"heads", bert, "Mary [MASK].", "--answer=Mary"},
+                                                 {"align", bert, "--data=analysis/data/pairs.txt"},
+                                                 {"align", t5, pairs}}) {
+    const Outcome checked = run_heed(command + Words{"--device=checked"});
+    CAPTURE(command, checked.err);
+    CHECK(checked.status == 0);
+    CHECK(checked.out == run_heed(command + Words{"--device=cpu"}).out);
   }
 }

@@ -171,7 +171,16 @@ TEST_CASE("an ensemble gives each token the mean of its models' probabilities") 
   CHECK_THAT(translate({"--model", other, "--ensemble", "--ablate=cross:0", "one"}).err,
              ContainsSubstring("cannot have heads switched off"));
   CHECK_THAT(run_heed({"eval", "--ensemble", "--model", other, "--text", source}).err,
-             ContainsSubstring("--text and --ensemble cannot"));
+             ContainsSubstring("is a translation model"));
+}
+
+TEST_CASE("translate streams, stops at a string, and takes min-p") {
+  const Outcome whole = translate({"one two", "", "two one"});
+  CHECK(translate({"--stream", "one two", "", "two one"}).out == whole.out);
+  CHECK(translate({"--stream", "--beam=1", "--stop= ", "one two"}).out ==
+        whole.out.substr(0, whole.out.find(' ')) + '\n');
+  CHECK(translate({"--min-p=1", "--temperature=50", "one two"}).out == translate({"--beam=1", "one two"}).out);
+  CHECK(translate({"--stream", "--format=json", "one"}).status == 2);
 }
 
 TEST_CASE("without cross-attention the source does not matter") {

@@ -11,8 +11,9 @@
 #include <heed/translator.hpp>
 
 #include "catch.hpp"
-#include "inference/engine.hpp"
 #include "fixtures.hpp"
+#include "inference/passes.hpp"
+#include "inference/search/stepper.hpp"
 #include "model/models.hpp"
 #include "support/json.hpp"
 #include "tokenize/learn.hpp"
@@ -33,12 +34,8 @@ Tokens tokens_of(const RawTensor& tensor) {
 }
 
 double score_of(const StoredModel& model) {
-  const Runtime runtime({.threads = 1});
-  ThreadPool pool(1);
-  const Tokens source = model.source_tokenizer->encode(source_text);
-  const Tokens target = model.target_tokenizer->encode(target_text);
-  const std::array pairs{TokenPair{source, target}};
-  return Engine(model.config, model.weights, Precision::float32, pool).score(pairs).front();
+  const Translator translator(std::make_shared<LoadedModel>(model, LoadOptions{.threads = 1}));
+  return translator.score({&source_text, 1}, {&target_text, 1}, {.prefix = ""}).front().log_probability;
 }
 
 /// As `heed train` would make it, but for its random weights.
@@ -76,24 +73,23 @@ TEST_CASE("pretrained models give the tokens, probabilities and attention that t
   REQUIRE(target == tokens_of(expected.at("target")));
 
   const Runtime runtime({.threads = 1});
-  ThreadPool pool(1);
-  const Engine engine(model.config, model.weights, Precision::float32, pool);
+  const ConditionedModel loaded(std::make_shared<LoadedModel>(model, LoadOptions{.threads = 1}));
   const std::vector<float> all_steps = values_of(expected.at("log_probabilities"));
-  std::vector<float> ours(model.config.vocabulary);
   constexpr std::array only_row{0};
-  const auto stepper = engine.begin({&source, 1});
-  stepper->start(only_row);
+  const auto stepper = loaded.stepper();
+  stepper->start(std::array{std::span(source)});
   double score = 0;
   for (std::size_t step = 0; step < target.size(); ++step) {
     if (step > 0) stepper->advance(only_row, {&target[step - 1], 1});
-    stepper->distribution(ours);
+    const std::vector<float> ours = stepper->log_probabilities({0, 1}).to_vector();
     const auto theirs = std::span(all_steps).subspan(step * ours.size(), ours.size());
     CHECK(gap(ours, theirs) < 1e-5);
     score += theirs[target[step]];
   }
   CHECK(score_of(model) == Approx(score).epsilon(1e-5));
-  CHECK(gap(engine.attend({source, target}, false).cross.back().weights,
-            values_of(expected.at("last_cross_attention"))) < 1e-4);
+  AttentionMaps maps;
+  inference::record_attention(loaded, inference::pair_input(source, target), {}, maps);
+  CHECK(gap(maps.cross.back().weights, values_of(expected.at("last_cross_attention"))) < 1e-4);
 }
 
 TEST_CASE("generation defaults come from generation_config.json, or else config.json") {

@@ -29,8 +29,6 @@ commands = [
 
 cli_sources = files(
   'commands/attend_output.cpp',
-  'commands/corpus_attention.cpp',
-  'commands/probing.cpp',
   'destination.cpp',
   'main.cpp',
   'options/arguments.cpp',

@@ -10,10 +10,21 @@
 namespace heed::cli {
 
 Option pair_option() {
-  return text("pair", "TEXT", "For an encoder, the second text of a pair; give one for each text").repeatable();
+  return text("pair", "TEXT", "For an encoder, the second text of a pair; give one for each text")
+      .repeatable()
+      .only_for({Family::encoder});
 }
 
-Option pair_file_option() { return file("pair-file", "The same, from a file with a line for each text"); }
+Option pair_file_option() {
+  return file("pair-file", "The same, from a file with a line for each text").only_for({Family::encoder});
+}
+
+std::string second_text_option(const Arguments& arguments, std::initializer_list<std::string> names) {
+  const auto given = std::ranges::find_if(names, [&](const std::string& name) {
+    return arguments.has(name) || (arguments.declares(name + "-file") && arguments.has(name + "-file"));
+  });
+  return given == names.end() ? *names.begin() : *given;
+}
 
 PairedInput::PairedInput(const Arguments& arguments, const std::string& name, Operands operands)
     : input_(arguments, operands) {

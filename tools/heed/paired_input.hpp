@@ -10,6 +10,12 @@ namespace heed::cli {
 Option pair_option();
 Option pair_file_option();
 
+/// The first of these that is given, itself or as `--NAME-file`; or else the first.
+std::string second_text_option(const Arguments& arguments, std::initializer_list<std::string> names);
+
+/// What the second text of a prompt is called: the start of a translation, or the other text of a pair.
+inline std::string second_text_name(Family family) { return family == Family::encoder_decoder ? "after" : "pair"; }
+
 class PairedInput {
  public:
   /// The second texts are the values of `--NAME`, or the lines of `--NAME-file`. With them all input is read at once,

@@ -18,6 +18,10 @@ Option columns_option() {
   return text("columns", "A,B", "The source and the target in --data: names, numbers or languages");
 }
 
+bool names_pairs(const Arguments& arguments) {
+  return arguments.has("source") || arguments.has("target") || arguments.has("data") || arguments.has("columns");
+}
+
 std::vector<TextPair> pairs_from(const Arguments& arguments) {
   CorpusFiles files;
   if (arguments.has("data")) {

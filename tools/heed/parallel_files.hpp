@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "options/command.hpp"
 #include "data/corpus.hpp"
+#include "options/command.hpp"
 
 namespace heed::cli {
 
@@ -16,6 +16,9 @@ Option source_option();
 Option target_option();
 Option data_option();
 Option columns_option();
+
+/// Whether any of these four is given.
+bool names_pairs(const Arguments& arguments);
 
 /// `--data` and `--columns`, or else `--source` and `--target`; and `--encoding`.
 std::vector<TextPair> pairs_from(const Arguments& arguments);

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "options/command.hpp"
 #include "data/lines.hpp"
+#include "options/command.hpp"
 
 namespace heed::cli {
 
@@ -22,6 +22,11 @@ void drop_blank_surplus(std::vector<std::string>& lines, std::size_t wanted);
 
 /// What becomes of an operand with line breaks.
 enum class Operands { by_line, whole };
+
+/// A translation model reads sentences, and any other model whole texts.
+inline Operands operands_for(Family family) {
+  return family == Family::encoder_decoder ? Operands::by_line : Operands::whole;
+}
 
 /// The lines of the operands, or else of `--input`, or else of stdin. The command declares `--input` and `--encoding`.
 /// With `--whole`, all of the input is one text.

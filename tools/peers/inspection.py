@@ -1,7 +1,7 @@
 """Compares `heed attend`, `predict` and `heads` with hooks in PyTorch, and exits with 1 if they disagree.
 
     inspection.py openai-community/gpt2 google-bert/bert-base-uncased google-t5/t5-small
-    inspection.py --fixtures tests/inspect/data
+    inspection.py --fixtures tests/analysis/data
 
 The second form makes tiny models with random weights, and writes what the hooks give for them and for the translation
 models of tests/store/data.

@@ -10,27 +10,27 @@
 
 #include <heed/runtime.hpp>
 
-#include "inference/engine.hpp"
-#include "inference/one_stack/loaded_text_model.hpp"
-#include "store/model_folder.hpp"
 #include "data/lines.hpp"
-#include "tokenize/tokenizer.hpp"
+#include "inference/network.hpp"
+#include "inference/passes.hpp"
+#include "inference/search/stepper.hpp"
+#include "inference/text/prompt.hpp"
+#include "store/model_folder.hpp"
 
 namespace heed {
 namespace {
 
 using Lines = std::vector<std::string>;
 
-StoredTensor log_probabilities(const Engine& engine, const Tokens& source, const Tokens& target, int vocabulary) {
-  constexpr std::array only_row{0};
-  std::vector<float> values(target.size() * vocabulary);
-  const auto stepper = engine.begin({&source, 1});
-  stepper->start(only_row);
+StoredTensor log_probabilities(const ConditionedModel& model, const Tokens& source, const Tokens& target) {
+  std::vector<float> values;
+  const auto stepper = model.stepper();
+  stepper->start(std::array{std::span(source)});
   for (std::size_t step = 0; step < target.size(); ++step) {
-    if (step > 0) stepper->advance(only_row, {&target[step - 1], 1});
-    stepper->distribution(std::span(values).subspan(step * vocabulary, vocabulary));
+    if (step > 0) stepper->advance(std::array{0}, {&target[step - 1], 1});
+    std::ranges::copy(stepper->log_probabilities({0, 1}).to_vector(), std::back_inserter(values));
   }
-  return owned_tensor({std::ssize(target), vocabulary}, std::move(values));
+  return owned_tensor({std::ssize(target), model->config.vocabulary}, std::move(values));
 }
 
 void add_attention(const std::string& name, const std::vector<LayerAttention>& layers, WeightMap& out) {
@@ -40,19 +40,17 @@ void add_attention(const std::string& name, const std::vector<LayerAttention>& l
   }
 }
 
-WeightMap probe_pairs(const StoredModel& model, const Lines& sources, const Lines& targets, bool with_numbers) {
-  const Runtime runtime({.threads = 1});
-  ThreadPool pool(1);
-  const Engine engine(model.config, model.weights, Precision::float32, pool);
+WeightMap probe_pairs(const ConditionedModel& model, const Lines& sources, const Lines& targets, bool with_numbers) {
   WeightMap out;
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    const Tokens source = model.source_tokenizer->encode(sources[i]);
-    const Tokens target = model.target_tokenizer->encode(targets.at(i));
+    const Tokens source = model->tokenizers.source->encode(sources[i]);
+    const Tokens target = model->tokenizers.target->encode(targets.at(i));
     fmt::print("[{}, {}]\n", source, target);
     if (!with_numbers) continue;
     const std::string pair = std::to_string(i);
-    out[pair + ".log_probabilities"] = log_probabilities(engine, source, target, model.config.vocabulary);
-    const AttentionMaps maps = engine.attend({source, target}, false);
+    out[pair + ".log_probabilities"] = log_probabilities(model, source, target);
+    AttentionMaps maps;
+    inference::record_attention(model, inference::pair_input(source, target), {}, maps);
     add_attention(pair + ".encoder", maps.encoder, out);
     add_attention(pair + ".decoder", maps.decoder, out);
     add_attention(pair + ".cross", maps.cross, out);
@@ -66,41 +64,42 @@ StoredTensor kept(const auto& tensor) {
 }
 
 /// Of a text of more than 1,024 tokens it keeps 128 `positions`, the last among them, as all would take many gigabytes.
-WeightMap probe_texts(const StoredModel& stored, const Lines& texts, const Lines& pairs) {
+WeightMap probe_texts(const ConditionedModel& model, const Lines& texts, const Lines& pairs) {
   using namespace axes;
-  const Runtime runtime({.threads = 1});
-  const detail::LoadedTextModel model(stored, Precision::float32, make_pool(1));
   WeightMap out;
   for (std::size_t i = 0; i < texts.size(); ++i) {
     TextOrPair input(texts[i]);
     if (!pairs.at(i).empty()) input.pair = pairs[i];
-    const Encoding text = model.encode_at_most(input, model.config.max_positions);
-    fmt::print("[{}, []]\n", text.ids);
-    const Index length = std::ssize(text.ids), count = length > 1024 ? 128 : length;
+    const inference::Prompt text = inference::read_prompt(model, input, model->context());
+    fmt::print("[{}, []]\n", text.tokens);
+    const Index length = std::ssize(text.tokens), count = length > 1024 ? 128 : length;
     const auto positions = arange(Seq(count)) * (length / count) + (length - 1 - (count - 1) * (length / count));
     out[fmt::format("{}.positions", i)] = kept(cast<float>(positions));
 
-    models::Probes<Seq> probes;
-    for (int layer = 0; layer < model.config.layers; ++layer) {
-      auto& record = probes[layer].self_attention.record = nn::AttentionRecord<float>();
-      probes[layer].residual_post = [&, layer](auto&) {
-        out[fmt::format("{}.self.{}", i, layer)] =
-            kept(select<Query>(std::exchange(record, {})->weights->at<Batch>(0), positions));
+    LayerAttention map;
+    inference::Probes probes;
+    for (int layer = 0; layer < model->config.layers; ++layer) {
+      const inference::Place place{model->last_stack(), layer};
+      probes.maps[place] = &map;
+      probes.states[{place, inference::Point::residual_post}] = [&, layer](auto&) {
+        const auto weights =
+            Tensor<float, Heads, Query, Key>::borrow(map.weights, Heads(map.heads), Query(length), Key(length));
+        out[fmt::format("{}.self.{}", i, layer)] = kept(select<Query>(weights, positions));
       };
     }
-    const auto states = select<Seq>(model.states({&text, 1}, {.probes = &probes}), positions);
-    const bool is_bare = model.encoder && model.config.head == EncoderHead::none;
-    out[fmt::format("{}.outputs", i)] = is_bare ? kept(states.value()) : kept(model.logits(states).value());
+    const auto states = select<Seq>(model->network().states(std::array{text.input()}, probes), positions);
+    const bool is_bare = model->config.family == Family::encoder && model->config.head == EncoderHead::none;
+    out[fmt::format("{}.outputs", i)] = is_bare ? kept(states.value()) : kept(model->network().logits(states).value());
   }
   return out;
 }
 
 void probe(const Lines& words) {
-  const StoredModel model = open_model(words[1]);
+  const Runtime runtime({.threads = 1});
+  const ConditionedModel model(std::make_shared<LoadedModel>(open_model(words[1]), LoadOptions{.threads = 1}));
   const Lines sources = read_lines(words[2]), targets = read_lines(words[3]);
-  const WeightMap out = model.config.family == Family::encoder_decoder
-                            ? probe_pairs(model, sources, targets, words.size() == 5)
-                            : probe_texts(model, sources, targets);
+  const WeightMap out = model->translates() ? probe_pairs(model, sources, targets, words.size() == 5)
+                                            : probe_texts(model, sources, targets);
   if (words.size() == 5) write_safetensors(words[4], out);
 }
 

@@ -43,7 +43,7 @@ using Kernels = Slots<Fill, Copy, Map, Reduce, FindExtreme, CumulativeSum, Sort,
                       SoftmaxBackward<float>, Categorical<float>, Gemm<float>, BatchedGemm<float>, PackedGemm, Unpack,
                       SumRows<float>, Norm<float>, NormBackward<float>, Activate<float>, Dropout<float>,
                       Attention<float>, AttentionBackward<float>, Rotate<float>, CrossEntropy<float>, ScanLogits<float>,
-                      MergeGradients, ClipGradients<float>, AdamStep<float>>;
+                      Sample<float>, MergeGradients, ClipGradients<float>, AdamStep<float>>;
 
 /// A kernel may return before its job has run. It must by then have copied the layouts and lists that the job refers
 /// to.

@@ -190,4 +190,18 @@ struct ScanLogits {
   std::string_view axis{};
 };
 
+/// Draws from softmax(scores / temperature), narrowed by top-k, top-p and min-p in that order. A row whose greatest
+/// score is not finite gives the first such class, where NaN counts as the greatest.
+template <class T>
+struct Sample {
+  Index rows = 0, columns = 0;
+  const T* scores = nullptr;
+  const double* uniform = nullptr;  ///< for each row, a number in [0, 1)
+  T temperature = 1;
+  Index top_k = 0;  ///< 0 keeps all
+  T top_p = 1, min_p = 0;
+  std::int32_t* chosen = nullptr;  ///< for each row
+  T* chosen_score = nullptr;       ///< for each row, as it stands in `scores`
+};
+
 }  // namespace heed::detail

@@ -1,9 +1,7 @@
 // How a model knows where a token stands.
 #pragma once
 
-#include <numbers>
-
-#include <heed/models/config.hpp>
+#include <heed/models/rotary_frequencies.hpp>
 #include <heed/nn.hpp>
 
 namespace heed::models {
@@ -28,27 +26,6 @@ Tensor<T, Along, axes::Model> sinusoids(Along count, axes::Model width, Index fi
     }
   }
   return Tensor<T, Along, axes::Model>::from(waves, count, width);
-}
-
-/// The angle by which each pair of a head turns from one position to the next.
-inline std::vector<double> rotary_frequencies(const Config& config) {
-  using enum RotaryScaling::Kind;
-  const RotaryScaling& scaling = config.rotary_scaling;
-  const double size = config.head_size(), turn = 2 * std::numbers::pi / scaling.original_positions;
-  const auto pair_that_turns = [&](double times) {
-    return -size * std::log(turn * times) / (2 * std::log(config.rotary_base));
-  };
-  const double fast = std::max(0.0, std::floor(pair_that_turns(scaling.high)));
-  const double slow = std::min(size - 1, std::ceil(pair_that_turns(scaling.low)));
-  std::vector<double> frequencies;
-  for (int pair = 0; pair < config.head_size() / 2; ++pair) {
-    const double frequency = std::pow(config.rotary_base, -2 * pair / size);
-    double stretched = scaling.kind == linear ? 1 : 0;
-    if (scaling.kind == llama3) stretched = (scaling.high - frequency / turn) / (scaling.high - scaling.low);
-    if (scaling.kind == yarn) stretched = (pair - fast) / std::max(slow - fast, 0.001);
-    frequencies.push_back(std::lerp(frequency, frequency / scaling.factor, std::clamp(stretched, 0.0, 1.0)));
-  }
-  return frequencies;
 }
 
 /// A model's rotations for `count` positions from `first` on.

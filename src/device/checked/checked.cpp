@@ -68,6 +68,7 @@ void list(AttentionBackward<float>& j, Operands& take) { list(j.forward, take); 
 void list(Rotate<float>& j, Operands& take) { take(j.x, j.y, j.cosines, j.sines); }
 void list(CrossEntropy<float>& j, Operands& take) { take(j.x, j.weight, j.bias, j.targets, j.dx, j.d_weight, j.d_bias, j.loss); }
 void list(ScanLogits<float>& j, Operands& take) { take(j.x, j.weight, j.bias, j.best, j.best_class, j.targets, j.of_targets, j.all); }
+void list(Sample<float>& j, Operands& take) { take(j.scores, j.uniform, j.chosen, j.chosen_score); }
 void list(MergeGradients& j, Operands& take) { take(j.total, j.others); }
 void list(ClipGradients<float>& j, Operands& take) { take(j.gradients, j.norm); }
 void list(AdamStep<float>& j, Operands& take) { take(j.parameters, j.rate, j.step); }

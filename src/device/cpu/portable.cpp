@@ -3,6 +3,7 @@
 #include <heed/backend/portable/optimizer.hpp>
 #include <heed/backend/portable/output.hpp>
 #include <heed/backend/portable/reduce.hpp>
+#include <heed/backend/portable/sampling.hpp>
 
 #include "device/cpu/machine.hpp"
 #include "device/cpu/task_queue.hpp"

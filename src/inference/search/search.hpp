@@ -1,4 +1,4 @@
-// Choosing translations token by token.
+// The one decoding loop: greedy search, beam search and sampling, for every family and on tokens alone.
 #pragma once
 
 #include <algorithm>
@@ -9,64 +9,78 @@
 #include <string>
 #include <vector>
 
-#include <heed/translator.hpp>
+#include <heed/language_model.hpp>
 
-#include "inference/search/stepper.hpp"
+#include "support/token.hpp"
 
-namespace heed {
+namespace heed::inference {
+
+class Stepper;
 
 struct SearchSettings {
   int vocabulary = 0;
-  Token end = 0;
-  /// Sorted. Never chosen, though they keep their share of the probability.
+  Tokens end_tokens{0};
+  /// Never chosen, though they keep their share of the probability.
   Tokens suppressed{};
   int beam = 1;
+  /// Results for each goal.
   int n_best = 1;
-  double length_penalty = 1;
+  float length_penalty = 1;
   int min_length = 0;
   int no_repeat_ngram = 0;
+  float repetition_penalty = 1;
+  /// 0 searches for the likeliest output. Otherwise each token is drawn, as by `nn::sample`, and the beam is 1.
+  float temperature = 0;
+  int top_k = 0;
+  float top_p = 1, min_p = 0;
+
   /// Ranks whatever reached the length limit after all that ended. It is for a limit that only a runaway reaches: a
   /// loop is so predictable that it would win on its score per token.
   bool prefer_complete = false;
-  /// If set, a beam search keeps just the best of the translations that have one text.
+  /// Whether the prompt counts as written, for the repetition penalty and for n-grams.
+  bool continues_prompt = false;
+  /// Whether results need their log probabilities. If not, sampling is spared the softmax.
+  bool scored = true;
+  /// The decoder's first input, which counts as written for the repetition penalty.
+  std::optional<Token> start{};
+  /// Forced, with a probability of 1, as the first token, and as the last of an output that reaches its limit.
+  std::optional<Token> first{}, last{};
+  /// If set, a beam keeps just the best of the outputs that have one text.
   std::function<std::string(const Tokens&)> decode{};
-  Tokens end_tokens{};           ///< if not empty, in place of `end`
-  std::optional<Token> start{};  ///< the decoder's first input, which counts as written for the repetition penalty
-  /// Forced, with a probability of 1, as the first token, and as the last of a translation that reaches its limit.
-  std::optional<Token> first{};
-  std::optional<Token> last{};
-  float repetition_penalty = 1;
 
-  bool ends(Token token) const { return end_tokens.empty() ? token == end : std::ranges::count(end_tokens, token) > 0; }
+  bool ends(Token token) const { return std::ranges::count(end_tokens, token) > 0; }
 };
 
-/// What differs among the sentences of a batch.
+/// Throws UsageError for settings that cannot work.
+void validate(const SearchSettings& settings);
+
+/// One beam, or one sample.
 struct SearchGoal {
+  std::span<const Token> prompt{};
   int max_length = 1;     ///< in tokens, the end token included
   std::uint64_t key = 0;  ///< selects the random draws
+  /// If set, says whether an output ends with these tokens, as at a stop string.
+  std::function<bool(std::span<const Token>)> stops{};
+  /// If set, told after a step which tokens every result will begin with.
+  std::function<void(std::span<const Token>)> on_settled{};
 };
+
+using Finish = Continuation::Finish;
 
 struct Found {
-  Tokens tokens;  ///< without the end token
-  bool complete = false;
+  Tokens tokens{};  ///< with the end token
+  Finish finish = Finish::length;
   double log_probability = 0;
   double score = 0;
-  bool has_end = false;  ///< also if it was forced, and not if a token of text ended it
 
-  int length() const { return static_cast<int>(tokens.size()) + (has_end ? 1 : 0); }
+  bool complete() const { return finish != Finish::length; }
 };
 
-double penalised(double log_probability, int length, double length_penalty);
+/// What outputs are ranked by.
+double penalised(double log_probability, std::size_t length, double length_penalty);
 
-/// For each sentence, from 1 to `n_best` translations, best first. A beam of 1 is greedy search.
-std::vector<std::vector<Found>> beam_search(Stepper& stepper, std::span<const SearchGoal> goals,
-                                            const SearchSettings& settings);
+/// For each goal, from 1 to `n_best` outputs, best first.
+std::vector<std::vector<Found>> search(Stepper& stepper, std::span<const SearchGoal> goals,
+                                       const SearchSettings& settings);
 
-/// One of `candidates`, which it reorders, and whose scores may be logits. `chance` lies in [0, 1).
-Candidate draw(std::span<Candidate> candidates, const Sampling& sampling, double chance, float min_p = 0);
-
-/// For each sentence, `n_best` independent draws.
-std::vector<std::vector<Found>> sample(Stepper& stepper, std::span<const SearchGoal> goals,
-                                       const SearchSettings& settings, const Sampling& sampling);
-
-}  // namespace heed
+}  // namespace heed::inference

@@ -5,45 +5,56 @@
 #include <span>
 #include <vector>
 
+#include <heed/tensor.hpp>
+
 #include "support/token.hpp"
 
-namespace heed {
+namespace heed::inference {
 
-struct Candidate {
-  Token token = 0;
-  float log_probability = 0;
+using axes::Batch, axes::Seq, axes::Vocab;
+
+/// For each row, a number for every token, or for some.
+using Scores = Tensor<float, Batch, Vocab>;
+
+/// Some tokens of each row, best first, and the lower first among equals.
+struct Ranked {
+  Tensor<Token, Batch, Vocab> tokens;
+  Scores scores;
 };
 
-/// Extends partial translations, called rows, a token at a time. No call copies a cache, so rows may be dropped,
-/// repeated and reordered freely.
+Ranked ranked(const Scores& scores, Index count);
+
+using TokenRows = std::span<const std::span<const Token>>;
+
+/// Rows of any lengths as one tensor, with the padding after them or before.
+Tensor<Token, Batch, Seq> padded(TokenRows rows, Token padding, bool before = false);
+
+struct RowRange {
+  Index first = 0, last = 0;
+};
+
+/// Extends sequences, called rows, a token at a time. No call copies a KV cache, so rows may be dropped, repeated and
+/// reordered freely.
 class Stepper {
  public:
   virtual ~Stepper() = default;
 
-  /// Takes step 0: row `i` begins a translation of source `sentences[i]`.
-  virtual void start(std::span<const int> sentences) = 0;
-
-  /// Takes the next step: the new row `i` is the old row `parents[i]` followed by `tokens[i]`.
+  /// Begins a row for each prompt, which is a source to translate or a text to continue. Neighbours that are equal
+  /// are read once.
+  virtual void start(TokenRows prompts) = 0;
+  /// The new row `i` is the old row `parents[i]` followed by `tokens[i]`.
   virtual void advance(std::span<const int> parents, std::span<const Token> tokens) = 0;
+  /// How many tokens the last `start` found in the KV cache, from the rows before it.
+  virtual Index reused() const { return 0; }
 
-  /// Writes each row's `count` likeliest next tokens to `out[row * count...]`, best first, the lower token first among
-  /// equals. `count` is at most the size of the vocabulary. The full distribution is never stored.
-  virtual void best(int count, std::span<Candidate> out) = 0;
-
-  /// Writes the log probability of every next token to `out[row * vocabulary...]`.
-  virtual void distribution(std::span<float> out) = 0;
-
-  /// The same before the softmax.
-  virtual void logits(std::span<float> out) { distribution(out); }
+  /// These three are about the next token.
+  virtual Scores logits(RowRange rows) = 0;
+  virtual Scores log_probabilities(RowRange rows);
+  /// With their log probabilities. `count` is at most the size of the vocabulary.
+  virtual Ranked likeliest(RowRange rows, Index count);
 };
 
-/// What `Stepper::best` does, for scores that are at hand.
-void copy_best(std::span<const float> scores, int vocabulary, int count, std::span<Candidate> out);
-
-/// From the log probabilities of several models, one model after another, the logarithms of the mean probabilities.
-void average_probabilities(std::span<const float> members, std::span<float> out);
-
 /// Its probabilities are the means of its members'.
-std::unique_ptr<Stepper> ensemble_of(std::vector<std::unique_ptr<Stepper>> members, int vocabulary);
+std::shared_ptr<Stepper> ensemble_of(std::vector<std::shared_ptr<Stepper>> members);
 
-}  // namespace heed
+}  // namespace heed::inference

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include <heed/models/positions.hpp>
+#include <heed/models/rotary_frequencies.hpp>
 
 #include "store/arch/architecture.hpp"
 

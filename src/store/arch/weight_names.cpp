@@ -1,31 +1,23 @@
 #include "store/arch/weight_names.hpp"
 
-#include <heed/tensor.hpp>
+#include <algorithm>
+
+#include <heed/tensor/copy.hpp>
 
 #include "store/formats/raw_tensor.hpp"
 
 namespace heed {
 namespace {
 
-using axes::Heads, axes::Split, axes::Vocab;
-/// All that follows the axes that are moved.
-using Rest = Axis<"rest">;
-
-/// Values that nothing else sees meanwhile, with axes.
-template <class T, class... Axes>
-Tensor<T, Axes...> typed(T* values, Axes... axes) {
-  return {detail::Trusted(), detail::Array<float>::over(values, detail::row_major(detail::sizes_of(axes...)))};
-}
-
 /// The part of this shape, which follows `before` elements of others.
-StoredTensor unfuse(StoredTensor fused, const Dimensions& shape, std::size_t before, Heads heads) {
+StoredTensor unfuse(StoredTensor fused, const Dimensions& shape, std::size_t before, std::size_t heads) {
   if (shape == fused.shape) return fused;
-  return {shape, [=, fused = std::move(fused), size = element_count(shape)] {
-            const Rest rest(size / heads.size()), all(element_count(fused.shape) / heads.size());
-            const auto first = static_cast<Index>(before) / heads.size();
-            return filled(size, [&](std::span<float> out) {
-              typed(out.data(), heads, rest)
-                  .assign(slice<Rest>(typed(fused.read().get(), heads, all), first, first + rest.size()));
+  return {shape, [=, fused = std::move(fused), each = element_count(shape) / heads] {
+            return filled(heads * each, [&](std::span<float> out) {
+              const auto values = fused.read();
+              for (std::size_t head = 0; head < heads; ++head)
+                std::copy_n(values.get() + (head * element_count(fused.shape) + before) / heads, each,
+                            &out[head * each]);
             });
           }};
 }
@@ -60,24 +52,31 @@ StoredTensor fuse(std::vector<StoredTensor> parts, int heads) {
   for (const StoredTensor& part : std::span(parts).subspan(1)) shape.front() += part.shape.front();
   return {shape, [=, parts = std::move(parts), size = element_count(shape)] {
             return filled(size, [&](std::span<float> out) {
-              const auto whole = typed(out.data(), Heads(heads), Rest(size / heads));
-              for (Index first = 0; const StoredTensor& part : parts) {
-                const Rest rest(element_count(part.shape) / heads);
-                slice<Rest>(whole, first, first + rest.size()).assign(typed(part.read().get(), Heads(heads), rest));
-                first += rest.size();
+              for (std::size_t first = 0; const StoredTensor& part : parts) {
+                const auto values = part.read();
+                const std::size_t each = element_count(part.shape) / heads;
+                for (int head = 0; head < heads; ++head)
+                  std::copy_n(values.get() + head * each, each, &out[head * (size / heads) + first]);
+                first += each;
               }
             });
           }};
 }
 
 StoredTensor transposed(StoredTensor matrix, std::int64_t first, std::int64_t count) {
-  const Rest rows(matrix.shape.size() > 1 ? matrix.shape.front() : 1);
-  const Dimensions shape = matrix.shape.size() > 1 ? Dimensions{count, rows.size()} : Dimensions{count};
+  const Index rows = matrix.shape.size() > 1 ? matrix.shape.front() : 1;
+  const Dimensions shape = matrix.shape.size() > 1 ? Dimensions{count, rows} : Dimensions{count};
   return {shape, [=, matrix = std::move(matrix)] {
-            return filled(count * rows.size(), [&](std::span<float> out) {
+            return filled(count * rows, [&](std::span<float> out) {
+              // Files are read on the host, whichever device the model is for.
+              const detail::DeviceScope host(nullptr);
               const auto values = matrix.read();
-              const auto columns = typed(values.get(), rows, Split(matrix.shape.back()));
-              typed(out.data(), Split(count), rows).assign(slice<Split>(columns, first, first + count));
+              detail::Layout columns;
+              columns.push({count, 1});
+              columns.push({rows, matrix.shape.back()});
+              using Floats = detail::Array<float>;
+              copy_into(Floats::over(out.data(), detail::row_major(columns.sizes())),
+                        Floats::over(values.get() + first, columns));
             });
           }};
 }
@@ -88,7 +87,7 @@ WeightMap foreign_tensors(const StoredModel& model, const WeightNames& names, co
     const std::vector<std::string> parts = foreign_names(names, name);
     for (std::size_t i = 0, before = 0; i < parts.size(); ++i) {
       const Dimensions shape = part_shape(tensor.shape, i, parts.size(), model.config);
-      tensors[prefix + parts[i]] = unfuse(tensor, shape, before, Heads(model.config.key_heads()));
+      tensors[prefix + parts[i]] = unfuse(tensor, shape, before, model.config.key_heads());
       before += element_count(shape);
     }
   }
@@ -97,23 +96,26 @@ WeightMap foreign_tensors(const StoredModel& model, const WeightNames& names, co
 
 StoredTensor scaled(StoredTensor tensor, float factor) {
   const Dimensions shape = tensor.shape;
-  return {shape, [factor, all = Rest(element_count(shape)), tensor = std::move(tensor)] {
-            return filled(all.size(), [&](std::span<float> out) {
-              typed(out.data(), all).assign(factor * typed(tensor.read().get(), all));
+  return {shape, [factor, size = element_count(shape), tensor = std::move(tensor)] {
+            return filled(size, [&](std::span<float> out) {
+              const auto values = tensor.read();
+              for (std::size_t i = 0; i < size; ++i) out[i] = factor * values.get()[i];
             });
           }};
 }
 
 StoredTensor pick_rows(StoredTensor table, Tokens rows, float blank) {
   Dimensions shape = table.shape;
-  const Rest rest(element_count(shape) / shape.front());
+  const std::size_t width = element_count(shape) / shape.front();
+  for (const Token row : rows) {
+    if (row >= shape.front()) throw ShapeError("a table has no row " + std::to_string(row));
+  }
   shape.front() = std::ssize(rows);
   return {shape, [=, table = std::move(table), rows = std::move(rows)] {
-            const auto wanted = Tensor<Token, Vocab>::from(rows, Vocab(rows.size()));
-            const auto picked =
-                select<Vocab>(typed(table.read().get(), Vocab(table.shape.front()), rest), maximum(wanted, 0));
-            return filled(picked.size(), [&](std::span<float> out) {
-              typed(out.data(), Vocab(rows.size()), rest).assign(where(wanted >= 0, picked, blank));
+            return filled(rows.size() * width, [&](std::span<float> out) {
+              const auto values = table.read();
+              for (auto to = out.begin(); const Token row : rows)
+                to = row < 0 ? std::fill_n(to, width, blank) : std::copy_n(values.get() + row * width, width, to);
             });
           }};
 }

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "analysis/explain.hpp"
 #include "commands/attend_output.hpp"
-#include "commands/probing.hpp"
+#include "inference/passes.hpp"
 #include "options/inspect_options.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
@@ -30,10 +31,11 @@ bool is_figure(const std::string& format) { return format == "text" || is_pictur
 
 AttendRequest request_from(const Arguments& arguments, Family family) {
   const std::string format = attend_format(arguments);
-  const bool shows_cross = family == Family::encoder_decoder && is_figure(format) && !arguments.has("from");
-  AttendRequest request{kinds_of(family, arguments.optional_text("kind").value_or(shows_cross ? "cross" : "all")),
+  AttendRequest request{kinds_of(family, arguments.optional_text("kind").value_or("all")),
                         {weighting_from(arguments), arguments.has("words"), arguments.has("hide-special")},
                         selection_from(arguments)};
+  // A figure shows one kind by default, which is cross-attention where there is any.
+  if (is_figure(format) && !arguments.has("kind") && !arguments.has("from")) request.kinds = {request.kinds.back()};
   const auto refuse = [&](std::initializer_list<std::string_view> options, std::string_view why) {
     for (const std::string_view option : options)
       if (arguments.has(option)) throw UsageError(fmt::format("--{} {}", option, why));
@@ -79,66 +81,50 @@ AttendOptions options_for(const AttendRequest& request, const Arguments& argumen
 
 using Attend = std::function<AttentionMaps(const TextOrPair&, inspect::PageExtras&)>;
 
-Attend with_translator(const Arguments& arguments, const AttendRequest& request) {
-  const Translator translator = load_translator(arguments);
-  const Conditions conditions = conditions_from(arguments, translator);
+Attend attention_maps(const Arguments& arguments, const AttendRequest& request, const SearchOptions& search) {
+  const ConditionedModel model = load_model(arguments);
   for (const AttentionKind kind : request.kinds)
-    inspect::check_selection(request.selection, kind, translator.layers(kind), translator.heads());
-  AttendOptions options = options_for(request, arguments);
-  options.search.beam = arguments.optional_integer("beam");
-  return [=](const TextOrPair& input, auto&) mutable {
-    options.target = input.pair;
-    return translator.attention(input.text, options, conditions);
-  };
-}
-
-Attend with_one_stack(const Arguments& arguments, const AttendRequest& request) {
-  const TextModel model = load_text_model(arguments);
-  inspect::check_selection(request.selection, model.kind(), model.layers(), model.heads());
-  return [model, options = options_for(request, arguments), is_page = attend_format(arguments) == "html"](
+    inspect::check_selection(request.selection, kind, model->layers(kind), model->config.heads);
+  if (model->translates()) std::ranges::for_each(model->warnings, warn);
+  return [model, search, options = options_for(request, arguments), is_page = attend_format(arguments) == "html"](
              const TextOrPair& input, inspect::PageExtras& extras) {
-    AttentionMaps maps = model.attention(input, options);
-    const auto& loaded = detail::LoadedTextModel::of(model);
-    extras.predicted = predicted_by(loaded.config);
-    const bool has_mask =
-        std::ranges::count(maps.source, loaded.tokenizer->named().mask.value_or(-1), &AttendedToken::id) > 0;
-    const bool predicts =
-        loaded.decoder ||
-        (extras.predicted == inspect::Predicted::masks ? has_mask : loaded.config.head != EncoderHead::none);
-    if (is_page && predicts)
-      extras.predictions = model.predict(input, extras.predicted == inspect::Predicted::token_classes ? 1 : 5);
-    return maps;
+    inference::Prompt prompt = inference::read_or_translate(model, input, search);
+    extras.predicted = model->config.predicted();
+    // A finished translation has nothing left to predict.
+    if (is_page && prompt.target.empty() && !inference::predicted_positions(*model, prompt).empty())
+      extras.predictions =
+          inference::predict(model, {&prompt, 1}, extras.predicted == Predicted::token_classes ? 1 : 5).front();
+    inference::record_attention(model, prompt.input(), options, prompt.described);
+    return std::move(prompt.described);
   };
 }
 
-Attend with_gradients(const Arguments& arguments, const AttendRequest& request, Family family) {
-  const bool whole = family == Family::encoder_decoder && !arguments.has("after") && !arguments.has("answer");
-  const bool translates = whole && !arguments.has("target") && !arguments.has("target-file");
-  return [&arguments, whole, translate = translates ? with_translator(arguments, request) : Attend(),
-          model = load_probed_model(arguments)](TextOrPair input, inspect::PageExtras& extras) {
-    const AttentionMaps own = translate ? translate(input, extras) : AttentionMaps();
-    if (translate) input.pair = own.target_text;
-    AttentionMaps maps = gradient_maps(*model, input, whole, arguments);
-    maps.cut_short = own.cut_short;
-    return maps;
+Attend gradient_maps(const Arguments& arguments, const SearchOptions& search) {
+  inspect::GradientOptions options{.word = arguments.optional_text("from"),
+                                   .unfinished = arguments.has("after") || arguments.has("answer")};
+  if (arguments.has("answer")) options.answer = {arguments.text("answer"), arguments.optional_text("versus")};
+  return [model = load_model_to_explain(arguments), search, options](const TextOrPair& input, auto&) mutable {
+    const inference::Prompt prompt = options.unfinished
+                                         ? inference::read_prompt(model, input, model->recorded_context())
+                                         : inference::read_or_translate(model, input, search);
+    Progress progress;
+    options.on_progress = [&](double done) { progress.update(done, "gradients"); };
+    return inspect::gradient_times_input(model, prompt, options);
   };
 }
 
 void run_attend(const Arguments& arguments) {
-  attend_format(arguments), selection_from(arguments);  // a mistake in these is told before one in the model's name
+  // A mistake in these two is told before one in the model's name.
+  attend_format(arguments);
+  selection_from(arguments);
   const Family family = family_of(arguments);
-  const bool translates = family == Family::encoder_decoder;
-  only_for(arguments, family, {Family::encoder_decoder}, {"target", "target-file", "beam"});
-  only_for(arguments, family, {Family::decoder, Family::encoder}, {"whole"});
-  const std::string second = second_text_option(arguments, family);
   const AttendRequest request = request_from(arguments, family);
   AttendOutput output(arguments, request);
-  PairedInput input(arguments, translates && !arguments.has("after") ? "target" : second,
-                    translates ? Operands::by_line : Operands::whole);
+  PairedInput input(arguments, second_text_option(arguments, {"after", "target", "pair"}), operands_for(family));
+  const SearchOptions search{.beam = arguments.optional_integer("beam")};
   const Attend attend = request.view.weighting == inspect::Weighting::gradient
-                            ? with_gradients(arguments, request, family)
-                        : translates ? with_translator(arguments, request)
-                                     : with_one_stack(arguments, request);
+                            ? gradient_maps(arguments, search)
+                            : attention_maps(arguments, request, search);
 
   const bool shares_screen = input.is_typed() || output.is_terminal();
   Progress progress(shares_screen ? Progress::Style::silent : Progress::natural_style());
@@ -170,17 +156,20 @@ Command attend_command() {
           {
               model_option().required(),
               input_option(),
-              whole_option(),
+              whole_option().only_for({Family::decoder, Family::encoder}),
               encoding_option(),
               pair_option(),
               pair_file_option(),
               text("target", "TEXT", "Read this translation instead of making one; give one for each sentence")
-                  .repeatable(),
-              file("target-file", "The same, from a file with a line for each sentence"),
+                  .repeatable()
+                  .only_for({Family::encoder_decoder}),
+              file("target-file", "The same, from a file with a line for each sentence")
+                  .only_for({Family::encoder_decoder}),
               prefix_option(),
-              beam_option(),
+              beam_option().only_for({Family::encoder_decoder}),
               ablate_option(),
               precision_option(),
+              device_option(),
               kind_option("Which attention of a translation model (default: cross for figures, otherwise all)")
                   .under("What to show"),
               text("layer", "N", "A layer, all or mean (default: the most telling)").offering({"all", "mean"}),

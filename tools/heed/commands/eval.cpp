@@ -83,7 +83,7 @@ Evaluation run_model(const Arguments& arguments) {
   const std::vector<TextPair> pairs = read_with_references(arguments, "source", references);
   const Lines sources = side_of(pairs, &TextPair::source);
   const Translator translator = load_translator(arguments);
-  const Conditions conditions = conditions_from(arguments, translator);
+  const Conditions conditions = conditions_from(arguments, translator.heads());
   const std::string& file = source_file(arguments);
 
   Progress progress(progress_style(arguments));
@@ -118,7 +118,8 @@ Evaluation gather(const Arguments& arguments) {
   }
   if (!arguments.has("hypothesis") && !(arguments.has("data") && arguments.has("columns")))
     throw UsageError("give --hypothesis FILE, or --model MODEL, or --data FILE with --columns HYPOTHESIS,REFERENCE");
-  for (const char* for_model : {"source", "ensemble", "beam", "length-penalty", "prefix", "ablate", "precision"})
+  for (const char* for_model :
+       {"source", "ensemble", "beam", "length-penalty", "prefix", "ablate", "precision", "device"})
     if (arguments.has(for_model)) throw UsageError(fmt::format("--{} needs --model", for_model));
   Evaluation evaluation;
   evaluation.hypotheses =
@@ -211,7 +212,6 @@ void evaluate_text(const Arguments& arguments) {
 }
 
 void run_eval(const Arguments& arguments) {
-  arguments.at_most_one_of({"text", "ensemble"});
   if (arguments.has("text")) return evaluate_text(arguments);
   for (const char* option : {"context", "stride"})
     if (arguments.has(option)) throw UsageError(fmt::format("--{} needs --text", option));
@@ -263,6 +263,7 @@ Command eval_command() {
               prefix_option(),
               ablate_option(),
               precision_option(),
+              device_option(),
               quiet_option(),
               file("text", "Text to predict: a file, a folder, or with --columns a table; repeat it for more")
                   .repeatable()

@@ -11,14 +11,13 @@
 #include "support/limits.hpp"
 #include "support/printable.hpp"
 #include "support/utf8.hpp"
-#include "support/words.hpp"
 #include "text_input.hpp"
 
 namespace heed::cli {
 namespace {
 
 GenerateOptions generate_options(const Arguments& arguments) {
-  GenerateOptions options{
+  return {
       .max_length = arguments.optional_integer("max-length").value_or(std::max(256, arguments.integer("min-length"))),
       .min_length = arguments.integer("min-length"),
       .temperature = arguments.optional_number<float>("temperature"),
@@ -26,10 +25,12 @@ GenerateOptions generate_options(const Arguments& arguments) {
       .top_p = arguments.optional_number<float>("top-p"),
       .min_p = arguments.number<float>("min-p"),
       .repetition_penalty = arguments.optional_number<float>("repetition-penalty"),
+      .stop = stop_strings(arguments),
       .samples = arguments.integer("samples"),
-      .seed = arguments.optional_integer<std::uint64_t>("seed").value_or(std::random_device()())};
-  for (const std::string& stop : arguments.all("stop")) options.stop.push_back(replace_all(stop, "\\n", "\n"));
-  return options;
+      .seed = arguments.optional_integer<std::uint64_t>("seed").value_or(std::random_device()()),
+      .beam = arguments.optional_integer("beam"),
+      .length_penalty = arguments.optional_number<float>("length-penalty"),
+      .no_repeat_ngram = arguments.optional_integer("no-repeat-ngram")};
 }
 
 /// Writes continuations in the format and to the place that were asked for.
@@ -139,6 +140,7 @@ Command generate_command() {
       .options =
           {
               model_option().required(),
+              ensemble_option(),
               input_option(),
               whole_option(),
               encoding_option(),
@@ -146,10 +148,16 @@ Command generate_command() {
               text("system", "TEXT", "The system message of --chat"),
               ablate_option(),
               precision_option(),
+              device_option(),
               integer("max-length", "Most new tokens (default: 256)", 1, 1'000'000'000).under("Length"),
               integer("min-length", "Fewest new tokens before the end token", 0, 1'000'000'000).by_default("0"),
-              text("stop", "TEXT", "End before this text, in which \\n is a line break; repeat it for several")
-                  .repeatable(),
+              stop_option(),
+              integer("beam", "Search with a beam of this width in place of sampling; --samples gives the N best", 1,
+                      limits::beam)
+                  .under("Search"),
+              length_penalty_option(),
+              no_repeat_ngram_option(),
+              repetition_penalty_option(),
               number("temperature", "0 is greedy; above 1 is more varied (default: the model's own, or 0.8)", 0,
                      limits::highest_temperature)
                   .under("Sampling"),
@@ -157,11 +165,7 @@ Command generate_command() {
               number("top-p",
                      "Draw among the likeliest tokens that add up to this probability (default: the model's own, or 1)",
                      0, 1),
-              number("min-p", "Draw among the tokens at least this share as likely as the likeliest", 0, 1)
-                  .by_default("0"),
-              number("repetition-penalty",
-                     "Above 1, make a token less likely once it is in the text (default: the model's own, or 1)",
-                     1 / limits::repetition_penalty, limits::repetition_penalty),
+              min_p_option(),
               integer("samples", "Continuations of each prompt", 1, 100'000).by_default("1"),
               integer("seed", "The same seed gives the same draws (default: a new one each time)", 0,
                       std::int64_t{1} << 48),
@@ -175,6 +179,8 @@ Command generate_command() {
               {"Go on from a prompt", "heed generate --model bard \"ROMEO:\""},
               {"The likeliest words, up to the end of the line",
                R"(heed generate --model openai-community/gpt2 --temperature 0 --stop '\n' "The capital of France is")"},
+              {"The two best continuations that repeat no pair of tokens",
+               R"(heed generate --model openai-community/gpt2 --beam 4 --samples 2 --no-repeat-ngram 2 "I enjoy")"},
               {"A conversation", "heed generate --model HuggingFaceTB/SmolLM2-135M-Instruct --chat"},
           },
       .run = run_generate,

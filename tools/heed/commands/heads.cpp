@@ -1,100 +1,55 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
-#include "commands/corpus_attention.hpp"
-#include "commands/probing.hpp"
+#include "analysis/explain.hpp"
+#include "analysis/head_profiles.hpp"
+#include "data/prompts.hpp"
 #include "destination.hpp"
-#include "render/head_report.hpp"
-#include "render/svg.hpp"
 #include "options/inspect_options.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
 #include "paired_input.hpp"
 #include "parallel_files.hpp"
-#include "analysis/probing/text_heads.hpp"
+#include "render/head_report.hpp"
+#include "render/svg.hpp"
 #include "support/printable.hpp"
 #include "support/progress.hpp"
-#include "data/prompts.hpp"
 
 namespace heed::cli {
 namespace {
 
-struct Corpus {
-  std::vector<std::string> sources;
-  std::vector<std::string> targets;
-  std::size_t target_tokens = 0;
-};
-
-double loss_of(const Corpus& corpus, const Translator& translator, const Conditions& conditions) {
-  double total = 0;
-  for (const PairScore& score : translator.score(corpus.sources, corpus.targets, conditions))
-    total -= score.log_probability;
-  if (!std::isfinite(total)) throw Error("the loss is not a number; the model's weights are damaged");
-  return total / static_cast<double>(corpus.target_tokens);
-}
-
-void measure_losses(inspect::HeadReport& report, const Corpus& corpus, const Translator& translator,
-                    const Arguments& arguments) {
-  Conditions conditions = conditions_from(arguments, translator);
-  const double loss = report.loss.emplace(loss_of(corpus, translator, conditions));
-  if (arguments.has("no-loss")) return;
-  Progress progress(progress_style(arguments));
-  for (std::size_t i = 0; i < report.heads.size(); ++i) {
-    inspect::HeadProfile& head = report.heads[i];
-    progress.update(static_cast<double>(i) / static_cast<double>(report.heads.size()), "without " + name_of(head.id));
-    conditions.ablated.push_back(head.id);
-    head.loss_rise = loss_of(corpus, translator, conditions) - loss;
-    conditions.ablated.pop_back();
-  }
-}
-
-inspect::HeadReport on_pairs(const Arguments& arguments) {
+inspect::HeadReport on_pairs(const Arguments& arguments, const inspect::HeadOptions& options, Progress& progress) {
+  if (arguments.has("input") || !arguments.operands().empty())
+    throw UsageError("give either pairs, by --source and --target or --data, or a text with --answer");
   std::vector<TextPair> pairs = pairs_from(arguments);
   pairs.resize(std::min(pairs.size(), arguments.optional_integer<std::size_t>("limit").value_or(pairs.size())));
-  const Translator translator = load_translator(arguments);
-
-  inspect::HeadStatistics statistics;
-  Corpus corpus;
-  for_each_attention(arguments, translator, pairs, {.norms = true}, [&](const std::optional<AttentionMaps>& maps) {
-    if (!maps) return;
-    statistics.add(*maps);
-    corpus.sources.push_back(maps->source_text);
-    corpus.targets.push_back(maps->target_text);
-    corpus.target_tokens += maps->target.size();
-  });
-  const std::size_t used = corpus.sources.size();
-  if (used == 0) {
-    throw Error(fmt::format("there is no pair that can be used in {}", pair_files(arguments)));
-  }
-  if (used < pairs.size())
-    warn(fmt::format("skipped {} of {} pairs, as blank on a side or too long", pairs.size() - used, pairs.size()));
-
-  inspect::HeadReport report{used, corpus.target_tokens, 0, statistics.profiles()};
-  const std::vector<AttentionKind> kinds = kinds_of(Family::encoder_decoder, arguments.text("kind"));
-  std::erase_if(report.heads,
-                [&](const inspect::HeadProfile& head) { return std::ranges::count(kinds, head.id.kind) == 0; });
-  measure_losses(report, corpus, translator, arguments);
+  inspect::HeadReport report =
+      inspect::profile_heads(load_model(arguments), pairs, corpus_listener(arguments, pairs.size(), progress), options);
+  progress.clear();
+  if (report.pairs == 0) throw Error(fmt::format("there is no pair that can be used in {}", pair_files(arguments)));
+  if (report.pairs < pairs.size())
+    warn(fmt::format("skipped {} of {} pairs, as blank on a side or too long", pairs.size() - report.pairs,
+                     pairs.size()));
   return report;
 }
 
-inspect::HeadReport on_text(const Arguments& arguments, Family family) {
-  kinds_of(family, arguments.text("kind"));
-  TextInput input(arguments, Operands::whole);
-  const TextModel model = load_text_model(arguments);
+inspect::HeadReport on_corpus(const Arguments& arguments, Family family) {
   Progress progress(progress_style(arguments));
+  const inspect::HeadOptions options{kinds_of(family, arguments.text("kind")), !arguments.has("no-loss"),
+                                     arguments.has("limit"), warn,
+                                     [&](double done, std::string_view status) { progress.update(done, status); }};
+  if (names_pairs(arguments)) return on_pairs(arguments, options, progress);
+  TextInput input(arguments, Operands::whole);
   const auto next = [&, line = std::size_t{0}](std::string& text, std::string& place) mutable {
     place = input.location(++line);
     return line <= arguments.optional_integer<std::size_t>("limit").value_or(line) && input.next(text);
   };
-  return probing::profile_heads(model, next,
-                                {!arguments.has("no-loss"), arguments.has("limit"), warn,
-                                 [&](double done, std::string_view status) { progress.update(done, status); }});
+  return inspect::profile_heads(load_model(arguments), next, options);
 }
 
 std::vector<PromptRow> prompts_from(const Arguments& arguments, Family family) {
-  const std::string second = second_text_option(arguments, family);
+  const std::string second = second_text_name(family);
   if (arguments.has("prompts")) {
     for (const char* option : {"input", "answer", "versus", "against", "pair", "after"})
       arguments.at_most_one_of({"prompts", option});
@@ -115,17 +70,20 @@ std::vector<PromptRow> prompts_from(const Arguments& arguments, Family family) {
 inspect::Explanation on_prompts(const Arguments& arguments, Family family) {
   std::vector<PromptRow> rows = prompts_from(arguments, family);
   rows.resize(std::min(rows.size(), arguments.optional_integer<std::size_t>("limit").value_or(rows.size())));
-  const auto model = load_probed_model(arguments);
+  const ConditionedModel model = load_model_to_explain(arguments);
   Progress progress(progress_style(arguments));
   std::optional<inspect::Explanation> mean;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     progress.update(static_cast<double>(i) / static_cast<double>(rows.size()), fmt::format("{} prompts", i));
     const PromptRow& row = rows[i];
     const auto explain = [&] {
-      const probing::Prompt prompt = model->prompt({row.text, row.second});
-      const probing::Output output = output_of(*model, prompt, row.answer, row.versus);
-      inspect::Explanation own = probing::direct_shares(*model, prompt, output);
-      if (row.against) probing::patch_heads(*model, prompt, model->prompt({*row.against, row.second}), output, own);
+      const auto read = [&](const std::string& text) {
+        return inference::read_prompt(model, {text, row.second}, model->recorded_context());
+      };
+      const inference::Prompt prompt = read(row.text);
+      const inspect::Output output = inspect::output_of(*model, prompt, {row.answer, row.versus});
+      inspect::Explanation own = inspect::direct_shares(model, prompt, output);
+      if (row.against) inspect::patch_heads(model, prompt, read(*row.against), output, own);
       return own;
     };
     const inspect::Explanation own = rows.size() > 1 ? with_context(row.place, explain) : explain();
@@ -143,9 +101,6 @@ void run_heads(const Arguments& arguments) {
   for (const char* option : {"source", "target", "data", "columns", "kind", "no-loss"})
     for (const char* other : {"answer", "prompts"}) arguments.at_most_one_of({option, other});
   const Family family = family_of(arguments);
-  only_for(arguments, family, {Family::encoder_decoder}, {"source", "target", "data", "columns", "prefix"});
-  if (family == Family::encoder_decoder && !explains && (arguments.has("input") || !arguments.operands().empty()))
-    throw UsageError("for a translation model give --source and --target, or --data; or a text with --answer");
   Destination destination(arguments);
   if ((format == "png" || format == "pdf") && destination.is_terminal())
     throw UsageError(fmt::format("--format {} needs --output FILE", format));
@@ -159,8 +114,7 @@ void run_heads(const Arguments& arguments) {
             : inspect::draw_report(report, {terminal_width(), colours_for(arguments, destination.is_terminal())}));
     destination.commit();
   };
-  if (explains) return write(on_prompts(arguments, family));
-  write(family == Family::encoder_decoder ? on_pairs(arguments) : on_text(arguments, family));
+  explains ? write(on_prompts(arguments, family)) : write(on_corpus(arguments, family));
 }
 
 }  // namespace
@@ -183,10 +137,10 @@ Command heads_command() {
               model_option().required(),
               input_option(),
               whole_option(),
-              source_option(),
-              target_option(),
-              data_option(),
-              columns_option(),
+              source_option().only_for({Family::encoder_decoder}),
+              target_option().only_for({Family::encoder_decoder}),
+              data_option().only_for({Family::encoder_decoder}),
+              columns_option().only_for({Family::encoder_decoder}),
               integer("limit",
                       "Use this many texts or pairs from the start (default: all pairs, or a sample of plain text)", 1),
               kind_option("Which heads").by_default("all"),
@@ -195,6 +149,7 @@ Command heads_command() {
               prefix_option(),
               ablate_option(),
               precision_option(),
+              device_option(),
               answer_option("Explain the logit of this token or class; id:N names a token by its id")
                   .under("One prediction"),
               versus_option(),

@@ -1,10 +1,14 @@
 #include <fmt/core.h>
 
-#include "commands/probing.hpp"
+#include <utility>
+
+#include "analysis/explain.hpp"
 #include "options/inspect_options.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
 #include "paired_input.hpp"
+#include "render/predictions.hpp"
+#include "store/model_folder.hpp"
 #include "support/errors.hpp"
 #include "support/printable.hpp"
 #include "support/words.hpp"
@@ -12,62 +16,60 @@
 namespace heed::cli {
 namespace {
 
-/// Text by text, on the model whose layers can be seen. It also serves a translation model.
-void run_lens(const Arguments& arguments, PairedInput& input, const inspect::TerminalStyle& style) {
-  const auto model = load_probed_model(arguments);
-  const inspect::Predicted predicted = predicted_by(model->config());
-  std::vector<TextOrPair> texts;
-  for (std::string_view gap; !(texts = input.next()).empty(); gap = "\n", flush_output()) {
-    const probing::Prompt prompt = with_context(input.location(), [&] { return model->prompt(texts.front()); });
-    const std::vector<Predictions> layers = probing::lens(*model, prompt, arguments.integer("top"));
-    if (arguments.text("format") == "json") {
-      print(
-          inspect::predictions_json(layers.back(), std::span(layers).first(arguments.has("lens") ? layers.size() : 0)));
-      continue;
-    }
-    const AttentionMaps& text = prompt.described;
-    print(gap);
-    print(text.target.empty() ? inspect::draw_text(text.source_text, style)
-                              : inspect::draw_sentences(text.source_text, text.target_text, style));
-    print(arguments.has("lens") ? inspect::draw_lens(layers, predicted, style)
-                                : inspect::draw_predictions(layers.back(), predicted, style));
+/// Prints predictions in the format that was asked for.
+class PredictionPrinter {
+ public:
+  PredictionPrinter(const Arguments& arguments, Predicted predicted)
+      : json_(arguments.text("format") == "json"),
+        predicted_(predicted),
+        style_{terminal_width(), colours_for(arguments, stdout_is_terminal())} {}
+
+  void add(const AttentionMaps& text, const Predictions& result, std::span<const Predictions> lens = {}) {
+    if (json_) return print(inspect::predictions_json(result, lens));
+    if (result.ids.empty()) return;
+    print(std::exchange(is_first_, false) ? "" : "\n");
+    print(text.target.empty() ? inspect::draw_text(text.source_text, style_)
+                              : inspect::draw_sentences(text.source_text, text.target_text, style_));
+    print(lens.empty() ? inspect::draw_predictions(result, predicted_, style_)
+                       : inspect::draw_lens(lens, predicted_, style_));
   }
-}
+
+ private:
+  bool json_, is_first_ = true;
+  Predicted predicted_;
+  inspect::TerminalStyle style_;
+};
 
 void run_predict(const Arguments& arguments) {
   const Family family = family_of(arguments);
-  PairedInput input(arguments, second_text_option(arguments, family), Operands::whole);
-  const inspect::TerminalStyle style{terminal_width(), colours_for(arguments, stdout_is_terminal())};
-  if (arguments.has("lens") || arguments.has("after")) return run_lens(arguments, input, style);
-  if (family == Family::encoder_decoder) {
-    throw UsageError(arguments.text("model") +
-                     " is a translation model; use `heed translate`, or give the start of a translation with --after");
-  }
-  const TextModel model = load_text_model(arguments);
-  const auto& loaded = detail::LoadedTextModel::of(model);
-  const inspect::Predicted predicted = predicted_by(loaded.config);
-  bool is_first = true;
-  for (std::vector<TextOrPair> texts; !(texts = input.next(256)).empty(); flush_output()) {
-    std::vector<TextOrPair> usable;
-    const auto is_empty = [&](const TextOrPair& text) {
-      return predicted == inspect::Predicted::masks && !text.pair && is_blank(text.text);
-    };
+  const bool shows_lens = arguments.has("lens");
+  if (!shows_lens && !arguments.has("after"))
+    require_family(family, {Family::decoder, Family::encoder}, arguments.text("model"));
+  PairedInput input(arguments, second_text_name(family), Operands::whole);
+  const ConditionedModel model = load_model(arguments);
+  const int top = arguments.integer("top");
+  PredictionPrinter printer(arguments, model->config.predicted());
+  const auto is_empty = [&](const TextOrPair& text) {
+    return model->config.predicted() == Predicted::masks && !text.pair && is_blank(text.text);
+  };
+  for (std::vector<TextOrPair> texts; !(texts = input.next(shows_lens ? 1 : 256)).empty(); flush_output()) {
+    std::vector<inference::Prompt> prompts;
     for (std::size_t i = 0; i < texts.size(); ++i) {
       if (is_empty(texts[i])) continue;
-      with_context(input.location(i),
-                   [&] { return loaded.predicted_positions(loaded.encode_at_most(texts[i], model.context())); });
-      usable.push_back(texts[i]);
+      with_context(input.location(i), [&] {
+        prompts.push_back(inference::read_prompt(model, texts[i], model->context()));
+        return inference::required_positions(*model, prompts.back());
+      });
     }
-    const std::vector<Predictions> results = model.predict(usable, arguments.integer("top"));
-    for (auto next = results.begin(); const TextOrPair& text : texts) {
-      const Predictions& result = is_empty(text) ? Predictions() : *next++;
-      if (arguments.text("format") == "json") {
-        print(inspect::predictions_json(result));
-      } else if (!is_empty(text)) {
-        print(std::exchange(is_first, false) ? "" : "\n");
-        print(inspect::draw_text(text.pair ? text.text + ' ' + *text.pair : text.text, style));
-        print(inspect::draw_predictions(result, predicted, style));
-      }
+    if (shows_lens && !prompts.empty()) {
+      const std::vector<Predictions> layers = inspect::lens(model, prompts.front(), top);
+      printer.add(prompts.front().described, layers.back(), layers);
+      continue;
+    }
+    const std::vector<Predictions> results = inference::predict(model, prompts, top);
+    for (std::size_t next = 0; const TextOrPair& text : texts) {
+      is_empty(text) ? printer.add({}, {}) : printer.add(prompts[next].described, results[next]);
+      next += is_empty(text) ? 0 : 1;
     }
   }
 }
@@ -96,6 +98,7 @@ Command predict_command() {
               prefix_option(),
               ablate_option(),
               precision_option(),
+              device_option(),
               integer("top", "How many to show", 1).by_default("5").under("Output"),
               flag("lens", "Show what the model would predict after each layer"),
               choice("format", {"text", "json"}, "Bars, or a JSON object for each text").by_default("text"),

@@ -5,12 +5,12 @@
 
 #include <fmt/core.h>
 
-#include "inference/one_stack/loaded_text_model.hpp"
-#include "render/captions.hpp"
+#include "inference/text/prompt.hpp"
 #include "options/inspect_options.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
 #include "parallel_files.hpp"
+#include "render/captions.hpp"
 #include "support/json.hpp"
 #include "support/limits.hpp"
 #include "support/printable.hpp"
@@ -76,39 +76,31 @@ std::string text_score_json(std::size_t line, const TextScore& score, bool each)
 }
 
 void score_texts(const Arguments& arguments) {
-  if (arguments.has("prefix")) throw UsageError("--prefix is for a translation model");
   TextInput input(arguments, Operands::whole);
   const LanguageModel model = load_language_model(arguments);
   const inspect::AnsiFormatter ansi(colours_for(arguments, stdout_is_terminal()));
-  const auto& loaded = detail::LoadedTextModel::of(model);
+  const auto described = [&](const std::string& text) {
+    return inference::read_prompt(ConditionedModel(model), text, std::numeric_limits<int>::max()).described;
+  };
   std::size_t line = 0;
   for (auto texts = input.next_window(window_pairs); !texts.empty(); texts = input.next_window(window_pairs)) {
     for (std::size_t i = 0; i < texts.size(); ++i)
       with_context(input.location(line + i + 1), [&] { return model.encode(texts[i]); });
     for (auto text = texts.begin(); const TextScore& score : model.score(texts)) {
-      const TextOrPair own = *text++;
+      const std::string& own = *text++;
       ++line;
       print(arguments.text("format") == "json" ? text_score_json(line, score, arguments.has("tokens"))
-            : arguments.has("tokens")          ? token_table(score, loaded.described(own, loaded.encode(own)), ansi)
+            : arguments.has("tokens")          ? token_table(score, described(own), ansi)
                                                : fmt::format("{:.6f}\n", score.log_probability));
     }
     flush_output();
   }
 }
 
-void run_score(const Arguments& arguments) {
-  const bool names_pairs =
-      arguments.has("source") || arguments.has("target") || arguments.has("data") || arguments.has("columns");
-  if (!names_pairs && family_of(arguments) != Family::encoder_decoder) {
-    if (arguments.is_ensemble()) throw UsageError("--ensemble is for translation models");
-    return score_texts(arguments);
-  }
-  for (const char* option : {"input", "whole", "tokens"})
-    if (arguments.has(option))
-      throw UsageError(fmt::format("--{} is for a language model's texts, not for pairs", option));
+void score_pairs(const Arguments& arguments) {
   const std::vector<TextPair> pairs = pairs_to_score(arguments);
   const Translator translator = load_translator(arguments);
-  const Conditions conditions = conditions_from(arguments, translator);
+  const Conditions conditions = conditions_from(arguments, translator.heads());
   const bool json = arguments.text("format") == "json";
 
   Progress progress(progress_style(arguments));
@@ -137,6 +129,11 @@ void run_score(const Arguments& arguments) {
   }
 }
 
+void run_score(const Arguments& arguments) {
+  // Operands are a pair for a translation model, and otherwise texts.
+  family_of(arguments) == Family::encoder_decoder ? score_pairs(arguments) : score_texts(arguments);
+}
+
 }  // namespace
 
 Command score_command() {
@@ -154,19 +151,20 @@ Command score_command() {
           {
               model_option().required(),
               ensemble_option(),
-              input_option(),
-              whole_option(),
-              flag("tokens", "With a language model, each token's log probability too"),
+              input_option().only_for({Family::decoder}),
+              whole_option().only_for({Family::decoder}),
+              flag("tokens", "With a language model, each token's log probability too").only_for({Family::decoder}),
               colour_option(),
-              source_option(),
-              target_option(),
-              data_option(),
-              columns_option(),
+              source_option().only_for({Family::encoder_decoder}),
+              target_option().only_for({Family::encoder_decoder}),
+              data_option().only_for({Family::encoder_decoder}),
+              columns_option().only_for({Family::encoder_decoder}),
               choice("format", {"text", "json"}, "json is one object a line, with the token count").by_default("text"),
               encoding_option(),
               prefix_option(),
               ablate_option(),
               precision_option(),
+              device_option(),
               quiet_option(),
           },
       .examples =

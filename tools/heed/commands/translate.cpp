@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdio>
 #include <utility>
@@ -34,12 +36,15 @@ SearchOptions search_options(const Arguments& arguments) {
                         .max_source_length = arguments.optional_integer("max-source-length"),
                         .batch_size = arguments.optional_integer("batch-size").value_or(0),
                         .document = arguments.has("document"),
-                        .repetition_penalty = arguments.optional_number<float>("repetition-penalty")};
-  if (arguments.has("sample") || arguments.has("temperature") || arguments.has("top-k") || arguments.has("top-p")) {
+                        .repetition_penalty = arguments.optional_number<float>("repetition-penalty"),
+                        .stop = stop_strings(arguments)};
+  constexpr std::array sampling_options{"sample", "temperature", "top-k", "top-p", "min-p"};
+  if (std::ranges::any_of(sampling_options, [&](const char* name) { return arguments.has(name); })) {
     options.sampling = {.temperature = arguments.number<float>("temperature"),
                         .top_k = arguments.integer("top-k"),
                         .top_p = arguments.number<float>("top-p"),
-                        .seed = arguments.integer<std::uint64_t>("seed")};
+                        .seed = arguments.integer<std::uint64_t>("seed"),
+                        .min_p = arguments.number<float>("min-p")};
   }
   return options;
 }
@@ -70,9 +75,18 @@ class Results {
         destination_(arguments),
         for_terminal_(destination_.is_terminal()) {}
 
+  /// Has the text of each translation written as it comes, unless the format needs it whole.
+  void stream(SearchOptions& options) {
+    streams_ = !json_ && !listed_;
+    if (!streams_) return;
+    options.on_text = [this](std::size_t, std::string_view text) {
+      destination_.write(for_terminal_ ? printable(text) : std::string(text));
+    };
+  }
+
   void add(std::size_t line, const std::string& source, const Translation& translation) {
     if (json_) return add_line("", as_json(line, source, translation));
-    if (!listed_) return add_line("", translation.text());
+    if (!listed_) return add_line("", streams_ ? "" : translation.text());
     for (const Hypothesis& hypothesis : translation.hypotheses)
       add_line(fmt::format("{}\t{:.6f}\t", line, hypothesis.score), hypothesis.text);
   }
@@ -87,26 +101,32 @@ class Results {
 
   bool json_;
   bool listed_;
+  bool streams_ = false;
   Destination destination_;
   bool for_terminal_;
   std::string pending_;
 };
 
 void run_translate(const Arguments& arguments) {
+  arguments.at_most_one_of({"stream", "n-best"});
+  if (arguments.has("stream") && wants_json(arguments)) throw UsageError("--stream is for the text format");
   SearchOptions options = search_options(arguments);
   TextInput input(arguments);
   Results results(arguments);
   const Translator translator = load_translator(arguments);
-  const Conditions conditions = conditions_from(arguments, translator);
+  const Conditions conditions = conditions_from(arguments, translator.heads());
   // Refuses wrong options before anyone has typed a line.
   translator.translate(std::span<const std::string>(), options, conditions);
 
   if (input.is_typed()) std::fputs("Type a sentence and press Enter. Ctrl-D ends.\n", stderr);
-  Progress progress(input.is_typed() ? Progress::Style::silent : progress_style(arguments));
+  const bool streams = arguments.has("stream") || input.is_typed();
+  if (streams) results.stream(options);
+  const std::size_t window = streams ? 1 : window_lines;
+  Progress progress(streams ? Progress::Style::silent : progress_style(arguments));
   WarningLog warnings;
   std::size_t done = 0;
   double before = 0;
-  for (auto lines = input.next_window(window_lines); !lines.empty(); lines = input.next_window(window_lines)) {
+  for (auto lines = input.next_window(window); !lines.empty(); lines = input.next_window(window)) {
     const std::optional<double> after = input.fraction_read();
     options.on_progress = [&](double share) {
       const auto about = done + static_cast<std::size_t>(share * static_cast<double>(lines.size()));
@@ -150,6 +170,7 @@ Command translate_command() {
               flag("document",
                    "Take each line for a paragraph: translate it sentence by sentence, and keep indents, bullets, "
                    "tags, URLs, placeholders and characters that the model lacks"),
+              flag("stream", "Print each translation as it is written, a line at a time, as for lines that are typed"),
               encoding_option(),
               prefix_option(),
               ablate_option(),
@@ -162,23 +183,22 @@ Command translate_command() {
                       limits::tokens),
               integer("max-length", "Most tokens in a translation (default: 3 times the source's, plus 20)", 1,
                       limits::tokens),
-              integer("no-repeat-ngram",
-                      "Let no run of N tokens occur twice; 0 allows any (default: the model's own, or 0)", 0,
-                      limits::tokens),
-              number("repetition-penalty",
-                     "Above 1, make a token less likely once it has been written (default: the model's own, or 1)",
-                     1 / limits::repetition_penalty, limits::repetition_penalty),
+              stop_option(),
+              no_repeat_ngram_option(),
+              repetition_penalty_option(),
               integer("max-source-length",
                       "Translate a line with more tokens in pieces (default: the model's own, or 256)", 2,
                       limits::tokens),
-              flag("sample", "Draw tokens at random; each of the next three options implies this").under("Sampling"),
+              flag("sample", "Draw tokens at random; each of the next four options implies this").under("Sampling"),
               number("temperature", "Below 1 is safer, above 1 more varied", limits::lowest_temperature,
                      limits::highest_temperature)
                   .by_default("1"),
               integer("top-k", "Draw among the N likeliest tokens; 0 is all", 0).by_default("0"),
               number("top-p", "Draw among the likeliest tokens that add up to this probability", 0, 1).by_default("1"),
+              min_p_option(),
               integer("seed", "The same seed gives the same draws", 0, std::int64_t{1} << 48).by_default("1"),
               precision_option().under("Speed"),
+              device_option(),
               integer("batch-size", "Most sentences to run together (default: by the beam)", 1, window_lines),
           },
       .examples =

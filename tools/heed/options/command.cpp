@@ -32,6 +32,8 @@ Option Option::offering(std::vector<std::string> words) const {
   return with(*this, &Option::choices, std::move(words));
 }
 
+Option Option::only_for(std::vector<Family> suited) const { return with(*this, &Option::families, std::move(suited)); }
+
 Option flag(std::string name, std::string help) { return make(std::move(name), std::move(help), Takes::nothing, ""); }
 
 Option text(std::string name, std::string placeholder, std::string help) {

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "model/config.hpp"
+
 namespace heed::cli {
 
 /// What follows an option's name. `file`, `folder` and `model` are text that a shell can complete.
@@ -29,6 +31,7 @@ struct Option {
   bool is_repeatable = false;
   char letter = 0;
   std::string heading{};
+  std::vector<Family> families{};  ///< of the models that it is for; empty means any
 
   Option by_default(std::string value) const;
   Option required() const;
@@ -40,6 +43,8 @@ struct Option {
   Option under(std::string heading) const;
   /// A shell completes the value to one of these, though others are allowed.
   Option offering(std::vector<std::string> words) const;
+  /// It is refused with a `--model` of another family.
+  Option only_for(std::vector<Family> suited) const;
 };
 
 Option flag(std::string name, std::string help);
@@ -84,6 +89,7 @@ class Arguments {
   /// `words` are those after the subcommand's name. Throws UsageError. `command` must outlive this.
   Arguments(const Command& command, std::span<const std::string> words);
 
+  const std::vector<Option>& options() const { return command_->options; }
   bool declares(std::string_view name) const;
   /// Whether the option was given; a default does not count. This is how a flag is read.
   bool has(std::string_view name) const;

@@ -5,6 +5,8 @@
 #include <heed/error.hpp>
 
 #include "destination.hpp"
+#include "output.hpp"
+#include "parallel_files.hpp"
 #include "support/option_values.hpp"
 #include "support/system.hpp"
 
@@ -12,23 +14,8 @@ namespace heed::cli {
 
 Option kind_option(std::string help) { return choice("kind", {"cross", "encoder", "decoder", "all"}, std::move(help)); }
 
-void only_for(const Arguments& arguments, Family family, std::initializer_list<Family> suited,
-              std::initializer_list<std::string_view> options) {
-  constexpr std::array names{"a translation model", "a language model", "an encoder"};
-  if (std::ranges::count(suited, family) > 0) return;
-  std::string wanted;
-  for (const Family each : suited) wanted.append(wanted.empty() ? "" : " or ").append(names[static_cast<int>(each)]);
-  for (const std::string_view option : options) {
-    if (!arguments.declares(option) || !arguments.has(option)) continue;
-    throw UsageError(fmt::format("--{} is for {}, and {} is {}", option, wanted, arguments.text("model"),
-                                 names[static_cast<int>(family)]));
-  }
-}
-
 std::vector<AttentionKind> kinds_of(Family family, std::string_view name) {
-  std::vector<AttentionKind> kinds(attention_kinds.begin(), attention_kinds.end());
-  if (family != Family::encoder_decoder)
-    kinds = {family == Family::decoder ? AttentionKind::decoder : AttentionKind::encoder};
+  std::vector<AttentionKind> kinds = attention_kinds_of(family);
   const std::string_view own = name_of(kinds.front());
   std::erase_if(kinds, [&](AttentionKind kind) { return name != "all" && name != name_of(kind); });
   if (kinds.empty()) throw UsageError(fmt::format("this model has just {} attention; leave --kind out", own));
@@ -58,15 +45,20 @@ Option versus_option() { return text("versus", "TOKEN", "Take the logit of this 
 
 Option after_option() {
   return text("after", "TEXT", "For a translation model, the start of the translation; give one for each text")
-      .repeatable();
+      .repeatable()
+      .only_for({Family::encoder_decoder});
 }
 
 Option theme_option() { return choice("theme", {"light", "dark"}, "Of a figure (default: light)"); }
 
-std::string second_text_option(const Arguments& arguments, Family family) {
-  only_for(arguments, family, {Family::encoder}, {"pair", "pair-file"});
-  only_for(arguments, family, {Family::encoder_decoder}, {"after", "prefix"});
-  return family == Family::encoder_decoder ? "after" : "pair";
+inspect::CorpusListener corpus_listener(const Arguments& arguments, std::size_t pairs, Progress& progress) {
+  return {
+      [&progress, pairs](std::size_t done) {
+        progress.update(static_cast<double>(done) / static_cast<double>(pairs), fmt::format("{} pairs", done));
+      },
+      [&](const TextPair& pair, const std::string& why) {
+        progress.print(warning_line(fmt::format("{}, line {} is skipped: {}", source_file(arguments), pair.line, why)));
+      }};
 }
 
 std::string output_format(const Arguments& arguments, std::initializer_list<std::string_view> known) {

@@ -5,20 +5,17 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/corpus_attention.hpp"
 #include "analysis/selection.hpp"
-#include "render/colours.hpp"
-#include "model/config.hpp"
 #include "options/command.hpp"
+#include "render/colours.hpp"
+#include "support/progress.hpp"
 
 namespace heed::cli {
 
 Option kind_option(std::string help);
 /// The kinds that a value of `--kind` stands for. Throws UsageError for one that the family lacks.
 std::vector<AttentionKind> kinds_of(Family family, std::string_view name);
-
-/// Throws UsageError if one of the options is given, and the model's family is not a suited one.
-void only_for(const Arguments& arguments, Family family, std::initializer_list<Family> suited,
-              std::initializer_list<std::string_view> options);
 
 inspect::Weighting weighting_from(const Arguments& arguments);
 
@@ -27,8 +24,8 @@ Option versus_option();
 Option after_option();
 Option theme_option();
 
-/// `pair` or `after`, whichever gives this family's prompts their second text. Throws UsageError if the other is given.
-std::string second_text_option(const Arguments& arguments, Family family);
+/// Shows how many of so many pairs are done, and warns of those that are skipped.
+inspect::CorpusListener corpus_listener(const Arguments& arguments, std::size_t pairs, Progress& progress);
 
 /// `--format`, or else the one of these that the extension of `--output` names, or else "text".
 std::string output_format(const Arguments& arguments, std::initializer_list<std::string_view> known);

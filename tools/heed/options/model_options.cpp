@@ -1,7 +1,9 @@
 #include "options/model_options.hpp"
 
 #include <algorithm>
+#include <array>
 #include <sstream>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -11,6 +13,7 @@
 #include "support/limits.hpp"
 #include "support/option_values.hpp"
 #include "support/utf8.hpp"
+#include "support/words.hpp"
 
 namespace heed::cli {
 namespace {
@@ -40,11 +43,14 @@ void add_heads(const std::string& name, int count, std::vector<HeadId>& heads) {
   for (int head = 0; head < count; ++head) heads.push_back({*kind, layer, head});
 }
 
-template <class Model>
-Model load_one_stack(const Arguments& arguments) {
-  Model model(arguments.text("model"), load_options(arguments));
-  model.ablate(ablated_heads(arguments, model.heads()));
-  return model;
+std::vector<std::string> model_names(const Arguments& arguments) {
+  return arguments.is_ensemble() ? arguments.all("model") : std::vector{arguments.text("model")};
+}
+
+ConditionedModel load_with(const Arguments& arguments, const LoadOptions& options) {
+  const auto family = {family_of(arguments)};
+  const auto model = std::make_shared<LoadedModel>(model_names(arguments), family, options);
+  return ConditionedModel(model, conditions_from(arguments, model->config.heads));
 }
 
 }  // namespace
@@ -56,15 +62,21 @@ Option model_option() {
 }
 
 Option ensemble_option() {
-  return flag("ensemble", "Use every translation --model that is given, and average their probabilities");
+  return flag("ensemble", "Use every --model that is given, and average their probabilities");
 }
 
 Option precision_option() {
   return choice("precision", {"float32", "int8"}, "Arithmetic of the matrix products").by_default("float32");
 }
 
+Option device_option() {
+  return choice("device", {"auto", "cpu", "checked"}, "Where the model runs; checked is a slow device for tests")
+      .by_default("auto");
+}
+
 Option prefix_option() {
-  return text("prefix", "TEXT", "Put this before each source, such as \"translate English to German:\" for T5");
+  return text("prefix", "TEXT", "Put this before each source, such as \"translate English to German:\" for T5")
+      .only_for({Family::encoder_decoder});
 }
 
 Option ablate_option() {
@@ -84,41 +96,83 @@ Option length_penalty_option() {
                 -limits::length_penalty, limits::length_penalty);
 }
 
+Option no_repeat_ngram_option() {
+  return integer("no-repeat-ngram", "Let no run of N tokens occur twice; 0 allows any (default: the model's own, or 0)",
+                 0, limits::tokens);
+}
+
+Option repetition_penalty_option() {
+  return number("repetition-penalty",
+                "Above 1, make a token less likely once it is in the text (default: the model's own, or 1)",
+                1 / limits::repetition_penalty, limits::repetition_penalty);
+}
+
+Option min_p_option() {
+  return number("min-p", "Draw among the tokens at least this share as likely as the likeliest", 0, 1).by_default("0");
+}
+
+Option stop_option() {
+  return text("stop", "TEXT", "End before this text, in which \\n is a line break; repeat it for several").repeatable();
+}
+
 Option quiet_option(std::string help) { return flag("quiet", std::move(help)).or_letter('q'); }
 
-std::vector<HeadId> ablated_heads(const Arguments& arguments, int count) {
-  std::vector<HeadId> heads;
-  if (!arguments.declares("ablate")) return heads;
-  for (const std::string& list : arguments.all("ablate")) {
-    for (const std::string& name : split_at(',', list)) add_heads(name, count, heads);
-  }
-  return heads;
-}
-
 LoadOptions load_options(const Arguments& arguments) {
-  const bool int8 = arguments.declares("precision") && arguments.text("precision") == "int8";
-  return {arguments.threads(), int8 ? Precision::int8 : Precision::float32};
+  return {arguments.threads(), arguments.text("precision") == "int8" ? Precision::int8 : Precision::float32,
+          arguments.text("device")};
 }
 
-Family family_of(const Arguments& arguments) { return model_family(arguments.text("model")); }
-TextModel load_text_model(const Arguments& arguments) { return load_one_stack<TextModel>(arguments); }
-LanguageModel load_language_model(const Arguments& arguments) { return load_one_stack<LanguageModel>(arguments); }
-
-Translator load_translator(const Arguments& arguments) {
-  const std::vector<std::string> models =
-      arguments.is_ensemble() ? arguments.all("model") : std::vector{arguments.text("model")};
-  Translator translator = Translator::ensemble(models, load_options(arguments));
-  if (arguments.declares("beam"))
-    for (const std::string& warning : translator.warnings()) warn(warning);
-  return translator;
-}
-
-Conditions conditions_from(const Arguments& arguments, const Translator& translator) {
+Conditions conditions_from(const Arguments& arguments, int heads) {
   Conditions conditions;
   if (arguments.declares("prefix")) conditions.prefix = arguments.optional_text("prefix");
   if (!is_utf8(conditions.prefix.value_or(""))) throw UsageError("--prefix is not UTF-8");
-  conditions.ablated = ablated_heads(arguments, translator.heads());
+  for (const std::string& list : arguments.all("ablate")) {
+    for (const std::string& name : split_at(',', list)) add_heads(name, heads, conditions.ablated);
+  }
   return conditions;
+}
+
+std::vector<std::string> stop_strings(const Arguments& arguments) {
+  std::vector<std::string> stops = arguments.all("stop");
+  for (std::string& stop : stops) stop = replace_all(stop, "\\n", "\n");
+  return stops;
+}
+
+Family family_of(const Arguments& arguments) {
+  constexpr std::array names{"a translation model", "a language model", "an encoder"};
+  const Family family = model_family(arguments.text("model"));
+  for (const Option& option : arguments.options()) {
+    if (option.families.empty() || !arguments.has(option.name) || std::ranges::count(option.families, family) > 0)
+      continue;
+    std::string wanted;
+    for (const Family each : option.families)
+      wanted.append(wanted.empty() ? "" : " or ").append(names[static_cast<int>(each)]);
+    throw UsageError(fmt::format("--{} is for {}, and {} is {}", option.name, wanted, arguments.text("model"),
+                                 names[static_cast<int>(family)]));
+  }
+  return family;
+}
+
+ConditionedModel load_model(const Arguments& arguments) { return load_with(arguments, load_options(arguments)); }
+
+ConditionedModel load_model_to_explain(const Arguments& arguments) {
+  LoadOptions options = load_options(arguments);
+  if (std::exchange(options.precision, Precision::float32) != Precision::float32)
+    warn("predictions are explained in float32, whatever --precision says");
+  return load_with(arguments, options);
+}
+
+LanguageModel load_language_model(const Arguments& arguments) {
+  LanguageModel model = LanguageModel::ensemble(model_names(arguments), load_options(arguments));
+  model.ablate(conditions_from(arguments, model.heads()).ablated);
+  return model;
+}
+
+Translator load_translator(const Arguments& arguments) {
+  Translator translator = Translator::ensemble(model_names(arguments), load_options(arguments));
+  if (arguments.declares("beam"))
+    for (const std::string& warning : translator.warnings()) warn(warning);
+  return translator;
 }
 
 Progress::Style progress_style(const Arguments& arguments) {

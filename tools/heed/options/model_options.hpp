@@ -3,7 +3,7 @@
 
 #include <heed/language_model.hpp>
 
-#include "model/config.hpp"
+#include "inference/loaded_model.hpp"
 #include "options/command.hpp"
 #include "support/progress.hpp"
 
@@ -13,27 +13,35 @@ namespace heed::cli {
 Option model_option();
 Option ensemble_option();
 Option precision_option();
+Option device_option();
 Option prefix_option();
 Option ablate_option();
 Option beam_option();
 Option length_penalty_option();
+Option no_repeat_ngram_option();
+Option repetition_penalty_option();
+Option min_p_option();
+Option stop_option();
 Option quiet_option(std::string help = "Show no progress");
 
 // Each of these reads whichever of the options above the command declares.
 
-/// `--ablate`, for a model with so many heads in a layer.
-std::vector<HeadId> ablated_heads(const Arguments& arguments, int count);
-/// `--precision` and `--threads`.
+/// `--precision`, `--device` and `--threads`.
 LoadOptions load_options(const Arguments& arguments);
-/// Of `--model`, without loading it.
+/// `--prefix` and `--ablate`, for a model with so many heads in a layer.
+Conditions conditions_from(const Arguments& arguments, int heads);
+/// `--stop`.
+std::vector<std::string> stop_strings(const Arguments& arguments);
+/// Of `--model`, without loading it. Throws UsageError if an option is given that is for another family.
 Family family_of(const Arguments& arguments);
-/// `--model`, `--precision`, `--threads` and `--ablate`.
-TextModel load_text_model(const Arguments& arguments);
+
+/// These read `--model` and `--ensemble`, and all of the above that the model needs.
+ConditionedModel load_model(const Arguments& arguments);
+/// In float32, with a warning if `--precision` says otherwise.
+ConditionedModel load_model_to_explain(const Arguments& arguments);
 LanguageModel load_language_model(const Arguments& arguments);
-/// `--model`, `--ensemble`, `--precision` and `--threads`.
 Translator load_translator(const Arguments& arguments);
-/// `--prefix` and `--ablate`.
-Conditions conditions_from(const Arguments& arguments, const Translator& translator);
+
 /// `--quiet`.
 Progress::Style progress_style(const Arguments& arguments);
 

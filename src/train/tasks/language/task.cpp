@@ -43,7 +43,10 @@ StoredModel earlier_decoder(const RunContext& run) {
 class LanguageTask final : public Task {
  public:
   explicit LanguageTask(const RunContext& run)
-      : resolve_(run.given), files_(text_settings(run.given)), pool_(pool_of(run.runtime)) {
+      : resolve_(run.given),
+        files_(text_settings(run.given)),
+        pool_(pool_of(run.runtime)),
+        load_{.device = run.runtime.device()} {
     const auto init = run.given.get<std::string>("init");
     if (init || run.folder.has_model()) model_ = earlier_decoder(run);
 
@@ -116,14 +119,15 @@ class LanguageTask final : public Task {
   }
 
   bool is_sound(const StoredModel& model) const override {
-    return std::isfinite(LanguageModel(make_text_model(model, pool_)).score(beginning_ + beginning_).log_probability);
+    return std::isfinite(
+        LanguageModel(make_text_model(model, pool_, load_)).score(beginning_ + beginning_).log_probability);
   }
 
   bool has_validation() const override { return !validation_.empty(); }
 
   /// It goes through the same LanguageModel as `heed eval --text`, so a saved model gives the same figures there.
   Validation validate(const StoredModel& model) const override {
-    const LanguageModel loaded(make_text_model(model, pool_));
+    const LanguageModel loaded(make_text_model(model, pool_, load_));
     const Perplexity figures = loaded.perplexity(validation_, {.context = settings_.context});
     Validation result{{.loss = figures.loss, .metrics = {{"bits_per_byte", figures.bits_per_byte}}}, {}};
     if (settings_.samples == 0 || !std::isfinite(figures.loss)) return result;
@@ -168,6 +172,7 @@ class LanguageTask final : public Task {
   TextSettings files_;
   LanguageSettings settings_;
   ThreadPool& pool_;
+  LoadOptions load_;  ///< for validation, which runs on the device that trains
   StoredModel model_;
   Digests digests_;
   std::size_t bytes_ = 0, documents_ = 0;

@@ -2,11 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <cmath>
+#include <numeric>
+
 #include <heed/backend/hash.hpp>
 
 #include "device/runtime.hpp"
-#include "inference/engine.hpp"
 #include "inference/make_translator.hpp"
+#include "inference/passes.hpp"
 #include "metrics/metrics.hpp"
 #include "model/summary.hpp"
 #include "support/printable.hpp"
@@ -52,6 +56,7 @@ class TranslationTask final : public Task {
       : data_(prepare_translation(run)),
         settings_(data_.settings),
         pool_(pool_of(run.runtime)),
+        load_{.device = run.runtime.device()},
         batches_(data_.corpus, settings_.batch_tokens, settings_.seed, settings_.length.epochs()) {}
 
   const LoopSettings& settings() const override { return settings_; }
@@ -117,9 +122,12 @@ class TranslationTask final : public Task {
 
   bool is_sound(const StoredModel& model) const override {
     const std::array pairs{data_.corpus[0], data_.corpus[data_.corpus.size() - 1]};
-    const auto scores = Engine(model.config, model.weights, Precision::float32, pool_).score(pairs);
+    const auto scores = inference::score(ConditionedModel(make_translator(model, pool_, load_), {}),
+                                         std::array{inference::pair_input(pairs[0].source, pairs[0].target),
+                                                    inference::pair_input(pairs[1].source, pairs[1].target)});
     const auto perplexity = [&](std::size_t i) {
-      return std::exp(-scores[i] / static_cast<double>(pairs[i].target.size()));
+      return std::exp(-std::accumulate(scores[i].begin(), scores[i].end(), 0.0) /
+                      static_cast<double>(pairs[i].target.size()));
     };
     // An RMS norm whose input overflows gives zeros, and so every token the same probability.
     const auto is_uniform = [&](std::size_t i) { return std::abs(perplexity(i) / model.config.vocabulary - 1) < 1e-6; };
@@ -161,7 +169,7 @@ class TranslationTask final : public Task {
 
   /// Goes through the same Translator as `heed eval --beam 1`, so a saved model gives the same figures there.
   Validation evaluate(const StoredModel& model, const ParallelText& text) const {
-    const Translator translator = make_translator(model, pool_);
+    const Translator translator = make_translator(model, pool_, load_);
     Validation result;
     double tokens = 0;
     for (const PairScore& score : translator.score(text.sources, text.targets)) {
@@ -188,6 +196,7 @@ class TranslationTask final : public Task {
   TranslationData data_;
   const TranslationSettings& settings_;
   ThreadPool& pool_;
+  LoadOptions load_;  ///< for validation, which runs on the device that trains
   Batches batches_;
 };
 

@@ -1,0 +1,155 @@
+// Direct logit attribution.
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "analysis/probing.hpp"
+#include "support/attention_names.hpp"
+
+namespace heed::inspect {
+namespace {
+
+using inference::In, inference::Out;
+using Term = Axis<"term">;
+using Terms = Tensor<float, Term, Out>;
+
+/// One position's residual stream as a sum of terms. The first holds all biases.
+class TermStream {
+ public:
+  explicit TermStream(const LoadedModel& model)
+      : config_(model.config), network_(model.network()), terms_(Term(1), Out(config_.width)) {}
+
+  /// These two return the number of the first new term.
+  Index add(const States& states, int position) {
+    return add(rename<"batch model -> term out">(states.value().at<Seq>(position)));
+  }
+
+  Index add_heads(const std::string& layer, const HeadOutputs& heads, int position) {
+    // A term for each head, which is that head's output with zeros in place of the others'.
+    const std::vector<float> outputs = heads.value().at<Batch, Query>(0, position).to_vector();
+    const Index width = std::ssize(outputs);
+    std::vector<float> apart(config_.heads * width);
+    for (Index i = 0; i < width; ++i) apart[i / config_.head_size() * width + i] = outputs[i];
+    add_bias(layer);
+    return add(mapped_by(layer, Terms::from(apart, Term(config_.heads), Out(width))));
+  }
+
+  void norm(const std::string& layer) {
+    if (config_.norm_kind == nn::NormKind::layer) terms_ = terms_ - mean<Out>(terms_);
+    const auto whole = sum<Term>(terms_);
+    const float scale = std::sqrt(mean(whole * whole).item() + config_.norm_epsilon);
+    terms_ = terms_ * network_.vector(layer + ".weight").value() / scale;
+    add_bias(layer);
+  }
+
+  /// The dense layer, activation and norm that an encoder's head may have before its output layer.
+  void encoder_head() {
+    if (config_.family != Family::encoder || config_.head == EncoderHead::token_classes) return;
+    terms_ = mapped_by("head.dense", terms_);
+    add_bias("head.dense");
+    const Tensor<float, Out> whole = sum<Term>(terms_);
+    terms_ = terms_ * where(whole == 0.0F, 0.0F, network_.head_activation(whole) / whole);
+    if (config_.head == EncoderHead::masked_tokens) norm("head.norm");
+  }
+
+  /// What each term adds to a logit.
+  std::vector<float> logit(Token token) const {
+    const bool classifies = config_.classes > 0;
+    const std::string layer = classifies ? "classifier" : "output";
+    const auto table = network_.matrix(classifies || !config_.tie_output ? layer + ".weight" : "embedding.weight");
+    const auto row = select<Out>(table, Tensor<Token, Term>::from({token}, Term(1))).at<Term>(0);
+    const float scale = config_.scale_output ? 1 / std::sqrt(static_cast<float>(config_.width)) : 1;
+    std::vector<float> shares = (sum<Out>(terms_ * rename<In, Out>(row)) * scale).to_vector();
+    if (const auto bias = network_.vector(layer + ".bias")) shares[0] += bias->at<Out>(token).item();
+    return shares;
+  }
+
+ private:
+  Index add(const Terms& more) {
+    terms_ = concatenate<Term>(terms_, more);
+    return terms_.size<Term>() - more.size<Term>();
+  }
+
+  Terms mapped_by(const std::string& layer, const Terms& terms) const {
+    return einsum<"term in, out in -> term out">(rename<Out, In>(terms), network_.matrix(layer + ".weight"));
+  }
+
+  void add_bias(const std::string& layer) {
+    if (const auto bias = network_.vector(layer + ".bias")) terms_.at<Term>(0).assign(terms_.at<Term>(0) + *bias);
+  }
+
+  const ModelConfig& config_;
+  const inference::Network& network_;
+  Terms terms_;
+};
+
+/// Where in a TermStream the parts of a model stand.
+struct TermNumbers {
+  Index embedding = 0;
+  std::vector<Index> feed_forward{};
+  std::map<Place, Index> first_head{};
+};
+
+/// The probes build the stream in the order in which the pass meets them.
+void follow_stream(const LoadedModel& model, int position, TermStream& stream, TermNumbers& terms, Probes& probes) {
+  const AttentionKind stack = model.last_stack();
+  const bool post_norm = model.config.norm == NormPlacement::post;
+  probes.states[{{stack, 0}, Point::residual_pre}] = [&, position](States& x) {
+    terms.embedding = stream.add(x, position);
+  };
+  for (int layer = 0; layer < model.layers(stack); ++layer) {
+    const std::string block = fmt::format("{}.{}.", name_of(stack), layer);
+    for (const AttentionKind kind : {stack, AttentionKind::cross}) {
+      const std::string name = block + (kind == stack ? "self_attention" : "cross_attention");
+      probes.heads[{kind, layer}] = [&, name, kind, layer, position, post_norm](HeadOutputs& heads) {
+        terms.first_head[{kind, layer}] = stream.add_heads(name + ".out", heads, position);
+        if (post_norm) stream.norm(name + "_norm");
+      };
+    }
+    probes.states[{{stack, layer}, Point::feed_forward_output}] = [&, block, position, post_norm](States& x) {
+      terms.feed_forward.push_back(stream.add(x, position));
+      if (post_norm) stream.norm(block + "feed_forward_norm");
+    };
+  }
+}
+
+}  // namespace
+
+Explanation direct_shares(const ConditionedModel& model, const Prompt& prompt, const Output& output) {
+  Explanation result{.answer = inference::text_of(*model, output.answer)};
+  if (output.versus) result.versus = inference::text_of(*model, *output.versus);
+  TermNumbers terms;
+  std::vector<float> shares;
+  model->run([&] {
+    TermStream stream(*model);
+    Probes probes{model.ablated()};
+    follow_stream(*model, output.position, stream, terms, probes);
+    result.logit_difference = logit_differences(*model, prompt, {&output, 1}, probes).value().to_vector().front();
+    if (model->config.norm == NormPlacement::pre) stream.norm(fmt::format("{}.norm", name_of(model->last_stack())));
+    stream.encoder_head();
+    shares = stream.logit(output.answer);
+    if (output.versus) std::ranges::transform(shares, stream.logit(*output.versus), shares.begin(), std::minus());
+  });
+  double total = 0, size = 0;
+  for (const float share : shares) {
+    total += share;
+    size += std::abs(share);
+  }
+  if (!(std::abs(total - result.logit_difference) <= 0.01 * (1 + size)))
+    throw Error("the shares do not add up to the logit; heed cannot split this model's output");
+
+  result.biases = shares[0];
+  result.embedding = shares[terms.embedding];
+  for (const Index term : terms.feed_forward) result.feed_forward.push_back(shares[term]);
+  for (const AttentionKind kind : model->kinds()) {
+    for (int layer = 0; layer < model->layers(kind); ++layer) {
+      const auto first = terms.first_head.find({kind, layer});
+      for (int head = 0; head < model->config.heads; ++head)
+        result.heads.push_back(
+            {{kind, layer, head}, first == terms.first_head.end() ? 0 : shares[first->second + head]});
+    }
+  }
+  return result;
+}
+
+}  // namespace heed::inspect

@@ -1,0 +1,32 @@
+// What the analyses share that probe a model's states. All of it runs under the model's Workers.
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "analysis/explain.hpp"
+#include "inference/network.hpp"
+
+namespace heed::inspect {
+
+using axes::Batch, axes::HeadDim, axes::Heads, axes::Model, axes::Query, axes::Seq, axes::Vocab;
+using inference::HeadOutputs, inference::Input, inference::Place, inference::Point, inference::Probes,
+    inference::States;
+
+/// Of one output for each of as many copies of the prompt.
+Var<float, Batch> logit_differences(const LoadedModel& model, const Prompt& prompt, std::span<const Output> outputs,
+                                    const Probes& probes);
+
+/// The residual stream between the blocks of one pass, from which later passes can start.
+class ResidualStream {
+ public:
+  /// Adds the probes that record it. This must outlive their pass.
+  void record(const LoadedModel& model, Probes& probes);
+  /// Has a pass over so many copies of the recorded rows skip all that an attention layer cannot affect.
+  void start_at(const LoadedModel& model, Place layer, Index copies, Probes& probes) const;
+
+ private:
+  std::map<Place, States> entering_;
+};
+
+}  // namespace heed::inspect

@@ -1,0 +1,84 @@
+#include "inference/passes.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "inference/batches.hpp"
+#include "inference/network.hpp"
+#include "support/limits.hpp"
+
+namespace heed::inference {
+namespace {
+
+/// log(exp(a) + exp(b))
+float log_sum(float a, float b) { return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b))); }
+
+}  // namespace
+
+std::vector<std::vector<std::size_t>> batches_of(std::span<const Input> inputs, std::size_t tokens) {
+  std::vector<std::size_t> lengths(inputs.size());
+  std::ranges::transform(inputs, lengths.begin(), &Input::longest_side);
+  return form_batches(lengths, {tokens, tokens});
+}
+
+std::vector<Input> picked(std::span<const Input> inputs, std::span<const std::size_t> batch) {
+  std::vector<Input> rows(batch.size());
+  std::ranges::transform(batch, rows.begin(), [&](std::size_t i) { return inputs[i]; });
+  return rows;
+}
+
+std::vector<std::vector<float>> score(const ConditionedModel& model, std::span<const Input> inputs,
+                                      const OnProgress& on_progress) {
+  const auto batches = batches_of(inputs, limits::pass_tokens);
+  const float share = -std::log(static_cast<float>(model->networks.size()));
+  std::vector<std::vector<float>> scores(inputs.size());
+  const auto score_batch = [&](std::size_t number) {
+    for (const auto& network : model->networks) {
+      auto rows = network->score(picked(inputs, batches[number]), {model.ablated()});
+      for (std::size_t row = 0; row < rows.size(); ++row) {
+        std::vector<float>& mean = scores[batches[number][row]];
+        for (std::size_t i = 0; i < rows[row].size(); ++i)
+          rows[row][i] = mean.empty() ? rows[row][i] + share : log_sum(mean[i], rows[row][i] + share);
+        mean = std::move(rows[row]);
+      }
+    }
+  };
+  model->parallel_for(batches.size(), score_batch, on_progress);
+  return scores;
+}
+
+void record_attention(const ConditionedModel& model, const Input& input, const AttendOptions& options,
+                      AttentionMaps& maps) {
+  Probes probes{.ablated = model.ablated(), .norms = options.norms};
+  for (const AttentionKind kind : model->kinds()) {
+    auto& layers = kind == AttentionKind::encoder   ? maps.encoder
+                   : kind == AttentionKind::decoder ? maps.decoder
+                                                    : maps.cross;
+    layers.resize(model->layers(kind));
+    for (int layer = 0; layer < std::ssize(layers); ++layer) {
+      if (!options.layers || options.layers(kind, layer)) probes.maps[{kind, layer}] = &layers[layer];
+    }
+  }
+  model->run([&] { model->network().states({&input, 1}, probes); });
+}
+
+void predict(const ConditionedModel& model, std::span<const Input> inputs, int top,
+             std::span<Predictions> predictions) {
+  const auto batches = batches_of(inputs, limits::pass_tokens);
+  model->parallel_for(batches.size(), [&](std::size_t number) {
+    std::vector<RowPosition> wanted;
+    for (Index row = 0; row < std::ssize(batches[number]); ++row) {
+      for (const Prediction& prediction : predictions[batches[number][row]].predictions)
+        wanted.push_back({row, prediction.position});
+    }
+    if (wanted.empty()) return;
+    const States states = model->network().states(picked(inputs, batches[number]), {model.ablated()});
+    auto best = model->network().likeliest(states_at(states, wanted), top);
+    auto next = best.begin();
+    for (const std::size_t i : batches[number]) {
+      for (Prediction& prediction : predictions[i].predictions) prediction.top = std::move(*next++);
+    }
+  });
+}
+
+}  // namespace heed::inference

@@ -1,0 +1,77 @@
+// How likely a language model finds texts of any length.
+#include <heed/language_model.hpp>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cmath>
+#include <numbers>
+
+#include "inference/passes.hpp"
+
+namespace heed {
+namespace {
+
+/// Windows that predict each token but the first once, in order.
+void add_windows(std::span<const Token> tokens, std::size_t context, std::size_t stride,
+                 std::vector<inference::Input>& to) {
+  for (std::size_t start = 0, done = 1; done < tokens.size(); start += stride) {
+    const std::size_t end = std::min(start + context + 1, tokens.size());
+    to.push_back(inference::window_input(tokens.subspan(start, end - start), end - done));
+    done = end;
+  }
+}
+
+}  // namespace
+
+TextScore LanguageModel::score(std::string_view text) const { return score(std::array{std::string(text)}).front(); }
+
+std::vector<TextScore> LanguageModel::score(std::span<const std::string> texts) const {
+  std::vector<Tokens> ids(texts.size());
+  std::vector<inference::Input> windows;
+  for (std::size_t i = 0; i < texts.size(); ++i)
+    add_windows(ids[i] = encode(texts[i]), context(), (context() + 1) / 2, windows);
+  std::vector<float> scores;
+  for (const std::vector<float>& window : inference::score(ConditionedModel(*this), windows))
+    scores.insert(scores.end(), window.begin(), window.end());
+
+  std::vector<TextScore> results(texts.size());
+  auto next = scores.begin();
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    for (const Token id : ids[i]) {
+      const double score = results[i].tokens.empty() ? 0 : *next++;
+      results[i].tokens.push_back({model_->tokenizer->token_text(id), id, score});
+      results[i].log_probability += score;
+    }
+  }
+  return results;
+}
+
+Perplexity LanguageModel::perplexity(std::span<const std::string> documents, const PerplexityOptions& options) const {
+  const int length = options.context != 0 ? options.context : std::min(context(), 2048);
+  require_range("the context", length, 1, context());
+  require_range("the stride", options.stride, 0, length);
+  std::vector<Tokens> ids(documents.size());
+  std::atomic<std::size_t> bytes = 0;
+  model_->parallel_for_small(documents.size(), [&](std::size_t i) {
+    Encoding encoding = model_->tokenizer->encode_text(documents[i], {.parse_special = false});
+    if (encoding.ids.size() > 1) bytes += documents[i].size() - encoding.offsets.front().second;
+    ids[i] = std::move(encoding.ids);
+  });
+  std::vector<inference::Input> windows;
+  for (const Tokens& document : ids)
+    add_windows(document, length, options.stride > 0 ? options.stride : length, windows);
+  if (windows.empty()) throw Error("there is nothing to predict, as no text has two tokens");
+
+  double nats = 0;
+  std::int64_t tokens = 0;
+  for (const std::vector<float>& window : inference::score(ConditionedModel(*this), windows, options.on_progress)) {
+    for (const float score : window) nats -= score;
+    tokens += std::ssize(window);
+  }
+  const double loss = nats / static_cast<double>(tokens);
+  return {loss, std::exp(loss), nats / std::numbers::ln2 / static_cast<double>(std::max<std::size_t>(bytes, 1)),
+          tokens};
+}
+
+}  // namespace heed

@@ -1,0 +1,1 @@
+suites += {'analysis': files('analysis_test.cpp', 'synthetic_maps.cpp')}

@@ -1,0 +1,1 @@
+suites += {'document': files('document_test.cpp', 'segments_test.cpp')}

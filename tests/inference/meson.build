@@ -1,0 +1,10 @@
+suites += {
+  'inference': files(
+    'checked_test.cpp',
+    'generate_test.cpp',
+    'network_test.cpp',
+    'published_settings_test.cpp',
+    'search_test.cpp',
+    'translator_test.cpp',
+  ),
+}

@@ -9,6 +9,7 @@ module_args = [
 part_args = {'support': module_args, 'parallel': module_args, 'data': text_args}
 # The libraries that would slow every start are linked by modules, which support/module.hpp loads on demand.
 module_parts = {
+  'archive': [files('data/archive_module.cpp'), [libarchive_dep, fmt_dep]],
   'charset': [files('data/charset_module.cpp'), [icu_dep]],
   'figures': [files('render/figures_module.cpp'), [rsvg_dep]],
   'hub': [files('store/hub/hub_module.cpp'), [curl_dep, crypto_dep, fmt_dep]],
@@ -71,6 +72,17 @@ foreach part : parts
     ).extract_all_objects(recursive: false)
   endif
 endforeach
+
+# This is an object of its own, so that the tool can leave it out.
+heed_objects += static_library(
+  'archive_module',
+  module_parts['archive'][0],
+  cpp_args: text_args,
+  include_directories: private_include,
+  dependencies: library_deps,
+  override_options: ['unity=off'],
+  build_by_default: false,
+).extract_all_objects(recursive: false)
 
 heed_lib = library(
   'heed',

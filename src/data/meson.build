@@ -1,5 +1,4 @@
 heed_sources += files(
-  'archive.cpp',
   'bytes.cpp',
   'corpus.cpp',
   'documents.cpp',

@@ -64,7 +64,7 @@ class GzipSource final : public ByteSource {
   std::uint64_t used_ = 0;
 };
 
-std::optional<std::string> next_visible_file(Archive& archive) {
+std::optional<std::string> next_visible_file(ArchiveReader& archive) {
   while (std::optional<std::string> path = archive.next_file()) {
     const std::string name = path->substr(path->rfind('/') + 1);
     if (!name.starts_with("._") && name != ".DS_Store") return path;
@@ -72,7 +72,7 @@ std::optional<std::string> next_visible_file(Archive& archive) {
   return std::nullopt;
 }
 
-void list_remaining_files(Archive& archive, std::vector<std::string>& paths) {
+void list_remaining_files(ArchiveReader& archive, std::vector<std::string>& paths) {
   constexpr std::size_t most = 10'000;
   constexpr std::size_t longest = 1000;
   for (std::optional<std::string> path; paths.size() < most && (path = next_visible_file(archive));)
@@ -82,13 +82,15 @@ void list_remaining_files(Archive& archive, std::vector<std::string>& paths) {
 class StreamedArchiveSource final : public ByteSource {
  public:
   StreamedArchiveSource(std::string_view format, std::string head, std::unique_ptr<ByteSource> packed)
-      : pending_(std::move(head)), packed_(std::move(packed)), archive_(format, [this] { return next_block(); }) {
-    if (std::optional<std::string> path = next_visible_file(archive_)) paths_.push_back(std::move(*path));
+      : pending_(std::move(head)),
+        packed_(std::move(packed)),
+        archive_(archive_module().stream(format, [this] { return next_block(); })) {
+    if (std::optional<std::string> path = next_visible_file(*archive_)) paths_.push_back(std::move(*path));
     if (format == "tar") require_one_file(paths_);
   }
 
   bool ready() const override { return packed_->ready(); }
-  std::uint64_t position() const override { return std::min(archive_.position(), packed_->position()); }
+  std::uint64_t position() const override { return std::min(archive_->position(), packed_->position()); }
 
  private:
   std::string_view next_block() {
@@ -98,10 +100,10 @@ class StreamedArchiveSource final : public ByteSource {
 
   bool fetch(std::string& bytes) override {
     if (paths_.empty()) return false;
-    const std::string_view block = archive_.read();
+    const std::string_view block = archive_->read();
     bytes += block;
     if (!block.empty()) return true;
-    list_remaining_files(archive_, paths_);
+    list_remaining_files(*archive_, paths_);
     require_one_file(std::exchange(paths_, {}));
     while (!next_block().empty()) continue;  // the checksum of a compressed archive comes last
     return false;
@@ -110,28 +112,28 @@ class StreamedArchiveSource final : public ByteSource {
   std::string pending_;
   std::string block_;
   std::unique_ptr<ByteSource> packed_;
-  Archive archive_;
+  std::unique_ptr<ArchiveReader> archive_;
   std::vector<std::string> paths_;
 };
 
 class ZipSource final : public ByteSource {
  public:
-  ZipSource(int descriptor, const std::string& wanted) : archive_(descriptor) {
-    for (std::optional<std::string> path; (path = archive_.next_file()) != wanted;)
+  ZipSource(int descriptor, const std::string& wanted) : archive_(archive_module().zip_file(descriptor)) {
+    for (std::optional<std::string> path; (path = archive_->next_file()) != wanted;)
       if (!path) throw Error(fmt::format("the archive lacks {}; save or fetch it again", printable(wanted)));
   }
 
   bool ready() const override { return true; }
-  std::uint64_t position() const override { return archive_.position(); }
+  std::uint64_t position() const override { return archive_->position(); }
 
  private:
   bool fetch(std::string& bytes) override {
-    const std::string_view block = archive_.read();
+    const std::string_view block = archive_->read();
     bytes += block;
     return !block.empty();
   }
 
-  Archive archive_;
+  std::unique_ptr<ArchiveReader> archive_;
 };
 
 }  // namespace
@@ -157,9 +159,8 @@ std::unique_ptr<ByteSource> unpacked(std::string_view format, std::string head, 
 }
 
 std::vector<std::string> zip_listing(int descriptor) {
-  Archive archive(descriptor);
   std::vector<std::string> paths;
-  list_remaining_files(archive, paths);
+  list_remaining_files(*archive_module().zip_file(descriptor), paths);
   return paths;
 }
 

@@ -1,5 +1,5 @@
 # The parsers are compiled again, with libFuzzer's counters and the sanitizers. tools/fuzz builds and runs this.
-fuzzed = []
+fuzzed = module_parts['archive'][0]
 foreach part : ['support', 'data', 'tokenize', 'metrics', 'model', 'store/arch', 'store']
   fuzzed += part_sources[part]
 endforeach

@@ -28,6 +28,7 @@ commands = [
 ]
 
 cli_sources = files(
+  'archives.cpp',
   'commands/attend_output.cpp',
   'destination.cpp',
   'main.cpp',
@@ -71,6 +72,7 @@ foreach name, part : module_parts
     module = shared_module(
       'heed-' + name,
       part[0],
+      cpp_args: text_args,
       name_prefix: '',
       name_suffix: 'so',
       include_directories: [private_include, include_directories('../../include')],

@@ -10,7 +10,7 @@ test_dep = declare_dependency(
 
 # Each folder adds `name: sources` to the suites. A suite runs in this folder, where it finds its fixtures.
 suites = {}
-foreach folder : ['support', 'device', 'tensor', 'autograd', 'nn', 'text', 'tokenize', 'metrics', 'model', 'store', 'inference', 'train', 'analysis', 'render', 'document', 'cli']
+foreach folder : ['support', 'device', 'tensor', 'autograd', 'nn', 'data', 'tokenize', 'metrics', 'model', 'store', 'inference', 'train', 'analysis', 'render', 'document', 'cli']
   subdir(folder)
 endforeach
 # The readers look for their module beside the test program.

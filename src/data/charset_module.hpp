@@ -3,6 +3,16 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
-/// Sets `encoding` to the likeliest one of `sample`, which is not UTF-8, under a name that iconv knows.
-extern "C" void heed_detect_encoding_1(std::string_view sample, std::string& encoding);
+namespace heed {
+
+struct EncodingGuess {
+  std::string name;
+  int confidence;  ///< from 0 to 100
+};
+
+}  // namespace heed
+
+/// Adds ICU's guesses at the encoding of `sample`, the likeliest first.
+extern "C" void heed_guess_encoding_1(std::string_view sample, std::vector<heed::EncodingGuess>& guesses);

@@ -6,10 +6,7 @@
 
 #include <heed/error.hpp>
 
-#include "data/column.hpp"
-#include "data/formats/formats.hpp"
-#include "data/formats/xml.hpp"
-#include "support/words.hpp"
+#include "data/records.hpp"
 
 namespace heed {
 namespace {
@@ -34,44 +31,18 @@ void read_parallel(const CorpusFiles& files, const ReadOptions& options, const T
                             target_count));
 }
 
-void read_single(const std::string& path, const ColumnRequest& request, const ReadOptions& options,
-                 const TakePair& take) {
-  constexpr std::size_t head_bytes = std::size_t{256} << 10;
-  TextStream text(path, options);
-  std::string_view head = text.peek(head_bytes);
-  if (const auto workbook = text.workbook()) return read_xlsx(*workbook, Place(text), request, take);
-  if (head.starts_with("\uFEFF")) head.remove_prefix(3);
-  head = trim(head);
-
-  if (starts_json_records(head)) return read_json_records(text, request, take);
-  const std::string_view root = xml_root(head);
-  const bool is_po = starts_po(head);
-  if (request.is_single() && (root == "tmx" || root == "xliff" || is_po))
-    throw Error(text.name() + ": this file holds translations; give a table or JSON records");
-  if (root == "tmx") return read_tmx(text, request, take);
-  if (root == "xliff") return read_xliff(text, request, take);
-  if (head.starts_with("<?xml "))
-    throw Error(fmt::format("{}: this is XML of <{}>, and of XML heed reads just TMX and XLIFF; convert it to a table",
-                            text.name(), excerpt_of(root)));
-
-  Lookahead lines(std::move(text), request.is_single());
-  while (lines.peek(0) != nullptr && (is_blank(*lines.peek(0)) || is_code_fence(*lines.peek(0)))) lines.drop(1);
-  if (lines.peek(0) == nullptr) throw Error(fmt::format("{}: the file is empty", lines.name()));
-  (is_po ? read_po : holds_markdown_table(lines) ? read_markdown_table : read_delimited)(lines, request, take);
-}
-
 }  // namespace
 
 void for_each_pair(const CorpusFiles& files, const ReadOptions& options, const TakePair& take) {
   if (files.data.empty()) return read_parallel(files, options, take);
-  read_single(files.data, ColumnRequest(files.columns), options, take);
-}
-
-void read_column(const std::filesystem::path& file, const std::string& column,
-                 const std::function<void(std::string_view)>& visit, const ReadOptions& options) {
-  read_single(file.string(), ColumnRequest::single(column), options, [&](const TextPair& pair) {
-    if (!pair.source.empty()) visit(pair.source);
-  });
+  ColumnRequest request = ColumnRequest::pair(files.columns);
+  request.keeps_blank_rows = files.keeps_blank_rows;
+  for (const std::string& path : files.data) {
+    read_records(TextStream(path, options), request, [&](Record& record) {
+      TextPair pair{std::move(record.cells[0]), std::move(record.cells[1]), record.line};
+      take(pair);
+    });
+  }
 }
 
 std::vector<TextPair> read_pairs(const CorpusFiles& files, const ReadOptions& options) {

@@ -14,8 +14,11 @@ namespace heed {
 struct CorpusFiles {
   std::string source;
   std::string target;
-  std::string data;     ///< a table, JSON, TMX, XLIFF or PO, recognised by content
+  std::vector<std::string> data;  ///< tables, JSON, TMX, XLIFF or PO, recognised by content
   std::string columns;  ///< the value of `--columns`: two names, languages or numbers from 1, as `A,B`; may be empty
+  /// Whether a row of a table that is blank or has too many cells gives a blank pair, so that later ones keep their
+  /// places.
+  bool keeps_blank_rows = false;
 };
 
 struct TextPair {
@@ -27,8 +30,8 @@ struct TextPair {
 using TakePair = std::function<void(TextPair&)>;
 
 /// Streams the pairs in file order; `take` may move from its argument. Pairs with a blank side are included, for the
-/// caller to count, while a table's blank rows are not. Parallel files of unequal length throw Error, with both names
-/// and counts, once the shorter ends: read to the end before starting any work.
+/// caller to count, while a table's blank rows are not unless `files` asks for them. Parallel files of unequal length
+/// throw Error, with both names and counts, once the shorter ends: read to the end before starting any work.
 void for_each_pair(const CorpusFiles& files, const ReadOptions& options, const TakePair& take);
 
 std::vector<TextPair> read_pairs(const CorpusFiles& files, const ReadOptions& options = {});

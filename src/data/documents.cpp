@@ -3,104 +3,137 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <utility>
 
-#include "data/column.hpp"
+#include "data/formats/formats.hpp"
+#include "data/source_folder.hpp"
+#include "support/words.hpp"
 
 namespace heed {
 namespace {
 
-using TakePart = std::function<void(std::string_view, bool)>;
+/// Whether JSON is one object over several lines, as a program's settings are.
+bool is_lone_object(std::string_view head) {
+  return trim(head.substr(0, head.find('\n'))).ends_with('{') && trim(head).starts_with('{');
+}
 
-std::vector<std::string> files_below(const std::filesystem::path& folder) {
-  std::vector<std::string> files;
-  try {
-    for (std::filesystem::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
-      if (entry->path().filename().string().starts_with('.')) {
-        entry.disable_recursion_pending();
-      } else if (entry->is_regular_file()) {
-        files.push_back(entry->path());
+class DocumentReader {
+ public:
+  DocumentReader(const DocumentFiles& files, const ReadOptions& options, const DocumentSink& sink)
+      : files_(files), options_(options), sink_(sink) {}
+
+  void read_folder(const std::string& folder) {
+    const FolderListing listing = list_folder(folder, files_.first_rules);
+    report.left_out.insert(report.left_out.end(), listing.left_out.begin(), listing.left_out.end());
+    std::size_t skipped = 0;
+    std::string first_cause;
+    for (const std::string& file : listing.files) {
+      try {
+        read_file(file, true);
+      } catch (const Error& fault) {
+        if (file_.bytes > 0) throw;
+        if (skipped++ == 0) first_cause = fault.what();
       }
     }
-  } catch (const std::filesystem::filesystem_error& fault) {
-    throw Error(fmt::format("{}: cannot list the folder: {}", folder.string(), fault.code().message()));
+    if (skipped > 0 && options_.warn)
+      options_.warn(fmt::format("{}: passed over {} {} that cannot be read as text, such as {}", folder, skipped,
+                                skipped == 1 ? "file" : "files", first_cause));
   }
-  std::ranges::sort(files);
-  return files;
-}
 
-bool is_named_as_table(std::filesystem::path file) {
-  const auto is_among = [&](std::initializer_list<std::string_view> extensions) {
-    std::string own = file.extension();
-    std::ranges::transform(own, own.begin(), [](unsigned char c) { return std::tolower(c); });
-    return std::ranges::count(extensions, own) > 0;
-  };
-  if (is_among({".gz", ".xz", ".bz2", ".zst", ".zip"})) file = file.stem();
-  return is_among({".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx"});
-}
-
-void read_whole(const std::string& path, const ReadOptions& options, const TakePart& take, bool& has_begun) {
-  std::vector<std::string> warnings;  // of no use for a file that turns out not to be text
-  TextStream stream(path, {options.encoding, [&](std::string_view warning) { warnings.emplace_back(warning); }});
-  std::size_t line = 1;
-  std::string part;
-  for (bool more = true; more; part.clear()) {
-    try {
-      more = stream.read(part);
-    } catch (const Error& fault) {
-      throw Error(fmt::format("{}:{}: {}", stream.name(), line, fault.what()));
-    }
-    const auto zero = std::ranges::find(part, '\0');
-    line += std::count(part.begin(), zero, '\n');
-    if (zero != part.end())
-      throw Error(fmt::format("{}:{}: the line holds a zero byte, which text does not", stream.name(), line));
-    for (const std::string& warning : std::exchange(warnings, {}))
-      if (options.warn) options.warn(warning);
-    if (!part.empty()) take(part, !std::exchange(has_begun, true));
+  void read_file(const std::string& path, bool in_folder) {
+    file_ = {path};
+    warnings_.clear();
+    TextStream text(path, {options_.encoding, [&](const std::string& warning) { warnings_.push_back(warning); }});
+    const std::string_view head = text.peek(format_head_bytes);
+    if (in_folder && !files_.first_rules && is_marked_as_generated(head)) return report.left_out.push_back(path);
+    const bool goes_by_name = files_.first_rules || (in_folder && is_lone_object(head));
+    const bool has_records = files_.column  ? files_.column != no_columns
+                             : goes_by_name ? is_named_as_table(path)
+                                            : holds_records(text, head);
+    has_records ? read_each_record(std::move(text)) : read_whole(text);
+    count(0);
+    if (file_.bytes > 0) report.files.push_back(file_);
   }
-}
 
-void read_folder(const std::string& folder, const ReadOptions& options,
-                 const std::function<void(const std::string&, bool&)>& read_one) {
-  std::size_t skipped = 0;
-  std::string first_cause;
-  for (const std::string& file : files_below(folder)) {
-    bool has_begun = false;
-    try {
-      read_one(file, has_begun);
-    } catch (const Error& fault) {
-      if (has_begun) throw;
-      if (skipped++ == 0) first_cause = fault.what();
+  DocumentReport report;
+
+ private:
+  /// Warnings wait until the file has turned out to be text.
+  void count(std::size_t bytes) {
+    file_.bytes += bytes;
+    for (const std::string& warning : std::exchange(warnings_, {}))
+      if (options_.warn) options_.warn(warning);
+  }
+
+  void read_whole(TextStream& text) {
+    std::size_t line = 1;
+    std::string part;
+    for (bool more = true; more; part.clear()) {
+      try {
+        more = text.read(part);
+      } catch (const Error& fault) {
+        throw Error(fmt::format("{}:{}: {}", text.name(), line, fault.what()));
+      }
+      const auto zero = std::ranges::find(part, '\0');
+      line += std::count(part.begin(), zero, '\n');
+      if (zero != part.end())
+        throw Error(fmt::format("{}:{}: the line holds a zero byte, which text does not", text.name(), line));
+      if (part.empty()) continue;
+      count(part.size());
+      sink_.text(part, file_.bytes == part.size());
     }
   }
-  if (skipped > 0 && options.warn)
-    options.warn(fmt::format("{}: passed over {} {} that cannot be read as text, such as {}", folder, skipped,
-                             skipped == 1 ? "file" : "files", first_cause));
-}
+
+  void read_each_record(TextStream text) {
+    const std::string name = text.name(), column = files_.column.value_or("");
+    ColumnRequest request = files_.first_rules ? ColumnRequest::text(column) : ColumnRequest::documents(column);
+    request.allows_other_keys = files_.first_rules;
+    read_records(std::move(text), request, [&](Record& record) {
+      if (file_.bytes == 0) file_.fields = record.fields;
+      if (!record.messages.empty()) return take_conversation(record.messages, fmt::format("{}:{}", name, record.line));
+      if (record.cells.front().empty()) return;
+      count(record.cells.front().size());
+      sink_.text(record.cells.front(), true);
+    });
+  }
+
+  void take_conversation(std::vector<ChatMessage>& messages, const std::string& place) {
+    if (!sink_.conversation) throw Error(place + ": this is a conversation; choose one field of it with --columns");
+    if (std::ranges::count(messages, "assistant", &ChatMessage::role) == 0)
+      throw Error(place +
+                  ": this conversation has no turn of the assistant, so nothing to learn or score; take it out");
+    for (const ChatMessage& message : messages) count(message.role.size() + message.content.size());
+    sink_.conversation(messages, place);
+  }
+
+  const DocumentFiles& files_;
+  const ReadOptions& options_;
+  const DocumentSink& sink_;
+  DocumentReport::File file_;  ///< the one that is being read
+  std::vector<std::string> warnings_;
+};
 
 }  // namespace
 
-void for_each_document(const DocumentFiles& files, const ReadOptions& options, const TakePart& take) {
-  const auto read_one = [&](const std::string& file, bool& has_begun) {
-    if (!files.column && !is_named_as_table(file)) return read_whole(file, options, take, has_begun);
-    read_column(
-        file, files.column.value_or(""), [&](std::string_view cell) { take(cell, has_begun = true); }, options);
-  };
+DocumentReport for_each_document(const DocumentFiles& files, const ReadOptions& options, const DocumentSink& sink) {
+  DocumentReader reader(files, options, sink);
   for (const std::string& path : files.paths) {
     std::error_code absent;
-    bool has_begun = false;
-    std::filesystem::is_directory(path, absent) ? read_folder(path, options, read_one) : read_one(path, has_begun);
+    std::filesystem::is_directory(path, absent) ? reader.read_folder(path) : reader.read_file(path, false);
   }
+  return std::move(reader.report);
 }
 
-std::vector<std::string> read_documents(const DocumentFiles& files, const ReadOptions& options) {
-  std::vector<std::string> documents;
-  for_each_document(files, options, [&](std::string_view part, bool starts_document) {
-    (starts_document ? documents.emplace_back() : documents.back()) += part;
-  });
-  return documents;
+Documents read_documents(const DocumentFiles& files, const ReadOptions& options) {
+  Documents all;
+  for_each_document(
+      files, options,
+      {[&](std::string_view part, bool starts) { (starts ? all.texts.emplace_back() : all.texts.back()) += part; },
+       [&](std::vector<ChatMessage>& messages, const std::string&) {
+         all.conversations.push_back(std::move(messages));
+       }});
+  return all;
 }
 
 }  // namespace heed

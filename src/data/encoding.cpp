@@ -13,6 +13,7 @@
 #include "data/charset_module.hpp"
 #include "support/module.hpp"
 #include "support/utf8.hpp"
+#include "support/words.hpp"
 
 namespace heed {
 namespace {
@@ -61,10 +62,37 @@ std::string po_encoding(std::string_view head) {
   return std::string(name == "CHARSET" || name == "ASCII" ? "" : name);  // what templates say
 }
 
+/// Windows saves supersets of these encodings, and browsers read them so. In iconv's Shift_JIS, a backslash is a yen
+/// sign.
+std::string as_windows_saves(const std::string& encoding) {
+  const std::string name = replace_all(case_folded(encoding), "_", "-");
+  if (name == "shift-jis" || name == "sjis") return "CP932";
+  return name == "euc-kr" ? "CP949" : encoding;
+}
+
+bool is_high(char byte) { return static_cast<unsigned char>(byte) >= 0x80; }
+
+/// Words of other scripts than Latin are runs of bytes beyond ASCII.
+bool could_be_latin(std::string_view sample) {
+  const std::string high_word(5, '\x80');
+  return std::ranges::search(sample, high_word, {}, is_high, is_high).empty();
+}
+
+/// Whether each byte beyond ASCII is punctuation or a letter that Western languages use much, and others' code pages
+/// have in the same place or hardly use.
+bool is_plainly_western(std::string_view sample) {
+  // In Windows-1252 these are €‚„…‘’“”•–—™, the no-break space, §©«®°»ÄÉÖÜßàáâäåçéëíîóôöúü.
+  constexpr std::string_view usual =
+      "\x80\x82\x84\x85\x91\x92\x93\x94\x95\x96\x97\x99\xA0\xA7\xA9\xAB\xAE\xB0\xBB\xC4\xC9\xD6\xDC\xDF\xE0\xE1\xE2\xE4"
+      "\xE5\xE7\xE9\xEB\xED\xEE\xF3\xF4\xF6\xFA\xFC";
+  return could_be_latin(sample) &&
+         std::ranges::all_of(sample, [&](char byte) { return !is_high(byte) || usual.find(byte) != usual.npos; });
+}
+
 }  // namespace
 
 Transcoder::Transcoder(std::string encoding)
-    : encoding_(std::move(encoding)), converter_(iconv_open("UTF-8", encoding_.c_str())) {
+    : encoding_(std::move(encoding)), converter_(iconv_open("UTF-8", as_windows_saves(encoding_).c_str())) {
   if (reinterpret_cast<std::intptr_t>(converter_) == -1)
     throw UsageError(fmt::format("unknown encoding '{}'; `iconv -l` lists the names, such as windows-1252", encoding_));
 }
@@ -96,12 +124,25 @@ std::optional<EncodingChoice> stated_encoding(std::string_view head, const std::
 }
 
 std::string detect_encoding(std::string_view sample) {
-  static const auto detect = reinterpret_cast<decltype(&heed_detect_encoding_1)>(module_symbol(
-      "charset", "heed_detect_encoding_1",
+  static const auto guess = reinterpret_cast<decltype(&heed_guess_encoding_1)>(module_symbol(
+      "charset", "heed_guess_encoding_1",
       "this is not UTF-8, and this heed was built without ICU; name the file's encoding with --encoding"));
-  std::string encoding;
-  detect(sample, encoding);
-  return encoding;
+  std::vector<EncodingGuess> guesses;
+  guess(sample, guesses);
+  constexpr int merely_possible = 10;
+  std::erase_if(guesses, [](const EncodingGuess& each) {
+    return each.confidence <= merely_possible || each.name.starts_with("IBM") || each.name == "UTF-8";
+  });
+  // On a few words ICU's first guess is often wrong, but then its confidence is low or the second guess is close.
+  const bool is_long = std::ranges::count_if(sample, is_high) >= 1000;
+  const int first = guesses.empty() ? 0 : guesses[0].confidence,
+            second = guesses.size() < 2 ? 0 : guesses[1].confidence;
+  if (is_long ? first > 0 : first >= 40 && first >= second + 15) {
+    const std::string& name = guesses[0].name;
+    return name == "ISO-8859-1" ? "windows-1252" : name == "ISO-8859-8-I" ? "ISO-8859-8" : name;
+  }
+  if (is_long ? could_be_latin(sample) : is_plainly_western(sample)) return "windows-1252";
+  throw Error("this is not UTF-8, and the text does not show which encoding it has; name that with --encoding");
 }
 
 }  // namespace heed

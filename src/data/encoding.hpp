@@ -35,7 +35,8 @@ struct EncodingChoice {
 /// a PO header. One request covers all of a command's files, so a file that is plainly UTF-8 overrules it.
 std::optional<EncodingChoice> stated_encoding(std::string_view head, const std::string& requested);
 
-/// The likeliest encoding of text that is not UTF-8, by ICU, under a name that iconv knows.
+/// The likeliest encoding of text that is not UTF-8, by ICU, under a name that iconv knows. Throws Error if there is
+/// too little text to tell.
 std::string detect_encoding(std::string_view sample);
 
 }  // namespace heed

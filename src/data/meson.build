@@ -6,6 +6,7 @@ heed_sources += files(
   'formats/columns.cpp',
   'formats/delimited.cpp',
   'formats/json_events.cpp',
+  'formats/json_messages.cpp',
   'formats/json_records.cpp',
   'formats/markdown.cpp',
   'formats/po.cpp',
@@ -17,6 +18,9 @@ heed_sources += files(
   'formats/xml.cpp',
   'lines.cpp',
   'prompts.cpp',
+  'records.cpp',
+  'source_folder.cpp',
   'text_stream.cpp',
+  'texts.cpp',
   'unpack.cpp',
 )

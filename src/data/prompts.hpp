@@ -17,8 +17,8 @@ struct PromptRow {
   std::optional<std::string> versus, against;
 };
 
-/// Cells are parted by tabs and taken as they stand. The first line names the columns: `text`, `answer`, and perhaps
-/// `versus`, `against` and `second`, which is the name of that one. Throws Error, with the line, for anything else.
+/// A table or JSON with the columns `text` and `answer`, and perhaps `versus`, `against` and the one whose name is
+/// `second`. Cells keep their spaces.
 std::vector<PromptRow> read_prompts(const std::string& file, const std::string& second, const ReadOptions& options);
 
 }  // namespace heed

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "support/printable.hpp"
-#include "support/utf8.hpp"
 #include "data/bytes.hpp"
 #include "data/encoding.hpp"
+#include "support/printable.hpp"
+#include "support/utf8.hpp"
 
 namespace heed {
 namespace {
@@ -28,6 +28,16 @@ std::size_t utf8_length(std::string_view bytes) {
 
 /// Where the line that holds the byte `at` starts.
 std::size_t line_start(std::string_view bytes, std::size_t at) { return bytes.substr(0, at).find_last_of("\r\n") + 1; }
+
+/// A line of UTF-8 is refused when its turn comes, and must not sway the choice of encoding for those before it.
+std::string_view before_utf8_line(std::string_view bytes) {
+  for (std::size_t start = 0, end = 0; start < bytes.size(); start = end + 1) {
+    end = std::min(bytes.find_first_of("\r\n", start), bytes.size());
+    const std::string_view line = bytes.substr(start, end - start);
+    if (!is_ascii(line) && is_utf8(line) && line.find('\0') == std::string_view::npos) return bytes.substr(0, start);
+  }
+  return bytes;
+}
 
 }  // namespace
 
@@ -89,11 +99,15 @@ struct TextStream::State {
     constexpr std::size_t sample_bytes = std::size_t{1} << 20;
     if (!ended && bytes.size() < sample_bytes && (stream.ready() || bytes.find('\n') == std::string::npos)) return;
     const std::size_t start = bytes.find('\0') < 4 ? 0 : line_start(bytes, utf8_length(bytes));
-    const std::string encoding = detect_encoding(std::string_view(bytes).substr(start));
+    // The lines before it are handed over, so that a refusal names the first line that is not ASCII.
+    ascii_lines += std::ranges::count(bytes.substr(0, start), '\n');
+    text.append(bytes, 0, start);
+    bytes.erase(0, start);
+    const std::string encoding = detect_encoding(before_utf8_line(bytes));
     transcoder.emplace(encoding);
     stage = encoding.starts_with("UTF") ? Stage::converting : Stage::detected;
 
-    std::string first = bytes.substr(start, 400);
+    std::string first = bytes.substr(0, 400);
     std::string shown;
     try {
       Transcoder(encoding).convert(first, shown, false);
@@ -102,8 +116,7 @@ struct TextStream::State {
     shown.resize(std::min(shown.size(), shown.find_first_of("\r\n")));
     if (options.warn && shown.find('\0') == std::string::npos)
       options.warn(fmt::format("{}:{}: not UTF-8, so the file is read as {} (\"{}\"); --encoding names another", name,
-                               ascii_lines + std::ranges::count(bytes.substr(0, start), '\n') + 1, encoding,
-                               truncate_to_width(printable(shown), 80)));
+                               ascii_lines + 1, encoding, truncate_to_width(printable(shown), 80)));
   }
 
   /// Line by line, since one that is UTF-8 would be garbled.
@@ -157,6 +170,7 @@ std::string_view TextStream::peek(std::size_t size) {
 }
 
 bool TextStream::ready() const { return !state_->text.empty() || state_->ended || state_->stream.ready(); }
+bool TextStream::has_more_at_hand() const { return state_->stream.ready(); }
 const std::string& TextStream::name() const { return state_->name; }
 const Warn& TextStream::warnings() const { return state_->options.warn; }
 std::optional<double> TextStream::fraction_read() const { return state_->stream.fraction_read(); }

@@ -31,6 +31,8 @@ class TextStream {
   std::string_view peek(std::size_t size);
   /// Whether `read` would not wait.
   bool ready() const;
+  /// Whether `peek` could give more than it has without waiting.
+  bool has_more_at_hand() const;
 
   /// The path, or `standard input`.
   const std::string& name() const;

@@ -50,7 +50,7 @@ std::array<std::int64_t, 3> stamp_of(const Descriptor& descriptor) {
   return {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
 }
 
-Descriptor create(const fs::path& partial, const fs::path& file) {
+Descriptor create(const fs::path& partial, const fs::path& file, Readers readers) {
   // Renaming would replace a device such as /dev/null instead of writing to it.
   std::error_code absent;
   if (fs::is_other(file, absent) || fs::is_directory(file, absent)) {
@@ -58,9 +58,10 @@ Descriptor create(const fs::path& partial, const fs::path& file) {
   }
   struct stat old {};
   const bool replaces = stat(file.c_str(), &old) == 0;
-  const int number = open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
+  const int number = open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                          replaces || readers == Readers::owner ? 0600 : 0666);
   if (number < 0) fail(file, "write");
-  if (replaces) {
+  if (replaces && readers == Readers::usual) {
     // Where the group cannot be kept, its rights do not pass to another. Some file systems have no modes.
     const bool same_group = fchown(number, old.st_uid, old.st_gid) == 0 || fchown(number, -1, old.st_gid) == 0;
     fchmod(number, old.st_mode & (same_group ? 0777 : 0707));
@@ -105,10 +106,27 @@ void MappedFile::release(std::string_view part) const {
   madvise(const_cast<char*>(&bytes_[offset - slack]), part.size() + slack, MADV_DONTNEED);
 }
 
-AtomicFile::AtomicFile(fs::path file)
+Readers readers_of(const std::vector<std::string>& files) {
+  std::error_code absent;
+  const auto allows = [&](const fs::path& path, fs::perms right) {
+    return (fs::status(path, absent).permissions() & right) == right && !absent;
+  };
+  for (const std::string& name : files) {
+    fs::path path = fs::canonical(name, absent);
+    if (name == "-" || !fs::is_regular_file(path, absent) || !allows(path, fs::perms::others_read))
+      return Readers::owner;
+    while (path.has_relative_path()) {
+      path = path.parent_path();
+      if (!allows(path, fs::perms::others_exec)) return Readers::owner;
+    }
+  }
+  return Readers::usual;
+}
+
+AtomicFile::AtomicFile(fs::path file, Readers readers)
     : file_(std::move(file)),
       partial_(file_.parent_path() / fmt::format(".{:08x}{}", std::random_device{}(), partial_extension)),
-      descriptor_(create(partial_, file_)) {}
+      descriptor_(create(partial_, file_, readers)) {}
 
 AtomicFile::~AtomicFile() {
   if (!partial_.empty()) unlink(partial_.c_str());
@@ -128,8 +146,8 @@ void AtomicFile::commit() {
   sync_folder(file_.parent_path());
 }
 
-void write_file(const fs::path& file, std::string_view bytes) {
-  AtomicFile atomic(file);
+void write_file(const fs::path& file, std::string_view bytes, Readers readers) {
+  AtomicFile atomic(file, readers);
   atomic.write(bytes);
   atomic.commit();
 }

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace heed {
 
@@ -53,11 +54,17 @@ class MappedFile {
 /// Ends the name of an AtomicFile until it is committed.
 inline constexpr std::string_view partial_extension = ".heed-partial";
 
+/// Who may read a new file: those whom the umask allows, or its owner alone.
+enum class Readers { usual, owner };
+
+/// For a copy of what these files hold: `owner`, unless everybody can read all of them.
+Readers readers_of(const std::vector<std::string>& files);
+
 /// A file that appears under its name whole or not at all. Until `commit`, it is a hidden neighbour, which the
 /// destructor removes. A file that has the name already stays as it is until then, and passes on its mode.
 class AtomicFile {
  public:
-  explicit AtomicFile(std::filesystem::path file);
+  explicit AtomicFile(std::filesystem::path file, Readers readers = Readers::usual);
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
@@ -77,7 +84,7 @@ class AtomicFile {
 };
 
 /// Writes or replaces a file through an AtomicFile.
-void write_file(const std::filesystem::path& file, std::string_view bytes);
+void write_file(const std::filesystem::path& file, std::string_view bytes, Readers readers = Readers::usual);
 
 /// Deletes what the AtomicFiles of a killed process left in `folder`. Call it only while holding the folder's lock.
 void remove_partial_files(const std::filesystem::path& folder);

@@ -28,6 +28,8 @@ inline Character take_character(std::string_view& text) {
   return first;
 }
 
+inline bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80; }
+
 bool is_utf8(std::string_view text);
 /// Throws Error, saying where, unless it is.
 void require_utf8(std::string_view text);

@@ -246,10 +246,23 @@ class Trainer {
                     step, left, settings_.learning_rate));
   }
 
+  /// A loss can blow up and stay finite. A model that validated well before that is still worth keeping.
+  void check_better_than_guessing(const std::optional<Scores>& kept) const {
+    const double guessing = std::log(task_.model().config.vocabulary);
+    const double loss = history_->lines().empty() ? 0 : history_->lines().back().loss;
+    if (loss <= 3 * guessing || (kept && kept->loss < guessing)) return;
+    throw Error(fmt::format(
+        "training diverged: its loss ended at {:.4g}, where guessing gives {:.3g}, so the model in {} is of "
+        "no use. Train again with a --learning-rate lower than {:g} or a longer --warmup",
+        loss, guessing, folder_.path().string(), settings_.learning_rate));
+  }
+
   TrainingOutcome outcome(int signal) {
-    if (!is_over()) return {false, signal, state_.step};
+    if (!is_over()) return {false, signal, state_.step, kept_step()};
     const std::optional<Scores> scores = keeps_best() ? state_.best : scores_of(state_.step);
-    return {true, signal, kept_step(), scores ? task_.describe(*scores) : "", task_.conclude(folder_.path())};
+    check_better_than_guessing(scores);
+    return {
+        true, signal, state_.step, kept_step(), scores ? task_.describe(*scores) : "", task_.conclude(folder_.path())};
   }
 
   std::optional<Scores> scores_of(std::int64_t step) const {

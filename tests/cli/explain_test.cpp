@@ -151,7 +151,7 @@ TEST_CASE("a table of prompts gives the mean") {
     CHECK(mean[at].get<double>() == Approx((one[at].get<double>() + two[at].get<double>()) / 2).margin(1e-5));
   }
   CHECK_THAT(on_fixture("gpt2", {"heads", "--prompts", scratch.write("a.tsv", table + "a\tb\n")}).err,
-             ContainsSubstring("a.tsv:5: there are 2 cells"));
+             ContainsSubstring("a.tsv:5: versus and against must each be filled"));
   CHECK_THAT(on_fixture("gpt2", {"heads", "--prompts", scratch.write("b.tsv", "When\tMary\n")}).err,
              ContainsSubstring("must name the columns"));
   CHECK_THAT(on_fixture("gpt2", {"heads", "--prompts", scratch / "good.tsv"}).out,

@@ -93,7 +93,7 @@ TEST_CASE("score, eval and validation agree", "[language]") {
   CHECK(measured["bits_per_byte"].get<double>() == Approx(-total / 12 / std::log(2)).epsilon(1e-4));
 
   const Words held_out = {"--text", poet() / "poet/valid.txt"};
-  CHECK(slurp(held_out[1]) == verses(20));
+  CHECK(slurp(held_out[1]) == verses(18));  // the three blocks of six that come nearest to a tenth
   const json apart = objects("eval", held_out)[0], overlapping = objects("eval", held_out + Words{"--stride=4"})[0];
   CHECK(apart["loss"].get<double>() == Approx(poet().logged("poet", "valid_loss").back()).epsilon(1e-3));
   CHECK(overlapping["tokens"] == apart["tokens"]);

@@ -1,6 +1,6 @@
 // The limits of docs/limits.md, met by the real binary with little memory and little CPU time.
+#include "saved.hpp"
 #include "store/fixtures.hpp"
-#include "text/saved.hpp"
 #include "tokenize/piece_bytes.hpp"
 #include "training_run.hpp"
 

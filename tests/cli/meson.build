@@ -12,6 +12,7 @@ suites += {
     'limits_test.cpp',
     'manual_test.cpp',
     'models_test.cpp',
+    'records_test.cpp',
     'run_heed.cpp',
     'tiny_model.cpp',
     'train_cache_test.cpp',

@@ -13,7 +13,7 @@ TEST_CASE_METHOD(TrainingRun, "the first pair is shown as it was read", "[train]
       ContainsSubstring("first pair  " + source + "\n            > " + target + "\n") && !ContainsSubstring("warning"));
 }
 
-TEST_CASE_METHOD(TrainingRun, "sides that are the same, or shifted from some line on, get a warning", "[train]") {
+TEST_CASE_METHOD(TrainingRun, "sides that are the same get a warning, and shifted ones stop the run", "[train]") {
   CHECK_THAT(train("same", {"--steps=1", "--target", *this / "train.en"}).err,
              ContainsSubstring("same text in 400 of 400"));
   std::vector<std::string> lines = lines_of(slurp(*this / "train.de"));
@@ -22,9 +22,10 @@ TEST_CASE_METHOD(TrainingRun, "sides that are the same, or shifted from some lin
        : std::rotate(lines.begin() + 200, lines.end() - 1, lines.end());
   std::string shifted;
   for (const std::string& line : lines) shifted += line + '\n';
-  CHECK_THAT(train("shifted", {"--steps=1", "--target", write("shifted.de", shifted)}).err,
+  CHECK_THAT(refusal("shifted", {"--steps=1", "--target", write("shifted.de", shifted)}),
              (ContainsSubstring("from about line 19") || ContainsSubstring("from about line 20")) &&
                  ContainsSubstring(lost ? "1 line above" : "1 line below"));
+  train("shifted", {"--steps=1", "--target", *this / "shifted.de", "--allow-shifted"});
 }
 
 TEST_CASE_METHOD(TrainingRun, "all pairs of a source are held out, or none", "[train]") {

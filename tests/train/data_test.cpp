@@ -122,7 +122,7 @@ TEST_CASE("held-out pairs are not trained on, and stay with their translations")
   std::string table;
   for (int i = 0; i < 200; ++i) table += "left " + std::to_string(i) + "\tright " + std::to_string(i) + "\n";
   PairSettings settings;
-  settings.training.data = scratch.write("pairs.tsv", table);
+  settings.training.data = {scratch.write("pairs.tsv", table)};
   const TrainingText text = read_training_text(settings, 1000, {});
   REQUIRE(text.validation.size() == 10);
   REQUIRE(text.training.count == 190);

@@ -82,7 +82,7 @@ TEST_CASE("flags win over a settings file, also through shorthands and rival set
       "width": 32, "target-tokenizer": "word", "learning_rate": 1e-3, "seed": 4})"));
   const Choices given = flags.with_config_file();
   Resolver resolve(given);
-  CHECK(resolve_pairs(resolve).training.data == "pairs.tsv");
+  CHECK(resolve_pairs(resolve).training.data == std::vector<std::string>{"pairs.tsv"});
   CHECK_FALSE(given.has("epochs"));
   CHECK(given.get<int>("encoder-layers") == 3);
   CHECK(given.get<int>("width") == 256);

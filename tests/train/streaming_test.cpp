@@ -3,17 +3,17 @@
 
 #include "catch.hpp"
 #include "scratch.hpp"
+#include "tokenize/learn.hpp"
 #include "train/tasks/random.hpp"
 #include "train/tasks/translation/corpus/line_encoder.hpp"
 #include "train/tasks/translation/corpus/tokenize.hpp"
-#include "tokenize/learn.hpp"
 
 using namespace heed;
 
 TEST_CASE("files warn once however often they are read, and must not change meanwhile") {
   const test::Scratch scratch;
   int warnings = 0;
-  const PairSource pairs = pairs_in_files({scratch.write("a", "caf\xE9 noir\n"), scratch.write("b", "black\n"), "", ""},
+  const PairSource pairs = pairs_in_files({scratch.write("a", "caf\xE9 noir\n"), scratch.write("b", "black\n"), {}, ""},
                                           {"", [&](const auto&) { ++warnings; }}, scratch.path());
   std::string text;
   const auto take = [&](const TextPair& pair) { text += pair.source + ';'; };

@@ -1,12 +1,14 @@
 #include "data/corpus.hpp"
 
+#include <algorithm>
 #include <array>
 
-#include "support/utf8.hpp"
-#include "targets.hpp"
-#include "data/column.hpp"
+#include "data/documents.hpp"
 #include "data/prompts.hpp"
+#include "data/texts.hpp"
+#include "support/utf8.hpp"
 #include "support/words.hpp"
+#include "targets.hpp"
 #include "workbook.hpp"
 
 namespace heed::fuzz {
@@ -31,19 +33,14 @@ void corpus(std::string_view input) {
   const auto choice = static_cast<unsigned char>(input.front());
   input.remove_prefix(1);
 
-  CorpusFiles files{"", "", "first", columns[choice % 4]};
+  CorpusFiles files{"", "", {"first"}, columns[choice % 4]};
   if (choice >= 0xF0) {
     put("first", (choice % 2 == 0 ? "text\tanswer\n" : "") + std::string(input));
     for (const PromptRow& row : read_prompts("first", "pair", {})) require(is_utf8(row.text), "a prompt is UTF-8");
     return;
   }
-  if (choice >= 0xC0) {
-    put("first", input);
-    return read_column("first", choice % 2 == 0 ? "" : "a.de",
-                       [](auto cell) { require(is_utf8(cell), "a cell is UTF-8"); });
-  }
   if (choice >= 0x80) {
-    files = {"first", "second", "", ""};
+    files = {"first", "second", {}, ""};
     put(files.target, input.substr(input.size() / 2));
     input = input.substr(0, input.size() / 2);
   }
@@ -57,6 +54,25 @@ void corpus(std::string_view input) {
   });
 }
 
+void records(std::string_view input) {
+  if (input.empty()) return;
+  constexpr std::array names{"", "", "a.de", "1", "en,de"};
+  const auto choice = static_cast<unsigned char>(input.front());
+  const std::string column = names[choice % 8 % names.size()], file = (choice & 8U) != 0 ? "first.csv" : "first";
+  put(file, input.substr(1));
+  if ((choice & 0x80U) != 0) {
+    TextReader reader(file, column, {});
+    for (std::string text; reader.next(text);) require(is_utf8(text), "a text is UTF-8");
+    return;
+  }
+  const Documents documents = read_documents({{file}, column.empty() ? std::nullopt : std::optional(column)}, {});
+  for (const std::string& text : documents.texts) require(!text.empty() && is_utf8(text), "a document is UTF-8");
+  for (const std::vector<ChatMessage>& messages : documents.conversations) {
+    require(std::ranges::count(messages, "assistant", &ChatMessage::role) > 0, "the assistant has a turn");
+    for (const auto& [role, content] : messages) require(is_utf8(role) && is_utf8(content), "a message is UTF-8");
+  }
+}
+
 void xlsx(std::string_view input) {
   if (input.empty()) return;
   const auto choice = static_cast<unsigned char>(input.front());
@@ -68,7 +84,7 @@ void xlsx(std::string_view input) {
     input.remove_prefix(content.size());
   }
   put("first", test::zipped(parts));
-  for_each_pair({"", "", "first", columns[choice % 4]}, {"", [](const std::string&) {}}, check_sides);
+  for_each_pair({"", "", {"first"}, columns[choice % 4]}, {"", [](const std::string&) {}}, check_sides);
 }
 
 }  // namespace heed::fuzz

@@ -43,7 +43,8 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
       {"--target=document", document},   {"--target=json", corpus},
       {"--target=tmx", corpus},          {"--target=xliff", corpus},
       {"--target=po", corpus},           {"--target=xlsx", xlsx},
-      {"--target=chat", chat},           {"--target=pipeline", pipeline}};
+      {"--target=chat", chat},           {"--target=pipeline", pipeline},
+      {"--target=records", records}};
   for (const char* argument : std::span(*argv, *argc)) {
     if (targets.contains(argument)) chosen = targets.at(argument);
   }

@@ -13,9 +13,8 @@ foreach name : [
   'document/spans',
   'document/warnings',
   'inference/segments',
+  'train/settings/choices',
   'train/settings/model_settings',
-  'train/settings/setting_table',
-  'train/settings/settings',
   'train/tasks/translation/corpus/token_file',
 ]
   fuzzed += files('../../src' / name + '.cpp')

@@ -27,7 +27,6 @@ seed_corpus() {
   rows '{"source": "\1", "target": "\2\\n", "id": 3}' | seed '0```json\n# remark\n'
   rows '{"id": [1],\n "translation": {"en": "\1", "de": "\2"}},' | seed '1[\n'
   rows '| \1 | \2 \\| |' | seed '0Text\n\n| en | de |\n|---|:-:|\n'
-  rows '1,"  \1\r\n\2"' | seed '\xc0id,text\n'
   words 'sep=' ' ||| ' '\"\"' '```' '\x0d\x0a' '\xef\xbb\xbf' '\xff\xfe\x00\x00' '\xfe\xff' '\xe2\x80\xa8' '\xcc\x88' \
     '\xc2\xa0' '\x1f\x8b\x08' '\\u0000' '\\ud800' '\"translation\":{' null source target english german id_ note
 }
@@ -36,8 +35,20 @@ seed_json() {
   { rows '{"no": 1.5, "en": "\1", "de": "\2"},' && echo '{}]}]'; } | seed '1[{"title": "a", "train": [\n'
   { rows '"\1": {"source": "\1", "target": "\2"},' && echo '"z": null}'; } | seed '0{'
   rows '{"en": "\1", "a": [{"de": "\2"}, {"de": true}]}' | seed 1
-  rows '{"a": {"de": "\2"}, "translation": {"en": "\1"}}' | seed '\xc1// remark\n'
+  rows '{"a": {"de": "\2"}, "translation": {"en": "\1"}}' | seed '1// remark\n'
   words '\"translation\":{' '\"en\":' '\"de\":' '\"text\":' '\"test\":[' '\\u0000' '\\ud800' null '{}' '[]'
+}
+
+seed_records() {
+  rows '1,"  \1\r\n\2"' | seed '\x80id,text\n'
+  rows '\1,,\2' | seed '0instruction,input,output\n'
+  rows '\1, \2' | seed 8
+  rows '"\1\\n\2"' | seed 0
+  rows '{"a": {"de": "\2"}, "text": "\1"}' | seed 2
+  rows '{"prompt": "\1", "completion": "\2"}' | seed 0
+  rows '{"system": "a", "conversations": [{"from": "human", "value": "\1"}, {"from": "gpt", "value": "\2"}]},' | seed '0['
+  rows '[{"role": "user", "content": [{"type": "text", "text": "\1"}]}, {"role": "assistant", "content": "\2"}]' | seed 0
+  words '\"messages\":[' '\"completion\":[' '\"tool_calls\":[{}]' '\"weight\":0' '\"role\":\"tool\"' '\"text\":' null '{}' '[]'
 }
 
 xml_words() { words '<![CDATA[' ']]>' '<!--' '-->' '&amp;' '&#10;' '&a;' '<!DOCTYPE a [<!ENTITY a \"b\">]>' "$@"; }

@@ -8,6 +8,8 @@ namespace heed::fuzz {
 
 /// The first byte chooses the options, and the rest is the file.
 void corpus(std::string_view input);
+/// The same for documents, conversations and the texts of `--input`.
+void records(std::string_view input);
 /// The same, but the rest is the parts of a workbook, with zero bytes between them.
 void xlsx(std::string_view input);
 

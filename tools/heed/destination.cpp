@@ -29,10 +29,12 @@ void remove_unfinished_and_end(int number) {
 
 void refuse_files_in_use(const Arguments& arguments, const fs::path& output) {
   std::error_code absent;
-  const std::string input = arguments.optional_text("input").value_or("-");
-  const std::string targets =
-      arguments.declares("target-file") ? arguments.optional_text("target-file").value_or("") : "";
-  for (const std::string& read : {input == "-" && arguments.operands().empty() ? "/dev/stdin" : input, targets}) {
+  std::vector<std::string> inputs = arguments.all("input");
+  if (arguments.operands().empty() && (inputs.empty() || std::ranges::count(inputs, "-") > 0))
+    inputs.emplace_back("/dev/stdin");
+  if (arguments.declares("target-file") && arguments.has("target-file"))
+    inputs.push_back(arguments.text("target-file"));
+  for (const std::string& read : inputs) {
     if (fs::equivalent(output, read, absent)) {
       throw UsageError("--output " + output.string() + " is also the input; choose another name");
     }

@@ -1,6 +1,6 @@
 #include "parallel_files.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -13,21 +13,23 @@ namespace heed::cli {
 
 Option source_option() { return file("source", "Sentences, one a line"); }
 Option target_option() { return file("target", "Their translations, line for line"); }
-Option data_option() { return file("data", "Both sides in one file: a table, JSON, TMX, XLIFF or PO"); }
+Option data_option() { return file("data", "Both sides in one file: a table, JSON, TMX, XLIFF or PO").repeatable(); }
 Option columns_option() {
-  return text("columns", "A,B", "The source and the target in --data: names, numbers or languages");
+  return text("columns", "A,B",
+              "The source and the target in --data: names, numbers or languages; or the one column of other input");
 }
 
 bool names_pairs(const Arguments& arguments) {
-  return arguments.has("source") || arguments.has("target") || arguments.has("data") || arguments.has("columns");
+  return arguments.has("source") || arguments.has("target") || arguments.has("data");
 }
 
-std::vector<TextPair> pairs_from(const Arguments& arguments) {
+std::vector<TextPair> pairs_from(const Arguments& arguments, BlankRows blank_rows) {
   CorpusFiles files;
   if (arguments.has("data")) {
     for (const char* side : {"source", "target"})
       if (arguments.declares(side)) arguments.at_most_one_of({"data", side});
-    files.data = arguments.text("data");
+    files.data = arguments.all("data");
+    files.keeps_blank_rows = blank_rows == BlankRows::kept;
     files.columns = arguments.optional_text("columns").value_or("");
   } else {
     if (arguments.has("columns")) throw UsageError("--columns needs --data FILE");
@@ -46,8 +48,8 @@ std::vector<TextPair> pairs_from(const Arguments& arguments) {
   return pairs;
 }
 
-const std::string& source_file(const Arguments& arguments) {
-  return arguments.text(arguments.has("data") ? "data" : "source");
+std::string source_file(const Arguments& arguments) {
+  return arguments.has("data") ? fmt::format("{}", fmt::join(arguments.all("data"), " or ")) : arguments.text("source");
 }
 
 std::string pair_files(const Arguments& arguments) {

@@ -17,14 +17,17 @@ Option target_option();
 Option data_option();
 Option columns_option();
 
-/// Whether any of these four is given.
+/// Whether `--source`, `--target` or `--data` is given.
 bool names_pairs(const Arguments& arguments);
 
-/// `--data` and `--columns`, or else `--source` and `--target`; and `--encoding`.
-std::vector<TextPair> pairs_from(const Arguments& arguments);
+/// A command that prints a line for each pair keeps them, so that its lines match the rows.
+enum class BlankRows { kept, skipped };
+
+/// Each `--data` with `--columns`, or else `--source` and `--target`; and `--encoding`.
+std::vector<TextPair> pairs_from(const Arguments& arguments, BlankRows blank_rows = BlankRows::kept);
 
 /// For messages: the file that the sources come from, and the one or two that the pairs do.
-const std::string& source_file(const Arguments& arguments);
+std::string source_file(const Arguments& arguments);
 std::string pair_files(const Arguments& arguments);
 
 /// One side of each pair: `&TextPair::source` or `&TextPair::target`.

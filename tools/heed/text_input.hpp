@@ -5,12 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "data/lines.hpp"
+#include "data/texts.hpp"
 #include "options/command.hpp"
 
 namespace heed::cli {
 
 Option input_option();
+/// For a command that has no `--data`, and so no `columns_option`.
+Option input_column_option();
 Option encoding_option();
 Option whole_option();
 
@@ -28,7 +30,8 @@ inline Operands operands_for(Family family) {
   return family == Family::encoder_decoder ? Operands::by_line : Operands::whole;
 }
 
-/// The lines of the operands, or else of `--input`, or else of stdin. The command declares `--input` and `--encoding`.
+/// The operands, or else the lines or records of each `--input`, or else of stdin. The command declares `--input`,
+/// `--columns` and `--encoding`.
 /// With `--whole`, all of the input is one text.
 class TextInput {
  public:
@@ -46,11 +49,24 @@ class TextInput {
   bool is_typed() const { return is_typed_; }
   /// The share of the input that has been handed over, if its size is known.
   std::optional<double> fraction_read() const;
-  /// For messages: "test.en:12", or "sentence 2" for an operand. Lines count from 1.
-  std::string location(std::size_t line) const;
+  /// For messages: "test.en:12", or "sentence 2" for an operand. Texts count from 1.
+  std::string location(std::size_t text) const;
 
  private:
-  std::optional<LineReader> reader_;
+  /// From the text of this number on, texts stand on successive lines of one file.
+  struct Stretch {
+    std::size_t first_text, file, first_line;
+  };
+
+  void read_whole();
+
+  std::vector<std::string> files_;
+  std::string column_;
+  ReadOptions options_;
+  Operands operands_;
+  std::size_t file_ = 0;  ///< the one that is being read
+  std::optional<TextReader> reader_;
+  std::vector<Stretch> stretches_;
   std::vector<std::string> sentences_;
   std::size_t taken_ = 0;
   bool is_typed_ = false;

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Writes tests/text/packed with the programs that people use.
+# Writes tests/data/packed with the programs that people use.
 set -euo pipefail
-cd "$(dirname "$0")/../../tests/text/packed"
+cd "$(dirname "$0")/../../tests/data/packed"
 rm -rf ./*
 mkdir data
 printf 'A dog runs.\tEin Hund läuft.\nYes, it does.\tJa, das tut er.\nGood night.\tGute Nacht.\n' | tee pairs.tsv >data/sätze.tsv

@@ -12,6 +12,7 @@
 
 #include "support/option_values.hpp"
 #include "support/printable.hpp"
+#include "support/suggest.hpp"
 #include "support/words.hpp"
 
 namespace heed {
@@ -78,7 +79,7 @@ std::vector<std::size_t> text_columns(std::span<const Column> columns, std::size
   return columns_where(columns, [](const Column& column) { return column.is_candidate(); });
 }
 
-std::optional<ColumnPair> pair_by_names(std::span<const Column> columns) {
+std::optional<ChosenColumns> pair_by_names(std::span<const Column> columns) {
   const auto named = [&](std::string_view names) {
     return columns_where(columns, [&](const Column& column) { return listed(names, snake_case_name(column)); });
   };
@@ -89,15 +90,30 @@ std::optional<ColumnPair> pair_by_names(std::span<const Column> columns) {
   const auto texts = text_columns(columns, 2);
   if (columns[sources[0]].is_metadata && texts.size() >= 2 && std::ranges::count(texts, sources[0]) == 0)
     return std::nullopt;
-  return ColumnPair{sources[0], targets[0]};
+  return ChosenColumns{sources[0], targets[0]};
 }
 
 /// The two columns that hold text, if there are just two beside keys, remarks and metadata.
-std::optional<ColumnPair> pair_by_order(std::span<const Column> columns) {
-  if (columns.size() == 2 && columns[0].holds_text && columns[1].holds_text) return ColumnPair{0, 1};
+std::optional<ChosenColumns> pair_by_order(std::span<const Column> columns) {
+  if (columns.size() == 2 && columns[0].holds_text && columns[1].holds_text) return ChosenColumns{0, 1};
   const auto texts = text_columns(columns, 2);
-  if (texts.size() == 2) return ColumnPair{texts[0], texts[1]};
+  if (texts.size() == 2) return ChosenColumns{texts[0], texts[1]};
   return std::nullopt;
+}
+
+/// Alpaca's columns, or a prompt and its completion: the system message, the instruction, its input and the answer.
+std::optional<ChosenColumns> conversation_columns(std::span<const Column> columns) {
+  const auto named = [&](std::initializer_list<std::string_view> names) {
+    for (const std::string_view name : names) {
+      const auto found = std::ranges::find(columns, name, snake_case_name);
+      if (found != columns.end()) return static_cast<std::size_t>(found - columns.begin());
+    }
+    return absent_column;
+  };
+  const ChosenColumns chosen{named({"system", "system_prompt"}), named({"instruction", "prompt", "question"}),
+                             named({"input", "context"}), named({"output", "completion", "response", "answer"})};
+  if (chosen[1] == absent_column || chosen[3] == absent_column) return std::nullopt;
+  return chosen;
 }
 
 std::optional<std::size_t> obvious_column(std::span<const Column> columns) {
@@ -154,48 +170,86 @@ Column describe_column(std::string name, std::span<const std::string_view> cells
   return column;
 }
 
-ColumnRequest::ColumnRequest(std::string_view option) {
-  if (option.empty()) return;
+ColumnRequest ColumnRequest::pair(std::string_view option) {
+  ColumnRequest request(Kind::pair);
+  if (option.empty()) return request;
   const std::size_t comma = option.find(',');
-  parts_ = {comparable_name(option.substr(0, comma)), comparable_name(option.substr(comma + 1))};
-  if (std::ranges::count(option, ',') != 1 || parts_[0].empty() || parts_[1].empty())
+  request.parts_ = {comparable_name(option.substr(0, comma)), comparable_name(option.substr(comma + 1))};
+  if (std::ranges::count(option, ',') != 1 || request.parts_[0].empty() || request.parts_[1].empty())
     throw UsageError(
         fmt::format("--columns takes two names or numbers from 1, such as en,de or 1,2, not '{}'", option));
+  return request;
 }
 
-ColumnRequest ColumnRequest::single(std::string_view name) {
-  ColumnRequest request("");
-  request.is_single_ = true;
-  if (!name.empty()) request.parts_.assign(2, comparable_name(name));
+ColumnRequest ColumnRequest::text(std::string_view option) {
+  ColumnRequest request(Kind::text);
+  if (!option.empty()) request.parts_ = {comparable_name(option)};
+  return request;
+}
+
+ColumnRequest ColumnRequest::documents(std::string_view option) {
+  ColumnRequest request = option.find(',') == std::string_view::npos ? text(option) : pair(option);
+  request.kind_ = Kind::documents;
+  return request;
+}
+
+ColumnRequest ColumnRequest::named(std::vector<std::string> names, std::size_t required) {
+  ColumnRequest request(Kind::named);
+  request.names_ = std::move(names);
+  request.required_ = required;
   return request;
 }
 
 bool ColumnRequest::is_named_by(std::span<const std::string> cells) const {
-  if (is_single_ && empty()) return single("text").is_named_by(cells);
+  const auto has = [&](const std::string& name) { return std::ranges::count(cells, name, comparable_name) > 0; };
+  if (kind_ == Kind::named) return std::ranges::all_of(std::span(names_).first(required_), has);
+  if (empty()) return !is_pair() && has("text");
   bool any = false;
   for (const std::string& part : parts_) {
     if (whole_number<std::size_t>(part)) continue;
-    if (std::ranges::find(cells, part, comparable_name) == cells.end()) return false;
+    if (!has(part)) return false;
     any = true;
   }
   return any;
 }
 
-ColumnPair ColumnRequest::choose(std::span<const Column> columns, const std::string& file, const Warn& warn) const {
-  if (empty() && is_single_) {
-    if (const auto column = obvious_column(columns)) return {*column, *column};
-    throw Error(fmt::format("{}: it is unclear which column holds the text; name one of: {}", file, listing(columns)));
+ChosenColumns ColumnRequest::choose_named(std::span<const Column> columns, const std::string& file) const {
+  ChosenColumns chosen;
+  for (const std::string& name : names_) {
+    const auto found =
+        columns_where(columns, [&](const Column& column) { return comparable_name(column.name) == name; });
+    if (found.size() > 1 || (found.empty() && chosen.size() < required_))
+      throw Error(fmt::format("{}: the first row must name the columns, with one called '{}'; they are: {}", file, name,
+                              listing(columns)));
+    chosen.push_back(found.empty() ? absent_column : found[0]);
+  }
+  // Other columns are remarks, unless they look like a slip of the pen.
+  for (const Column& column : columns) {
+    const std::string name = comparable_name(column.name);
+    if (name.size() < 4 || !column.is_candidate() || std::ranges::count(names_, name) > 0) continue;
+    if (const std::string hint = suggestion(name, names_); !hint.empty())
+      throw Error(fmt::format("{}: the column '{}' has no meaning here{}", file, excerpt_of(column.name), hint));
+  }
+  return chosen;
+}
+
+ChosenColumns ColumnRequest::choose(std::span<const Column> columns, const std::string& file, const Warn& warn) const {
+  if (kind_ == Kind::named) return choose_named(columns, file);
+  if (empty() && !is_pair()) {
+    if (const auto chosen = conversation_columns(columns); chosen && takes_conversations()) return *chosen;
+    if (const auto column = obvious_column(columns)) return {*column};
+    throw Error(
+        fmt::format("{}: it is unclear which column holds the text; name one of: {} with --columns, or read the "
+                    "file as plain text with --columns 0",
+                    file, listing(columns)));
   }
   if (empty()) {
     if (const auto pair = pair_by_names(columns)) return *pair;
     if (const auto pair = pair_by_order(columns)) {
       // Programs that write JSON often sort the keys, so their order need not be the user's.
-      const auto label = [&](std::size_t i) {
-        return columns[i].name.empty() ? std::to_string(i + 1) : excerpt_of(columns[i].name);
-      };
       if (warn)
         warn(fmt::format("{0}: taking column '{1}' as source and '{2}' as target; --columns {2},{1} reverses that",
-                         file, label(pair->source), label(pair->target)));
+                         file, names_of({pair->front()}, columns), names_of({pair->back()}, columns)));
       return *pair;
     }
     throw Error(
@@ -212,10 +266,22 @@ ColumnPair ColumnRequest::choose(std::span<const Column> columns, const std::str
       });
     if (found.size() == 1) return found[0];
     throw Error(fmt::format("{}: there is {} column '{}'; choose {}, by name or number, from: {}", file,
-                            found.empty() ? "no" : "more than one", part, is_single_ ? "one" : "two with --columns A,B",
-                            listing(columns)));
+                            found.empty() ? "no" : "more than one", part,
+                            parts_.size() == 1 ? "one" : "two with --columns A,B", listing(columns)));
   };
-  return {find(parts_[0]), find(parts_[1])};
+  ChosenColumns chosen;
+  std::ranges::transform(parts_, std::back_inserter(chosen), find);
+  return chosen;
+}
+
+std::string names_of(const ChosenColumns& chosen, std::span<const Column> columns) {
+  std::string names;
+  for (const std::size_t i : chosen) {
+    if (i == absent_column) continue;
+    names +=
+        (names.empty() ? "" : ", ") + (columns[i].name.empty() ? std::to_string(i + 1) : excerpt_of(columns[i].name));
+  }
+  return names;
 }
 
 bool is_column_label(std::string_view cell) {

@@ -1,4 +1,4 @@
-// Which two columns of a table, or fields of a JSON record, make a pair.
+// Which columns of a table, or fields of JSON records, a command wants.
 #pragma once
 
 #include <cstddef>
@@ -25,35 +25,57 @@ struct Column {
 /// `cells` are a sample of those that are not empty.
 Column describe_column(std::string name, std::span<const std::string_view> cells);
 
-struct ColumnPair {
-  std::size_t source;
-  std::size_t target;
-};
+/// For each cell of a record, the column that it comes from, or `absent_column`.
+using ChosenColumns = std::vector<std::size_t>;
+inline constexpr std::size_t absent_column = -1;
 
-/// The value of `--columns`.
+/// The value of `--columns` that makes any file plain text.
+inline constexpr std::string_view no_columns = "0";
+
+/// What a command asks of a file. An `option` is the value of `--columns`: names or numbers from 1, or empty for the
+/// obvious columns. Cells keep their white space, except that each side of a pair is one trimmed line.
 class ColumnRequest {
  public:
-  /// Throws UsageError unless `option` is empty or has two parts.
-  explicit ColumnRequest(std::string_view option);
+  /// A source and a target. Throws UsageError unless `option` is empty or has two parts.
+  static ColumnRequest pair(std::string_view option);
+  static ColumnRequest text(std::string_view option);
+  /// A text or a conversation. Two parts in `option` are the user's and the assistant's turns.
+  static ColumnRequest documents(std::string_view option);
+  /// Columns by their names, of which the first `required` must be there.
+  static ColumnRequest named(std::vector<std::string> names, std::size_t required);
 
-  /// One column, as both sides of the pair and with its white space kept. An empty `name` means the obvious one.
-  static ColumnRequest single(std::string_view name);
-
+  bool is_pair() const { return kind_ == Kind::pair; }
+  bool takes_conversations() const { return kind_ == Kind::documents; }
+  /// Whether the user named no column.
   bool empty() const { return parts_.empty(); }
-  bool is_single() const { return is_single_; }
-  /// The source's and the target's, each as a `comparable_name`.
+  /// Those of the option, each as a `comparable_name`.
   const std::vector<std::string>& parts() const { return parts_; }
-  /// Whether the request goes by name, and these cells hold all the names that it uses.
+  /// Whether the request goes by name, and these cells hold all the names that it needs.
   bool is_named_by(std::span<const std::string> cells) const;
 
-  /// The requested columns; without a request, those named as source and target, or the only two that hold text,
-  /// with a warning that gives the direction. Otherwise throws an Error that names `file` and lists the columns.
-  ColumnPair choose(std::span<const Column> columns, const std::string& file, const Warn& warn) const;
+  /// The requested columns, or else the obvious ones. If just their order makes two a pair, a warning gives the
+  /// direction. Otherwise throws an Error that names `file` and lists the columns.
+  ChosenColumns choose(std::span<const Column> columns, const std::string& file, const Warn& warn) const;
+
+  /// Whether a row that is blank, or has too many cells, gives a record of empty cells in its place.
+  bool keeps_blank_rows = false;
+  /// Whether a JSON record may have its text under another key than the obvious one, and be left out.
+  bool allows_other_keys = false;
 
  private:
+  enum class Kind { pair, text, documents, named };
+
+  explicit ColumnRequest(Kind kind) : kind_(kind) {}
+  ChosenColumns choose_named(std::span<const Column> columns, const std::string& file) const;
+
+  Kind kind_;
   std::vector<std::string> parts_;
-  bool is_single_ = false;
+  std::vector<std::string> names_;
+  std::size_t required_ = 0;
 };
+
+/// For messages: the names of those columns, or their numbers.
+std::string names_of(const ChosenColumns& chosen, std::span<const Column> columns);
 
 /// Without differences of case or spacing.
 std::string comparable_name(std::string_view name);

@@ -2,7 +2,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <optional>
+#include <ranges>
+#include <utility>
 
 #include "data/formats/table.hpp"
 #include "support/words.hpp"
@@ -11,6 +14,8 @@ namespace heed {
 namespace {
 
 constexpr std::size_t none = std::string_view::npos;
+/// No line holds it, so it is the separator of a table with one column.
+constexpr std::string_view no_separator = "\n";
 constexpr std::size_t max_row_lines = 1000;
 constexpr std::size_t max_document_lines = 100'000;
 constexpr std::size_t lines_to_find_separator = 200;
@@ -179,6 +184,29 @@ bool separates_within(Lookahead& lines, std::string_view other, std::string_view
   return found || std::ranges::any_of(rows, [](const Row& row) { return row.fault != nullptr; });
 }
 
+/// Whether `separator` mostly has no space after it, unlike the punctuation of sentences.
+bool has_tight_separator(Lookahead& lines, std::string_view separator) {
+  const std::vector<Row> rows = RowParser(lines, separator, true).parse_all(lines.sample(lines_to_find_separator));
+  const auto is_tight = [](const Row& row) { return row.cells.size() > 1 && !row.cells[1].starts_with(' '); };
+  return 2 * std::ranges::count_if(rows, is_tight) > std::ssize(rows);
+}
+
+/// The cells of a line in which no quotes protect a separator, without the quotes around them.
+std::vector<std::string> simple_cells(std::string_view line, std::string_view separator) {
+  std::vector<std::string> cells;
+  for (const auto cell : std::views::split(line, separator))
+    cells.push_back(replace_all(trim(std::string_view(cell.begin(), cell.end())), "\"", ""));
+  return cells;
+}
+
+/// Whether the line is two or more single words.
+bool starts_with_names(std::string_view line, std::string_view separator) {
+  const auto cells = simple_cells(line.substr(0, 2000), separator);
+  return cells.size() > 1 && std::ranges::all_of(cells, [](const std::string& cell) {
+           return cell.size() <= 40 && cell.find_first_of(" .!?()=\t") == none;
+         });
+}
+
 std::string find_separator(Lookahead& lines) {
   const std::string& first = *lines.peek(0);
   if (first.size() == 5 && first.starts_with("sep=")) {  // Excel's hint
@@ -186,17 +214,22 @@ std::string find_separator(Lookahead& lines) {
     lines.drop(1);
     return separator;
   }
-  if (lines.verbatim() && first.find_first_of("\t;|, ") == none) return "\n";  // the header of a single column
+  if (lines.verbatim() && first.find_first_of("\t;|, ") == none) return std::string(no_separator);
 
   std::vector<std::string_view> best;
   std::size_t most = 1;
   for (const std::string_view separator : {"\t", " ||| ", ";", "|", ","}) {
     const std::size_t explained =
         std::max(lines_explained(lines, separator, true), lines_explained(lines, separator, false));
+    // Where one column will do, sentences whose commas happen to split them evenly are that column.
+    const bool is_punctuation = lines.verbatim() && !starts_with_names(first, separator) &&
+                                (separator == "," || separator == ";") && !has_tight_separator(lines, separator);
+    if (is_punctuation) continue;
     if (explained > most) best.clear();
     if (explained >= most) best.push_back(separator);
     most = std::max(most, explained);
   }
+  if (best.empty() && lines.verbatim()) return std::string(no_separator);
   if (best.empty())
     throw Error(
         fmt::format("{}: this is not a table, since no tab, comma or semicolon splits its rows evenly; quote "
@@ -225,8 +258,9 @@ bool quotes_are_markup(Lookahead& lines, std::string_view separator) {
   RowParser parser(lines, separator, true);
   const std::vector<Row> quoted = parser.parse_all(count, true);
   const QuoteSigns& signs = parser.signs();
-  if (signs.bare_quote || std::ranges::any_of(quoted, [](const Row& row) { return row.fault != nullptr; }))
-    return false;
+  if (std::ranges::any_of(quoted, [](const Row& row) { return row.fault != nullptr; })) return false;
+  if (separator == no_separator) return true;
+  if (signs.bare_quote) return false;
 
   // Quotes that protect a separator or a line break make the table more regular; stray ones make it less so.
   const std::vector<Row> plain = RowParser(lines, separator, false).parse_all(count);
@@ -241,17 +275,56 @@ bool quotes_are_markup(Lookahead& lines, std::string_view separator) {
 
 }  // namespace
 
-void read_delimited(Lookahead& lines, const ColumnRequest& request, const TakePair& take) {
+bool starts_with_table_header(std::string_view head) {
+  const std::string_view first = head.substr(0, std::min<std::size_t>(head.find_first_of("\r\n"), 2000));
+  if (first.size() == 5 && first.starts_with("sep=")) return true;
+  const std::string_view body = trim(head.substr(first.size(), 4000));
+  return std::ranges::any_of(std::array<std::string_view, 3>{"\t", ",", ";"}, [&](std::string_view separator) {
+    const std::vector<std::string> names = simple_cells(first, separator);
+    const auto is_known = [](const std::string& name) {
+      return comparable_name(name) == "id" || (name.size() > 3 && is_column_label(name));
+    };
+    const auto is_name = [](const std::string& name) {
+      return split_words(name).size() <= 3 && name.find_first_of(".!?()=") == none;
+    };
+    const bool is_spaced = separator != "\t" && first.find(std::string(separator) + ' ') != none;
+    if (names.size() < 2 || is_spaced || !std::ranges::all_of(names, is_name)) return false;
+    // The rows below must have as many cells, counted outside quotes. The last may be cut off.
+    std::size_t rows = 0, fitting = 0, cells = 1;
+    bool in_quotes = false;
+    for (const char byte : std::string(body) + '\n') {
+      in_quotes ^= byte == '"' && separator != "\t";
+      cells += !in_quotes && byte == separator[0] ? 1 : 0;
+      if (in_quotes || (byte != '\n' && byte != '\r') || cells == 1) continue;
+      ++rows;
+      fitting += std::exchange(cells, 1) == names.size() ? 1 : 0;
+    }
+    if (std::ranges::any_of(names, is_known)) return body.empty() || in_quotes || 2 * fitting > rows;
+    // Names that heed does not know count only if they stand out as single words above sentences.
+    const auto lines = static_cast<std::size_t>(std::ranges::count(body, '\n'));
+    return starts_with_names(first, separator) && fitting >= 3 && fitting + 1 >= rows && 2 * fitting > lines &&
+           static_cast<std::size_t>(std::ranges::count(body, ' ')) >= 3 * rows &&
+           (separator == "\t" || first.find_first_of("0123456789") == none);
+  });
+}
+
+void read_delimited(Lookahead& lines, const ColumnRequest& request, const TakeRecord& take) {
   const std::string separator = find_separator(lines);
-  const bool is_csv = separator == "," || separator == ";" || separator == "\n";
+  const bool is_csv = separator == "," || separator == ";";
   // Without CSV's rules, this stays open until the first line that has a quote.
   std::optional<bool> quoted = is_csv ? std::optional(true) : std::nullopt;
   Table table(lines, is_csv ? Table::Kind::csv : Table::Kind::separated, request, take);
+  std::size_t blank_rows = 0;
   while (const std::string* line = lines.peek(0)) {
     if (!quoted && line->find('"') != none) quoted = quotes_are_markup(lines, separator);
     Row row = RowParser(lines, separator, quoted.value_or(false)).parse(0);
     lines.drop(row.line_count);
-    if (row.filled() > 0 || row.fault != nullptr) table.add(std::move(row));
+    if (row.filled() == 0 && row.fault == nullptr) {
+      ++blank_rows;
+      continue;
+    }
+    row.blank_before = std::exchange(blank_rows, 0);
+    table.add(std::move(row));
   }
   table.finish();
 }

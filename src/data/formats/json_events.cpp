@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "support/printable.hpp"
 #include "data/formats/formats.hpp"
+#include "support/printable.hpp"
 #include "support/words.hpp"
 
 namespace heed {
@@ -28,20 +28,28 @@ class JsonEventReader {
   JsonEventReader(TextStream& text, const std::function<void(JsonEvent&)>& take)
       : text_(text), place_(text), take_(take) {}
 
-  void read() {
+  void read(bool outer_strings) {
     for (bool in_comment = false; has_byte();) {
       const char byte = chunk_[at_];
       in_comment = byte != '\n' && byte != '\r' && (in_comment || byte == '#' || byte == '/' || byte == '`');
       token_bytes_ = 0;
       if (in_comment || std::string_view(" \t\r\n[],\uFEFF").find(byte) != std::string_view::npos) {
+        after_bracket_ |= byte == '[' && !in_comment;
         advance();
         continue;
       }
       start_line_ = next_line_;
-      if (byte != '{')
+      const bool is_string = byte == '"' && outer_strings;
+      if (byte != '{' && !is_string)
         place_.refuse(start_line_,
-                      R"(a JSON object should start here; write each pair as {"source": "…", "target": "…"})");
+                      R"(a JSON object should start here, such as {"source": "…", "target": "…"} or {"text": "…"})");
+      if (is_string) {
+        line_ = start_line_;
+        start_object(0);
+        key_ = "text";
+      }
       nlohmann::json::sax_parse(Iterator{this}, Iterator{this}, this, nlohmann::json::input_format_t::json, false);
+      if (is_string) end_object();
     }
   }
 
@@ -85,7 +93,10 @@ class JsonEventReader {
     JsonEventReader* reader;
 
     char operator*() const { return reader->chunk_[reader->at_]; }
-    Iterator& operator++() { return reader->advance(), *this; }
+    Iterator& operator++() {
+      reader->advance();
+      return *this;
+    }
     bool operator==(const Iterator& /*end*/) const { return !reader->has_byte(); }
   };
 
@@ -117,7 +128,7 @@ class JsonEventReader {
   }
 
   bool emit(JsonEvent::Kind kind, std::string text = {}) {
-    JsonEvent event{kind, std::exchange(key_, {}), std::move(text), line_};
+    JsonEvent event{kind, std::exchange(key_, {}), std::move(text), line_, std::exchange(after_bracket_, false)};
     if (event.opens()) {
       if (lists_.size() == max_json_nesting)
         place_.refuse(line_, fmt::format("the JSON is nested more than {} deep", max_json_nesting));
@@ -138,6 +149,7 @@ class JsonEventReader {
   std::size_t at_ = 0;
   bool ended_ = false;
   bool after_cr_ = false;
+  bool after_bracket_ = false;
   std::size_t line_ = 1;       ///< of the last byte
   std::size_t next_line_ = 1;  ///< of the next one
   std::size_t start_line_ = 1;
@@ -146,12 +158,46 @@ class JsonEventReader {
   std::vector<bool> lists_;  ///< for each open container, whether it is one
 };
 
+/// Takes a JSON string off the front of `text`, with the white space after it. False if there is none.
+bool take_json_string(std::string_view& text) {
+  if (!text.starts_with('"')) return false;
+  for (std::size_t i = 1; i < text.size() && static_cast<unsigned char>(text[i]) >= ' '; ++i) {
+    if (text[i] == '\\') {
+      ++i;
+    } else if (text[i] == '"') {
+      text.remove_prefix(std::min(text.find_first_not_of(" \t", i + 1), text.size()));
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
+
+bool is_surely_json(std::string_view head) {
+  const std::string_view opening = head.substr(0, head.find_first_not_of("[{ \t\r\n"));
+  head.remove_prefix(opening.size());
+  if (opening.empty() || !take_json_string(head)) return false;
+  return head.starts_with(opening.find('{') == std::string_view::npos ? ',' : ':');
+}
+
+bool starts_json_strings(std::string_view head, bool has_records) {
+  if (head.starts_with('[')) return is_surely_json(head);
+  const bool has_escape = head.find('\\') != std::string_view::npos;
+  const bool may_be_cut = head.size() > format_head_bytes / 2;
+  std::size_t count = 0;
+  for (; take_json_string(head); ++count) {
+    if (!head.empty() && head[0] != '\n' && head[0] != '\r') return false;
+    head = head.substr(std::min(head.find_first_not_of(" \r\n"), head.size()));
+  }
+  if (!head.empty() && (!may_be_cut || head.find('\n') != std::string_view::npos)) return false;
+  return count >= (has_records || has_escape ? 1 : 10);
+}
 
 // A table's first cell may start with a bracket too, but hardly with a quoted key after it.
 bool starts_json_records(std::string_view head) {
   std::string opening;
-  while (!head.empty() && opening.size() < 3) {
+  while (!head.empty() && opening.size() < 4) {
     const std::string_view line = trim(head.substr(0, head.find_first_of("\r\n")));
     head.remove_prefix(std::min(head.find_first_of("\r\n"), head.size() - 1) + 1);
     if (is_json_comment(line)) continue;
@@ -161,11 +207,11 @@ bool starts_json_records(std::string_view head) {
     for (const std::string_view word : split_words(line.substr(0, 100))) opening += word;
   }
   return opening.starts_with("[[\"") || opening.starts_with("{\"") || opening.starts_with("[{\"") ||
-         opening.starts_with("{'");
+         opening.starts_with("[[{\"") || opening.starts_with("{'");
 }
 
-void read_json_events(TextStream& text, const std::function<void(JsonEvent&)>& take) {
-  JsonEventReader(text, take).read();
+void read_json_events(TextStream& text, bool outer_strings, const std::function<void(JsonEvent&)>& take) {
+  JsonEventReader(text, take).read(outer_strings);
 }
 
 }  // namespace heed

@@ -15,12 +15,14 @@ struct JsonEvent {
   std::string key;  ///< its first 200 bytes; empty in a list
   std::string text;
   std::size_t line;
+  bool starts_outer_list = false;  ///< whether it opens the first of the outermost objects after a `[`
 
   bool opens() const { return kind == Kind::object || kind == Kind::list; }
 };
 
 /// Reads one object after another, passing over comments and the punctuation of an array between them. Strings and
-/// literals that stand directly in a list give no event. `take` may move from its argument.
-void read_json_events(TextStream& text, const std::function<void(JsonEvent&)>& take);
+/// literals that stand directly in a list give no event. With `outer_strings`, a string outside all objects counts as
+/// an object with that `text`. `take` may move from its argument.
+void read_json_events(TextStream& text, bool outer_strings, const std::function<void(JsonEvent&)>& take);
 
 }  // namespace heed

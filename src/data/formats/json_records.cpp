@@ -1,4 +1,4 @@
-// Pairs from JSON. The objects of one depth are the records, and a sample says which depth and which of their fields.
+// Records from JSON. The objects of one depth are the records, and a sample says which depth and which of their fields.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 
 #include "data/formats/formats.hpp"
 #include "data/formats/json_events.hpp"
+#include "data/formats/json_messages.hpp"
 #include "support/words.hpp"
 
 namespace heed {
@@ -28,6 +29,8 @@ struct JsonContainer {
   std::size_t serial;
   std::size_t records = 0;       ///< among its members so far
   std::array<bool, 2> unread{};  ///< whether it has a value under each side's key that was not taken
+  /// The key and the line of a text that it or one of its members has, outside the fields that were chosen.
+  std::pair<std::string, std::size_t> other_text{};
 };
 
 /// A value's place in its record.
@@ -135,10 +138,10 @@ class JsonLevel {
     return weights[0] + (count > 1 ? weights[1] : 0);
   }
 
-  /// The two fields that the request names, if it names one each and they do not belong to a deeper record.
-  std::optional<ColumnPair> named_by(const ColumnRequest& request) const {
+  /// The fields that the request names, if each part names one and they do not belong to a deeper record.
+  std::optional<ChosenColumns> named_by(const ColumnRequest& request) const {
     std::array<std::vector<std::size_t>, 2> found;
-    for (const int side : {0, 1}) {
+    for (std::size_t side = 0; side < request.parts().size(); ++side) {
       for (std::size_t i = 0; i < fields.size(); ++i) {
         if (!fields[i].is_requested[side]) continue;
         if (comparable_name(columns[i].name) == request.parts()[side]) {
@@ -149,10 +152,12 @@ class JsonLevel {
       }
       if (found[side].size() != 1) return std::nullopt;
     }
+    if (request.parts().size() == 1)
+      return fields[found[0][0]].field.list.empty() ? std::optional(found[0]) : std::nullopt;
     if (found[0] == found[1] && request.parts()[0] != request.parts()[1]) return std::nullopt;
     const std::string& list = fields[found[0][0]].field.list;
     if (!list.empty() && list == fields[found[1][0]].field.list) return std::nullopt;
-    return ColumnPair{found[0][0], found[1][0]};
+    return ChosenColumns{found[0][0], found[1][0]};
   }
 
   std::vector<Column> columns;
@@ -165,10 +170,11 @@ class JsonLevel {
 
 class JsonRecords {
  public:
-  JsonRecords(Place place, const ColumnRequest& request, const TakePair& take)
+  JsonRecords(Place place, const ColumnRequest& request, const TakeRecord& take)
       : place_(std::move(place)), request_(request), take_(take) {}
 
   void add(JsonEvent& event) {
+    if (messages_) return messages_->add(event);
     if (depth_) return read(event);
     sampled_bytes_ += event.text.size();
     sample_.push_back(std::move(event));
@@ -176,21 +182,25 @@ class JsonRecords {
   }
 
   void finish() {
-    if (!depth_) start();
+    if (!depth_ && !messages_) start();
+    if (messages_) return messages_->finish();
     if (!depth_) std::rethrow_exception(not_found_);
+    if (lacking_ > 0)
+      place_.warn(first_lacking_,
+                  fmt::format("records that have no '{}' count as empty: {}, the first here", fields_, lacking_));
     if (strays_ > 0)
       place_.warn(
           first_stray_,
           fmt::format(
               "objects that have '{}' and '{}' but stand apart from the records are left out: {}, the first here",
-              excerpt_of(sides_[0].key), excerpt_of(sides_[1].key), strays_));
+              excerpt_of(*sides_[0].key), excerpt_of(*sides_[1].key), strays_));
   }
 
  private:
   struct Side {
     std::string name;
-    std::string key;
-    std::string path;  ///< the request, if it says more than the name
+    std::optional<std::string> key;  ///< empty for a column that is absent
+    std::string path;                ///< the request, if it says more than the name
     std::vector<std::string> texts{};
     bool is_from_translation = false;
   };
@@ -219,31 +229,39 @@ class JsonRecords {
   /// The depth with the most text in the requested fields, or else in any; the outermost of equals.
   void choose(const std::vector<JsonLevel>& levels) {
     std::size_t depth = 0;
-    std::optional<ColumnPair> pair;
-    const auto bytes = [&](std::size_t i, ColumnPair of) {
-      return levels[i].columns[of.source].bytes + levels[i].columns[of.target].bytes;
+    std::optional<ChosenColumns> chosen;
+    const auto bytes = [&](std::size_t i, const ChosenColumns& of) {
+      return levels[i].columns[of.front()].bytes + levels[i].columns[of.back()].bytes;
     };
     for (std::size_t i = 0; i < levels.size() && !request_.empty(); ++i) {
       const auto named = levels[i].named_by(request_);
-      if (named && (!pair || bytes(i, *named) > bytes(depth, *pair))) std::tie(depth, pair) = std::pair(i, named);
+      if (named && (!chosen || bytes(i, *named) > bytes(depth, *chosen))) std::tie(depth, chosen) = std::pair(i, named);
     }
-    const bool is_named = pair.has_value();
+    const bool is_named = chosen.has_value();
     if (!is_named) {
-      const std::size_t count = request_.is_single() ? 1 : 2;
+      const std::size_t count = request_.is_pair() ? 2 : 1;
       for (std::size_t i = 1; i < levels.size(); ++i)
         if (levels[i].weight(count) > levels[depth].weight(count)) depth = i;
-      pair = request_.choose(levels[depth].columns, place_.name(), place_.warnings());
+      chosen = request_.choose(levels[depth].columns, place_.name(), place_.warnings());
     }
-    for (const int side : {0, 1}) {
-      const JsonLevel::Value& value = levels[depth].fields[side == 0 ? pair->source : pair->target];
+    sides_.resize(chosen->size());
+    for (std::size_t side = 0; side < sides_.size(); ++side) {
+      if ((*chosen)[side] == absent_column) continue;
+      const JsonLevel::Value& value = levels[depth].fields[(*chosen)[side]];
       const bool has_path = is_named && request_.parts()[side].size() > value.field.name.size();
       sides_[side] = {value.field.name, value.event->key, has_path ? request_.parts()[side] : ""};
     }
+    fields_ = names_of(*chosen, levels[depth].columns);
     depth_ = depth;
   }
 
   /// Where the sample has none of the requested fields, the records may come later.
   void start() {
+    if (request_.takes_conversations() && request_.empty() && holds_messages(sample_)) {
+      messages_.emplace(place_, take_);
+      for (const JsonEvent& event : std::exchange(sample_, {})) messages_->add(event);
+      return;
+    }
     bool has_requested_field = false;
     const std::vector<JsonLevel> levels = survey(has_requested_field);
     try {
@@ -262,11 +280,33 @@ class JsonRecords {
       if (path_.size() == *depth_ + 1 && !closed.is_list) end_record();
       if (closed.unread[0] && closed.unread[1] && strays_++ == 0) first_stray_ = closed.line;
     } else if (!path_.empty() && !path_.back().is_list) {
-      for (const int side : {0, 1})
-        if (event.key == sides_[side].key && !take_value(sides_[side], event))
-          path_.back().unread[side] = event.kind == JsonEvent::Kind::string && sides_[0].key != sides_[1].key;
+      const bool is_string = event.kind == JsonEvent::Kind::string;
+      for (std::size_t side = 0; side < sides_.size(); ++side) {
+        if (event.key == sides_[side].key && !take_value(sides_[side], event) && request_.is_pair())
+          path_.back().unread[side] = is_string && sides_[0].key != sides_[1].key;
+      }
+      if (is_string && !request_.is_pair() && path_.size() > *depth_) note_other_text(event);
     }
     path_.follow(event);
+  }
+
+  void note_other_text(const JsonEvent& event) {
+    auto& other = path_[*depth_].other_text;
+    const auto is_empty = [](const Side& side) { return side.texts.empty(); };
+    if (other.second == 0 && std::ranges::all_of(sides_, is_empty) && !event.text.empty() &&
+        Column{event.key, event.text.substr(0, 100)}.is_candidate())
+      other = {event.key, path_[*depth_].line};
+  }
+
+  /// For a record with none of the chosen fields. Unless the user chose them, its text must not get lost unnoticed.
+  void note_lacking(const std::pair<std::string, std::size_t>& other_text) {
+    const auto& [key, line] = other_text;
+    if (line == 0) return;
+    if (request_.empty() && !request_.allows_other_keys)
+      place_.refuse(line, fmt::format("this record has '{}' where others have '{}'; give all records the same keys, or "
+                                      "choose one with --columns",
+                                      excerpt_of(key), fields_));
+    if (lacking_++ == 0) first_lacking_ = line;
   }
 
   bool take_value(Side& side, const JsonEvent& event) {
@@ -283,32 +323,40 @@ class JsonRecords {
     if (side.texts.size() == max_record_values || record_bytes_ > 2 * max_line_bytes)
       place_.refuse(path_[*depth_].line, "this record has more than 100,000 texts in a field, or 32 MiB of them");
     std::string& text = side.texts.emplace_back(event.text);
-    if (request_.is_single()) return true;
+    if (!request_.is_pair()) return true;
     std::ranges::replace_if(
         text, [](char byte) { return byte == '\n' || byte == '\r' || byte == '\0'; }, ' ');
     text = std::string(trim(text));
     return true;
   }
 
-  /// A field outside a list goes with each of the other side's texts inside it.
+  /// A field outside a list goes with each text of the fields inside it.
   void end_record() {
-    auto &sources = sides_[0].texts, &targets = sides_[1].texts;
     const std::size_t line = path_.back().line;
-    const std::size_t count = std::max(sources.size(), targets.size());
-    if (std::min(sources.size(), targets.size()) > 1 && sources.size() != targets.size())
-      place_.refuse(line, fmt::format("this record has {} sources but {} targets", sources.size(), targets.size()));
-    if (*depth_ > 0) {
-      // An object with neither field is a record only among others.
-      JsonContainer& parent = path_[*depth_ - 1];
-      if (count == 0 && parent.records < (parent.is_list ? 1 : 2)) return;
-      if (parent.records++ == 0) note_split(line);
+    std::size_t count = 0;
+    for (const Side& side : sides_) {
+      if (count > 1 && side.texts.size() > 1 && side.texts.size() != count)
+        place_.refuse(line, fmt::format("this record has {} sources but {} targets", count, side.texts.size()));
+      count = std::max(count, side.texts.size());
     }
-    const auto text_at = [](const std::vector<std::string>& texts, std::size_t i) {
-      return texts.empty() ? "" : texts[std::min(i, texts.size() - 1)];
-    };
+    if (*depth_ > 0) {
+      // An object with none of the fields is a record only among others.
+      JsonContainer& parent = path_[*depth_ - 1];
+      if (count == 0 && parent.records < (parent.is_list ? 1 : 2)) {
+        if (parent.is_list && parent.other_text.second == 0) parent.other_text = path_.back().other_text;
+        return;
+      }
+      if (parent.records++ == 0) {
+        note_split(line);
+        note_lacking(parent.other_text);
+      }
+    }
+    if (count == 0) note_lacking(path_.back().other_text);
     for (std::size_t i = 0; i < std::max<std::size_t>(count, 1); ++i) {
-      TextPair pair{text_at(sources, i), text_at(targets, i), line};
-      take_(pair);
+      Record record{.cells = {}, .line = line, .fields = fields_};
+      for (const Side& side : sides_)
+        record.cells.push_back(side.texts.empty() ? "" : side.texts[std::min(i, side.texts.size() - 1)]);
+      take_(record);
     }
     for (Side& side : sides_) {
       side.texts.clear();
@@ -320,34 +368,40 @@ class JsonRecords {
   void note_split(std::size_t line) {
     static const std::set<std::string> names{"train", "dev", "val", "valid", "validation", "test"};
     for (const JsonContainer& container : path_) {
-      if (names.contains(container.key) && splits_.insert(container.key).second && splits_.size() == 2)
-        place_.warn(line, fmt::format("the records of '{0}' are read along with the others; --columns {0}.{1},{0}.{2} "
-                                      "takes one split",
-                                      container.key, excerpt_of(sides_[0].name), excerpt_of(sides_[1].name)));
+      if (!names.contains(container.key) || !splits_.insert(container.key).second || splits_.size() != 2) continue;
+      std::string option;
+      for (const Side& side : sides_)
+        if (side.key) option += fmt::format("{}{}.{}", option.empty() ? "" : ",", container.key, excerpt_of(side.name));
+      place_.warn(line, fmt::format("the records of '{}' are read along with the others; --columns {} takes one split",
+                                    container.key, option));
     }
   }
 
   Place place_;
   const ColumnRequest& request_;
-  const TakePair& take_;
+  const TakeRecord& take_;
   std::vector<JsonEvent> sample_;
   std::size_t sampled_bytes_ = 0;
   std::exception_ptr not_found_;
 
   JsonPath path_;
   std::optional<std::size_t> depth_;  ///< of the records
-  std::array<Side, 2> sides_;
+  std::vector<Side> sides_;
+  std::string fields_;
   std::size_t record_bytes_ = 0;
   std::set<std::string> splits_;
   std::size_t strays_ = 0;
   std::size_t first_stray_ = 0;
+  std::size_t lacking_ = 0;
+  std::size_t first_lacking_ = 0;
+  std::optional<JsonMessages> messages_;  ///< takes over if the records are conversations
 };
 
 }  // namespace
 
-void read_json_records(TextStream& text, const ColumnRequest& request, const TakePair& take) {
+void read_json_records(TextStream& text, const ColumnRequest& request, const TakeRecord& take) {
   JsonRecords records(Place(text), request, take);
-  read_json_events(text, [&](JsonEvent& event) { records.add(event); });
+  read_json_events(text, !request.is_pair(), [&](JsonEvent& event) { records.add(event); });
   records.finish();
 }
 

@@ -50,7 +50,7 @@ bool holds_markdown_table(Lookahead& lines) {
   return false;
 }
 
-void read_markdown_table(Lookahead& lines, const ColumnRequest& request, const TakePair& take) {
+void read_markdown_table(Lookahead& lines, const ColumnRequest& request, const TakeRecord& take) {
   Table table(lines, Table::Kind::separated, request, take);
   bool in_table = false;
   bool after_row = false;

@@ -6,8 +6,8 @@
 #include <map>
 #include <utility>
 
-#include "support/utf8.hpp"
 #include "data/formats/units.hpp"
+#include "support/utf8.hpp"
 #include "support/words.hpp"
 
 namespace heed {
@@ -28,7 +28,7 @@ struct PoEntry {
 
 class PoReader {
  public:
-  PoReader(Lookahead& lines, const ColumnRequest& request, const TakePair& take)
+  PoReader(Lookahead& lines, const ColumnRequest& request, const TakeRecord& take)
       : lines_(lines), units_(lines, request, take) {}
 
   void read() {
@@ -155,7 +155,7 @@ bool starts_po(std::string_view head) {
   return (keyword == "msgid" || keyword == "msgctxt") && head.find('"') < head.find_first_of("\r\n");
 }
 
-void read_po(Lookahead& lines, const ColumnRequest& request, const TakePair& take) {
+void read_po(Lookahead& lines, const ColumnRequest& request, const TakeRecord& take) {
   PoReader(lines, request, take).read();
 }
 

@@ -113,12 +113,13 @@ void Table::start() {
     for (const Row& row : rows_) width_ = std::max(width_, row.cells.size());
     for (Row& row : rows_) row.cells.resize(width_);
   }
-  width_ = std::max<std::size_t>(usual_width(rows_), request_.is_single() && !rows_.empty() ? 1 : 0);
+  width_ = std::max<std::size_t>(usual_width(rows_), !request_.is_pair() && !rows_.empty() ? 1 : 0);
+  if (rows_.empty() && !request_.is_pair()) return;
   if (width_ == 0 && !rows_.empty() && rows_[0].fault != nullptr) place_.refuse(rows_[0].line, rows_[0].fault);
   if (width_ == 0) place_.refuse(1, "no row has two cells; give files of plain sentences as --source and --target");
   take_title_and_header();
   allow_optional_columns();
-  columns_ = choose_columns();
+  choose_columns();
   for (Row& row : std::exchange(rows_, {})) hand_over(row);
 }
 
@@ -132,7 +133,11 @@ std::optional<std::size_t> Table::find_header() const {
   const std::size_t searched = std::min(rows_.size(), max_title_rows + 1);
   for (std::size_t i = 0; i < searched && (i == 0 || i + 1 < rows_.size()); ++i)
     if (request_.is_named_by(possible_names(std::span(rows_).subspan(i)))) return i;
-  if (request_.is_single() && reads_as_names(rows_[0], 1)) return 0;
+  // A list of words has no header, though its first row could be one.
+  const bool is_word_list = width_ == 1 && count_long(labels_in(rows_)) == 0 && mostly(rows_, 0, is_one_word);
+  if (!request_.is_pair() && reads_as_names(rows_[0], width_ == 1 ? 1 : 3) && !is_word_list &&
+      (reads_as_names(rows_[0], 1) || count_long(labels_in(rows_)) > 0))
+    return 0;
   for (std::size_t i = 0; i < searched; ++i) {
     const Row& row = rows_[i];
     if (row.filled() < 2 || row.cells.size() < width_) continue;
@@ -165,7 +170,9 @@ void Table::take_title_and_header() {
     width_ = header_.size();
   }
   rows_.erase(rows_.begin(), top);
-  if (!header && (stands_out(rows_) || (count_long(labels_in(rows_)) > 0 && reads_as_names(rows_[0], 1))))
+  if (!header) rows_[0].blank_before = 0;
+  if (!header && request_.is_pair() &&
+      (stands_out(rows_) || (count_long(labels_in(rows_)) > 0 && reads_as_names(rows_[0], 1))))
     place_.warn(rows_[0].line, "this row is read as a pair; if it is a header, give its names to --columns");
 }
 
@@ -180,7 +187,7 @@ void Table::allow_optional_columns() {
   if (tolerated < widths.size()) width_ = std::max(width_, widths[tolerated]);
 }
 
-ColumnPair Table::choose_columns() const {
+void Table::choose_columns() {
   std::vector<Column> columns;
   std::vector<std::size_t> used;
   std::vector<std::size_t> varied;
@@ -189,21 +196,28 @@ ColumnPair Table::choose_columns() const {
     for (const Row& row : rows_)
       if (!cell_at(row, i).empty()) cells.push_back(cell_at(row, i));
     Column& column = columns.emplace_back(describe_column(header_.empty() ? "" : header_[i], cells));
-    column.holds_text = width_ == 2 || !mostly(rows_, i, is_numeric);
+    column.holds_text = width_ == 1 || (width_ == 2 && request_.is_pair()) || !mostly(rows_, i, is_numeric);
     if (!cells.empty()) used.push_back(i);
     if (column.holds_text && !column.is_metadata) varied.push_back(i);
   }
-  if (request_.empty() && !request_.is_single() && header_.empty()) {
-    if (used.size() < 2) return {0, 1};
+  if (request_.empty() && request_.is_pair() && header_.empty()) {
     const auto is_passed_over = [&](std::size_t i) {
       return !columns[i].holds_text || (columns[i].is_metadata && varied.size() >= 2);
     };
-    if (used.size() == 2 || !(is_passed_over(used[0]) || is_passed_over(used[1]))) return {used[0], used[1]};
+    if (used.size() < 2) used = {0, 1};
+    if (used.size() == 2 || !(is_passed_over(used[0]) || is_passed_over(used[1]))) columns_ = {used[0], used[1]};
   }
-  return request_.choose(columns, place_.name(), place_.warnings());
+  if (!columns_) columns_ = request_.choose(columns, place_.name(), place_.warnings());
+  fields_ = names_of(*columns_, columns);
+}
+
+void Table::hand_over_blank(std::size_t line) {
+  Record blank{std::vector<std::string>(columns_->size()), line};
+  if (request_.keeps_blank_rows) take_(blank);
 }
 
 void Table::hand_over(Row& row) {
+  for (std::size_t i = row.blank_before; i > 0 && request_.keeps_blank_rows; --i) hand_over_blank(row.line - i);
   if (row.fault != nullptr) place_.refuse(row.line, row.fault);
   if (kind_ == Kind::sheet) row.cells.resize(width_);
   if (row.cells == header_) return;  // files that were joined
@@ -211,21 +225,21 @@ void Table::hand_over(Row& row) {
   if (row.cells.size() == 1 && width_ > 1 && is_code_fence(row.cells[0])) return;
   if (used_width(row) > width_) {
     const std::string cause = fmt::format("this row has {} cells where the table has {}", row.cells.size(), width_);
-    if (kind_ == Kind::csv || request_.is_single())
+    if (kind_ == Kind::csv || !request_.is_pair())
       place_.refuse(row.line, cause + "; put quotes around cells that hold the separator");
     if (++overflowing_ <= most_row_warnings) place_.warn(row.line, cause + ", so it is left out");
     last_overflowing_ = row.line;
-    return;
+    return hand_over_blank(row.line);
   }
-  const auto [source, target] = *columns_;
   for (const std::size_t column : row.computed) {
-    if ((column == source || column == target) && !std::exchange(met_computed_cell_, true))
+    if (std::ranges::count(*columns_, column) > 0 && !std::exchange(met_computed_cell_, true))
       place_.warn(row.line,
                   "dates, formatted numbers and formulas without a result, the first in this row, are read "
                   "as they are stored and not as they are shown; to get what is shown, save the sheet as CSV");
   }
-  TextPair pair{std::string(cell_at(row, source)), std::string(cell_at(row, target)), row.line};
-  take_(pair);
+  Record record{.cells = {}, .line = row.line, .fields = fields_};
+  for (const std::size_t column : *columns_) record.cells.emplace_back(cell_at(row, column));
+  take_(record);
 }
 
 }  // namespace heed

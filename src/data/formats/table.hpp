@@ -1,4 +1,4 @@
-// Finds a table's title, header and body among its first rows, then streams the pairs.
+// Finds a table's title, header and body among its first rows, then streams the records.
 #pragma once
 
 #include <cstddef>
@@ -19,6 +19,7 @@ struct Row {
   const char* fault = nullptr;          ///< what is wrong with its quotes, if anything
   bool is_header = false;               ///< where the format says so
   std::vector<std::size_t> computed{};  ///< the cells that a spreadsheet shows otherwise than it stores them
+  std::size_t blank_before = 0;         ///< the blank rows just above it
 
   /// The number of cells that hold text.
   std::size_t filled() const;
@@ -36,7 +37,7 @@ class Table {
     sheet,      ///< a remark beside the table
   };
 
-  Table(const Place& place, Kind kind, const ColumnRequest& request, const TakePair& take)
+  Table(const Place& place, Kind kind, const ColumnRequest& request, const TakeRecord& take)
       : place_(place), kind_(kind), request_(request), take_(take) {}
 
   /// Takes the next row that is not blank.
@@ -50,18 +51,20 @@ class Table {
   std::optional<std::size_t> find_header() const;
   void take_title_and_header();
   void allow_optional_columns();
-  ColumnPair choose_columns() const;
+  void choose_columns();
+  void hand_over_blank(std::size_t line);
   void hand_over(Row& row);
 
   const Place& place_;
   Kind kind_;
   const ColumnRequest& request_;
-  const TakePair& take_;
+  const TakeRecord& take_;
   std::vector<Row> rows_;  ///< the first ones
   std::size_t sampled_bytes_ = 0;
   std::vector<std::string> header_;
   std::size_t width_ = 0;
-  std::optional<ColumnPair> columns_;
+  std::optional<ChosenColumns> columns_;
+  std::string fields_;
   std::size_t overflowing_ = 0;
   std::size_t last_overflowing_ = 0;
   bool met_computed_cell_ = false;

@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "support/option_values.hpp"
 #include "data/formats/units.hpp"
+#include "support/option_values.hpp"
 
 namespace heed {
 namespace {
@@ -27,7 +27,7 @@ std::string_view primary_language(std::string_view tag) { return tag.substr(0, t
 
 class TmxReader final : public XmlReader {
  public:
-  TmxReader(const Place& place, const ColumnRequest& request, const TakePair& take)
+  TmxReader(const Place& place, const ColumnRequest& request, const TakeRecord& take)
       : XmlReader(place), request_(request), units_(place, take) {}
 
   void finish() {
@@ -106,9 +106,9 @@ class TmxReader final : public XmlReader {
     } else {
       const std::vector<Column> languages = sampled_languages();
       const bool is_stated = request_.empty() && languages.size() == 2 && is_source(languages[0]);
-      const ColumnPair pair =
-          is_stated ? ColumnPair{0, 1} : request_.choose(languages, place().name(), place().warnings());
-      languages_ = {languages[pair.source].name, languages[pair.target].name};
+      const ChosenColumns pair =
+          is_stated ? ChosenColumns{0, 1} : request_.choose(languages, place().name(), place().warnings());
+      languages_ = {languages[pair[0]].name, languages[pair[1]].name};
     }
     for (const TmxUnit& unit : std::exchange(sample_, {})) hand_over(unit);
   }
@@ -157,7 +157,7 @@ class TmxReader final : public XmlReader {
 
 }  // namespace
 
-void read_tmx(TextStream& text, const ColumnRequest& request, const TakePair& take) {
+void read_tmx(TextStream& text, const ColumnRequest& request, const TakeRecord& take) {
   TmxReader reader(Place(text), request, take);
   reader.parse(text);
   reader.finish();

@@ -43,8 +43,8 @@ std::string on_one_line(std::string_view text) {
 }
 
 void UnitCounter::add(std::string_view source, std::string_view target, std::size_t line, bool had_codes) {
-  TextPair pair{on_one_line(source), on_one_line(target), line};
-  if (pair.source.empty() || pair.target.empty()) return skip("untranslated", line);
+  Record pair{{on_one_line(source), on_one_line(target)}, line};
+  if (pair.cells[0].empty() || pair.cells[1].empty()) return skip("untranslated", line);
   if (had_codes && with_codes_++ == 0) first_with_codes_ = line;
   ++taken_;
   take_(pair);

@@ -19,7 +19,7 @@ std::string on_one_line(std::string_view text);
 /// Hands over the units that can be used, and counts the others.
 class UnitCounter {
  public:
-  UnitCounter(Place place, const TakePair& take) : place_(std::move(place)), take_(take) {}
+  UnitCounter(Place place, const TakeRecord& take) : place_(std::move(place)), take_(take) {}
 
   /// A unit with a blank side counts as untranslated.
   void add(std::string_view source, std::string_view target, std::size_t line, bool had_codes = false);
@@ -34,7 +34,7 @@ class UnitCounter {
   Place place_;
 
  private:
-  const TakePair& take_;
+  const TakeRecord& take_;
   std::size_t taken_ = 0;
   std::map<std::string_view, std::size_t> skipped_;
   std::size_t first_skipped_ = 0;
@@ -46,7 +46,7 @@ class UnitCounter {
 /// Units that have a source and a target of their own, which the request may turn round.
 class BilingualUnits : public UnitCounter {
  public:
-  BilingualUnits(Place place, const ColumnRequest& request, const TakePair& take)
+  BilingualUnits(Place place, const ColumnRequest& request, const TakeRecord& take)
       : UnitCounter(std::move(place), take), request_(request) {}
 
   /// For the units from `line` on. A language that the file does not name is empty.

@@ -35,7 +35,7 @@ struct XliffUnit {
 
 class XliffReader final : public XmlReader {
  public:
-  XliffReader(const Place& place, const ColumnRequest& request, const TakePair& take)
+  XliffReader(const Place& place, const ColumnRequest& request, const TakeRecord& take)
       : XmlReader(place), units(place, request, take) {}
 
   BilingualUnits units;
@@ -119,7 +119,7 @@ class XliffReader final : public XmlReader {
 
 }  // namespace
 
-void read_xliff(TextStream& text, const ColumnRequest& request, const TakePair& take) {
+void read_xliff(TextStream& text, const ColumnRequest& request, const TakeRecord& take) {
   XliffReader reader(Place(text), request, take);
   reader.parse(text);
   reader.units.finish();

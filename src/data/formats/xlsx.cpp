@@ -10,11 +10,11 @@
 #include <set>
 #include <utility>
 
-#include "support/option_values.hpp"
-#include "support/utf8.hpp"
 #include "data/formats/table.hpp"
 #include "data/formats/xml.hpp"
 #include "data/unpack.hpp"
+#include "support/option_values.hpp"
+#include "support/utf8.hpp"
 #include "support/words.hpp"
 
 namespace heed {
@@ -201,7 +201,7 @@ class SheetReader final : public XmlReader {
 }  // namespace
 
 // Reads the first sheet that has the columns, and those after it that start with the same row.
-void read_xlsx(int descriptor, const Place& place, const ColumnRequest& request, const TakePair& take) {
+void read_xlsx(int descriptor, const Place& place, const ColumnRequest& request, const TakeRecord& take) {
   struct OtherTable {};
   const Workbook workbook(descriptor, place);
   std::optional<std::vector<std::string>> top_row;  // of the sheet that was read
@@ -213,7 +213,11 @@ void read_xlsx(int descriptor, const Place& place, const ColumnRequest& request,
     Table table(sheet, Table::Kind::sheet, request, take);
     std::optional<std::vector<std::string>> first_row;
     bool is_choosing = false;
-    SheetReader reader(sheet, workbook, request.is_single(), [&](Row row) {
+    std::size_t last_line = 0;
+    SheetReader reader(sheet, workbook, !request.is_pair(), [&](Row row) {
+      // A sheet has about a million rows, whatever numbers a broken one gives them.
+      row.blank_before = row.line < (1 << 20) && row.line > last_line ? row.line - last_line - 1 : 0;
+      last_line = std::max(last_line, row.line);
       if (!first_row) first_row = row.cells;
       if (top_row && first_row != top_row) throw OtherTable();
       is_choosing = true;

@@ -6,13 +6,11 @@
 #include <string>
 #include <string_view>
 
+#include "support/chat_message.hpp"
+
 namespace heed {
 
 class PipelineTokenizer;
-
-struct ChatMessage {
-  std::string role, content;
-};
 
 /// As `apply_chat_template` of `transformers`. The text spells its special tokens, the first included, so encode it
 /// without `add_special`. Throws Error if the model has no template, if the template rejects the conversation, or if

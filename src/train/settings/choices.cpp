@@ -158,6 +158,9 @@ std::string Choices::to_json() const {
     for (std::string& path : paths_in(*info, value)) {
       if (!is_utf8(path)) path = as_url(path);
     }
+    // A lone table stays a string, as scripts that read these files expect.
+    if (info->name.ends_with("data") && std::get<TextList>(value).size() == 1)
+      value = std::string(std::get<TextList>(value)[0]);
     std::visit([&](const auto& each) { object[std::string(info->name)] = each; }, value);
   }
   return pretty_json(object);

@@ -156,6 +156,7 @@ Command attend_command() {
           {
               model_option().required(),
               input_option(),
+              input_column_option(),
               whole_option().only_for({Family::decoder, Family::encoder}),
               encoding_option(),
               pair_option(),

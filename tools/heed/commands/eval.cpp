@@ -36,11 +36,11 @@ std::vector<TextPair> read_with_references(const Arguments& arguments, std::stri
   Lines files = arguments.all("reference");
   std::vector<TextPair> pairs;
   if (arguments.has("data")) {
-    pairs = pairs_from(arguments);
+    pairs = pairs_from(arguments, BlankRows::skipped);
   } else {
     if (arguments.has("columns")) throw UsageError("--columns needs --data FILE");
     if (files.empty()) throw UsageError("give --reference FILE, or --data FILE");
-    pairs = read_pairs({arguments.text(side), files.front(), "", ""}, read_options(arguments));
+    pairs = read_pairs({arguments.text(side), files.front(), {}, ""}, read_options(arguments));
     files.erase(files.begin());
   }
   const std::string& name = arguments.text(arguments.has("data") ? "data" : side);
@@ -187,7 +187,7 @@ void evaluate_text(const Arguments& arguments) {
     arguments.at_most_one_of({"text", option});
   const LanguageModel model = load_language_model(arguments);
   const Lines files = arguments.all("text");
-  const Lines documents = read_documents({files, arguments.optional_text("columns")}, read_options(arguments));
+  const Lines documents = read_documents({files, arguments.optional_text("columns")}, read_options(arguments)).texts;
   Progress progress(progress_style(arguments));
   Perplexity result;
   try {

@@ -142,6 +142,7 @@ Command generate_command() {
               model_option().required(),
               ensemble_option(),
               input_option(),
+              input_column_option(),
               whole_option(),
               encoding_option(),
               flag("chat", "Take the prompts for the turns of one conversation, in the model's own template"),

@@ -22,7 +22,7 @@ namespace {
 inspect::HeadReport on_pairs(const Arguments& arguments, const inspect::HeadOptions& options, Progress& progress) {
   if (arguments.has("input") || !arguments.operands().empty())
     throw UsageError("give either pairs, by --source and --target or --data, or a text with --answer");
-  std::vector<TextPair> pairs = pairs_from(arguments);
+  std::vector<TextPair> pairs = pairs_from(arguments, BlankRows::skipped);
   pairs.resize(std::min(pairs.size(), arguments.optional_integer<std::size_t>("limit").value_or(pairs.size())));
   inspect::HeadReport report =
       inspect::profile_heads(load_model(arguments), pairs, corpus_listener(arguments, pairs.size(), progress), options);
@@ -42,8 +42,10 @@ inspect::HeadReport on_corpus(const Arguments& arguments, Family family) {
   if (names_pairs(arguments)) return on_pairs(arguments, options, progress);
   TextInput input(arguments, Operands::whole);
   const auto next = [&, line = std::size_t{0}](std::string& text, std::string& place) mutable {
-    place = input.location(++line);
-    return line <= arguments.optional_integer<std::size_t>("limit").value_or(line) && input.next(text);
+    ++line;
+    if (line > arguments.optional_integer<std::size_t>("limit").value_or(line) || !input.next(text)) return false;
+    place = input.location(line);
+    return true;
   };
   return inspect::profile_heads(load_model(arguments), next, options);
 }
@@ -51,7 +53,7 @@ inspect::HeadReport on_corpus(const Arguments& arguments, Family family) {
 std::vector<PromptRow> prompts_from(const Arguments& arguments, Family family) {
   const std::string second = second_text_name(family);
   if (arguments.has("prompts")) {
-    for (const char* option : {"input", "answer", "versus", "against", "pair", "after"})
+    for (const char* option : {"input", "columns", "answer", "versus", "against", "pair", "after"})
       arguments.at_most_one_of({"prompts", option});
     if (!arguments.operands().empty())
       throw UsageError("give the text either on the command line or by --prompts, not both");
@@ -98,7 +100,7 @@ void run_heads(const Arguments& arguments) {
   const bool explains = arguments.has("answer") || arguments.has("prompts");
   for (const char* option : {"versus", "against", "pair", "after"})
     if (!explains && arguments.has(option)) throw UsageError(fmt::format("--{} needs --answer", option));
-  for (const char* option : {"source", "target", "data", "columns", "kind", "no-loss"})
+  for (const char* option : {"source", "target", "data", "kind", "no-loss"})
     for (const char* other : {"answer", "prompts"}) arguments.at_most_one_of({option, other});
   const Family family = family_of(arguments);
   Destination destination(arguments);
@@ -140,7 +142,7 @@ Command heads_command() {
               source_option().only_for({Family::encoder_decoder}),
               target_option().only_for({Family::encoder_decoder}),
               data_option().only_for({Family::encoder_decoder}),
-              columns_option().only_for({Family::encoder_decoder}),
+              columns_option(),
               integer("limit",
                       "Use this many texts or pairs from the start (default: all pairs, or a sample of plain text)", 1),
               kind_option("Which heads").by_default("all"),
@@ -157,7 +159,7 @@ Command heads_command() {
               pair_option(),
               after_option(),
               file("prompts",
-                   "Take the mean over a table with tabs, whose first line names the columns: text, answer, and "
+                   "Take the mean over a table or JSON with the columns: text, answer, and "
                    "perhaps versus, against, pair or after"),
               file("output", "Write to this file, in the format that its extension names")
                   .or_letter('o')

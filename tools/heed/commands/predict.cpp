@@ -90,6 +90,7 @@ Command predict_command() {
           {
               model_option().required(),
               input_option(),
+              input_column_option(),
               whole_option(),
               encoding_option(),
               pair_option(),

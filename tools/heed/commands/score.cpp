@@ -158,7 +158,7 @@ Command score_command() {
               source_option().only_for({Family::encoder_decoder}),
               target_option().only_for({Family::encoder_decoder}),
               data_option().only_for({Family::encoder_decoder}),
-              columns_option().only_for({Family::encoder_decoder}),
+              columns_option(),
               choice("format", {"text", "json"}, "json is one object a line, with the token count").by_default("text"),
               encoding_option(),
               prefix_option(),

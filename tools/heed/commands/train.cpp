@@ -64,7 +64,11 @@ std::string program() {
 
 std::string resuming_command(const Arguments& arguments, int ranks) {
   std::string command = (ranks > 1 ? fmt::format("mpirun -np {} ", ranks) : "") + program() + " train";
-  for (const std::string& word : arguments.words()) command += " " + shell_word(word);
+  std::string_view before;
+  for (const std::string& word : arguments.words()) {
+    if (before != "--pause-at" && !word.starts_with("--pause-at")) command += " " + shell_word(word);
+    before = word;
+  }
   return arguments.has("resume") ? command : command + " --resume";
 }
 
@@ -79,13 +83,16 @@ void print_demo_result(const TrainingOutcome& outcome, const std::string& folder
 int lead(const Arguments& arguments, const Choices& given, Ranks& ranks) {
   const TrainingOutcome outcome = train(given, every_task, ranks, warn);
   if (!outcome.finished) {
-    const std::string message = fmt::format("Stopped and saved after step {}. To go on:\n  {}\n", outcome.step,
+    const std::string model = outcome.model_step == outcome.step
+                                  ? ""
+                                  : fmt::format("; the model is that of step {}, the best so far", outcome.model_step);
+    const std::string message = fmt::format("Stopped and saved after step {}{}. To go on:\n  {}\n", outcome.step, model,
                                             resuming_command(arguments, ranks.size()));
     std::fputs(message.c_str(), stderr);
     return outcome.signal;
   }
   const std::string folder = *given.get<std::string>("out");
-  print(fmt::format("Saved the model of step {} in {}{}\n", outcome.step, printable(folder),
+  print(fmt::format("Saved the model of step {} in {}{}\n", outcome.model_step, printable(folder),
                     outcome.validation.empty() ? "" : ": validation " + outcome.validation));
   if (!outcome.conclusion.empty()) print_demo_result(outcome, folder);
   return 0;

@@ -163,6 +163,7 @@ Command translate_command() {
               model_option().required(),
               ensemble_option(),
               input_option(),
+              input_column_option(),
               file("output", "Write to this file, which appears when it is complete").or_letter('o'),
               choice("format", {"text", "json"},
                      "json is one object a line, with scores (default: json for an --output that ends in .json or "

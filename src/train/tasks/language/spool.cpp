@@ -33,6 +33,11 @@ void Spool::append(std::string_view bytes) {
   pending_.clear();
 }
 
+void Spool::truncate(std::size_t size) {
+  written_ = std::min(written_, size);
+  pending_.resize(size - written_);
+}
+
 void Spool::read(std::size_t offset, std::span<std::byte> to) const {
   while (offset < written_ && !to.empty()) {
     const ssize_t count =

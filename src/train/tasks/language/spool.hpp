@@ -18,6 +18,9 @@ class Spool {
   explicit Spool(std::optional<std::string> folder) : folder_(std::move(folder)) {}
 
   void append(std::string_view bytes);
+  /// Forgets all but the first `size` bytes. Nothing may be appended afterwards.
+  void truncate(std::size_t size);
+  const std::optional<std::string>& folder() const { return folder_; }
   std::size_t size() const { return written_ + pending_.size(); }
 
   /// Any number of threads may read at once.

@@ -2,7 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "device/runtime.hpp"
 #include "inference/make_translator.hpp"
@@ -40,6 +42,42 @@ StoredModel earlier_decoder(const RunContext& run) {
   return model;
 }
 
+/// Which files the text comes from, and which of their fields.
+std::vector<std::string> describe_files(DocumentReport report) {
+  constexpr std::size_t most_shown = 3;
+  double total = 0;
+  for (const DocumentReport::File& file : report.files) total += static_cast<double>(file.bytes);
+  std::ranges::stable_sort(report.files, std::greater(), &DocumentReport::File::bytes);
+  std::vector<std::string> largest;
+  for (const auto& [path, bytes, fields] : std::span(report.files).first(std::min(report.files.size(), most_shown))) {
+    largest.push_back(path + (fields.empty() ? "" : " (" + fields + ")"));
+    if (report.files.size() > 1) largest.back() += fmt::format(" {:.0f}%", 100 * static_cast<double>(bytes) / total);
+  }
+  const std::string count =
+      report.files.size() > most_shown ? fmt::format("{}, the largest: ", report.files.size()) : "";
+  std::vector<std::string> lines{printable(fmt::format("files       {}{}", count, fmt::join(largest, ", ")))};
+  if (report.left_out.empty()) return lines;
+  const auto shown = std::span(report.left_out).first(std::min(report.left_out.size(), most_shown));
+  lines.push_back(printable(fmt::format("left out    {} ignored, generated or of a model: {}{}", report.left_out.size(),
+                                        fmt::join(shown, ", "), shown.size() < report.left_out.size() ? ", …" : "")));
+  return lines;
+}
+
+std::string on_one_row(std::string_view text) { return printable(replace_all(text, "\n", " ↵ ")); }
+
+/// The start of the first document, from its tokens.
+std::string first_document(const Spool& spool, const PipelineTokenizer& tokenizer) {
+  Tokens tokens(std::min<std::size_t>(spool.size() / sizeof(Token), 300));
+  spool.read(0, std::as_writable_bytes(std::span(tokens)));
+  StreamDecoder decoder(tokenizer, {}, false);
+  std::string text;
+  for (const Token token : tokens) {
+    if (token == tokenizer.special().end && !text.empty()) break;
+    text += decoder.push(token);
+  }
+  return truncate_to_width(on_one_row(text), 300);
+}
+
 class LanguageTask final : public Task {
  public:
   explicit LanguageTask(const RunContext& run)
@@ -50,6 +88,9 @@ class LanguageTask final : public Task {
     const auto init = run.given.get<std::string>("init");
     if (init || run.folder.has_model()) model_ = earlier_decoder(run);
 
+    // A run goes on with the documents and the split that it began with.
+    files_.training.first_rules = files_.validation.first_rules =
+        run.checkpoint && !run.checkpoint->digests.contains("rules");
     TextCorpus text(files_, run.warn);
     if (holds_out()) resolve_.record("holdout", text.holdout);
     run.check_data(digests_ = text.digests);
@@ -59,7 +100,13 @@ class LanguageTask final : public Task {
     with_context("the text does not suit " + init.value_or("the model"),
                  [&] { tokenizer.append_ids(text.alphabet(), every_character); });
     auto tokens = text.tokenize(tokenizer, pool_);
-    validation_ = std::move(text.validation);
+    validation_ = std::move(text.text.validation);
+    repeated_bytes_ = text.text.repeated_bytes;
+    described_files_ = describe_files(text.report);
+    described_files_.push_back("first text  " + first_document(*tokens, tokenizer));
+    std::vector<std::string> paths;
+    for (const DocumentReport::File& file : text.report.files) paths.push_back(file.path);
+    readers_ = readers_of(paths);
     bytes_ = text.bytes() - text.documents();
     documents_ = text.documents();
     beginning_ = beginning_of(validation_.empty() ? text.sample(1).at(1) : validation_.front());
@@ -87,26 +134,25 @@ class LanguageTask final : public Task {
 
   std::vector<std::string> summary() const override {
     const ModelConfig& config = model_.config;
-    std::size_t held = 0;
-    for (const std::string& document : validation_) held += document.size();
-    return {fmt::format("training    {} bytes in {} ({} tokens)", bytes_,
-                        counted(static_cast<std::int64_t>(documents_), "document"), windows_->tokens()),
-            held == 0
-                ? "validation  none, so the last model is kept"
-                : fmt::format("validation  {} bytes{}; every {}", held, holds_out() ? " held out from the end" : "",
-                              counted(settings_.valid_every, "step")),
-            fmt::format("vocabulary  {} {} tokens", pipeline_of(model_).size(), pipeline_of(model_).model_name()),
-            fmt::format("model       {} parameters: {}, width {}, feed-forward {}, {}, context {}",
-                        parameter_count(config), counted(config.layers, "layer"), config.width, config.feed_forward,
-                        counted(config.heads, "head"), settings_.context)};
+    std::vector<std::string> lines{fmt::format("training    {} bytes in {} ({} tokens)", bytes_,
+                                               counted(static_cast<std::int64_t>(documents_), "document"),
+                                               windows_->tokens())};
+    lines.insert(lines.end(), described_files_.begin(), described_files_.end());
+    lines.push_back("validation  " + describe_validation());
+    lines.push_back(
+        fmt::format("vocabulary  {} {} tokens", pipeline_of(model_).size(), pipeline_of(model_).model_name()));
+    lines.push_back(fmt::format("model       {} parameters: {}, width {}, feed-forward {}, {}, context {}",
+                                parameter_count(config), counted(config.layers, "layer"), config.width,
+                                config.feed_forward, counted(config.heads, "head"), settings_.context));
+    return lines;
   }
 
   void write_inputs(const std::filesystem::path& folder) const override {
     if (!holds_out() || validation_.empty()) return;
-    if (validation_.size() == 1) return write_file(folder / "valid.txt", validation_.front());
+    if (validation_.size() == 1) return write_file(folder / "valid.txt", validation_.front(), readers_);
     std::string lines;
     for (const std::string& document : validation_) lines += R"({"text":)" + json_string(document) + "}\n";
-    write_file(folder / "valid.jsonl", lines);
+    write_file(folder / "valid.jsonl", lines, readers_);
   }
 
   Examples examples(std::int64_t step, double) override { return windows_->take((step - 1) * rows(), rows()); }
@@ -135,7 +181,7 @@ class LanguageTask final : public Task {
         std::clamp(static_cast<int>(120 * windows_->tokens() / static_cast<std::int64_t>(bytes_)), 8, 120);
     const GenerateOptions options{.max_length = length, .samples = static_cast<int>(settings_.samples)};
     for (const Continuation& sample : loaded.generate({&beginning_, 1}, options))
-      result.samples.push_back("    " + printable(replace_all(beginning_ + sample.text, "\n", " ↵ ")));
+      result.samples.push_back("    " + on_one_row(beginning_ + sample.text));
     return result;
   }
 
@@ -148,6 +194,17 @@ class LanguageTask final : public Task {
 
  private:
   bool holds_out() const { return files_.validation.paths.empty(); }
+
+  std::string describe_validation() const {
+    std::size_t held = 0;
+    for (const std::string& document : validation_) held += document.size();
+    std::string text = held == 0 ? "none, so the last model is kept"
+                                 : fmt::format("{} bytes{}; every {}", held, holds_out() ? " held out" : "",
+                                               counted(settings_.valid_every, "step"));
+    if (repeated_bytes_ == 0) return text;
+    return fmt::format("{}; {} bytes {}", text, repeated_bytes_,
+                       holds_out() ? "of copies left out of training" : "left out that the training text has too");
+  }
 
   std::shared_ptr<const PipelineTokenizer> learn_tokenizer(const TextCorpus& text) {
     const std::string alphabet = text.alphabet();
@@ -175,7 +232,9 @@ class LanguageTask final : public Task {
   LoadOptions load_;  ///< for validation, which runs on the device that trains
   StoredModel model_;
   Digests digests_;
-  std::size_t bytes_ = 0, documents_ = 0;
+  std::size_t bytes_ = 0, documents_ = 0, repeated_bytes_ = 0;
+  std::vector<std::string> described_files_;
+  Readers readers_ = Readers::owner;  ///< of the held-out text
   std::vector<std::string> validation_;
   std::string beginning_;  ///< the prompt of the samples
   std::optional<Windows> windows_;

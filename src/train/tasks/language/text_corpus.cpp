@@ -4,7 +4,6 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "data/documents.hpp"
@@ -13,17 +12,7 @@
 namespace heed {
 namespace {
 
-constexpr char document_mark = '\xFF';
 constexpr std::size_t stretch_bytes = 1 << 17;
-
-bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80; }
-
-/// The first part is what goes before any mark, and may be empty.
-std::vector<std::string> split_at_marks(std::string_view text) {
-  std::vector<std::string> parts;
-  for (const auto part : std::views::split(text, document_mark)) parts.emplace_back(part.begin(), part.end());
-  return parts;
-}
 
 struct Digest {
   void add(std::string_view bytes) {
@@ -39,51 +28,43 @@ struct Digest {
 }  // namespace
 
 TextCorpus::TextCorpus(const TextSettings& settings, const Warn& warn)
-    : cache_(settings.cache), text_(cache_), characters_(0x110000) {
+    : text{std::make_unique<Spool>(settings.cache)}, characters_(0x110000) {
   const ReadOptions options{settings.encoding, warn};
+  const bool first_rules = settings.training.first_rules;
+  if (!first_rules) digests["rules"] = "version 2";
   Digest training, validating;
-  for_each_document(settings.training, options, [&](std::string_view part, bool starts_document) {
+  const auto add = [&](std::string_view part, bool starts_document) {
     if (starts_document) {
-      text_.append({&document_mark, 1});
-      ++documents_;
+      text.training->append({&document_mark, 1});
+      ++text.documents;
     }
-    text_.append(part);
+    text.training->append(part);
     training.add(part);
     note_characters(part);
-  });
-  if (documents_ == 0) throw Error("there is no text in " + settings.training.paths.front());
-  training_bytes_ = text_.size();
+  };
+  report = for_each_document(settings.training, options, {add});
+  if (text.documents == 0) throw Error("there is no text in " + settings.training.paths.front());
   digests["training text"] = training.text();
   if (settings.validation.paths.empty()) {
     // Validation reads all of it each time, and more would not make the loss more certain by much.
     holdout = settings.holdout.value_or(std::min<std::size_t>(training.size - training.size * 9 / 10, 200'000));
-    hold_out(holdout);
+    if (holdout + 1 >= bytes())
+      throw UsageError(fmt::format("--holdout {} leaves no text to train on; it counts bytes", holdout));
+    first_rules ? hold_out_end(text, holdout) : hold_out_evenly(text, holdout, Cutting::allowed);
     return;
   }
-  validation = read_documents(settings.validation, options);
-  if (validation.empty()) throw Error("there is no text in " + settings.validation.paths.front());
-  for (const std::string& document : validation) {
+  text.validation = read_documents(settings.validation, options).texts;
+  if (text.validation.empty()) throw Error("there is no text in " + settings.validation.paths.front());
+  for (const std::string& document : text.validation) {
     validating.add(document);
     note_characters(document);
   }
   digests["validation text"] = validating.text();
+  if (!first_rules) remove_trained_text(text, Cutting::allowed);
 }
 
-void TextCorpus::note_characters(std::string_view text) {
-  while (!text.empty()) characters_[take_character(text).code] = true;
-}
-
-void TextCorpus::hold_out(std::size_t bytes) {
-  if (bytes + 1 >= text_.size())
-    throw UsageError(fmt::format("--holdout {} leaves no text to train on; it counts bytes", bytes));
-  std::string end = text_.text(text_.size() - bytes, text_.size());
-  // A document stays whole if that costs no more than half of the text.
-  const std::size_t mark = end.find(document_mark);
-  end.erase(0, mark < bytes / 2 ? mark : std::ranges::find_if(end, starts_character) - end.begin());
-  training_bytes_ -= end.size();
-  documents_ -= std::ranges::count(end, document_mark);
-  validation = split_at_marks(end);
-  std::erase(validation, "");
+void TextCorpus::note_characters(std::string_view part) {
+  while (!part.empty()) characters_[take_character(part).code] = true;
 }
 
 std::string TextCorpus::alphabet() const {
@@ -94,12 +75,12 @@ std::string TextCorpus::alphabet() const {
 }
 
 std::string TextCorpus::stretch(std::size_t first) const {
-  std::string text = text_.text(first, std::min(first + stretch_bytes, training_bytes_));
-  if (first + text.size() == training_bytes_) return text;
+  std::string part = text.training->text(first, std::min(first + stretch_bytes, bytes()));
+  if (first + part.size() == bytes()) return part;
   const auto cut_before = [&](const auto& suits) {
-    std::size_t at = text.size() - 1;
-    while (at > 0 && !suits(text[at - 1], text[at])) --at;
-    if (at > 0) text.resize(at);
+    std::size_t at = part.size() - 1;
+    while (at > 0 && !suits(part[at - 1], part[at])) --at;
+    if (at > 0) part.resize(at);
     return at > 0;
   };
   const auto is_seen = [](char byte) { return static_cast<unsigned char>(byte) > ' ' && byte != document_mark; };
@@ -107,16 +88,16 @@ std::string TextCorpus::stretch(std::size_t first) const {
       cut_before([&](char last, char next) { return next == document_mark || (next == ' ' && is_seen(last)); }) ||
       cut_before([&](char last, char next) { return last == '\n' && is_seen(next); }) ||
       cut_before([](char, char next) { return starts_character(next); }));
-  return text;
+  return part;
 }
 
-std::vector<std::string> TextCorpus::sample(std::size_t bytes) const {
-  const std::size_t every = (training_bytes_ + bytes - 1) / bytes;
+std::vector<std::string> TextCorpus::sample(std::size_t most_bytes) const {
+  const std::size_t every = (bytes() + most_bytes - 1) / most_bytes;
   std::vector<std::string> parts;
-  for (std::size_t first = 0, number = 0; first < training_bytes_; ++number) {
-    const std::string text = stretch(first);
-    first += text.size();
-    if (number % every == 0) std::ranges::move(split_at_marks(text), std::back_inserter(parts));
+  for (std::size_t first = 0, number = 0; first < bytes(); ++number) {
+    const std::string part = stretch(first);
+    first += part.size();
+    if (number % every == 0) std::ranges::move(split_at_marks(part), std::back_inserter(parts));
   }
   return parts;
 }
@@ -131,10 +112,10 @@ std::unique_ptr<Spool> TextCorpus::tokenize(const PipelineTokenizer& tokenizer, 
   // Such a tokenizer puts a space before each stretch, which then stands for the text's own.
   const bool adds_space = added < probe.ids.size() && tokenizer.token_bytes(probe.ids[added]).starts_with(' ');
 
-  auto all = std::make_unique<Spool>(cache_);
-  for (std::size_t first = 0; first < training_bytes_;) {
+  auto all = std::make_unique<Spool>(text.training->folder());
+  for (std::size_t first = 0; first < bytes();) {
     std::vector<std::string> stretches;
-    while (first < training_bytes_ && std::ssize(stretches) < 8 * pool.size())
+    while (first < bytes() && std::ssize(stretches) < 8 * pool.size())
       first += stretches.emplace_back(stretch(first)).size();
     std::vector<Tokens> tokens(stretches.size());
     pool.for_each(stretches.size(), [&](std::size_t i) {

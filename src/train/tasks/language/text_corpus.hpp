@@ -8,40 +8,37 @@
 #include "device/cpu/thread_pool.hpp"
 #include "tokenize/pipeline/pipeline.hpp"
 #include "train/checkpoint.hpp"
+#include "train/tasks/language/held_out.hpp"
 #include "train/tasks/language/settings.hpp"
-#include "train/tasks/language/spool.hpp"
 
 namespace heed {
 
 class TextCorpus {
  public:
-  /// Without validation files, it holds out the end of the text.
+  /// Without validation files, it holds out some of the text.
   TextCorpus(const TextSettings& settings, const Warn& warn);
 
   /// These two are of the training text.
-  std::size_t bytes() const { return training_bytes_; }
-  std::size_t documents() const { return documents_; }
+  std::size_t bytes() const { return text.training->size(); }
+  std::size_t documents() const { return text.documents; }
   /// Every character of all the text, once.
   std::string alphabet() const;
-  /// Stretches from all over the training text, or all of it if it has no more than about `bytes`.
-  std::vector<std::string> sample(std::size_t bytes) const;
+  /// Stretches from all over the training text, or all of it if it has no more than about `most_bytes`.
+  std::vector<std::string> sample(std::size_t most_bytes) const;
   /// The tokens of the training text. Each document starts with the end token, and then any that the tokenizer puts
   /// before a text.
   std::unique_ptr<Spool> tokenize(const PipelineTokenizer& tokenizer, ThreadPool& pool) const;
 
-  std::vector<std::string> validation;
+  SplitText text;
+  DocumentReport report;    ///< on the training files
   std::size_t holdout = 0;  ///< the bytes that were asked for, or their default
   Digests digests;
 
  private:
-  void note_characters(std::string_view text);
-  void hold_out(std::size_t bytes);
+  void note_characters(std::string_view part);
   /// The training text from `first` on, up to a place at which tokenizers split anyway.
   std::string stretch(std::size_t first) const;
 
-  std::optional<std::string> cache_;
-  Spool text_;  ///< each document starts with a byte that UTF-8 lacks
-  std::size_t training_bytes_ = 0, documents_ = 0;
   std::vector<bool> characters_;
 };
 

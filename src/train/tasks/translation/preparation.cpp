@@ -10,6 +10,7 @@
 
 #include "device/runtime.hpp"
 #include "store/model_folder.hpp"
+#include "support/limits.hpp"
 #include "support/words.hpp"
 #include "train/settings/model_settings.hpp"
 #include "train/tasks/translation/corpus/token_cache.hpp"
@@ -26,7 +27,7 @@ StoredModel initial_model(const Choices& given, int max_length, const std::strin
         "{} is no translation model{}", name,
         model.config.family == Family::decoder ? "; fine-tune it with --text" : ", and heed trains no encoders"));
   check_shape_kept(given, model);
-  if (longest_side(model.config, max_length) < max_length)
+  if (given.has("max-length") && longest_side(model.config, max_length) < max_length)
     throw UsageError(
         fmt::format("{} has {} positions; set --max-length to that or less", name, model.config.max_positions));
   return model;
@@ -51,7 +52,29 @@ void learn_vocabulary(TranslationData& data, Resolver& resolve, const RunContext
   model.config.vocabulary = tokenizers.target->size();
   if (vocabulary.separate) model.config.share_embeddings = false;
   validate(model.config);
-  model.generation.max_source_length = data.files.max_length;
+}
+
+/// Enough pairs to tell how long they are.
+constexpr std::size_t pairs_to_measure = 2000;
+
+/// The default limit rises if it would skip more than a twentieth of the sample, until it skips about a hundredth.
+int fitting_max_length(const TranslationData& data) {
+  const ParallelText& sample = data.text.sample;
+  std::vector<int> lengths(std::min(sample.size(), pairs_to_measure));
+  for (std::size_t i = 0; i < lengths.size(); ++i) {
+    const std::size_t at = i * sample.size() / lengths.size();
+    lengths[i] = static_cast<int>(std::max(data.model.source_tokenizer->encode(data.prefix + sample.sources[at]).size(),
+                                           data.model.target_tokenizer->encode(sample.targets[at]).size()));
+  }
+  std::ranges::sort(lengths);
+  int limit = data.files.max_length;
+  if (lengths[lengths.size() * 95 / 100] > limit) limit = (lengths[lengths.size() * 99 / 100] + 63) / 64 * 64;
+  return longest_side(data.model.config, std::min<int>(limit, limits::tokens));
+}
+
+int rules_of(const Checkpoint& checkpoint) {
+  const auto found = checkpoint.digests.find("rules");
+  return found == checkpoint.digests.end() ? 1 : found->second == "version 2" ? 2 : 3;
 }
 
 double words_per_line(const std::vector<std::string>& lines) {
@@ -95,9 +118,15 @@ Workload tokenize_text(TranslationData& data, const RunContext& run) {
   data.long_training = tokens.too_long;
   const std::int64_t validation_tokens =
       drop_long_pairs(data.text.validation, how, held_out ? data.long_training : data.long_validation, pool);
-  if (data.corpus.size() == 0 || (!held_out && validation_tokens == 0)) {
+  if (data.corpus.size() == 0 || (data.long_validation.count > 0 && validation_tokens == 0)) {
     throw Error(fmt::format("no {} pair is left, as each has a side of more than {} tokens; raise --max-length",
                             data.corpus.size() == 0 ? "training" : "validation", how.max_length));
+  }
+  if (!run.given.has("max-length") && data.long_training.count > data.corpus.size()) {
+    throw Error(
+        fmt::format("{} of {} pairs have a side of more than {} tokens, which is the most that the model can take; "
+                    "split them, or give --max-length to train on the others alone",
+                    data.long_training.count, data.long_training.count + data.corpus.size(), how.max_length));
   }
   const bool reversible = is_reversible(data);
   return {data.corpus.target_tokens(), validation_tokens, words_per_line(data.text.validation.targets), run.workers,
@@ -156,14 +185,18 @@ TranslationData prepare_translation(const RunContext& run) {
   } else {
     data.model.config = resolve_translator(resolve);
   }
-  // A run that began with version 1 of the checkpoint goes on with the split and the vocabulary that it had.
-  const bool first_rules = run.checkpoint && !run.checkpoint->digests.contains("rules");
-  const bool is_new = !data.model.source_tokenizer;
-  data.text = read_training_text(data.files, is_new ? most_sampled_pairs(given) : 0, run.warn, first_rules);
-  if (!first_rules) data.text.digests["rules"] = "version 2";
+  if (run.checkpoint) {
+    data.files.rules = rules_of(*run.checkpoint);
+    data.files.allows_shift = true;
+  }
+  const bool is_new = !data.model.source_tokenizer, fits_length = !given.has("max-length");
+  data.text = read_training_text(data.files,
+                                 is_new        ? most_sampled_pairs(given)
+                                 : fits_length ? pairs_to_measure
+                                               : 0,
+                                 run.warn);
   run.check_data(data.text.digests);
   if (is_new) learn_vocabulary(data, resolve, run);
-  data.text.sample = {};
 
   std::string& saved_prefix = data.model.generation.prefix;
   if (asked_prefix || (!run.checkpoint && !saved_prefix.empty())) {
@@ -171,7 +204,15 @@ TranslationData prepare_translation(const RunContext& run) {
     data.prefix = with_space_after(saved_prefix);
   }
   data.text.alphabet.sources.push_back(saved_prefix);
-  if (data.files.fine_tunes && !first_rules) add_missing_characters(data.model, data.text.alphabet, run.warn);
+  if (data.files.fine_tunes && data.files.rules >= 2) add_missing_characters(data.model, data.text.alphabet, run.warn);
+  int& longest_source = data.model.generation.max_source_length;
+  if (fits_length) {
+    const int usual = std::exchange(data.files.max_length, fitting_max_length(data));
+    resolve.record("max-length", data.files.max_length);
+    if (data.files.max_length > usual) longest_source = std::max(longest_source, data.files.max_length);
+  }
+  if (is_new) longest_source = data.files.max_length;
+  data.text.sample = {};
   if (given.get<double>("bidirectional") > 0.0 && !is_reversible(data))
     throw UsageError(
         "--bidirectional needs one vocabulary for both sides, as from one --tokenizer, and no --prefix; "

@@ -48,12 +48,12 @@ Choices demo_choices(bool fine_tunes) {
 
 /// Empty if none of the three is given. Their names start with `prefix`.
 std::optional<CorpusFiles> chosen_files(const Choices& given, Setting<std::string> source, Setting<std::string> target,
-                                        Setting<std::string> data, std::string_view prefix) {
+                                        Setting<std::vector<std::string>> data, std::string_view prefix) {
   if (given.has(data) && given.has_any({source, target}))
     throw UsageError(fmt::format("give either --{0}data, or --{0}source and --{0}target", prefix));
   if (given.has(source) != given.has(target))
     throw UsageError(fmt::format("--{0}source and --{0}target go together; for a table, use --{0}data", prefix));
-  if (given.has(source)) return CorpusFiles{*given.get(source), *given.get(target), "", ""};
+  if (given.has(source)) return CorpusFiles{*given.get(source), *given.get(target), {}, ""};
   if (given.has(data)) return CorpusFiles{"", "", *given.get(data), given.get<std::string>("columns").value_or("")};
   return std::nullopt;
 }
@@ -181,7 +181,8 @@ PairSettings resolve_pairs(Resolver& resolve) {
                      .holdout = given.get<std::size_t>("holdout"),
                      .cache = given.get<std::string>("cache"),
                      .out = given.get<std::string>("out").value_or("."),
-                     .fine_tunes = given.has("init")};
+                     .fine_tunes = given.has("init"),
+                     .allows_shift = given.is_on("allow-shifted")};
   resolve(pairs.max_length, "max-length", 256);
   if (pairs.demo && (training || pairs.validation))
     throw UsageError("--demo makes its own data; leave out either it or the files");

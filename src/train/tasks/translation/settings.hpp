@@ -26,6 +26,10 @@ struct PairSettings {
   std::optional<std::string> cache{};
   std::string out = ".";  ///< the run's folder, where piped text is kept while the run lasts
   bool fine_tunes = false;
+  bool allows_shift = false;
+  /// The version of the rules that split the pairs. A run keeps those that it began with. Since version 2, all pairs of
+  /// a source are held out together; since version 3, validation files lose the pairs that training has too.
+  int rules = 3;
 };
 
 struct VocabularySettings {

@@ -23,7 +23,8 @@
 namespace heed {
 namespace {
 
-std::string describe_skipped(const Skipped& blank, const Skipped& too_long, std::int64_t max_length) {
+std::string describe_skipped(const Skipped& blank, const Skipped& too_long, std::int64_t max_length,
+                             const Skipped& trained = {}) {
   std::string reasons;
   const auto add = [&](const Skipped& skipped, const std::string& reason) {
     if (skipped.count == 0) return;
@@ -32,20 +33,21 @@ std::string describe_skipped(const Skipped& blank, const Skipped& too_long, std:
   };
   add(blank, "with an empty side");
   add(too_long, fmt::format("longer than {} tokens", max_length));
-  return fmt::format("{} skipped{}", blank.count + too_long.count, reasons);
+  add(trained, "that training has too");
+  return fmt::format("{} skipped{}", blank.count + too_long.count + trained.count, reasons);
 }
 
 std::string describe_tokenizer(const TokenizerBase& tokenizer) {
   return fmt::format("{} {} tokens", tokenizer.size(), tokenizer_name(tokenizer.kind()));
 }
 
-void write_lines(const std::filesystem::path& file, const std::vector<std::string>& lines) {
+void write_lines(const std::filesystem::path& file, const std::vector<std::string>& lines, Readers readers) {
   std::string text;
   for (std::string line : lines) {
     std::replace(line.begin(), line.end(), '\n', ' ');
     text += line + '\n';
   }
-  write_file(file, text);
+  write_file(file, text, readers);
 }
 
 std::string shown(const std::string& line) { return truncate_to_width(printable(line), 200); }
@@ -102,8 +104,12 @@ class TranslationTask final : public Task {
 
   void write_inputs(const std::filesystem::path& folder) const override {
     if (data_.files.validation || !has_validation()) return;
-    write_lines(folder / "valid.source.txt", data_.text.validation.sources);
-    write_lines(folder / "valid.target.txt", data_.text.validation.targets);
+    const CorpusFiles& files = data_.files.training;
+    const Readers readers = data_.files.demo
+                                ? Readers::usual
+                                : readers_of(files.data.empty() ? std::vector{files.source, files.target} : files.data);
+    write_lines(folder / "valid.source.txt", data_.text.validation.sources, readers);
+    write_lines(folder / "valid.target.txt", data_.text.validation.targets, readers);
   }
 
   Examples examples(std::int64_t step, double spent) override {
@@ -158,11 +164,10 @@ class TranslationTask final : public Task {
 
  private:
   std::string describe_validation() const {
-    if (!has_validation()) return "none, so the last model is kept";
-    const std::string origin =
-        data_.files.validation
-            ? "kept, " + describe_skipped(data_.text.blank_validation, data_.long_validation, data_.files.max_length)
-            : "held out";
+    const std::string skipped = describe_skipped(data_.text.blank_validation, data_.long_validation,
+                                                 data_.files.max_length, data_.text.trained_validation);
+    if (!has_validation()) return "none, so the last model is kept" + (data_.files.validation ? "; " + skipped : "");
+    const std::string origin = data_.files.validation ? "kept, " + skipped : "held out";
     return fmt::format("{} pairs {}; every {}, by greedy search and {} BLEU", data_.text.validation.size(), origin,
                        counted(settings_.valid_every, "step"), bleu_tokenizer_name(settings_.bleu_tokenizer));
   }

@@ -31,11 +31,13 @@ void MisalignmentCheck::add(const TextPair& pair) {
   recent_.pop_front();
 }
 
-std::string MisalignmentCheck::warning() const {
-  if (10 * identical_ >= 9 * pairs_) {
-    return fmt::format("source and target are the same text in {} of {} pairs; is one file or column given twice?",
-                       identical_, pairs_);
-  }
+std::string MisalignmentCheck::same_sides() const {
+  if (10 * identical_ < 9 * pairs_) return "";
+  return fmt::format("source and target are the same text in {} of {} pairs; is one file or column given twice?",
+                     identical_, pairs_);
+}
+
+std::string MisalignmentCheck::shifted_sides() const {
   const double enough = 4 + 2.5 * std::log(pairs_);
   // Where the sides first part, wrong shifts also fit better than none, but less well than the right one.
   const auto start_of = [&](const Shift& shift) { return shift.most_evidence > enough ? shift.best_start : SIZE_MAX; };

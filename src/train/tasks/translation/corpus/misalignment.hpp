@@ -13,8 +13,9 @@ namespace heed {
 class MisalignmentCheck {
  public:
   void add(const TextPair& pair);
-  /// What is probably wrong, or nothing.
-  std::string warning() const;
+  /// Each of these says what is probably wrong, or nothing.
+  std::string same_sides() const;
+  std::string shifted_sides() const;
 
  private:
   /// The logarithms of the sides' lengths, less those of the pair before, which leaves out the languages' own ratio.

@@ -1,7 +1,8 @@
 #include "train/tasks/translation/corpus/pair_source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <fstream>
@@ -22,7 +23,7 @@ namespace {
 class Spool {
  public:
   explicit Spool(std::filesystem::path folder) : folder_(std::move(folder)) {
-    const AtomicFile never_committed(folder_ / "piped text");
+    const AtomicFile never_committed(folder_ / "piped text", Readers::owner);
     file_.open(never_committed.partial(), std::ios::in | std::ios::out | std::ios::binary);
     check();
   }
@@ -72,7 +73,8 @@ class FilePairs {
  public:
   FilePairs(CorpusFiles files, ReadOptions options, const std::filesystem::path& spool_folder)
       : files_(std::move(files)), options_(std::move(options)) {
-    if (!can_be_read_again(files_.source) || !can_be_read_again(files_.target) || !can_be_read_again(files_.data)) {
+    if (!can_be_read_again(files_.source) || !can_be_read_again(files_.target) ||
+        !std::ranges::all_of(files_.data, can_be_read_again)) {
       spool_.emplace(spool_folder);
     }
   }
@@ -117,7 +119,8 @@ PairSource pairs_in_memory(std::vector<TextPair> pairs) {
 }
 
 std::string file_names(const CorpusFiles& files) {
-  return files.data.empty() ? fmt::format("{} and {}", files.source, files.target) : files.data;
+  return files.data.empty() ? fmt::format("{} and {}", files.source, files.target)
+                            : fmt::format("{}", fmt::join(files.data, " and "));
 }
 
 }  // namespace heed

@@ -113,7 +113,8 @@ void TokenFileWriter::write(std::span<const T> values) {
   file_.write(bytes_of(values));
 }
 
-TokenFileWriter::TokenFileWriter(const std::filesystem::path& file, std::uint64_t fingerprint) : file_(file) {
+TokenFileWriter::TokenFileWriter(const std::filesystem::path& file, std::uint64_t fingerprint)
+    : file_(file, Readers::owner) {
   write<TokenFileHead>(std::array{TokenFileHead{token_file_signature, fingerprint}});
 }
 

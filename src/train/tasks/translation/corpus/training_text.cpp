@@ -26,6 +26,8 @@ constexpr std::size_t most_pairs = std::numeric_limits<std::uint32_t>::max();
 
 bool has_blank_side(const TextPair& pair) { return is_blank(pair.source) || is_blank(pair.target); }
 
+std::uint64_t hash_of(const TextPair& pair) { return Fingerprint().add(trim(pair.source), trim(pair.target)).value(); }
+
 /// What one pass tells of the pairs that have text on both sides.
 struct Survey {
   std::size_t count = 0;
@@ -135,14 +137,16 @@ void ParallelText::add(TextPair pair) {
   lines.push_back(pair.line);
 }
 
-TrainingText read_training_text(const PairSettings& settings, std::size_t sample_size, const Warn& warn,
-                                bool first_rules) {
+TrainingText read_training_text(const PairSettings& settings, std::size_t sample_size, const Warn& warn) {
   const ReadOptions options{settings.encoding, warn};
   TrainingText text;
   Survey training;
   Survey validation;
+  std::vector<std::uint64_t> pair_hashes;  // of the training pairs
   const auto add_validation = [&](TextPair& pair) {
-    if (validation.add(pair)) text.validation.add(pair);
+    if (!validation.add(pair)) return;
+    std::ranges::binary_search(pair_hashes, hash_of(pair)) ? text.trained_validation.add(pair.line)
+                                                           : text.validation.add(pair);
   };
 
   PairSource pairs;
@@ -165,24 +169,30 @@ TrainingText read_training_text(const PairSettings& settings, std::size_t sample
       if (has_new_character(pair.source, source_alphabet)) text.alphabet.sources.push_back(pair.source);
       if (has_new_character(pair.target, target_alphabet)) text.alphabet.targets.push_back(pair.target);
     }
+    if (settings.validation && settings.rules >= 3) pair_hashes.push_back(hash_of(pair));
     if (!settings.validation) sources.push_back(Fingerprint().add(clean_text(pair.source)).value());
   });
   training.check(settings.training);
-  if (const std::string fault = alignment.warning(); warn && !fault.empty())
+  if (const std::string fault = alignment.same_sides(); warn && !fault.empty())
     warn(file_names(settings.training) + ": " + fault);
+  if (const std::string fault = alignment.shifted_sides(); !settings.allows_shift && !fault.empty())
+    throw Error(
+        fmt::format("{}: {}; if the pairs are right, add --allow-shifted", file_names(settings.training), fault));
+  std::ranges::sort(pair_hashes);
   if (settings.validation) {
     for_each_pair(*settings.validation, options, add_validation);
     validation.check(*settings.validation);
   }
   training.record("training", text.digests);
   validation.record("validation", text.digests);
+  if (settings.rules >= 2) text.digests["rules"] = fmt::format("version {}", settings.rules);
   text.blank_training = training.blank;
   text.blank_validation = validation.blank;
 
   std::vector<std::size_t> held_out = held_out_positions(
       training.count,
       validation.count > 0 ? 0 : settings.holdout.value_or(std::min<std::size_t>(training.count / 20, 1000)));
-  if (!held_out.empty() && !first_rules) {
+  if (!held_out.empty() && settings.rules >= 2) {
     held_out = with_whole_sources(std::move(held_out), sources);
     if (held_out.empty() && warn) warn("no pair is held out, as most of them have the same source");
   }

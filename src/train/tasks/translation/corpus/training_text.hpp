@@ -38,13 +38,13 @@ struct TrainingText {
   ParallelText unseen;  ///< the demo's final test
   Skipped blank_training;
   Skipped blank_validation;
+  Skipped trained_validation;  ///< pairs of the validation files that training has too
   Digests digests;
 };
 
 /// Reads the files or makes the demo, and samples at most `sample_size` pairs. Without validation files it holds out
-/// some pairs, the same whatever the seed, and with all others of the same source unless `first_rules` is set. Throws
-/// Error if no pair has text on both sides.
-TrainingText read_training_text(const PairSettings& settings, std::size_t sample_size, const Warn& warn,
-                                bool first_rules = false);
+/// some pairs, the same whatever the seed. Throws Error if no pair has text on both sides, or the sides seem to be
+/// shifted.
+TrainingText read_training_text(const PairSettings& settings, std::size_t sample_size, const Warn& warn);
 
 }  // namespace heed

@@ -103,6 +103,28 @@ TEST_CASE_METHOD(LineFile, "other encodings are detected, and the warning shows 
   }
 }
 
+TEST_CASE_METHOD(LineFile, "Japanese and Korean are read as Windows saves them") {
+  const Lines japanese{"①犬が道を走っていますが、どこへ行くのかは誰も知りません。C:\\data~1"};
+  const Lines korean{"똠방각하는 오늘 학교에 가서 친구들과 함께 공부를 했습니다."};
+  for (const char* name : {"", "shift_jis"}) CHECK(read(encoded(joined(japanese), "CP932"), name) == japanese);
+  for (const char* name : {"", "EUC-KR"}) CHECK(read(encoded(joined(korean), "CP949"), name) == korean);
+}
+
+TEST_CASE_METHOD(LineFile, "a few words whose encoding is in doubt are refused") {
+  const auto [encoding, line] = GENERATE(table<std::string, std::string>({
+      {"CP1250", "Żółty pies"},
+      {"CP1250", "Děkuji, mám se dobře."},
+      {"KOI8-R", "Собака бежит по улице."},
+      {"CP1253", "Καλημέρα κόσμε"},
+      {"CP932", "こんにちは"},
+      {"CP949", "안녕하세요"},
+      {"GB18030", "你好世界"},
+  }));
+  const std::string bytes = encoded("plain\n" + line + '\n', encoding.c_str());
+  CHECK_THROWS_WITH(read(bytes), ContainsSubstring("text.txt:2: ") && ContainsSubstring("--encoding"));
+  CHECK(read(bytes, encoding).at(1) == line);
+}
+
 TEST_CASE_METHOD(LineFile, "any encoding can be named") {
   const std::vector<std::pair<std::string, std::string>> samples{
       {"WINDOWS-1251", "Собака бежит по улице"},

@@ -6,7 +6,7 @@
 
 #include "catch.hpp"
 #include "corpus_reader.hpp"
-#include "data/column.hpp"
+#include "data/records.hpp"
 
 using namespace heed;
 using namespace heed::test;
@@ -253,7 +253,9 @@ TEST_CASE_METHOD(Reader, "requested fields are found past the sample, on one lin
 TEST_CASE_METHOD(Reader, "one column keeps its line breaks and indents") {
   const auto column = [&](const std::string& bytes, const std::string& name = "") {
     Lines cells;
-    read_column(scratch.write("data", bytes), name, [&](std::string_view cell) { cells.emplace_back(cell); });
+    read_records(TextStream(scratch.write("data", bytes), {}), ColumnRequest::text(name), [&](const Record& record) {
+      if (!record.cells.at(0).empty()) cells.push_back(record.cells[0]);
+    });
     return cells;
   };
   const Lines documents{"  if a:\r\n\tb, \"c\"\n\n|x|y|\n|-|-|\n", " two words "};

@@ -1,8 +1,9 @@
 suites += {
-  'text': files(
+  'data': files(
     'archive_test.cpp',
     'corpus_test.cpp',
     'lines_test.cpp',
+    'records_test.cpp',
     'translation_files_test.cpp',
   ),
 }

@@ -1,8 +1,8 @@
 // Three pairs, and a way to read them from a file in any form.
 #pragma once
 
-#include "saved.hpp"
 #include "data/corpus.hpp"
+#include "saved.hpp"
 #include "support/words.hpp"
 
 namespace heed::test {
@@ -16,11 +16,11 @@ inline Lines as_lines(const std::vector<TextPair>& pairs) {
 struct Reader {
   std::vector<TextPair> pairs(const std::string& bytes, const std::string& columns = "") {
     warnings.text.clear();
-    return read_pairs({"", "", scratch.write("data", bytes), columns}, {"", warnings.sink()});
+    return read_pairs({"", "", {scratch.write("data", bytes)}, columns}, {"", warnings.sink()});
   }
   Lines read(const std::string& bytes, const std::string& columns = "") { return as_lines(pairs(bytes, columns)); }
   Lines read_parallel(const std::string& source, const std::string& target) const {
-    return as_lines(read_pairs({scratch.write("a.en", source), scratch.write("a.de", target), "", ""}));
+    return as_lines(read_pairs({scratch.write("a.en", source), scratch.write("a.de", target), {}, ""}));
   }
 
   Scratch scratch;

@@ -14,7 +14,7 @@ using namespace std::string_literals;
 namespace {
 
 /// tools/reference/packed_files.sh writes these.
-std::string packed(const std::string& name) { return slurp("text/packed/" + name); }
+std::string packed(const std::string& name) { return slurp("data/packed/" + name); }
 
 Lines from_file(const std::string& bytes) { return read_lines(Scratch().write("file", bytes)); }
 
@@ -49,7 +49,7 @@ TEST_CASE("an archive of several files is refused with their names") {
   for (const char* name : {"several.zip", "several.tar.gz"})
     CHECK_THROWS_WITH(read(packed(name)), ContainsSubstring("several files (README, pairs.tsv)"));
   std::string line;
-  CHECK_THROWS(LineReader("text/packed/several.tar.gz").next(line));
+  CHECK_THROWS(LineReader("data/packed/several.tar.gz").next(line));
 }
 
 TEST_CASE("packed data that is cut off or has a wrong byte never gives other text") {

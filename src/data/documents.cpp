@@ -8,6 +8,7 @@
 
 #include "data/formats/formats.hpp"
 #include "data/source_folder.hpp"
+#include "support/utf8.hpp"
 #include "support/words.hpp"
 
 namespace heed {
@@ -17,6 +18,40 @@ namespace {
 bool is_lone_object(std::string_view head) {
   return trim(head.substr(0, head.find('\n'))).ends_with('{') && trim(head).starts_with('{');
 }
+
+/// Hands on a text that comes in parts, as the documents that its end-of-text markers part it into.
+class MarkerSplitter {
+ public:
+  MarkerSplitter(const DocumentSink& sink, bool splits) : sink_(sink), splits_(splits) {}
+
+  void add(std::string_view part, bool is_last) {
+    constexpr std::string_view marker = "<|endoftext|>";
+    pending_ += part;
+    std::string_view rest = pending_;
+    // A marker and its line end may be cut in two by the end of a part, so the last few bytes wait for the next.
+    const std::size_t waiting = is_last || !splits_ ? 0 : marker.size() + 2;
+    for (std::size_t at = 0; splits_ && (at = rest.find(marker)) != rest.npos && at + waiting <= rest.size();) {
+      hand_on(rest.substr(0, at));
+      rest.remove_prefix(at + marker.size());
+      rest.remove_prefix(rest.starts_with("\r\n") ? 2 : rest.starts_with('\n') ? 1 : 0);
+      starts_document_ = true;
+    }
+    std::size_t ready = rest.size() - std::min(waiting, rest.size());
+    while (ready > 0 && ready < rest.size() && !starts_character(rest[ready])) --ready;
+    hand_on(rest.substr(0, ready));
+    pending_ = std::string(rest.substr(ready));
+  }
+
+ private:
+  void hand_on(std::string_view part) {
+    if (!part.empty()) sink_.text(part, std::exchange(starts_document_, false));
+  }
+
+  const DocumentSink& sink_;
+  bool splits_;
+  bool starts_document_ = true;
+  std::string pending_;
+};
 
 class DocumentReader {
  public:
@@ -66,7 +101,10 @@ class DocumentReader {
       if (options_.warn) options_.warn(warning);
   }
 
+  MarkerSplitter splitter() const { return {sink_, sink_.ends_at_markers && !files_.first_rules}; }
+
   void read_whole(TextStream& text) {
+    MarkerSplitter documents = splitter();
     std::size_t line = 1;
     std::string part;
     for (bool more = true; more; part.clear()) {
@@ -79,9 +117,8 @@ class DocumentReader {
       line += std::count(part.begin(), zero, '\n');
       if (zero != part.end())
         throw Error(fmt::format("{}:{}: the line holds a zero byte, which text does not", text.name(), line));
-      if (part.empty()) continue;
-      count(part.size());
-      sink_.text(part, file_.bytes == part.size());
+      if (!part.empty()) count(part.size());
+      documents.add(part, !more);
     }
   }
 
@@ -94,7 +131,7 @@ class DocumentReader {
       if (!record.messages.empty()) return take_conversation(record.messages, fmt::format("{}:{}", name, record.line));
       if (record.cells.front().empty()) return;
       count(record.cells.front().size());
-      sink_.text(record.cells.front(), true);
+      splitter().add(record.cells.front(), true);
     });
   }
 

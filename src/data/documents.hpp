@@ -27,6 +27,8 @@ struct DocumentSink {
   std::function<void(std::string_view part, bool starts_document)> text;
   /// Gets the conversations, each with a turn of the assistant, and its file and line. Without it they are refused.
   std::function<void(std::vector<ChatMessage>& messages, const std::string& place)> conversation{};
+  /// Whether `<|endoftext|>`, with a line end after it, parts a text into two documents.
+  bool ends_at_markers = true;
 };
 
 /// What was read.

@@ -9,6 +9,7 @@ heed_sources += files(
   'search/candidates.cpp',
   'search/search.cpp',
   'search/stepper.cpp',
+  'text/document_loss.cpp',
   'text/generate.cpp',
   'text/perplexity.cpp',
   'text/prompt.cpp',

@@ -16,7 +16,8 @@ bool holds_only_a_beginning(const std::filesystem::path& folder) {
   constexpr std::array own = {checkpoints, history, settings, curves};
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
     const std::string name = entry.path().filename();
-    if (name.starts_with('.') || (name.starts_with(validation) && name.ends_with(".txt"))) continue;
+    if (name.starts_with('.') || (name.starts_with(validation) && (name.ends_with(".txt") || name.ends_with(".jsonl"))))
+      continue;
     if (std::ranges::count(own, name) == 0) return false;
   }
   return is_directory(folder / checkpoints);

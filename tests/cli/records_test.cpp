@@ -136,3 +136,46 @@ TEST_CASE_METHOD(TrainingRun, "a pause says which step the model is from, and ho
              ContainsSubstring("after step 15") && ContainsSubstring("model is that of step 10") &&
                  ContainsSubstring("--threads=2 --steps=30 --valid-every=10 --resume\n"));
 }
+
+TEST_CASE_METHOD(SplitRun, "a model learns the assistant's turns of conversations, and then chats", "[records]") {
+  // The questions end in noise, which a loss on them could never get rid of.
+  std::string records;
+  for (unsigned i = 0; i < 200; ++i) {
+    records += nlohmann::json{{"instruction", (i % 2 == 0 ? "cat " : "dog ") + std::to_string(i * 2654435761U % 9973)},
+                              {"output", i % 2 == 0 ? "purr" : "woof"}}
+                   .dump() +
+               '\n';
+  }
+  const Words flags = {"train",       "--text",      write("chats.json", records), "--layers=2",
+                       "--width=32",  "--steps=120", "--batch-tokens=384",         "--dropout=0",
+                       "--threads=1", "--out"};
+  const Outcome trained = run_heed(flags + Words{*this / "model"});
+  INFO(trained.err);
+  REQUIRE(trained.status == 0);
+  CHECK_THAT(trained.err, ContainsSubstring(" conversations") && ContainsSubstring("(instruction, output)") &&
+                              ContainsSubstring("first text  User: ↵ cat 0 ↵  ↵ Assistant: ↵ purr<|endoftext|>"));
+  CHECK(logged("model", "loss").back() < 0.05);
+  CHECK(run_heed({"generate", "--model", *this / "model", "--chat", "--temperature=0", "dog 77"}).out == "woof\n");
+
+  const std::string held = *this / "model/valid.jsonl";
+  const auto measured =
+      nlohmann::json::parse(run_heed({"eval", "--model", *this / "model", "--data", held, "--format=json"}).out);
+  CHECK(measured["tokens"] == 5 * lines_of(slurp(held)).size());
+  CHECK(measured["loss"].get<double>() == Approx(std::ranges::min(logged("model", "valid_loss"))).epsilon(1e-3));
+
+  REQUIRE(run_heed(flags + Words{*this / "paused", "--pause-at=50"}).status == 0);
+  REQUIRE(run_heed(flags + Words{*this / "paused", "--resume"}).status == 0);
+  CHECK(same_weights("paused", "model"));
+}
+
+TEST_CASE_METHOD(SplitRun, "texts and conversations train together, and a marker ends a document", "[records]") {
+  const std::string chats = write("chats", numbered(R"({"prompt": "Count )", 100, R"(", "completion": "Done."})"));
+  const std::string stories = write("stories", numbered("Story ", 100, " is over.\n<|endoftext|>\n"));
+  CHECK_THAT(
+      learn("model", {"--text", stories, "--text", chats, "--holdout=0"}).err,
+      ContainsSubstring("100 documents and 100 conversations") && ContainsSubstring("100 conversations longer than"));
+  learn("held", {"--text", stories, "--text", chats});
+  CHECK(run_heed({"eval", "--model", *this / "held", "--text", *this / "held/valid.jsonl", "--text",
+                  *this / "held/valid.text.jsonl"})
+            .status == 0);
+}

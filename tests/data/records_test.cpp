@@ -77,6 +77,12 @@ TEST_CASE_METHOD(RecordFiles, "plain text that looks a little like records stays
   CHECK(documents(text).texts == Lines{text});
 }
 
+TEST_CASE_METHOD(RecordFiles, "an end-of-text marker ends a document") {
+  CHECK(documents("One.\n<|endoftext|>\r\nTwo.<|endoftext|><|endoftext|>\n").texts == Lines{"One.\n", "Two."});
+  CHECK(documents(R"({"text": "One.<|endoftext|>Two."})").texts == Lines{"One.", "Two."});
+  CHECK((documents(repeated("Ünë 川.<|endoftext|>\n", 50'000)).texts == Lines(50'000, "Ünë 川.")));
+}
+
 TEST_CASE_METHOD(RecordFiles, "a table of one column needs no header") {
   const Lines sentences{"Yes, it does.", "No, it does not.", "Well, it \"might\"."};
   CHECK(documents(joined(sentences), "a.csv").texts == sentences);

@@ -91,7 +91,7 @@ void TextInput::read_whole() {
                                 max_line_bytes >> 20));
       text += part;
     };
-    for_each_document({{path}, std::string(no_columns)}, options_, {add});
+    for_each_document({{path}, std::string(no_columns)}, options_, {.text = add, .ends_at_markers = false});
   }
 }
 

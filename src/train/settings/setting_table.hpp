@@ -56,7 +56,7 @@ inline constexpr double below_one = 0.999999;
 
 inline constexpr SettingInfo data[] = {
     {"text", language, list, training_text, "FILE",
-     "Train a language model on this file or folder; repeat it for more"},
+     "Train a language model on this text, table, JSON, chat file or folder; repeat it for more"},
     {"valid-text", language, list, validation_text, "FILE",
      "Text to validate on (default: parts from all over --text)"},
     {"source", translation, text, training_text, "FILE", "Sentences to translate from, one a line"},

@@ -1,4 +1,5 @@
 heed_sources += files(
+  'language/conversations.cpp',
   'language/held_out.cpp',
   'language/objective.cpp',
   'language/settings.cpp',

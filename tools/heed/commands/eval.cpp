@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "data/documents.hpp"
+#include "inference/text/document_loss.hpp"
 #include "metrics/bleu_words.hpp"
 #include "metrics/metrics.hpp"
 #include "options/model_options.hpp"
@@ -181,19 +182,22 @@ void print_text(const CorpusMetrics& metrics, const Evaluation& evaluation) {
     print(fmt::format("Perplexity  {:6.2f}  for each reference token\n", *evaluation.perplexity));
 }
 
-void evaluate_text(const Arguments& arguments) {
-  for (const char* option : {"reference", "hypothesis", "data", "source", "tokenize", "lowercase", "resamples", "beam",
-                             "length-penalty", "prefix"})
-    arguments.at_most_one_of({"text", option});
+/// `input` is the option that names the files.
+void evaluate_text(const Arguments& arguments, std::string_view input) {
+  arguments.at_most_one_of({"text", "data"});
+  for (const char* option :
+       {"reference", "hypothesis", "source", "tokenize", "lowercase", "resamples", "beam", "length-penalty", "prefix"})
+    arguments.at_most_one_of({input, option});
   const LanguageModel model = load_language_model(arguments);
-  const Lines files = arguments.all("text");
-  const Lines documents = read_documents({files, arguments.optional_text("columns")}, read_options(arguments)).texts;
+  const Lines files = arguments.all(input);
+  const Documents documents = read_documents({files, arguments.optional_text("columns")}, read_options(arguments));
   Progress progress(progress_style(arguments));
   Perplexity result;
   try {
-    result = model.perplexity(
-        documents, {arguments.optional_integer("context").value_or(0), arguments.optional_integer("stride").value_or(0),
-                    [&](double share) { progress.update(share, "reading"); }});
+    result = inference::document_loss(
+        model, documents,
+        {arguments.optional_integer("context").value_or(0), arguments.optional_integer("stride").value_or(0),
+         [&](double share) { progress.update(share, "reading"); }});
   } catch (const UsageError&) {
     throw;
   } catch (const Error& fault) {
@@ -212,7 +216,9 @@ void evaluate_text(const Arguments& arguments) {
 }
 
 void run_eval(const Arguments& arguments) {
-  if (arguments.has("text")) return evaluate_text(arguments);
+  if (arguments.has("text")) return evaluate_text(arguments, "text");
+  if (arguments.has("data") && arguments.has("model") && family_of(arguments) == Family::decoder)
+    return evaluate_text(arguments, "data");
   for (const char* option : {"context", "stride"})
     if (arguments.has(option)) throw UsageError(fmt::format("--{} needs --text", option));
   const Evaluation evaluation = gather(arguments);
@@ -239,8 +245,9 @@ Command eval_command() {
           "computes them. With a model, it makes the translations and also gives the perplexity of the first "
           "references.\n"
           "The targets in --data are references. With neither --model nor --hypothesis, --columns names its "
-          "translations and its references.\nWith --text, it gives a language model's loss, perplexity and bits a "
-          "byte.",
+          "translations and its references.\nWith --text or --data, it gives a language model's loss, perplexity and "
+          "bits a "
+          "byte; for conversations, those of the assistant's turns.",
       .options =
           {
               file("reference", "The right translations, one a line; repeat it for several").repeatable(),
@@ -265,7 +272,7 @@ Command eval_command() {
               precision_option(),
               device_option(),
               quiet_option(),
-              file("text", "Text to predict: a file, a folder, or with --columns a table; repeat it for more")
+              file("text", "Text to predict: plain text, records, conversations or a folder; repeat it for more")
                   .repeatable()
                   .under("With a language model"),
               integer("context", "Tokens in a window (default: the model's context, at most 2048)", 1),

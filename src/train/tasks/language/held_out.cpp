@@ -132,6 +132,10 @@ std::vector<std::string> split_at_marks(std::string_view text) {
   return parts;
 }
 
+void for_each_whole_document(const Spool& documents, const std::function<void(std::string_view)>& visit) {
+  for_each_piece(documents, unlimited_block, [&](const Piece& piece) { visit(piece.text); });
+}
+
 void hold_out_evenly(SplitText& text, std::size_t bytes, Cutting cutting) {
   if (bytes == 0 || text.documents == 0) return;
   // About ten blocks, unless the documents are short enough to give several whole ones.

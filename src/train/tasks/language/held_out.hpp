@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -16,6 +17,8 @@ inline constexpr char document_mark = '\xFF';
 
 /// The first part is what goes before any mark, and may be empty.
 std::vector<std::string> split_at_marks(std::string_view text);
+
+void for_each_whole_document(const Spool& documents, const std::function<void(std::string_view)>& visit);
 
 /// Whether a document may be cut into blocks of lines.
 enum class Cutting { allowed, never };

@@ -1,4 +1,6 @@
 // The loss of a language model: the cross entropy of each token, given those before it in its document.
+#include <algorithm>
+
 #include <heed/train.hpp>
 
 #include "model/one_stack.hpp"
@@ -22,18 +24,22 @@ class LanguageObjective final : public Objective {
 
   SummedLoss backward(const Examples& examples, std::int64_t step) override {
     using namespace axes;
-    using Part = Axis<"part", 2>;
+    using Part = Axis<"part", 3>;
     const Index rows = std::ssize(examples.ids), context = examples.lengths.front() - 1;
     // As many for each worker, and no more tokens in each than the device wants in a pass.
     const Index most_rows = std::max<Index>(1, pass_tokens_ / context) * replicas_.workers();
     const Index count = std::min(rows, (rows + most_rows - 1) / most_rows * replicas_.workers());
 
-    const Index target_tokens = rows * context;
+    const Index row_size = 3 * (context + 1);
+    Index target_tokens = 0;
+    for (Index row = 0; row < rows; ++row) {
+      const auto targets = std::span(examples.tokens).subspan(row * row_size + context + 2, context);
+      target_tokens += std::ranges::count_if(targets, [](Token target) { return target >= 0; });
+    }
     const auto loss = replicas_.backward(on_device, count, [&](const models::Decoder<>& model, Index i) {
       const Index first = rows * i / count, last = rows * (i + 1) / count;
-      const Index row_size = 2 * (context + 1);
       const auto values = std::span(examples.tokens).subspan(first * row_size, (last - first) * row_size);
-      const auto [tokens, documents] =
+      const auto [tokens, targets, documents] =
           unbind<Part>(Tensor<Token, Batch, Part, Seq>::from(values, Batch(last - first), Part(), Seq(context + 1)));
       // Documents are numbered from 0 in each row, so its last number says whether it has several.
       bool several_documents = false;
@@ -47,7 +53,7 @@ class LanguageObjective final : public Objective {
       models::Pass<Seq> pass{.dropout = &dropout, .attention_dropout = &on_weights};
       if (several_documents) pass.documents = slice<Seq>(documents, 0, context);
       return model.output().backward_loss(on_device, model(slice<Seq>(tokens, 0, context), pass),
-                                          slice<Seq>(tokens, 1, context + 1), settings_.label_smoothing,
+                                          slice<Seq>(targets, 1, context + 1), settings_.label_smoothing,
                                           1 / static_cast<float>(target_tokens));
     });
     return {loss, target_tokens};

@@ -39,6 +39,11 @@ double tokens_seen(const LanguageSettings& settings, const ModelConfig& config, 
   return work.tokens * settings.length.amount;
 }
 
+/// A window should hold a whole conversation.
+int context_for_conversations(const TextWorkload& work) {
+  return std::min((work.conversation_tokens + 15) / 16 * 16, 2048);
+}
+
 struct DecoderSize {
   int layers, width;
 };
@@ -118,8 +123,8 @@ ModelConfig resolve_decoder(Resolver& resolve, const TextWorkload& work) {
   if (const auto heads = resolve.given.get<int>("heads"))
     size.width = (size.width + 2 * *heads - 1) / (2 * *heads) * 2 * *heads;
   ModelConfig config = decoder_of_size(resolve, size, work.vocabulary);
-  resolve(config.max_positions, "context",
-          std::clamp(std::min(power_of_two_near(config.width), power_of_two_near(work.tokens / 64)), 16.0, 1024.0));
+  const double usual = std::min({power_of_two_near(config.width), power_of_two_near(work.tokens / 64), 1024.0});
+  resolve(config.max_positions, "context", std::max({static_cast<int>(usual), 16, context_for_conversations(work)}));
   return config;
 }
 
@@ -127,7 +132,9 @@ LanguageSettings resolve_text_recipe(Resolver& resolve, const ModelConfig& confi
   const bool tunes = resolve.given.has("init");
   LanguageSettings settings;
   resolve_basics(settings, resolve);
-  resolve(settings.context, "context", tunes ? std::min(config.max_positions, 256) : config.max_positions);
+  resolve(
+      settings.context, "context",
+      tunes ? std::min(config.max_positions, std::max(256, context_for_conversations(work))) : config.max_positions);
   settings.length = text_run_length(resolve.given, work);
   if (settings.length.epochs() > 0) resolve.record("epochs", settings.length.epochs());
 

@@ -26,6 +26,7 @@ struct TextWorkload {
   double validation_tokens = 0;
   int threads = 1;
   int vocabulary = 0;
+  int conversation_tokens = 0;  ///< the length that nearly all conversations stay within
 };
 
 /// Throws UsageError if the choices do not suit a language model, or contradict each other.

@@ -5,16 +5,21 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "device/runtime.hpp"
 #include "inference/make_translator.hpp"
+#include "inference/text/document_loss.hpp"
 #include "model/summary.hpp"
 #include "support/json.hpp"
 #include "support/printable.hpp"
 #include "support/utf8.hpp"
 #include "support/words.hpp"
+#include "tokenize/chat/conversation.hpp"
+#include "tokenize/learn.hpp"
 #include "train/report.hpp"
 #include "train/settings/model_settings.hpp"
+#include "train/tasks/language/conversations.hpp"
 #include "train/tasks/language/settings.hpp"
 #include "train/tasks/language/text_corpus.hpp"
 #include "train/tasks/language/windows.hpp"
@@ -72,10 +77,23 @@ std::string first_document(const Spool& spool, const PipelineTokenizer& tokenize
   StreamDecoder decoder(tokenizer, {}, false);
   std::string text;
   for (const Token token : tokens) {
-    if (token == tokenizer.special().end && !text.empty()) break;
-    text += decoder.push(token);
+    if ((token & starts_document_flag) != 0 && !text.empty()) break;
+    text += decoder.push(without_flags(token));
   }
   return truncate_to_width(on_one_row(text), 300);
+}
+
+std::string json_lines(const Documents& documents) {
+  std::string lines;
+  for (const std::string& text : documents.texts) lines += R"({"text":)" + json_string(text) + "}\n";
+  for (const std::vector<ChatMessage>& messages : documents.conversations) {
+    std::vector<std::string> objects;
+    objects.reserve(messages.size());
+    for (const auto& [role, content] : messages)
+      objects.push_back(fmt::format(R"({{"role":{},"content":{}}})", json_string(role), json_string(content)));
+    lines += fmt::format("{{\"messages\":[{}]}}\n", fmt::join(objects, ","));
+  }
+  return lines;
 }
 
 class LanguageTask final : public Task {
@@ -94,33 +112,35 @@ class LanguageTask final : public Task {
     TextCorpus text(files_, run.warn);
     if (holds_out()) resolve_.record("holdout", text.holdout);
     run.check_data(digests_ = text.digests);
-    if (!model_.target_tokenizer) model_.source_tokenizer = model_.target_tokenizer = learn_tokenizer(text);
+    if (!model_.target_tokenizer) model_.target_tokenizer = learn_tokenizer(text);
+    const bool has_conversations = text.conversations.documents > 0;
+    if (has_conversations) model_.target_tokenizer = with_chat_template(model_.target_tokenizer);
+    model_.source_tokenizer = model_.target_tokenizer;
     const PipelineTokenizer& tokenizer = pipeline_of(model_);
     Tokens every_character;
     with_context("the text does not suit " + init.value_or("the model"),
                  [&] { tokenizer.append_ids(text.alphabet(), every_character); });
     auto tokens = text.tokenize(tokenizer, pool_);
-    validation_ = std::move(text.text.validation);
-    repeated_bytes_ = text.text.repeated_bytes;
-    described_files_ = describe_files(text.report);
-    described_files_.push_back("first text  " + first_document(*tokens, tokenizer));
-    std::vector<std::string> paths;
-    for (const DocumentReport::File& file : text.report.files) paths.push_back(file.path);
-    readers_ = readers_of(paths);
-    bytes_ = text.bytes() - text.documents();
-    documents_ = text.documents();
-    beginning_ = beginning_of(validation_.empty() ? text.sample(1).at(1) : validation_.front());
+    std::vector<int> lengths = tokenize_conversations(*text.conversations.training, tokenizer, pool_, *tokens);
+    std::ranges::sort(lengths);
+    take_note_of(text);
+    described_data_.push_back("first text  " + first_document(*tokens, tokenizer));
 
-    TextWorkload work{static_cast<double>(tokens->size()) / sizeof(Token), 0, run.workers, tokenizer.size()};
-    for (const std::string& document : validation_)
-      work.validation_tokens += static_cast<double>(document.size()) * work.tokens / static_cast<double>(bytes_);
+    TextWorkload work{static_cast<double>(tokens->size()) / sizeof(Token), 0, run.workers, tokenizer.size(),
+                      lengths.empty() ? 0 : lengths[lengths.size() * 99 / 100]};
+    work.validation_tokens = static_cast<double>(validation_bytes_) * work.tokens / static_cast<double>(bytes_);
     if (model_.weights.empty()) model_.config = resolve_decoder(resolve_, work);
     settings_ = resolve_text_recipe(resolve_, model_.config, work);
-    if (work.tokens <= settings_.context)
+    if (!has_conversations && work.tokens <= settings_.context)
       throw Error(fmt::format("the training text has {:.0f} tokens, too few for one window of {}; give more text{}",
                               work.tokens, settings_.context, work.tokens > 8 ? ", or a smaller --context" : ""));
-    if (work.validation_tokens < 4) validation_.clear();
-    windows_.emplace(std::move(tokens), tokenizer.special().end, settings_.context, settings_.seed);
+    if (work.validation_tokens < 4) validation_ = {};
+    if (const auto cut = lengths.end() - std::ranges::upper_bound(lengths, settings_.context + 1); cut > 0)
+      described_data_.push_back(
+          fmt::format("cut         {} longer than the context, into several windows", counted(cut, "conversation")));
+    windows_.emplace(std::move(tokens), has_conversations ? Packing::whole_documents : Packing::ring, settings_.context,
+                     settings_.seed);
+    if (windows_->in_epoch() == 0) throw Error("there is nothing to learn, as the assistant's turns have no tokens");
     ModelConfig in_training = model_.config;
     in_training.max_positions = settings_.context;
     // Shuffling a window takes a seventh of the memory that the estimate allows for an example.
@@ -134,10 +154,9 @@ class LanguageTask final : public Task {
 
   std::vector<std::string> summary() const override {
     const ModelConfig& config = model_.config;
-    std::vector<std::string> lines{fmt::format("training    {} bytes in {} ({} tokens)", bytes_,
-                                               counted(static_cast<std::int64_t>(documents_), "document"),
-                                               windows_->tokens())};
-    lines.insert(lines.end(), described_files_.begin(), described_files_.end());
+    std::vector<std::string> lines{
+        fmt::format("training    {} bytes in {} ({} tokens)", bytes_, documents_, windows_->tokens())};
+    lines.insert(lines.end(), described_data_.begin(), described_data_.end());
     lines.push_back("validation  " + describe_validation());
     lines.push_back(
         fmt::format("vocabulary  {} {} tokens", pipeline_of(model_).size(), pipeline_of(model_).model_name()));
@@ -149,10 +168,13 @@ class LanguageTask final : public Task {
 
   void write_inputs(const std::filesystem::path& folder) const override {
     if (!holds_out() || validation_.empty()) return;
-    if (validation_.size() == 1) return write_file(folder / "valid.txt", validation_.front(), readers_);
-    std::string lines;
-    for (const std::string& document : validation_) lines += R"({"text":)" + json_string(document) + "}\n";
-    write_file(folder / "valid.jsonl", lines, readers_);
+    if (!validation_.conversations.empty()) {
+      write_file(folder / "valid.jsonl", json_lines({{}, validation_.conversations}), readers_);
+    }
+    // A file holds either conversations or texts, so texts beside conversations get a name of their own.
+    const char* records = validation_.conversations.empty() ? "valid.jsonl" : "valid.text.jsonl";
+    if (validation_.texts.size() == 1) write_file(folder / "valid.txt", validation_.texts.front(), readers_);
+    if (validation_.texts.size() > 1) write_file(folder / records, json_lines({validation_.texts, {}}), readers_);
   }
 
   Examples examples(std::int64_t step, double) override { return windows_->take((step - 1) * rows(), rows()); }
@@ -174,12 +196,16 @@ class LanguageTask final : public Task {
   /// It goes through the same LanguageModel as `heed eval --text`, so a saved model gives the same figures there.
   Validation validate(const StoredModel& model) const override {
     const LanguageModel loaded(make_text_model(model, pool_, load_));
-    const Perplexity figures = loaded.perplexity(validation_, {.context = settings_.context});
+    const Perplexity figures = inference::document_loss(loaded, validation_, {.context = settings_.context});
     Validation result{{.loss = figures.loss, .metrics = {{"bits_per_byte", figures.bits_per_byte}}}, {}};
     if (settings_.samples == 0 || !std::isfinite(figures.loss)) return result;
     const int length =
         std::clamp(static_cast<int>(120 * windows_->tokens() / static_cast<std::int64_t>(bytes_)), 8, 120);
     const GenerateOptions options{.max_length = length, .samples = static_cast<int>(settings_.samples)};
+    if (!validation_.conversations.empty()) {
+      result.samples = sample_answers(loaded, length);
+      return result;
+    }
     for (const Continuation& sample : loaded.generate({&beginning_, 1}, options))
       result.samples.push_back("    " + on_one_row(beginning_ + sample.text));
     return result;
@@ -195,9 +221,49 @@ class LanguageTask final : public Task {
  private:
   bool holds_out() const { return files_.validation.paths.empty(); }
 
+  /// Keeps what the summary and validation need, since the corpus goes once it is tokenized.
+  void take_note_of(const TextCorpus& corpus) {
+    validation_ = corpus.validation();
+    bytes_ = corpus.bytes();
+    for (const SplitText* kind : {&corpus.text, &corpus.conversations}) {
+      for (const std::string& document : kind->validation) validation_bytes_ += document.size();
+      repeated_bytes_ += kind->repeated_bytes;
+      if (kind->documents == 0) continue;
+      documents_ += documents_.empty() ? "" : " and ";
+      documents_ +=
+          counted(static_cast<std::int64_t>(kind->documents), kind == &corpus.text ? "document" : "conversation");
+    }
+    described_data_ = describe_files(corpus.report);
+    std::vector<std::string> paths;
+    paths.reserve(corpus.report.files.size());
+    for (const DocumentReport::File& file : corpus.report.files) paths.push_back(file.path);
+    readers_ = readers_of(paths);
+    const std::vector<std::string> texts = validation_.texts.empty() ? corpus.sample(1) : validation_.texts;
+    const auto first = std::ranges::find_if_not(texts, &std::string::empty);
+    beginning_ = first == texts.end() ? "\n" : beginning_of(*first);
+  }
+
+  /// The model's answers to the first question of some validation conversations.
+  std::vector<std::string> sample_answers(const LanguageModel& model, int length) const {
+    const auto& all = validation_.conversations;
+    const std::size_t count = std::min<std::size_t>(settings_.samples, all.size());
+    std::vector<std::string> lines;
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::vector<ChatMessage>& messages = all[i * all.size() / count];
+      const auto question = std::ranges::find(messages, "user", &ChatMessage::role);
+      if (question == messages.end() ||
+          std::cmp_greater(encode_chat_prompt(pipeline_of(model_), {messages.begin(), question + 1}).size(),
+                           model.context() - 1))
+        continue;
+      Chat chat(model, messages[0].role == "system" ? std::optional(messages[0].content) : std::nullopt);
+      lines.push_back(fmt::format("    {}\n    > {}", truncate_to_width(on_one_row(question->content), 200),
+                                  on_one_row(chat.reply(question->content, {.max_length = length}).text)));
+    }
+    return lines;
+  }
+
   std::string describe_validation() const {
-    std::size_t held = 0;
-    for (const std::string& document : validation_) held += document.size();
+    const std::size_t held = validation_.empty() ? 0 : validation_bytes_;
     std::string text = held == 0 ? "none, so the last model is kept"
                                  : fmt::format("{} bytes{}; every {}", held, holds_out() ? " held out" : "",
                                                counted(settings_.valid_every, "step"));
@@ -208,7 +274,8 @@ class LanguageTask final : public Task {
 
   std::shared_ptr<const PipelineTokenizer> learn_tokenizer(const TextCorpus& text) {
     const std::string alphabet = text.alphabet();
-    const TokenizerKind kind = resolve_text_tokenizer(resolve_, text.bytes(), graphemes(alphabet).size());
+    const TokenizerKind kind =
+        resolve_text_tokenizer(resolve_, text.bytes() + text.text.documents, graphemes(alphabet).size());
     return learn_text_tokenizer(kind == TokenizerKind::character ? std::vector{alphabet} : text.sample(32 << 20),
                                 tokenizer_name(kind), resolve_.given.get<int>("vocab-size").value_or(0));
   }
@@ -232,10 +299,11 @@ class LanguageTask final : public Task {
   LoadOptions load_;  ///< for validation, which runs on the device that trains
   StoredModel model_;
   Digests digests_;
-  std::size_t bytes_ = 0, documents_ = 0, repeated_bytes_ = 0;
-  std::vector<std::string> described_files_;
+  std::size_t bytes_ = 0, validation_bytes_ = 0, repeated_bytes_ = 0;
+  std::string documents_;  ///< "3 documents"
+  std::vector<std::string> described_data_;
   Readers readers_ = Readers::owner;  ///< of the held-out text
-  std::vector<std::string> validation_;
+  Documents validation_;
   std::string beginning_;  ///< the prompt of the samples
   std::optional<Windows> windows_;
 };

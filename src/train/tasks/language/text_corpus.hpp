@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "device/cpu/thread_pool.hpp"
-#include "tokenize/pipeline/pipeline.hpp"
+#include "tokenize/tokenizer.hpp"
 #include "train/checkpoint.hpp"
 #include "train/tasks/language/held_out.hpp"
 #include "train/tasks/language/settings.hpp"
@@ -18,27 +18,31 @@ class TextCorpus {
   /// Without validation files, it holds out some of the text.
   TextCorpus(const TextSettings& settings, const Warn& warn);
 
-  /// These two are of the training text.
-  std::size_t bytes() const { return text.training->size(); }
-  std::size_t documents() const { return text.documents; }
+  /// Of the training text and conversations, without the bytes that part them.
+  std::size_t bytes() const;
   /// Every character of all the text, once.
   std::string alphabet() const;
-  /// Stretches from all over the training text, or all of it if it has no more than about `most_bytes`.
+  /// Stretches and messages from all over the training data, or all of it if it has no more than about `most_bytes`.
   std::vector<std::string> sample(std::size_t most_bytes) const;
-  /// The tokens of the training text. Each document starts with the end token, and then any that the tokenizer puts
-  /// before a text.
+  /// The tokens of the training text, with the flags of `Windows`. Each document starts with the end token, and then
+  /// any that the tokenizer puts before a text.
   std::unique_ptr<Spool> tokenize(const PipelineTokenizer& tokenizer, ThreadPool& pool) const;
 
+  Documents validation() const;
+
   SplitText text;
+  SplitText conversations;  ///< each as `as_document` writes it
   DocumentReport report;    ///< on the training files
   std::size_t holdout = 0;  ///< the bytes that were asked for, or their default
   Digests digests;
 
  private:
+  void hold_out(std::optional<std::size_t> asked);
   void note_characters(std::string_view part);
   /// The training text from `first` on, up to a place at which tokenizers split anyway.
   std::string stretch(std::size_t first) const;
 
+  bool first_rules_;
   std::vector<bool> characters_;
 };
 

@@ -56,6 +56,7 @@ TEMPLATES = [
     "{% for v in [no, none, false, 1, 'a', [], {}] %}{{ v is defined }}{{ v is none }}{{ v is false }}{{ v is number }}"
     "{{ v is string }}{{ v is not mapping }}{{ v is iterable }}{{ v is sequence }};{% endfor %}",
     "{{ strftime_now is defined }}{{ strftime_now('%Y') | length }}{% if tools %}{{ tools | dictsort }}{% endif %}",
+    "{{ messages.0.role }} {{ 1 <= 2 < 3 }} {{ 1 < 3 < 2 }} {{ 0 < messages | length <= 4 }}",
     # Fractions.
     "{{ 0.5 }} {{ 1.0 }} {{ 1e3 }} {{ 2.5e-7 }} {{ 7 / 2 }} {{ 4 / 2 }} {{ 0.1 + 0.2 }} {{ -7.5 // 2 }} {{ -7.5 % 2 }} "
     "{{ 1 < 1.5 }}{{ 2.0 == 2 }}{{ 0.0 or 'z' }}{{ 1.5 is float }}{{ [0.25] | tojson }} {{ 2.675 | round(2) }}",

@@ -205,7 +205,14 @@ class Parser {
     if (!sees({"==", "!=", "<", "<=", ">", ">=", "in"})) return left;
     left = node(Type::binary, take(), std::move(left));
     add(left, sum());
-    if (sees({"==", "!=", "<", "<=", ">", ">=", "in"})) refuse("chained comparisons");
+    if (!negated && sees({"==", "!=", "<", "<=", ">", ">="}) && left.children.back().height < 4) {
+      // `a < b < c` is `a < b and b < c`. Only a shallow `b` is copied, or nesting could double the tree again and
+      // again.
+      Node second = node(Type::binary, take(), left.children.back());
+      add(second, sum());
+      left = node(Type::binary, "and", std::move(left), std::move(second));
+    }
+    if (sees({"==", "!=", "<", "<=", ">", ">=", "in"})) refuse("this chain of comparisons");
     return negated ? node(Type::negation, {}, std::move(left)) : std::move(left);
   }
 
@@ -244,6 +251,8 @@ class Parser {
     while (sees({".", "["})) {
       if (take() == "[") {
         value = subscript(std::move(value));
+      } else if (peek().kind == Lexeme::Kind::number) {
+        value = node(Type::item, {}, std::move(value), primary());
       } else if (std::string member = name(); accept("(")) {
         value = node(Type::method, std::move(member), std::move(value));
         arguments(value);

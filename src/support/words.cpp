@@ -75,20 +75,23 @@ std::vector<std::string_view> split_words(std::string_view text) {
   return words;
 }
 
-std::string clean_text(std::string_view text) {
+std::string clean_text(std::string_view text) { return clean_text_keeping(text, {}); }
+
+std::string clean_text_keeping(std::string_view text, std::u32string_view kept) {
   constexpr char32_t first_combining_mark = 0x300;  // text below it is composed already
   std::string clean;
   clean.reserve(text.size());
   bool may_compose = false;
-  bool after_space = false;
+  std::string_view gap;
   while (!text.empty()) {
     const Character next = take_character(text);
     if (is_space(next.code)) {
-      after_space = !clean.empty();
+      if (!clean.empty()) gap = gap.empty() && kept.find(next.code) != kept.npos ? next.bytes : " ";
       continue;
     }
-    if (after_space) clean += ' ';
-    after_space = false;
+    if (gap.size() == 1) clean += ' ';
+    if (gap.size() > 1) clean += gap;
+    gap = {};
     clean += next.valid() ? next.bytes : "\uFFFD";
     may_compose |= next.code >= first_combining_mark;
   }

@@ -17,6 +17,8 @@ std::vector<std::string_view> split_words(std::string_view text);
 
 /// Composed (NFC), with one plain space between words and none at the ends. Bytes that are not UTF-8 become U+FFFD.
 std::string clean_text(std::string_view text);
+/// The same, but one of the `kept` spaces stays as it is where it alone parts two words.
+std::string clean_text_keeping(std::string_view text, std::u32string_view kept);
 
 /// Unicode's normal forms C and D, and its case folding, of valid UTF-8. Marks are put in order 64 at a time.
 std::string composed(std::string_view text);

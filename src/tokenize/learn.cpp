@@ -22,6 +22,10 @@ void require_size(const TokenizerOptions& options, int minimum) {
                   tokenizer_name(options.kind), options.size, minimum));
 }
 
+std::u32string_view kept_spaces(const TokenizerOptions& options) {
+  return options.keeps_no_break_spaces ? no_break_spaces : U"";
+}
+
 /// Those that occur at least `least` times, the most frequent first.
 std::vector<std::string> frequent_units(const TextMap<std::int64_t>& counts, int least) {
   std::vector<std::pair<std::int64_t, std::string_view>> ranked;
@@ -39,7 +43,7 @@ std::shared_ptr<const PipelineTokenizer> learn_word_level(std::span<const std::s
   const bool words = options.kind == TokenizerKind::word;
   TextMap<std::int64_t> counts;
   for (const std::string& line : lines) {
-    const std::string clean = clean_text(line);
+    const std::string clean = clean_text_keeping(line, kept_spaces(options));
     for (const std::string_view unit : split_units(options.kind, clean)) ++counts[std::string(unit)];
   }
   const int least = words ? options.min_frequency : 1;
@@ -69,7 +73,7 @@ int suitable_size(const PieceTrainer& trainer) {
 
 std::shared_ptr<const PipelineTokenizer> learn_subwords(std::span<const std::string> lines,
                                                         const TokenizerOptions& options) {
-  const PieceTrainer trainer(options.kind, lines);
+  const PieceTrainer trainer(options.kind, lines, kept_spaces(options));
   require_size(options, trainer.minimum_size());
   const int size = options.size > 0 ? std::min(options.size, max_vocabulary_size) : suitable_size(trainer);
   return subword_tokenizer(options.kind, PieceModel(trainer.train(size)));

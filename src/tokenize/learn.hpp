@@ -19,6 +19,8 @@ struct TokenizerOptions {
   int size = 0;
   int min_frequency = 2;  ///< for words
   Warn warn;
+  /// Whether no-break spaces in the lines become tokens, for `encode_target`. Words have none.
+  bool keeps_no_break_spaces = false;
 };
 
 /// `word`, `char`, `bpe` or `unigram`. Throws UsageError for another name.
@@ -32,8 +34,10 @@ std::shared_ptr<const PipelineTokenizer> learn_tokenizer(std::span<const std::st
 /// A tokenizer that gives every text back byte for byte, and has the end token `<|endoftext|>`. `kind` is `char`, for
 /// the sample's characters, or `bpe`, for merges of bytes within the words of GPT-2's pattern. `size` includes the end
 /// token, and shrinks if the sample cannot fill it; 0 suits it to the sample. The same sample gives the same files.
-/// Throws UsageError for another kind, or a size below the alphabet's.
+/// Throws UsageError for another kind, or a size below the alphabet's. With `byte_fallback`, `char` spells other
+/// characters in bytes.
 std::shared_ptr<const PipelineTokenizer> learn_text_tokenizer(std::span<const std::string> sample,
-                                                              std::string_view kind, int size = 0);
+                                                              std::string_view kind, int size = 0,
+                                                              bool byte_fallback = false);
 
 }  // namespace heed

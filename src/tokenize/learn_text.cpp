@@ -134,13 +134,25 @@ Learned characters_of(std::span<const std::string> sample) {
   return result;
 }
 
-TokenizerFiles files_of(const Learned& learned, bool is_byte_level) {
+/// A token for each byte that an unseen character can have.
+void add_fallback_bytes(std::vector<std::string>& spellings) {
+  for (int byte = 0; byte <= 0xF4; ++byte) {
+    const bool is_known = byte < 0x80 && std::ranges::count(spellings, std::string(1, static_cast<char>(byte))) > 0;
+    if (!is_known && byte != 0xC0 && byte != 0xC1) spellings.push_back(fmt::format("<0x{:02X}>", byte));
+  }
+}
+
+TokenizerFiles files_of(const Learned& learned, bool is_byte_level, bool byte_fallback) {
   using nlohmann::json;
   json root = parse_json(R"({"version": "1.0", "decoder": {"type": "Fuse"}, "model": {"type": "BPE"}, "added_tokens": [
     {"special": true, "normalized": false, "single_word": false, "lstrip": false, "rstrip": false}]})");
   if (is_byte_level)
     root["pre_tokenizer"] = root["decoder"] = {
         {"type", "ByteLevel"}, {"add_prefix_space", false}, {"trim_offsets", false}, {"use_regex", true}};
+  if (byte_fallback) {
+    root["model"]["byte_fallback"] = true;
+    root["decoder"] = parse_json(R"({"type": "Sequence", "decoders": [{"type": "ByteFallback"}, {"type": "Fuse"}]})");
+  }
   json& vocabulary = root["model"]["vocab"];
   for (std::size_t id = 0; id < learned.spellings.size(); ++id) vocabulary[learned.spellings[id]] = id;
   root["added_tokens"][0]["id"] = vocabulary[end_of_text] = learned.spellings.size();
@@ -158,12 +170,14 @@ TokenizerFiles files_of(const Learned& learned, bool is_byte_level) {
 }  // namespace pipeline
 
 std::shared_ptr<const PipelineTokenizer> learn_text_tokenizer(std::span<const std::string> sample,
-                                                              std::string_view kind, int size) {
+                                                              std::string_view kind, int size, bool byte_fallback) {
   if (kind != "char" && kind != "bpe")
     throw UsageError(fmt::format("a language model has no tokenizer '{}'; choose char or bpe", kind));
   if (std::ranges::all_of(sample, &std::string::empty)) throw Error("there is no text to learn a vocabulary from");
   for (const std::string& text : sample) require_utf8(text);
   pipeline::Learned learned = kind == "char" ? pipeline::characters_of(sample) : pipeline::Learned();
+  byte_fallback &= kind == "char";
+  if (byte_fallback) pipeline::add_fallback_bytes(learned.spellings);
   const int minimum = (kind == "char" ? static_cast<int>(learned.spellings.size()) : pipeline::byte_count) + 1;
   if (size != 0 && size < minimum)
     throw UsageError(
@@ -173,7 +187,7 @@ std::shared_ptr<const PipelineTokenizer> learn_text_tokenizer(std::span<const st
     pipeline::BpeTrainer trainer(sample);
     learned = trainer.train(size > 0 ? std::min(size, max_vocabulary_size) - 1 : trainer.suitable_size());
   }
-  return PipelineTokenizer::from_files(pipeline::files_of(learned, kind == "bpe"));
+  return PipelineTokenizer::from_files(pipeline::files_of(learned, kind == "bpe", byte_fallback));
 }
 
 }  // namespace heed

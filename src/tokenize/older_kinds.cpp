@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "support/printable.hpp"
+#include "support/utf8.hpp"
 #include "support/words.hpp"
 #include "tokenize/pipeline/description.hpp"
 
@@ -17,14 +18,26 @@ using Spellings = std::vector<std::string_view>;
 
 constexpr std::string_view extra_id_opening = "<extra_id_";
 
+/// The no-break spaces that a learned vocabulary has tokens for.
+std::u32string kept_spaces_of(const Model& model, TokenizerKind kind) {
+  std::u32string kept;
+  for (const char32_t code : no_break_spaces) {
+    std::string spelling;
+    append_utf8(spelling, code);
+    if (kind <= TokenizerKind::unigram && model.find(spelling) != no_token) kept += code;
+  }
+  return kept;
+}
+
 /// Cleans a line, and looks each of its words or characters up.
 class UnitLookup final : public Model {
  public:
-  UnitLookup(TokenizerKind kind, std::vector<std::string> spellings) : Model(std::move(spellings)), kind_(kind) {}
+  UnitLookup(TokenizerKind kind, std::vector<std::string> spellings)
+      : Model(std::move(spellings)), kind_(kind), kept_spaces_(kept_spaces_of(*this, kind)) {}
 
   std::string_view type() const override { return "WordLevel"; }
   void tokenize(std::string_view line, std::vector<Piece>& pieces) const override {
-    const std::string clean = clean_text(line);
+    const std::string clean = clean_text_keeping(line, kept_spaces_);
     for (const std::string_view unit : split_units(kind_, clean)) {
       const Token id = find(unit);
       pieces.push_back({id == no_token ? unknown() : id, {0, line.size()}});
@@ -33,20 +46,21 @@ class UnitLookup final : public Model {
 
  private:
   TokenizerKind kind_;
+  std::u32string kept_spaces_;
 };
 
 /// The SentencePiece library, which normalizes and splits a line by itself.
 class SentencePiece final : public Model {
  public:
   SentencePiece(TokenizerKind kind, std::vector<std::string> spellings, PieceModel model)
-      : Model(std::move(spellings)), kind_(kind), model_(std::move(model)) {}
+      : Model(std::move(spellings)), kind_(kind), kept_spaces_(kept_spaces_of(*this, kind)), model_(std::move(model)) {}
 
   std::string_view type() const override { return "SentencePiece"; }
   std::string serialized() const override { return model_.bytes(); }
   void hide(const Tokens& tokens) override { hidden_ = tokens; }
 
   void tokenize(std::string_view line, std::vector<Piece>& pieces) const override {
-    Tokens ids = kind_ == TokenizerKind::marian ? listed_ids(line) : model_.ids(clean_text(line));
+    Tokens ids = kind_ == TokenizerKind::marian ? listed_ids(line) : model_.ids(clean_text_keeping(line, kept_spaces_));
     if (kind_ == TokenizerKind::t5) settle_ties(ids);
     for (const Token id : ids) pieces.push_back({id, {0, line.size()}});
   }
@@ -73,6 +87,7 @@ class SentencePiece final : public Model {
   }
 
   TokenizerKind kind_;
+  std::u32string kept_spaces_;
   PieceModel model_;
   Tokens hidden_;
 };
@@ -100,6 +115,7 @@ Description describe_older(TokenizerKind kind, std::unique_ptr<Model> model, Tok
   result.special = special;
   result.left_out = {special.end, special.padding.value_or(no_token), special.start.value_or(no_token)};
   result.model->hide(result.left_out);
+  result.kept_spaces = kept_spaces_of(*result.model, kind);
   result.is_older_kind = true;
   result.files = std::move(files);
   return result;
@@ -146,11 +162,12 @@ std::shared_ptr<const PipelineTokenizer> word_level_tokenizer(TokenizerKind kind
                                                               Spacing spacing, TokenizerFiles files) {
   pipeline::Description description = pipeline::describe_older(
       kind, std::make_unique<pipeline::UnitLookup>(kind, std::move(spellings)), std::move(files));
-  description.join = [kind, spacing = std::move(spacing)](const pipeline::Spellings& units) {
+  description.join = [kind, spacing = std::move(spacing),
+                      kept = description.kept_spaces](const pipeline::Spellings& units) {
     if (kind == TokenizerKind::word) return spacing.join(units);
     std::string text;
     for (const std::string_view character : units) text += character;
-    return clean_text(text);
+    return clean_text_keeping(text, kept);
   };
   return std::make_shared<PipelineTokenizer>(std::move(description));
 }
@@ -159,7 +176,9 @@ std::shared_ptr<const PipelineTokenizer> subword_tokenizer(TokenizerKind kind, c
   pipeline::Description description =
       pipeline::describe_older(kind, std::make_unique<pipeline::SentencePiece>(kind, model.spellings(), model),
                                {{subword_file_name(kind), model.bytes()}});
-  description.join = [model](const pipeline::Spellings& pieces) { return clean_text(model.join(pieces)); };
+  description.join = [model, kept = description.kept_spaces](const pipeline::Spellings& pieces) {
+    return clean_text_keeping(model.join(pieces), kept);
+  };
   return std::make_shared<PipelineTokenizer>(std::move(description));
 }
 

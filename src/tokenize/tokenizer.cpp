@@ -209,7 +209,7 @@ struct PipelineTokenizer::State : pipeline::Description {
     Cache cache = caches_words ? take_cache() : Cache();
     Missing missing;
     std::vector<pipeline::Piece> pieces;
-    pieces.reserve(std::min<std::size_t>(text.size() + 1, 256));
+    if (is_older_kind) pieces.reserve(std::min<std::size_t>(text.size() + 1, 1 << 12));
     split(
         {text, nullptr, true}, specials, [&](pipeline::TextView /*source*/, Token id) { to.push_back(id); },
         [&](pipeline::TextView word) {
@@ -305,8 +305,13 @@ std::set<std::string> PipelineTokenizer::unknown_characters(std::string_view lin
 }
 
 Tokens PipelineTokenizer::encode(std::string_view line) const {
-  const std::string clean = kind() == TokenizerKind::t5 ? clean_text(line) : "";
-  if (kind() == TokenizerKind::t5) line = clean;
+  return state_->kept_spaces.empty() ? encode_target(line) : encode_target(clean_text(line));
+}
+
+Tokens PipelineTokenizer::encode_target(std::string_view line) const {
+  const bool needs_cleaning = kind() == TokenizerKind::t5 && !state_->is_older_kind;
+  const std::string clean = needs_cleaning ? clean_text(line) : "";
+  if (needs_cleaning) line = clean;
   Tokens tokens;
   const auto& items = state_->post_processor.single;
   for (const auto& item : items) {

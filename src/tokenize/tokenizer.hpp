@@ -108,7 +108,9 @@ class PipelineTokenizer {
   /// For a translation model: with the template's tokens, and then the end token if that is not the last of them. A
   /// line may spell special tokens such as a mask or T5's `<extra_id_0>`, but not bos, eos, unknown, pad, cls or sep.
   Tokens encode(std::string_view line) const;
-  /// The same tokens, each with its word.
+  /// The same for a target, which keeps the no-break spaces that a learned vocabulary has tokens for.
+  Tokens encode_target(std::string_view line) const;
+  /// The tokens of `encode`, each with its word.
   WordTokens encode_words(std::string_view line) const;
   /// Only a tokenizer.json gives each token offsets of its own; the older kinds give those of the text.
   Encoding encode_text(std::string_view text, const EncodeOptions& options = {}) const;

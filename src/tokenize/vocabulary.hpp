@@ -25,6 +25,9 @@ inline constexpr std::string_view word_mark = "▁";
 /// sets aside for such use.
 inline constexpr std::string_view escaped_word_mark = "\uFDD0";
 
+/// The no-break space, its narrow form and the figure space. A vocabulary that has them keeps them in targets.
+inline constexpr std::u32string_view no_break_spaces = U"\u00A0\u202F\u2007";
+
 struct TextHash {
   using is_transparent = void;
   std::size_t operator()(std::string_view text) const { return std::hash<std::string_view>()(text); }

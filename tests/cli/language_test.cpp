@@ -100,9 +100,18 @@ TEST_CASE("score, eval and validation agree", "[language]") {
   CHECK(overlapping["loss"] < apart["loss"]);
 }
 
+TEST_CASE("the default tokenizer reads characters that it never saw", "[language]") {
+  const Outcome outcome = ask("generate", {"Zoë 🐕 Früh am Tag", "--temperature=0", "--max-length=7"});
+  CHECK(outcome.out == "Zoë 🐕 Früh am Tag\n\tsingt\n");
+  CHECK_THAT(outcome.err, !ContainsSubstring("no token"));
+  poet().learn("zoo", {"--text", poet().write("zoo.txt", verses(9) + "Zoo"), "--init", poet() / "poet", "--steps=1"});
+  CHECK(ask("export", {"--output", poet() / "poet.gguf"}).status == 0);
+}
+
 TEST_CASE("what does not suit a language model is refused with what to do", "[language]") {
   const TextRun& run = poet();
-  CHECK_THAT(ask("generate", {"Tag", "Zoo"}).err,
+  run.learn("exact", {"--text", run.text, "--tokenizer=char", "--steps=1"});
+  CHECK_THAT(run_heed({"generate", "--model", run / "exact", "Tag", "Zoo"}).err,
              ContainsSubstring("2: ") && ContainsSubstring("'Z'") && ContainsSubstring("--tokenizer bpe"));
   CHECK_THAT(ask("translate", {"Tag"}).err, ContainsSubstring("heed generate"));
   CHECK_THAT(ask("generate", {"--chat", "Tag"}).err, ContainsSubstring("chat template"));
@@ -111,7 +120,7 @@ TEST_CASE("what does not suit a language model is refused with what to do", "[la
              ContainsSubstring("too few for one window of 16"));
   CHECK_THAT(refusal({"--text", run.write("none.txt", "")}), ContainsSubstring("no text"));
   CHECK_THAT(refusal({"--text", run.text, "--max-length=9"}), ContainsSubstring("--context"));
-  CHECK_THAT(refusal({"--text", run.write("new.txt", verses(9) + "Zoo"), "--init", run / "poet"}),
+  CHECK_THAT(refusal({"--text", run.write("new.txt", verses(9) + "Zoo"), "--init", run / "exact"}),
              ContainsSubstring("'Z'"));
   CHECK_THAT(run.refusal("refused", {"--init", run / "poet"}, 2), ContainsSubstring("--text"));
   CHECK_FALSE(fs::exists(run / "refused"));

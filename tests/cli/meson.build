@@ -16,6 +16,7 @@ suites += {
     'run_heed.cpp',
     'tiny_model.cpp',
     'train_cache_test.cpp',
+    'train_characters_test.cpp',
     'train_data_test.cpp',
     'train_limits_test.cpp',
     'train_resume_test.cpp',

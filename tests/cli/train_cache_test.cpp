@@ -115,7 +115,7 @@ TEST_CASE_METHOD(TrainingRun, "text from a pipe gives the same model as from a f
 
 TEST_CASE_METHOD(TrainingRun, "subwords of a large corpus are learnt from a sample, which is recorded", "[train]") {
   // The second line is in no sample that takes every other one.
-  std::string source = "one\nЖ\n";
+  std::string source = "one\nЖЖ ЖЖ\n";
   std::string target = "eins\neins\n";
   for (int line = 2; line < 100'002; ++line) {
     source += "one two\n";
@@ -123,11 +123,11 @@ TEST_CASE_METHOD(TrainingRun, "subwords of a large corpus are learnt from a samp
   }
   write("train.en", source);
   write("train.de", target);
-  const auto knows_rare_letter = [&](const std::string& out, const Words& more) {
+  const auto knows_rare_word = [&](const std::string& out, const Words& more) {
     train(out, Words{"--steps=1", "--holdout=0", "--tokenizer=bpe", "--cache", *this / "cache"} + more);
-    return slurp(path() / out / "bpe.spm").find("Ж") != std::string::npos;
+    return slurp(path() / out / "bpe.spm").find("ЖЖ") != std::string::npos;
   };
-  CHECK_FALSE(knows_rare_letter("sampled", {}));
+  CHECK_FALSE(knows_rare_word("sampled", {}));
   CHECK_THAT(slurp(*this / "sampled/settings.json"), ContainsSubstring(R"("vocab-sample": 50000)"));
-  CHECK(knows_rare_letter("whole", {"--vocab-sample=1000000"}));
+  CHECK(knows_rare_word("whole", {"--vocab-sample=1000000"}));
 }

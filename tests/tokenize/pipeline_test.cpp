@@ -146,6 +146,15 @@ TEST_CASE("a word of a megabyte is encoded whole") {
   CHECK(comes_back);
 }
 
+TEST_CASE("characters with byte fallback spell any text, and those that they saw as one token") {
+  const auto tokenizer = learn_text_tokenizer(std::vector<std::string>{"aü"}, "char", 0, true);
+  CHECK(tokenizer->model_name() == "char");
+  const std::string text = "aüZ\tö犬🐕\U0010FFFF";
+  const Tokens ids = tokenizer->encode_text(text).ids;
+  CHECK(ids.size() == text.size() - 1);
+  CHECK(tokenizer->decode(ids) == text);
+}
+
 TEST_CASE("a tokenizer that is learned for a language model gives its text back byte for byte") {
   const std::vector<std::string> sample{"  Gru\u0308ße,\r\n\tGrüße\u00a0▁ 犬 <|endoftext|>\n\n"};
   const auto tokenizer = learn_text_tokenizer(sample, GENERATE("char", "bpe"));

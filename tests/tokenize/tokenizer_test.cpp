@@ -85,6 +85,16 @@ TEST_CASE("every learned tokenizer keeps text as it is") {
   CHECK(words.words.back() == -1);
 }
 
+TEST_CASE("no-break spaces survive in a target, and are spaces in a source") {
+  const std::string line = "Il dit\u00A0: «\u202Foui\u202F» à 10\u00A0000 amis";
+  TokenizerOptions options{parse_tokenizer_kind(GENERATE("char", "bpe", "unigram")), 0, 2, {}, true};
+  const auto learned = learn_tokenizer(Lines(3, line), options);
+  const auto tokenizer = tokenizers_from(learned->files()).target;
+  CHECK(tokenizer->decode(tokenizer->encode_target(line)) == line);
+  CHECK(tokenizer->encode(line) == tokenizer->encode_target("Il dit : « oui » à 10 000 amis"));
+  CHECK(tokenizer->encode_target("\u00A0Il \u00A0dit\u2007oui\u00A0") == tokenizer->encode("Il dit oui"));
+}
+
 TEST_CASE("tokenizers are learned, saved and loaded reproducibly") {
   const std::string kind = GENERATE("word", "char", "bpe", "unigram");
   CAPTURE(kind);

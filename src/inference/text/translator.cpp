@@ -36,7 +36,7 @@ std::vector<PairScore> Translator::score(std::span<const std::string> sources, s
   }
   std::vector<std::array<Tokens, 2>> sides(sources.size());
   model->parallel_for_small(sides.size(), [&](std::size_t i) {
-    sides[i] = {tokenizers.source->encode(model.prefix() + sources[i]), tokenizers.target->encode(targets[i])};
+    sides[i] = {tokenizers.source->encode(model.prefix() + sources[i]), tokenizers.target->encode_target(targets[i])};
   });
   std::vector<inference::Input> inputs;
   for (const auto& [source, target] : sides) {

@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "store/arch/architecture.hpp"
+#include "support/words.hpp"
 #include "tokenize/pipeline/pipeline.hpp"
 #include "tokenize/pipeline/steps.hpp"
 #include "tokenize/tokenizer_json.hpp"
 #include "tokenize/vocabulary.hpp"
-#include "support/words.hpp"
 
 namespace heed {
 namespace {
@@ -95,7 +95,9 @@ GgufMetadata gguf_vocabulary(const StoredModel& model, const PipelineTokenizer& 
                            : is_byte                                        ? GgufToken::byte
                                                                             : GgufToken::normal;
     types.push_back(static_cast<int>(type));
-    if (kind == "char" && type == GgufToken::normal) merge_bytes(token, character_merges);
+    if (kind != "char" || type != GgufToken::normal) continue;
+    if (token.starts_with("<0x")) token = tokenizer.token_bytes(id);
+    merge_bytes(token, character_merges);
   }
 
   const Encoding letter = tokenizer.encode_text("a", {.warn = [](std::string_view) {}});

@@ -32,6 +32,7 @@ struct Description {
   /// Whether it comes from files that predate tokenizer.json. Such a tokenizer decodes a whole text by `join`.
   bool is_older_kind = false;
   std::function<std::string(const std::vector<std::string_view>& spellings)> join = {};
+  std::u32string kept_spaces = {};     ///< the no-break spaces that a learned vocabulary has
   bool splits_special_tokens = false;  ///< whether their spellings are plain even in raw text
   bool cleans_up_spaces = false;
   std::string chat_template = {};

@@ -9,13 +9,14 @@
 #include <cstdio>
 #include <cstring>
 #include <map>
+#include <ranges>
 
 #include <heed/error.hpp>
 
 #include "support/utf8.hpp"
+#include "support/words.hpp"
 #include "tokenize/sentencepiece/piece_proto.hpp"
 #include "tokenize/vocabulary.hpp"
-#include "support/words.hpp"
 
 namespace heed {
 namespace {
@@ -40,9 +41,9 @@ class Sentences final : public sentencepiece::SentenceIterator {
 };
 
 /// The line without what the trainer would drop or choke on.
-std::string prepared(std::string_view line) {
-  std::string clean =
-      replace_all(replace_all(clean_text(line), word_mark, escaped_word_mark), reserved_block, escaped_block);
+std::string prepared(std::string_view line, std::u32string_view kept_spaces) {
+  std::string clean = replace_all(replace_all(clean_text_keeping(line, kept_spaces), word_mark, escaped_word_mark),
+                                  reserved_block, escaped_block);
   // It deletes the spellings of special tokens, whose characters must stay in the alphabet.
   clean = replace_all(replace_all(clean, end_spelling, "< /s>"), unknown_spelling, "< unk>");
   std::string text;
@@ -86,7 +87,7 @@ std::string cleaning_rules(const std::set<char32_t>& alphabet) {
     std::string character;
     append_utf8(character, code);
     if (is_space(code)) {
-      rules.emplace(character, " ");
+      if (!alphabet.contains(code)) rules.emplace(character, " ");
       continue;
     }
     const std::string clean = composed(character);
@@ -121,11 +122,13 @@ class TemporaryFile {
 
 }  // namespace
 
-PieceTrainer::PieceTrainer(TokenizerKind kind, std::span<const std::string> lines) : kind_(kind) {
+PieceTrainer::PieceTrainer(TokenizerKind kind, std::span<const std::string> lines, std::u32string_view kept_spaces)
+    : kind_(kind) {
   TextMap<std::int64_t> counts;
   for (const std::string& line : lines) {
-    std::string sentence = prepared(line);
-    for (const std::string_view word : split_words(sentence)) ++counts[std::string(word)];
+    std::string sentence = prepared(line, kept_spaces);
+    for (const auto word : std::views::split(sentence, ' '))
+      if (!word.empty()) ++counts[std::string(word.begin(), word.end())];
     if (kind == TokenizerKind::unigram && !is_blank(sentence)) sentences_.push_back(std::move(sentence));
   }
   for (const auto& [word, count] : counts) {

@@ -5,6 +5,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tokenize/tokenizer.hpp"
@@ -13,8 +14,8 @@ namespace heed {
 
 class PieceTrainer {
  public:
-  /// `kind` is `bpe` or `unigram`.
-  PieceTrainer(TokenizerKind kind, std::span<const std::string> lines);
+  /// `kind` is `bpe` or `unigram`. The `kept_spaces` are characters like any other.
+  PieceTrainer(TokenizerKind kind, std::span<const std::string> lines, std::u32string_view kept_spaces);
 
   std::int64_t word_count() const { return word_count_; }
   /// The alphabet and the special tokens.

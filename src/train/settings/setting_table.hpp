@@ -89,6 +89,8 @@ inline constexpr SettingInfo vocabulary[] = {
     {"target-tokenizer", any_task, text, shape, tokenizers, "The same for the target alone"},
     {"vocab-size", any_task, integer, shape, "N", "Most tokens in a vocabulary (default: by the amount of text)", 1,
      4e6},
+    {"byte-fallback", language, flag, shape, "",
+     "Let char spell unseen characters in bytes (default: on, unless --tokenizer is given)"},
     {"vocab-sample", translation, integer, shape, "N",
      "Most pairs to learn it from (default: by the tokenizer and the text)", 1},
     {"min-frequency", translation, integer, shape, "N", "Rarer words become the unknown token (default: 2)", 1},

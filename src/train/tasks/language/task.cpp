@@ -276,8 +276,11 @@ class LanguageTask final : public Task {
     const std::string alphabet = text.alphabet();
     const TokenizerKind kind =
         resolve_text_tokenizer(resolve_, text.bytes() + text.text.documents, graphemes(alphabet).size());
+    bool byte_fallback = false;
+    if (kind == TokenizerKind::character)
+      resolve_(byte_fallback, "byte-fallback", !resolve_.given.has("target-tokenizer"));
     return learn_text_tokenizer(kind == TokenizerKind::character ? std::vector{alphabet} : text.sample(32 << 20),
-                                tokenizer_name(kind), resolve_.given.get<int>("vocab-size").value_or(0));
+                                tokenizer_name(kind), resolve_.given.get<int>("vocab-size").value_or(0), byte_fallback);
   }
 
   /// The first few words of the text, or its first characters if it has no spaces.

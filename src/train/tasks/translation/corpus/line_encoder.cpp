@@ -27,4 +27,9 @@ Tokens LineEncoder::encode(std::string_view line) {
   return tokens;
 }
 
+Tokens LineEncoder::encode_target(std::string_view line) {
+  const auto has = [&](std::string_view space) { return line.find(space) != std::string_view::npos; };
+  return has("\u00A0") || has("\u202F") || has("\u2007") ? tokenizer_.encode_target(line) : encode(line);
+}
+
 }  // namespace heed

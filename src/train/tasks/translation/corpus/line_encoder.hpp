@@ -16,6 +16,7 @@ class LineEncoder {
       : tokenizer_(tokenizer), most_words_(most_words) {}
 
   Tokens encode(std::string_view line);
+  Tokens encode_target(std::string_view line);
 
  private:
   const TokenizerBase& tokenizer_;

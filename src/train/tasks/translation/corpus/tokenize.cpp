@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "support/progress.hpp"
+#include "support/utf8.hpp"
+#include "support/words.hpp"
 #include "tokenize/learn.hpp"
 #include "train/tasks/translation/corpus/line_encoder.hpp"
 
@@ -32,7 +34,7 @@ class BlockEncoder {
       auto& [source, target] = encoders_[worker];
       for (std::size_t first = next.fetch_add(run); first < pairs.size(); first = next.fetch_add(run)) {
         for (std::size_t i = first; i < std::min(first + run, pairs.size()); ++i) {
-          pairs[i] = {source.encode(prefix_ + block.sources[i]), target.encode(block.targets[i])};
+          pairs[i] = {source.encode(prefix_ + block.sources[i]), target.encode_target(block.targets[i])};
         }
       }
     });
@@ -53,6 +55,21 @@ class BlockEncoder {
   std::vector<std::array<LineEncoder, 2>> encoders_;
 };
 
+/// Adds a line for each character of `alphabet` that `lines` lack.
+void add_unsampled_characters(std::vector<std::string>& lines, std::span<const std::string> alphabet) {
+  std::vector<bool> seen(0x110000);
+  for (std::string_view line : lines)
+    while (!line.empty()) seen[take_character(line).code] = true;
+  for (const std::string& line : alphabet) {
+    const std::string clean = clean_text(line);
+    for (std::string_view rest = clean; !rest.empty();) {
+      const Character next = take_character(rest);
+      if (!seen[next.code]) lines.emplace_back(next.bytes);
+      seen[next.code] = true;
+    }
+  }
+}
+
 }  // namespace
 
 Tokenizers learn_tokenizers(const TrainingText& text, const VocabularySettings& settings, const std::string& prefix,
@@ -62,14 +79,20 @@ Tokenizers learn_tokenizers(const TrainingText& text, const VocabularySettings& 
     const std::size_t count = std::min(text.sample.size(), settings.sample);
     std::vector<std::string> lines;
     for (const Side side : sides) {
-      const std::string before = side == &ParallelText::sources ? prefix : "";
+      const bool is_source = side == &ParallelText::sources;
+      const std::string before = is_source ? prefix : "";
+      const std::size_t first = lines.size();
       for (std::size_t i = 0; i < count; ++i)
         lines.push_back(before + (text.sample.*side)[i * text.sample.size() / count]);
       if (settings.from_validation) {
         lines.insert(lines.end(), (text.validation.*side).begin(), (text.validation.*side).end());
       }
+      // Only targets keep their no-break spaces.
+      for (std::size_t i = first; is_source && i < lines.size(); ++i) lines[i] = clean_text(lines[i]);
     }
-    return learn_tokenizer(lines, {kind, settings.size, settings.min_frequency, warn});
+    if (text.keeps_all_characters && count < text.training.count && kind != TokenizerKind::word)
+      for (const Side side : sides) add_unsampled_characters(lines, text.alphabet.*side);
+    return learn_tokenizer(lines, {kind, settings.size, settings.min_frequency, warn, text.keeps_all_characters});
   };
   if (settings.separate) {
     return {learn(settings.source, {&ParallelText::sources}), learn(settings.target, {&ParallelText::targets})};

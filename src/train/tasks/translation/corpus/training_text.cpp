@@ -66,10 +66,15 @@ struct Survey {
   }
 };
 
-bool has_new_character(std::string_view text, std::unordered_set<char32_t>& seen) {
-  const std::size_t before = seen.size();
-  while (!text.empty()) seen.insert(take_character(text).code);
-  return seen.size() > before;
+bool has_new_character(std::string_view text, std::vector<bool>& seen) {
+  bool is_new = false;
+  while (!text.empty()) {
+    const char32_t code = take_character(text).code;
+    if (seen[code]) continue;
+    seen[code] = true;
+    is_new = true;
+  }
+  return is_new;
 }
 
 /// Takes each of `all` positions with the chance that leaves exactly `count` in the end.
@@ -140,6 +145,7 @@ void ParallelText::add(TextPair pair) {
 TrainingText read_training_text(const PairSettings& settings, std::size_t sample_size, const Warn& warn) {
   const ReadOptions options{settings.encoding, warn};
   TrainingText text;
+  text.keeps_all_characters = settings.rules >= 3;
   Survey training;
   Survey validation;
   std::vector<std::uint64_t> pair_hashes;  // of the training pairs
@@ -159,13 +165,13 @@ TrainingText read_training_text(const PairSettings& settings, std::size_t sample
     pairs = pairs_in_files(settings.training, options, settings.out);
   }
   MisalignmentCheck alignment;
-  std::unordered_set<char32_t> source_alphabet, target_alphabet;
+  std::vector<bool> source_alphabet(0x110000), target_alphabet(0x110000);
   std::vector<std::uint64_t> sources;
   pairs([&](const TextPair& pair) {
     if (!is_blank(pair.source) || !is_blank(pair.target)) alignment.add(pair);
     if (!training.add(pair)) return;
     if (training.count == 1) text.first = pair;
-    if (settings.fine_tunes) {
+    if (settings.fine_tunes || text.keeps_all_characters) {
       if (has_new_character(pair.source, source_alphabet)) text.alphabet.sources.push_back(pair.source);
       if (has_new_character(pair.target, target_alphabet)) text.alphabet.targets.push_back(pair.target);
     }

@@ -32,7 +32,7 @@ struct TrainingPairs {
 struct TrainingText {
   TrainingPairs training;
   TextPair first;
-  ParallelText alphabet;  ///< with `--init`: for each side, lines that between them have all its characters
+  ParallelText alphabet;  ///< for each side, lines that between them have all its characters
   ParallelText sample;    ///< evenly spaced training pairs
   ParallelText validation;
   ParallelText unseen;  ///< the demo's final test
@@ -40,6 +40,9 @@ struct TrainingText {
   Skipped blank_validation;
   Skipped trained_validation;  ///< pairs of the validation files that training has too
   Digests digests;
+  /// Whether a new vocabulary gets the characters outside the sample, and the no-break spaces of targets. It does not
+  /// in a run that an earlier release began.
+  bool keeps_all_characters = false;
 };
 
 /// Reads the files or makes the demo, and samples at most `sample_size` pairs. Without validation files it holds out

@@ -2,6 +2,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include <heed/language_model.hpp>
+
 #include "training_run.hpp"
 
 using namespace heed::test;
@@ -106,6 +108,12 @@ TEST_CASE("the default tokenizer reads characters that it never saw", "[language
   CHECK_THAT(outcome.err, !ContainsSubstring("no token"));
   poet().learn("zoo", {"--text", poet().write("zoo.txt", verses(9) + "Zoo"), "--init", poet() / "poet", "--steps=1"});
   CHECK(ask("export", {"--output", poet() / "poet.gguf"}).status == 0);
+}
+
+TEST_CASE("perplexity reads a special token in raw text as that token", "[language]") {
+  const heed::LanguageModel model(poet() / "poet");
+  const auto tokens = [&](const std::string& text) { return model.perplexity({&text, 1}).tokens; };
+  CHECK(tokens("Tag<|endoftext|>Früh") == tokens("Tag Früh"));
 }
 
 TEST_CASE("what does not suit a language model is refused with what to do", "[language]") {

@@ -95,6 +95,17 @@ TEST_CASE("a long text gets the tokens that it has when it is encoded whole") {
   CHECK(same);
 }
 
+TEST_CASE("a document that spells the start token gets it once") {
+  const test::Scratch scratch;
+  const auto tokenizer = PipelineTokenizer::load("tokenize/expected/pipelines/mistral");
+  ThreadPool pool(1);
+  const auto tokens = [&](const std::string& text) {
+    const TextCorpus corpus({.training = {{scratch.write("a", text)}}, .holdout = 0}, {});
+    return corpus.tokenize(*tokenizer, pool)->text(0, 1 << 20);
+  };
+  CHECK(tokens("<s>the dog") == tokens("the dog"));
+}
+
 TEST_CASE("packed documents do not see each other, and a negative target is left out") {
   Resolver resolve(Choices::from_json(R"({"width": 16})", ""));
   const ModelConfig config = resolve_decoder(resolve, {.tokens = 1000, .vocabulary = 9});

@@ -54,7 +54,7 @@ Perplexity LanguageModel::perplexity(std::span<const std::string> documents, con
   std::vector<Tokens> ids(documents.size());
   std::atomic<std::size_t> bytes = 0;
   model_->parallel_for_small(documents.size(), [&](std::size_t i) {
-    Encoding encoding = model_->tokenizer->encode_text(documents[i], {.parse_special = false});
+    Encoding encoding = model_->tokenizer->encode_text(documents[i]);
     if (encoding.ids.size() > 1) bytes += documents[i].size() - encoding.offsets.front().second;
     ids[i] = std::move(encoding.ids);
   });

@@ -150,6 +150,8 @@ std::unique_ptr<Spool> TextCorpus::tokenize(const PipelineTokenizer& tokenizer, 
   if (std::ranges::count(opening, tokenizer.special().end) == 0)
     opening.insert(opening.begin(), tokenizer.special().end);
   *std::ranges::find(opening, tokenizer.special().end) |= starts_document_flag;
+  // A document that spells the start token does not get it twice.
+  const std::string typed_start = added > 0 && !first_rules_ ? tokenizer.spelling(probe.ids[added - 1]) : "";
   // Such a tokenizer puts a space before each stretch, which then stands for the text's own.
   const bool adds_space = added < probe.ids.size() && tokenizer.token_bytes(probe.ids[added]).starts_with(' ');
 
@@ -162,6 +164,7 @@ std::unique_ptr<Spool> TextCorpus::tokenize(const PipelineTokenizer& tokenizer, 
     pool.for_each(stretches.size(), [&](std::size_t i) {
       for (bool goes_on = true; std::string_view part : split_at_marks(stretches[i])) {
         if (!goes_on) tokens[i].insert(tokens[i].end(), opening.begin(), opening.end());
+        if (!goes_on && part.starts_with(typed_start)) part.remove_prefix(typed_start.size());
         if (std::exchange(goes_on, false) && adds_space && part.starts_with(' ')) part.remove_prefix(1);
         first_rules_ ? tokenizer.append_ids(part, tokens[i]) : tokenizer.append_raw_ids(part, tokens[i]);
       }

@@ -51,15 +51,17 @@ foreach part : parts
   cold_sources = []
   subdir(part)
   part_sources += {part: heed_sources + cold_sources}
-  heed_objects += static_library(
-    part.underscorify(),
-    heed_sources,
-    cpp_args: unity_args + part_args.get(part, []),
-    include_directories: private_include,
-    dependencies: library_deps,
-    override_options: part in ['device/cpu', 'model'] ? ['unity=off'] : [],
-    build_by_default: false,
-  ).extract_all_objects(recursive: false)
+  if heed_sources.length() > 0
+    heed_objects += static_library(
+      part.underscorify(),
+      heed_sources,
+      cpp_args: unity_args + part_args.get(part, []),
+      include_directories: private_include,
+      dependencies: library_deps,
+      override_options: part in ['device/cpu', 'model'] ? ['unity=off'] : [],
+      build_by_default: false,
+    ).extract_all_objects(recursive: false)
+  endif
   if cold_sources.length() > 0
     cold_objects += static_library(
       part.underscorify() + '_cold',

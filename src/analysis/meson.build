@@ -1,4 +1,4 @@
-heed_sources += files(
+cold_sources += files(
   'alignment/by_attention.cpp',
   'alignment/by_states.cpp',
   'alignment/corpus.cpp',

@@ -1,4 +1,4 @@
-heed_sources += files(
+cold_sources += files(
   'arrays.cpp',
   'captions.cpp',
   'colours.cpp',

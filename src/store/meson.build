@@ -1,4 +1,5 @@
 heed_sources += files(
+  'description.cpp',
   'formats/checksums.cpp',
   'formats/gguf.cpp',
   'formats/pickle.cpp',

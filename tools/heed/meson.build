@@ -98,6 +98,8 @@ heed_tool = executable(
     module_args,
     unity_args,
   ],
+  # It parses, calls and prints, so its own speed does not matter.
+  override_options: get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [],
   link_depends: all_modules,
   dependencies: [heed_private_dep, cxxopts_dep],
   build_by_default: standalone,

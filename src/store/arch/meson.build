@@ -1,4 +1,4 @@
-heed_sources += files(
+cold_sources += files(
   'architecture.cpp',
   'bart.cpp',
   'bert.cpp',

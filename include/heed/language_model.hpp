@@ -17,8 +17,8 @@ struct GenerateOptions {
   std::optional<int> top_k{};
   /// Draw among the fewest likeliest tokens whose probabilities add up to this. Default 1.
   std::optional<float> top_p{};
-  /// Draw among the tokens that are at least this share as likely as the likeliest.
-  float min_p = 0;
+  /// Draw among the tokens that are at least this share as likely as the likeliest. Default 0.
+  std::optional<float> min_p{};
   /// Divides the logit of a token that is in the text already, or multiplies a negative one. Default 1.
   std::optional<float> repetition_penalty{};
   /// A continuation ends before any of these.
@@ -55,7 +55,12 @@ struct ScoredToken {
   /// A token's own text, with the bytes of a partial character as `\xNN`; or the name of a class.
   std::string text;
   Token id = 0;
+  /// NaN for the output of a regression.
   double log_probability = 0;
+  /// These two are filled for a prediction. The score is what the pipeline of `transformers` gives: the probability,
+  /// which is a sigmoid for several labels or a single class, or for a regression the logit itself.
+  double logit = 0;
+  double score = 0;
 };
 
 struct TextScore {

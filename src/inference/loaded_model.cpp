@@ -66,10 +66,12 @@ inference::SearchSettings continuation_settings(const StoredModel& model) {
   const SamplingDefaults& sampling = model.sampling;
   inference::SearchSettings settings{.vocabulary = model.config.vocabulary,
                                      .end_tokens = sampling.end_tokens,
+                                     .no_repeat_ngram = sampling.no_repeat_ngram,
                                      .repetition_penalty = sampling.repetition_penalty,
                                      .temperature = sampling.temperature,
                                      .top_k = sampling.top_k,
                                      .top_p = sampling.top_p,
+                                     .min_p = sampling.min_p,
                                      .continues_prompt = true,
                                      .scored = false};
   if (const auto end = tokenizer.named().eos; end && !settings.ends(*end)) settings.end_tokens.push_back(*end);

@@ -146,15 +146,19 @@ Logits Network::logits(const States& states) const {
 
 std::vector<std::vector<ScoredToken>> Network::likeliest(const States& states, int count) const {
   const Scores all = logits(states).value().at<Seq>(0);
-  // A single class is a score, such as a cross-encoder's, and its probability is its sigmoid.
-  const bool is_single = all.size<Vocab>() == 1;
-  const Ranked best = ranked(is_single ? all : log_softmax<Vocab>(all), std::min<Index>(count, all.size<Vocab>()));
-  const std::vector<float> scores = best.scores.to_vector();
+  const ClassScores kind = typed_->config.class_scores;
+  const Ranked best =
+      ranked(kind == ClassScores::softmax ? log_softmax<Vocab>(all) : all, std::min<Index>(count, all.size<Vocab>()));
+  const std::vector<float> scores = best.scores.to_vector(), own = gather<Vocab>(all, best.tokens).to_vector();
   std::vector<std::vector<ScoredToken>> rows(all.size<Batch>());
   for (std::size_t i = 0; const Token id : best.tokens.to_vector()) {
-    const float score = scores[i];
-    const float log_probability = is_single ? std::min(score, 0.0F) - std::log1p(std::exp(-std::abs(score))) : score;
-    rows[i++ / best.tokens.size<Vocab>()].push_back({"", id, log_probability});
+    const double logit = own[i];
+    const double log_probability = kind == ClassScores::softmax ? scores[i]
+                                   : kind == ClassScores::sigmoid
+                                       ? std::min(logit, 0.0) - std::log1p(std::exp(-std::abs(logit)))
+                                       : NAN;
+    rows[i++ / best.tokens.size<Vocab>()].push_back(
+        {"", id, log_probability, logit, kind == ClassScores::raw ? logit : std::exp(log_probability)});
   }
   return rows;
 }

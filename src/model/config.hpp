@@ -23,6 +23,13 @@ enum class EncoderHead {
   token_classes,  ///< a linear map
 };
 
+/// How a classifier's logits become its scores, as in the pipeline of `transformers`.
+enum class ClassScores {
+  softmax,
+  sigmoid,  ///< for several labels at once, or a single logit such as a reranker's
+  raw,      ///< for regression
+};
+
 /// What a model's predictions are of.
 enum class Predicted { next_token, masks, text_class, token_classes };
 
@@ -31,6 +38,7 @@ struct ModelConfig : models::Config {
   Family family = Family::encoder_decoder;
   EncoderHead head = EncoderHead::none;
   int classes = 0;
+  ClassScores class_scores = ClassScores::softmax;
 
   Predicted predicted() const;
   bool operator==(const ModelConfig&) const = default;

@@ -52,6 +52,12 @@ struct SamplingDefaults {
   float top_p = 1;
   float repetition_penalty = 1;
   Tokens end_tokens;  ///< beside the tokenizer's own
+  float min_p = 0;
+  int no_repeat_ngram = 0;
+  /// It was published without `do_sample`, so the temperature is heed's own and an export leaves it out.
+  bool exports_greedy = false;
+  /// That of its published config, for formats that need one where the tokenizer names none.
+  std::optional<Token> start_token;
 
   bool operator==(const SamplingDefaults&) const = default;
 };

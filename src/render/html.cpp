@@ -6,9 +6,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "render/page_sources.hpp"
 #include "render/captions.hpp"
 #include "render/colours.hpp"
+#include "render/page_sources.hpp"
 #include "support/json.hpp"
 #include "support/printable.hpp"
 #include "support/words.hpp"
@@ -90,8 +90,7 @@ Json predictions_of(const PageExtras& extras) {
   for (std::size_t i = 0; const Prediction& prediction : extras.predictions.predictions) {
     list.push_back({{"title", title_of(extras.predictions, i++, extras.predicted)}, {"top", Json::array()}});
     for (const ScoredToken& token : prediction.top)
-      list.back()["top"].push_back(
-          Json::array({candidate_name(token, extras.predicted), with_digits(std::exp(token.log_probability), 3)}));
+      list.back()["top"].push_back(Json::array({candidate_name(token, extras.predicted), with_digits(token.score, 3)}));
   }
   return list;
 }

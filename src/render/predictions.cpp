@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "render/captions.hpp"
@@ -11,8 +12,12 @@
 namespace heed::inspect {
 namespace {
 
+/// A regression has none, and so gets no bar or colour.
+double probability_of(const ScoredToken& token) { return std::isnan(token.log_probability) ? 0 : token.score; }
+
 std::string percent_of(const ScoredToken& token) {
-  return fmt::format("{:5.1f}%", 100 * std::exp(token.log_probability));
+  if (std::isnan(token.log_probability)) return fmt::format("{:6.4g}", token.score);
+  return fmt::format("{:5.1f}%", 100 * token.score);
 }
 
 /// Each name is followed by the probability of its token, and a bar.
@@ -22,7 +27,7 @@ std::string bars(std::vector<std::string> names, std::span<const ScoredToken> to
   const int margin = widest_of(names);
   std::string text;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const std::string bar = bar_of(std::exp(tokens[i].log_probability), std::min(50, width - margin - 10));
+    const std::string bar = bar_of(probability_of(tokens[i]), std::min(50, width - margin - 10));
     text += fmt::format("  {} {}{}{}\n", padded(names[i], margin), percent_of(tokens[i]), bar.empty() ? "" : " ", bar);
   }
   return text;
@@ -43,8 +48,11 @@ std::string token_classes(const Predictions& result, const TerminalStyle& style)
 Json top_json(std::span<const ScoredToken> top) {
   Json list = Json::array();
   for (const ScoredToken& token : top)
-    list.push_back(
-        {{"text", token.text}, {"id", token.id}, {"log_probability", with_digits(token.log_probability, 7)}});
+    list.push_back({{"text", token.text},
+                    {"id", token.id},
+                    {"log_probability", with_digits(token.log_probability, 7)},
+                    {"logit", with_digits(token.logit, 7)},
+                    {"score", with_digits(token.score, 7)}});
   return list;
 }
 
@@ -72,6 +80,10 @@ std::string draw_predictions(const Predictions& result, Predicted predicted, con
     names.reserve(prediction.top.size());
     for (const ScoredToken& token : prediction.top) names.push_back(candidate_name(token, predicted));
     text += ansi.bold(title_of(result, i++, predicted)) + "\n" + bars(names, prediction.top, style);
+    // A reranker's probabilities round to 0 or 100%, so texts are compared by the logit.
+    if (const ScoredToken& only = prediction.top.front();
+        predicted == Predicted::text_class && names.size() == 1 && only.score != only.logit)
+      text += fmt::format("  logit {:.4f}\n", only.logit);
   }
   return text;
 }
@@ -92,7 +104,7 @@ std::string draw_lens(std::span<const Predictions> layers, Predicted predicted, 
       if (std::cmp_greater(used, width)) break;
       for (std::size_t layer = 0; layer < layers.size(); ++layer) {
         const ScoredToken& token = layers[layer].predictions[i].top[rank];
-        lines[layer] += ansi.written(std::exp(token.log_probability),
+        lines[layer] += ansi.written(probability_of(token),
                                      fmt::format(" {} {} ", percent_of(token), padded(names[layer], widest_of(names))));
       }
     }

@@ -29,8 +29,8 @@ void each_field(ModelConfig& config, auto& visit) {
   auto& [vocabulary, layers, width, feed_forward, heads, head_dim, kv_heads, window, positions, max_positions,
          rotary_base, rotary_scaling, relative_buckets, relative_max_distance, norm, norm_kind, norm_epsilon,
          activation, gated, linear_bias, qkv_bias, qk_norm, embedding_norm, token_types, tie_output, output_bias,
-         scale_embeddings, scale_scores, scale_output, source_vocabulary, encoder_layers, share_embeddings,
-         start_token] = static_cast<models::Config&>(config);
+         scale_embeddings, scale_scores, scale_output, source_vocabulary, encoder_layers, share_embeddings, start_token,
+         attention_bias] = static_cast<models::Config&>(config);
   const ModelConfig usual;
   visit.optional("family", config.family, usual.family);
   if (config.family == Family::encoder_decoder) {
@@ -77,6 +77,7 @@ void each_field(ModelConfig& config, auto& visit) {
     visit("rotary_amplitude", amplitude);
   }
   visit.optional("qkv_bias", qkv_bias, usual.qkv_bias);
+  visit.optional("attention_bias", attention_bias, usual.attention_bias);
   visit.optional("qk_norm", qk_norm, usual.qk_norm);
   visit.optional("embedding_norm", embedding_norm, usual.embedding_norm);
   visit.optional("token_types", token_types, usual.token_types);
@@ -85,12 +86,17 @@ void each_field(ModelConfig& config, auto& visit) {
 }
 
 void each_field(SamplingDefaults& sampling, auto& visit) {
-  auto& [temperature, top_k, top_p, repetition_penalty, end_tokens] = sampling;
+  auto& [temperature, top_k, top_p, repetition_penalty, end_tokens, min_p, no_repeat_ngram, exports_greedy,
+         start_token] = sampling;
   visit("temperature", temperature);
   visit("top_k", top_k);
   visit("top_p", top_p);
   visit("repetition_penalty", repetition_penalty);
   visit("end_tokens", end_tokens);
+  visit.optional("min_p", min_p, 0.0F);
+  visit.optional("no_repeat_ngram", no_repeat_ngram, 0);
+  visit.optional("exports_greedy", exports_greedy, false);
+  visit("start_token", start_token);
 }
 
 void each_field(GenerationDefaults& generation, auto& visit) {

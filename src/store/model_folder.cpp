@@ -150,6 +150,7 @@ fs::path locate(std::string_view name) {
 JsonObject read_config(const fs::path& folder) {
   const fs::path config_file = folder / "config.json";
   std::error_code error;
+  if (fs::exists(folder / adapter_config_name, error)) refuse_adapter(folder.string());
   if (!fs::exists(config_file, error) && !error) {
     throw Error(fmt::format("{}: the file is missing, so this folder holds no saved model", config_file.string()));
   }

@@ -42,8 +42,9 @@ struct Hub {
                               : model == "/test/changing" ? "t5-gated"
                                                           : model.filename()) /
                              path.filename();
-    if (!fs::exists(fixture(file))) return {404};
-    std::string bytes = slurp(fixture(file));
+    const bool is_changed = overrides.contains(path.filename());
+    if (!is_changed && !fs::exists(fixture(file))) return {404};
+    std::string bytes = is_changed ? overrides.at(path.filename()) : slurp(fixture(file));
     if (file.ends_with("vocab.json")) bytes.append(padding, ' ');
     if (is_plain) return {200, "", bytes};
     const std::string hash = gives_sha256 && file.ends_with(".safetensors")
@@ -96,6 +97,7 @@ struct Hub {
     });
   }
 
+  std::map<std::string, std::string> overrides;  ///< the bytes of some files; set before the first request
   std::atomic<int> status = 200;
   std::atomic<int> commit = 1;
   std::atomic<std::size_t> stated_size = 0;  ///< of weights; 0 for the true one
@@ -253,6 +255,17 @@ TEST_CASE("pull says why it gets no model, and then writes nothing") {
   check_fails(hub.pull(), "HTTP 503");
   hub.is_down = true;
   check_fails(hub.pull(), "cannot reach " + hub.front.url());
+  CHECK(fs::is_empty(hub.home.path()));
+}
+
+TEST_CASE("pull refuses a quantized model, another setting that heed lacks, and an adapter before any weights") {
+  const auto [file, old, fresh, cause] = GENERATE(table<std::string, std::string, std::string, std::string>(
+      {{"config.json", "{", R"({"quantization_config": {},)", "quantization_config"},
+       {"config.json", R"("swish")", R"("mish")", "no activation 'mish'"},
+       {"adapter_config.json", "", "{}", "does not apply adapters"}}));
+  Hub hub;
+  hub.overrides[file] = old.empty() ? fresh : replaced(slurp(fixture("marian/" + file)), old, fresh);
+  check_fails(hub.pull(), cause);
   CHECK(fs::is_empty(hub.home.path()));
 }
 

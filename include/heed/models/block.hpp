@@ -22,8 +22,11 @@ nn::LayerNorm<axes::Model, T> make_norm(const nn::Scope<T>& scope, const models:
 
 inline nn::AttentionShape attention_shape(const models::Config& config) {
   using namespace axes;
-  nn::AttentionShape shape{
-      Model(config.width), Heads(config.heads), {}, bias_if(config.linear_bias), config.scale_scores};
+  nn::AttentionShape shape{Model(config.width),
+                           Heads(config.heads),
+                           {},
+                           bias_if(config.linear_bias || config.attention_bias),
+                           config.scale_scores};
   if (config.head_dim != 0) shape.head_dim = HeadDim(config.head_dim);
   if (config.kv_heads != 0) shape.kv_heads = Heads(config.kv_heads);
   shape.qkv_bias = config.qkv_bias;

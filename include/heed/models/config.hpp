@@ -78,6 +78,8 @@ struct Config {
   /// The token whose embedding is the decoder's first input; without one that input is a zero vector.
   std::optional<std::int32_t> start_token{};
 
+  bool attention_bias = false;  ///< all of attention's linear maps have a bias even if the feed-forward ones have none
+
   int head_size() const { return head_dim > 0 || heads == 0 ? head_dim : width / heads; }
   int key_heads() const { return kv_heads > 0 ? kv_heads : heads; }
   bool operator==(const Config&) const = default;

@@ -75,7 +75,7 @@ class GenerationJob {
   /// Throws UsageError.
   GenerationJob(const LoadedModel& model, const GenerateOptions& options)
       : model_(model), options_(options), settings_(model.search) {
-    const bool asks_for_sampling = options.top_k || options.top_p || options.min_p > 0;
+    const bool asks_for_sampling = options.top_k || options.top_p || options.min_p > 0.0F;
     settings_.beam = options.beam.value_or(settings_.beam);
     settings_.n_best = settings_.beam > 1 ? options.samples : 1;
     settings_.length_penalty = options.length_penalty.value_or(settings_.length_penalty);
@@ -86,7 +86,7 @@ class GenerationJob {
         options.temperature.value_or(options.beam && !asks_for_sampling ? 0 : settings_.temperature);
     settings_.top_k = options.top_k.value_or(settings_.top_k);
     settings_.top_p = options.top_p.value_or(settings_.top_p);
-    settings_.min_p = options.min_p;
+    settings_.min_p = options.min_p.value_or(settings_.min_p);
     require_range("the longest continuation", options.max_length, 1, 1e9);
     require_range("the minimum length", options.min_length, 0, options.max_length);
     require_range("the number of samples", options.samples, 1, 1e6);

@@ -12,12 +12,13 @@ namespace heed {
 namespace {
 
 /// The first name of each is the one that is written.
-constexpr std::array<std::pair<std::string_view, nn::Activation>, 6> activation_names{
+constexpr std::array<std::pair<std::string_view, nn::Activation>, 7> activation_names{
     {{"relu", nn::Activation::relu},
      {"swish", nn::Activation::swish},
      {"silu", nn::Activation::swish},
      {"gelu", nn::Activation::gelu},
      {"gelu_new", nn::Activation::gelu_tanh},
+     {"gelu_fast", nn::Activation::gelu_tanh},
      {"gelu_pytorch_tanh", nn::Activation::gelu_tanh}}};
 
 std::string known_types() {
@@ -43,12 +44,21 @@ const Architecture& architecture_of(const JsonObject& json) {
   if (type.empty() && classes.empty()) {
     throw Error("it has neither heed's 'format_version' nor Hugging Face's 'model_type', so it describes no model");
   }
+  if (json.has("quantization_config"))
+    throw Error(
+        "heed does not support 'quantization_config'; use the unquantized model, with --precision int8 for speed");
   const std::string name = classes.empty() ? type : classes.front();
   for (const Architecture& each : architectures()) {
     if (type == each.model_type && (name == type || std::ranges::count(each.classes, name) > 0)) return each;
   }
   throw Error(fmt::format("the architecture {} (model type '{}') is not supported; heed runs the types {}", name, type,
                           known_types()));
+}
+
+void refuse_adapter(const std::string& place) {
+  throw Error(
+      fmt::format("{}/{}: heed does not apply adapters; merge this one into its model with peft's merge_and_unload",
+                  place, adapter_config_name));
 }
 
 nn::Activation activation_named(const std::string& name) {

@@ -7,9 +7,9 @@
 
 #include <heed/error.hpp>
 
+#include "model/stored_model.hpp"
 #include "store/arch/generation.hpp"
 #include "store/arch/weight_names.hpp"
-#include "model/stored_model.hpp"
 #include "store/formats/gguf.hpp"
 #include "support/json.hpp"
 
@@ -72,6 +72,9 @@ const std::vector<Architecture>& architectures();
 
 /// The one that a config.json describes. Throws Error, naming the architecture, for any other.
 const Architecture& architecture_of(const JsonObject& json);
+/// For a folder or repository that holds a PEFT adapter, which would otherwise be ignored.
+inline constexpr const char* adapter_config_name = "adapter_config.json";
+[[noreturn]] void refuse_adapter(const std::string& place);
 /// The first that has a model's kind of layers. Throws Error if none has.
 const Architecture& architecture_for(const StoredModel& model);
 

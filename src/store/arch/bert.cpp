@@ -96,6 +96,9 @@ ModelConfig encoder_config(const JsonObject& json) {
     config.head = is("TokenClassification") ? EncoderHead::token_classes : EncoderHead::text_class;
     config.classes = json.has("id2label") ? static_cast<int>(json.get<JsonObject>("id2label").keys().size())
                                           : json.get("num_labels", 2);
+    const auto problem = is("TokenClassification") ? "" : json.get<std::string>("problem_type", "");
+    if (problem == "multi_label_classification" || config.classes == 1) config.class_scores = ClassScores::sigmoid;
+    if (problem == "regression") config.class_scores = ClassScores::raw;
   }
   return config;
 }

@@ -61,14 +61,17 @@ ExportedModel export_decoder(const StoredModel& model, WeightMap tensors, nlohma
   ExportedModel out{std::move(tensors), tokenizer.files()};
   const SamplingDefaults& sampling = model.sampling;
   const auto id = [](std::optional<Token> token) { return token ? nlohmann::json(*token) : nullptr; };
-  nlohmann::json generation{{"bos_token_id", id(tokenizer.named().bos)}, {"eos_token_id", id(tokenizer.named().eos)}};
+  nlohmann::json generation{{"bos_token_id", id(tokenizer.named().bos ? tokenizer.named().bos : sampling.start_token)},
+                            {"eos_token_id", id(tokenizer.named().eos)}};
   settings.update(generation);
   settings.update({{"vocab_size", model.config.vocabulary},
                    {"tie_word_embeddings", model.config.tie_output},
                    {"torch_dtype", "float32"}});
   if (!sampling.end_tokens.empty()) generation["eos_token_id"] = sampling.end_tokens;
   generation["repetition_penalty"] = as_decimal(sampling.repetition_penalty);
-  if (sampling.temperature > 0) {
+  if (sampling.no_repeat_ngram > 0) generation["no_repeat_ngram_size"] = sampling.no_repeat_ngram;
+  if (sampling.temperature > 0 && !sampling.exports_greedy) {
+    if (sampling.min_p > 0) generation["min_p"] = as_decimal(sampling.min_p);
     generation.update({{"do_sample", true},
                        {"temperature", as_decimal(sampling.temperature)},
                        {"top_k", sampling.top_k},

@@ -12,7 +12,7 @@ namespace heed {
 namespace {
 
 /// What changes the text in `transformers` and not in heed, each with the value that changes nothing.
-constexpr std::array<std::pair<const char*, std::string_view>, 18> unobeyed_settings{
+constexpr std::array<std::pair<const char*, std::string_view>, 22> unobeyed_settings{
     {{"do_sample", "false"},
      {"num_beam_groups", "1"},
      {"diversity_penalty", "0"},
@@ -30,7 +30,11 @@ constexpr std::array<std::pair<const char*, std::string_view>, 18> unobeyed_sett
      {"dola_layers", "[]"},
      {"watermarking_config", "{}"},
      {"token_healing", "false"},
-     {"max_time", ""}}};
+     {"max_time", ""},
+     {"typical_p", "1"},
+     {"epsilon_cutoff", "0"},
+     {"eta_cutoff", "0"},
+     {"top_h", ""}}};
 
 /// A setting that is one token or a list of them.
 Tokens token_list(const JsonObject& json, const std::string& key) {
@@ -80,7 +84,10 @@ std::vector<std::string> take_sampling(const JsonObject& json, StoredModel& mode
     sampling.temperature = json.get("temperature", 1.0F);
     sampling.top_k = json.get("top_k", 50);
     sampling.top_p = json.get("top_p", 1.0F);
+    sampling.min_p = json.get("min_p", 0.0F);
   }
+  sampling.exports_greedy = !json.get("do_sample", false);
+  sampling.no_repeat_ngram = json.get("no_repeat_ngram_size", 0);
   sampling.repetition_penalty = json.get("repetition_penalty", 1.0F);
   sampling.end_tokens = token_list(json, "eos_token_id");
   std::erase_if(sampling.end_tokens, [&](Token token) { return token >= model.config.vocabulary; });
@@ -88,7 +95,9 @@ std::vector<std::string> take_sampling(const JsonObject& json, StoredModel& mode
   std::vector<std::string> ignored = unobeyed(json);
   std::erase(ignored, "do_sample");
   if (json.get("num_beams", 1) > 1) ignored.emplace_back("num_beams");
-  if (json.get("no_repeat_ngram_size", 0) > 0) ignored.emplace_back("no_repeat_ngram_size");
+  for (const char* key : {"min_new_tokens", "min_length", "max_new_tokens"})
+    if (json.get(key, 0) > 0) ignored.emplace_back(key);
+  if (sampling.exports_greedy && json.get("min_p", 0.0F) > 0) ignored.emplace_back("min_p without do_sample");
   for (const char* key : {"suppress_tokens", "bad_words_ids", "forced_bos_token_id", "forced_eos_token_id"})
     if (json.has(key) && json.text_of(key) != "[]") ignored.emplace_back(key);
   return ignored;
@@ -112,7 +121,13 @@ void read_generation(const JsonObject& json, StoredModel& model) {
     validate(model.config);
     validate(model.generation, model.config);
   });
-  if (one_stack) return;
+  if (one_stack) {
+    for (const JsonObject& each : {settings, json}) {
+      const Token start = with_context(model.folder, [&] { return each.get("bos_token_id", -1); });
+      if (start >= 0 && start < model.config.vocabulary) model.sampling.start_token = start;
+    }
+    return;
+  }
   with_context(model.folder / "config.json", [&] {
     const int usual = model.config.positions == Positions::relative ? 512 : 1024;
     model.generation.prefix = json.get<std::string>("prefix", "");

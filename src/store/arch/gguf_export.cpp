@@ -122,7 +122,9 @@ GgufMetadata gguf_vocabulary(const StoredModel& model, const PipelineTokenizer& 
   if (named.eos) ends.insert(ends.begin(), *named.eos);
   for (std::size_t i = 0; const char* key : {"eos_token_id", "eot_token_id", "eom_token_id"})
     if (i < ends.size()) keys[key] = ends[i++];
-  if (named.bos) keys["bos_token_id"] = *named.bos;
+  // Without one, llama.cpp would take token 11, which is a comma in GPT-2's vocabulary.
+  const std::optional<Token> start = named.bos ? named.bos : model.sampling.start_token;
+  if (start || !ends.empty()) keys["bos_token_id"] = start ? *start : ends.front();
   if (named.unknown) keys["unknown_token_id"] = *named.unknown;
   if (named.pad) keys["padding_token_id"] = *named.pad;
   return keys;

@@ -1,5 +1,6 @@
 // Llama (Touvron et al. 2023): rotary positions, RMS norm, a gate and grouped keys. Mistral adds a window, Qwen2 a bias
 // on queries, keys and values, and Qwen3 norms on queries and keys.
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -14,13 +15,14 @@ using ScalingKind = models::RotaryScaling::Kind;
 
 float yarn_amplitude(float factor) { return 1 + 0.1F * std::log(std::max(factor, 1.0F)); }
 
-models::RotaryScaling read_scaling(const JsonObject& rope, int max_positions) {
+models::RotaryScaling read_scaling(const JsonObject& json, const JsonObject& rope, int max_positions) {
   const auto type = rope.get("rope_type", rope.get<std::string>("type", "default"));
   // Dynamic scaling sets in beyond the model's positions, where heed does not go.
   if (type == "default" || type == "dynamic") return {};
   models::RotaryScaling scaling{.kind = ScalingKind::linear, .factor = rope.get<float>("factor")};
   if (type == "linear") return scaling;
-  scaling.original_positions = rope.get("original_max_position_embeddings", max_positions);
+  scaling.original_positions =
+      json.get("original_max_position_embeddings", rope.get("original_max_position_embeddings", max_positions));
   if (type == "llama3") {
     scaling.kind = ScalingKind::llama3;
     scaling.low = rope.get<float>("low_freq_factor");
@@ -50,6 +52,27 @@ nlohmann::json write_scaling(const models::RotaryScaling& scaling) {
   return json;
 }
 
+/// heed has one window for all layers.
+int window_of(const JsonObject& json, const std::string& type, int layers) {
+  if (type == "llama") return 0;
+  const bool is_stated = std::ranges::count(json.keys(), "sliding_window") > 0;
+  const int size = json.get("sliding_window", is_stated ? 0 : 4096);
+  const int window = type == "mistral" || json.get("use_sliding_window", false) ? size : 0;
+  if (json.has("layer_types")) {
+    const auto types = json.get<std::vector<std::string>>("layer_types");
+    if (std::ranges::count(types, "full_attention") == layers) return 0;
+    if (std::ranges::count(types, "sliding_attention") == layers && window > 0) return window;
+    throw Error(
+        "heed does not support these 'layer_types'; it needs full attention in every layer, or one window in all");
+  }
+  if (type == "mistral") return window;
+  // Qwen's window is for the layers from `max_window_layers` on.
+  const int first = json.get("max_window_layers", 28);
+  if (window == 0 || first >= layers) return 0;
+  if (first > 0) throw Error("heed does not support this value of 'max_window_layers'");
+  return window;
+}
+
 ModelConfig llama_config(const JsonObject& json) {
   const auto type = json.get<std::string>("model_type");
   const bool qwen = type.starts_with("qwen");
@@ -67,21 +90,21 @@ ModelConfig llama_config(const JsonObject& json) {
   const JsonObject rope = json.get("rope_scaling", json.get("rope_parameters", JsonObject()));
   for (const JsonObject& each : {json, rope}) require_setting(each, "partial_rotary_factor", 1.0F);
   config.rotary_base = rope.get("rope_theta", json.get("rope_theta", 10'000.0F));
-  config.rotary_scaling = read_scaling(rope, config.max_positions);
+  config.rotary_scaling = read_scaling(json, rope, config.max_positions);
   config.norm_kind = nn::NormKind::rms;
   config.norm_epsilon = json.get("rms_norm_eps", 1e-6F);
   config.activation = activation_named(json.get<std::string>("hidden_act", "silu"));
   config.gated = true;
   config.linear_bias = json.get("mlp_bias", false);
-  require_setting(json, "attention_bias", config.linear_bias);
+  if (config.linear_bias && !json.get("attention_bias", true))
+    throw Error("heed does not support 'mlp_bias' without 'attention_bias'");
+  config.attention_bias =
+      (type == "llama" || type == "qwen3") && !config.linear_bias && json.get("attention_bias", false);
   config.qkv_bias = type == "qwen2";
   config.qk_norm = type == "qwen3";
   config.scale_embeddings = false;
   config.tie_output = json.get("tie_word_embeddings", false);
-  // Qwen's window is for the layers from `max_window_layers` on.
-  const bool windowed = json.get("use_sliding_window", false) && json.get("max_window_layers", 28) < config.layers;
-  if (windowed) require_setting(json, "max_window_layers", 0);
-  if (windowed || type == "mistral") config.window = json.get("sliding_window", 0);
+  config.window = window_of(json, type, config.layers);
   return config;
 }
 
@@ -128,7 +151,7 @@ ExportedModel write_llama(const StoredModel& model) {
       {"rope_scaling", write_scaling(config.rotary_scaling)},
       {"rms_norm_eps", as_decimal(config.norm_epsilon)},
       {"hidden_act", config.activation == nn::Activation::swish ? "silu" : activation_name(config.activation)},
-      {"attention_bias", config.linear_bias},
+      {"attention_bias", config.linear_bias || config.attention_bias},
       {"mlp_bias", config.linear_bias}};
   if (config.window > 0)
     settings.update({{"sliding_window", config.window}, {"use_sliding_window", true}, {"max_window_layers", 0}});
@@ -168,7 +191,7 @@ void add_gguf_scaling(GgufModel& out, const ModelConfig& config) {
 
 GgufModel llama_gguf(const StoredModel& model) {
   const ModelConfig& config = model.config;
-  if (config.activation != nn::Activation::swish || (config.qk_norm && config.linear_bias))
+  if (config.activation != nn::Activation::swish || (config.qk_norm && (config.linear_bias || config.attention_bias)))
     throw Error("llama.cpp's Llama and Qwen always have SiLU, and its Qwen3 has no biases");
   const WeightNames names{{"embedding", {"token_embd"}},
                           {"decoder.#.self_attention_norm", {"blk.#.attn_norm"}},
@@ -215,7 +238,12 @@ Architecture like_llama(const std::string& type, const std::string& stem) {
 
 }  // namespace
 
-Architecture llama() { return like_llama("llama", "Llama"); }
+Architecture llama() {
+  Architecture architecture = like_llama("llama", "Llama");
+  architecture.classes.emplace_back("LLaMAForCausalLM");  // as the first conversions spell it
+  return architecture;
+}
+
 Architecture mistral() { return like_llama("mistral", "Mistral"); }
 Architecture qwen2() { return like_llama("qwen2", "Qwen2"); }
 Architecture qwen3() { return like_llama("qwen3", "Qwen3"); }

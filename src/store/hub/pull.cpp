@@ -63,8 +63,13 @@ class Puller {
     std::string text;
     remote_.download(
         file, 0, [&](std::string_view bytes) { text += bytes; }, [&] { text.clear(); });
-    const Architecture* architecture =
-        with_context(name_.repository + "/" + file.name, [&] { return &architecture_of(JsonObject::parse(text)); });
+    const Architecture* architecture = with_context(name_.repository + "/" + file.name, [&] {
+      const JsonObject json = JsonObject::parse(text);
+      const Architecture& named = architecture_of(json);
+      validate(named.read_config(json));
+      return &named;
+    });
+    if (remote_.look_up(adapter_config_name)) refuse_adapter(name_.repository);
 
     make_folder(snapshot());
     make_folder(cached_.blobs());

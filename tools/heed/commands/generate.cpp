@@ -23,7 +23,7 @@ GenerateOptions generate_options(const Arguments& arguments) {
       .temperature = arguments.optional_number<float>("temperature"),
       .top_k = arguments.optional_integer("top-k"),
       .top_p = arguments.optional_number<float>("top-p"),
-      .min_p = arguments.number<float>("min-p"),
+      .min_p = arguments.optional_number<float>("min-p"),
       .repetition_penalty = arguments.optional_number<float>("repetition-penalty"),
       .stop = stop_strings(arguments),
       .samples = arguments.integer("samples"),

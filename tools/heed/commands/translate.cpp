@@ -44,7 +44,7 @@ SearchOptions search_options(const Arguments& arguments) {
                         .top_k = arguments.integer("top-k"),
                         .top_p = arguments.number<float>("top-p"),
                         .seed = arguments.integer<std::uint64_t>("seed"),
-                        .min_p = arguments.number<float>("min-p")};
+                        .min_p = arguments.optional_number<float>("min-p").value_or(0)};
   }
   return options;
 }

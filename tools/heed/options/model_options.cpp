@@ -108,7 +108,9 @@ Option repetition_penalty_option() {
 }
 
 Option min_p_option() {
-  return number("min-p", "Draw among the tokens at least this share as likely as the likeliest", 0, 1).by_default("0");
+  return number("min-p",
+                "Draw among the tokens at least this share as likely as the likeliest (default: the model's own, or 0)",
+                0, 1);
 }
 
 Option stop_option() {

@@ -64,10 +64,12 @@ struct ScoredToken {
 };
 
 struct TextScore {
-  /// The natural logarithm of the probability of all tokens but the first, which nothing predicts.
+  /// The natural logarithm of the text's probability, after the model's start token or else its end-of-text token.
   double log_probability = 0;
-  /// The first has a `log_probability` of 0.
+  /// Those that `encode` gives. One that is not scored has a `log_probability` of 0.
   std::vector<ScoredToken> tokens;
+  /// How many are scored: all, or all but the first if that is the start token or the model has none.
+  int scored = 0;
 };
 
 struct PerplexityOptions {
@@ -178,7 +180,8 @@ class LanguageModel : public TextModel {
   Perplexity perplexity(std::span<const std::string> documents, const PerplexityOptions& options = {}) const;
 };
 
-/// A conversation in the model's own chat template. It keeps its keys and values from turn to turn.
+/// A conversation in the model's own chat template. It keeps its KV cache from turn to turn. When the context is full,
+/// the oldest turns go and the system message stays.
 class Chat {
  public:
   /// Throws Error if the model has no template, or one that heed cannot render.

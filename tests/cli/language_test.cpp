@@ -57,6 +57,11 @@ std::vector<json> objects(const std::string& command, const Words& more, std::st
   return all;
 }
 
+double log_probability_after_first(const std::string& model, const std::string& text) {
+  const json measured = json::parse(run_heed({"eval", "--model", model, "--format=json", "--text=-"}, text).out);
+  return -measured["loss"].get<double>() * measured["tokens"].get<double>();
+}
+
 }  // namespace
 
 TEST_CASE("a language model gives its text back byte for byte, far past its context", "[language]") {
@@ -85,13 +90,15 @@ TEST_CASE("score, eval and validation agree", "[language]") {
   const json scored = objects("score", {"--tokens", "Früh am Hahn"})[0];
   REQUIRE(scored["each"].size() == 12);
   double total = 0;
-  for (std::size_t i = 1; i < 12; ++i) total += scored["each"][i]["log_probability"].get<double>();
+  for (std::size_t i = 0; i < 12; ++i) total += scored["each"][i]["log_probability"].get<double>();
   CHECK(scored["log_probability"].get<double>() == Approx(total).margin(1e-4));
   CHECK(scored["each"][8]["log_probability"] < -2);
 
   const json measured = objects("eval", {"--text", poet().write("short.txt", "Früh am Hahn")})[0];
   CHECK(measured["tokens"] == 11);
-  CHECK(measured["loss"].get<double>() == Approx(-total / 11).epsilon(1e-4));
+  CHECK(scored["tokens"] == 12);
+  const json started = objects("eval", {"--text", poet().write("started.txt", "<|endoftext|>Früh am Hahn")})[0];
+  CHECK(started["loss"].get<double>() == Approx(-total / 12).epsilon(1e-4));
   CHECK(measured["bits_per_byte"].get<double>() == Approx(-total / 12 / std::log(2)).epsilon(1e-4));
 
   const Words held_out = {"--text", poet() / "poet/valid.txt"};
@@ -190,8 +197,7 @@ TEST_CASE("fine-tuning starts from the model's own loss", "[language]") {
 TEST_CASE("a folder and a checkpoint of format 2 open and resume", "[language]") {
   const Scratch scratch;
   fs::copy("store/data/format-2", scratch / "model", fs::copy_options::recursive);
-  CHECK(std::stod(run_heed({"score", "--model", scratch / "model", "singt der Hahn"}).out) ==
-        Approx(-27.783).margin(1e-3));
+  CHECK(log_probability_after_first(scratch / "model", "singt der Hahn") == Approx(-27.783).margin(1e-3));
   const Outcome resumed =
       run_heed({"train", "--out", scratch / "model", "--resume", "--text", scratch.write("verse.txt", verses(20))});
   CHECK_THAT(resumed.err, ContainsSubstring("Resuming after step 20."));
@@ -202,9 +208,7 @@ TEST_CASE("a released run of a language model opens whole, and resumes to the lo
           "[language]") {
   const TrainingRun run;
   fs::copy("store/data/format-2-bpe", run.path(), fs::copy_options::recursive);
-  const json scored =
-      json::parse(run_heed({"score", "--model", run / "model", "--format=json", "the owl sees 3 cats"}).out);
-  CHECK(scored["log_probability"].get<double>() ==
+  CHECK(log_probability_after_first(run / "model", "the owl sees 3 cats") ==
         Approx(json::parse(slurp(run / "expected/score.json"))["log_probability"].get<double>()).epsilon(1e-4));
 
   const Outcome resumed = run_heed({"train", "--out", run / "model", "--resume", "--text", run / "text.jsonl"});

@@ -5,6 +5,7 @@ suites += {
     'document_test.cpp',
     'eval_test.cpp',
     'explain_test.cpp',
+    'guards_test.cpp',
     'export_test.cpp',
     'frame_test.cpp',
     'inspect_test.cpp',

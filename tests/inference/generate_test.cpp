@@ -109,6 +109,53 @@ TEST_CASE_METHOD(ChatModel, "a chat reuses its KV cache, and answers as it would
   CHECK(earlier < model.context());
 }
 
+TEST_CASE_METHOD(ChatModel,
+                 "a chat that outgrows the context loses whole old turns, in blocks, and keeps its system message") {
+  const LanguageModel model(folder(), {.threads = 1});
+  const GenerateOptions options{.max_length = 1, .min_length = 1, .beam = 1};
+  Chat chat(model, "die");
+  const int system = static_cast<int>(model.encode("s die").size());
+  int cuts = 0;
+  for (int turn = 0; turn < 24; ++turn) {
+    const Continuation reply = chat.reply("a", options);
+    if (turn > 0) CHECK(reply.cached_tokens >= system);
+    for (const std::string& warning : reply.warnings) CHECK_THAT(warning, ContainsSubstring("forgets its oldest"));
+    cuts += static_cast<int>(reply.warnings.size());
+  }
+  CHECK((cuts >= 2 && cuts <= 8));
+}
+
+TEST_CASE("a stop string may spell a special token") {
+  // The third token that the model writes is made special.
+  const LanguageModel plain(decoder("gpt2"), {.threads = 1});
+  const Tokens usual = plain.generate(prompt, {.max_length = 5, .beam = 1, .no_repeat_ngram = 1}).ids;
+  const std::string spelling = Tokenizer::load(decoder("gpt2")).spelling(usual.at(2));
+  const FixtureCopy copy("architectures/gpt2");
+  copy.edit("tokenizer.json", R"("added_tokens": [)",
+            R"("added_tokens": [{"id": )" + std::to_string(usual[2]) + R"(, "special": true, "content": )" +
+                json_string(spelling) + "},");
+  const LanguageModel model(copy.folder(), {.threads = 1});
+  const Continuation stopped =
+      model.generate(prompt, {.max_length = 5, .stop = {spelling}, .beam = 1, .no_repeat_ngram = 1});
+  CHECK(stopped.finish == Continuation::Finish::stop_string);
+  CHECK(stopped.ids == Tokens(usual.begin(), usual.begin() + 3));
+  CHECK(stopped.text == plain.generate(prompt, {.max_length = 2, .beam = 1, .no_repeat_ngram = 1}).text);
+}
+
+TEST_CASE("score takes every token, after the start token") {
+  for (const auto& [name, start] :
+       {std::pair{"gpt2", "<|endoftext|>"}, {"qwen3", "<|endoftext|>"}, {"llama-linear", ""}}) {
+    const LanguageModel model(decoder(name), {.threads = 1});
+    const TextScore score = model.score("two");
+    const bool adds_start = std::string(start).empty();
+    CHECK(score.scored == std::ssize(model.encode("two")) - (adds_start ? 1 : 0));
+    const ScoredToken& first = score.tokens.at(adds_start ? 1 : 0);
+    const std::vector<ScoredToken> expected = model.predict(start, 1'000'000).predictions.at(0).top;
+    CHECK(first.log_probability == Approx(std::ranges::find(expected, first.id, &ScoredToken::id)->log_probability));
+    CHECK(model.score(start + std::string("two")).log_probability == score.log_probability);
+  }
+}
+
 TEST_CASE("one call puts a checkpoint into parameters that train") {
   const Runtime runtime({.threads = 1});
   const LanguageModel loaded(decoder("qwen3"), {.threads = 1});
@@ -122,7 +169,7 @@ TEST_CASE("one call puts a checkpoint into parameters that train") {
     CHECK(parameters.at(name).value().to_vector() == values_of(stored));
   const auto loss = [&] { return -sum(gpt.output().log_probability(gpt(inputs), next)).item(); };
   const float before = loss();
-  CHECK(before == Approx(-loaded.score(prompt).log_probability).epsilon(1e-5));
+  CHECK(before == Approx(loaded.perplexity({&prompt, 1}).loss * static_cast<double>(next.size())).epsilon(1e-5));
   optim::AdamW optimizer(parameters, {.learning_rate = 0.01});
   gpt.output().backward_loss(gpt(inputs), next);
   optimizer.step();

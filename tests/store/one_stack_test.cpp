@@ -2,10 +2,10 @@
 #include <heed/pretrained.hpp>
 #include <heed/runtime.hpp>
 
-#include "store/arch/architecture.hpp"
 #include "catch.hpp"
 #include "close.hpp"
 #include "fixtures.hpp"
+#include "store/arch/architecture.hpp"
 #include "store/model_folder.hpp"
 
 using namespace heed;
@@ -81,7 +81,8 @@ TEST_CASE("decoders give the tokens, probabilities, attention and greedy text th
   const std::vector<float> theirs = expected["log_probabilities"];
   double total = 0;
   for (std::size_t i = 1; i < ids.size(); ++i) total += theirs[(i - 1) * expected.classes() + ids[i]];
-  CHECK(model.score(prompt).log_probability == Approx(total).epsilon(1e-5));
+  const Perplexity measured = model.perplexity({&prompt, 1});
+  CHECK(-measured.loss * static_cast<double>(measured.tokens) == Approx(total).epsilon(1e-5));
 
   const Runtime runtime({.threads = 1});
   const models::Decoder<>& decoder = decoder_of(model);

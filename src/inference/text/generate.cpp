@@ -21,19 +21,20 @@ namespace {
 
 using inference::Found;
 
-/// The text of what one goal has written.
+/// The text of what one goal has written. A special token is left out unless a stop string spells it.
 class ContinuedText {
  public:
   ContinuedText(const PipelineTokenizer& tokenizer, const Tokens& prompt, const GenerateOptions& options,
                 std::size_t index)
-      : options_(options),
+      : tokenizer_(tokenizer),
+        options_(options),
         index_(index),
         decoder_(tokenizer, prompt),
         streamer_(options.stop, options.on_text, index) {}
 
   /// Every later call's tokens begin with these.
   void settle(std::span<const Token> tokens) {
-    while (settled_ < tokens.size()) text_ += decoder_.push(tokens[settled_++]);
+    while (settled_ < tokens.size()) text_ += text_of(tokens[settled_++], decoder_);
     streamer_.show(text_);
   }
 
@@ -54,13 +55,21 @@ class ContinuedText {
   }
 
  private:
+  std::string text_of(Token token, StreamDecoder& decoder) const {
+    if (options_.stop.empty() || !tokenizer_.is_special(token)) return decoder.push(token);
+    const std::string spelling = tokenizer_.spelling(token);
+    const auto spells = [&](const std::string& stop) { return stop.find(spelling) != std::string::npos; };
+    return std::ranges::any_of(options_.stop, spells) ? spelling : "";
+  }
+
   std::string unsettled(std::span<const Token> tokens, bool is_whole) const {
     StreamDecoder decoder = decoder_;
     std::string text;
-    for (const Token token : tokens.subspan(settled_)) text += decoder.push(token);
+    for (const Token token : tokens.subspan(settled_)) text += text_of(token, decoder);
     return is_whole ? text + decoder.finish() : text;
   }
 
+  const PipelineTokenizer& tokenizer_;
   const GenerateOptions& options_;
   std::size_t index_;  ///< of its first result
   StreamDecoder decoder_;
@@ -149,6 +158,20 @@ class GenerationJob {
   inference::SearchSettings settings_;
 };
 
+/// The prompt for a reply of `reply_length` tokens. If the context has no room for that, whole turns go from the start,
+/// until half of it is free, so that several more turns can reuse the KV cache. The system message stays.
+Tokens fitting_prompt(const LoadedModel& model, std::vector<ChatMessage>& messages, int reply_length) {
+  Tokens prompt = encode_chat_prompt(*model.tokenizer, messages);
+  const int context = model.context();
+  if (std::ssize(prompt) + std::min(reply_length, context / 4) <= context) return prompt;
+  const std::ptrdiff_t kept = messages.front().role == "system" ? 1 : 0;
+  while (std::ssize(prompt) > context / 2 && std::ssize(messages) > kept + 2) {
+    messages.erase(messages.begin() + kept, messages.begin() + kept + 2);
+    prompt = encode_chat_prompt(*model.tokenizer, messages);
+  }
+  return prompt;
+}
+
 }  // namespace
 
 std::vector<Continuation> LanguageModel::generate(std::span<const std::string> prompts,
@@ -194,10 +217,14 @@ Continuation Chat::reply(std::string_view message, const GenerateOptions& option
   const GenerationJob job(model, one);
   std::vector<ChatMessage> messages = state_->messages;
   messages.push_back({"user", std::string(message)});
-  const Tokens prompt = encode_chat_prompt(*model.tokenizer, messages);
+  const std::size_t before = messages.size();
+  const Tokens prompt = fitting_prompt(model, messages, options.max_length);
   if (prompt.empty()) throw Error("the model's chat template gives no text");
   Continuation result;
   model.run([&] { job.run(*state_->stepper, {&prompt, 1}, std::array<std::size_t, 1>{0}, {&result, 1}); });
+  if (const std::size_t turns = (before - messages.size()) / 2; turns > 0)
+    result.warnings.push_back(fmt::format("the conversation outgrew the context, so the model forgets its oldest {}",
+                                          turns == 1 ? "turn" : fmt::format("{} turns", turns)));
   messages.push_back({"assistant", result.text});
   state_->messages = std::move(messages);
   return result;

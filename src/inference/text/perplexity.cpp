@@ -27,21 +27,27 @@ void add_windows(std::span<const Token> tokens, std::size_t context, std::size_t
 TextScore LanguageModel::score(std::string_view text) const { return score(std::array{std::string(text)}).front(); }
 
 std::vector<TextScore> LanguageModel::score(std::span<const std::string> texts) const {
+  const NamedTokens& named = model_->tokenizer->named();
+  const std::optional<Token> start = named.bos ? named.bos : named.eos;
+  std::vector<TextScore> results(texts.size());
   std::vector<Tokens> ids(texts.size());
   std::vector<inference::Input> windows;
-  for (std::size_t i = 0; i < texts.size(); ++i)
-    add_windows(ids[i] = encode(texts[i]), context(), (context() + 1) / 2, windows);
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    ids[i] = encode(texts[i]);
+    for (const Token id : ids[i]) results[i].tokens.push_back({model_->tokenizer->token_text(id), id});
+    if (start && ids[i].front() != *start) ids[i].insert(ids[i].begin(), *start);
+    results[i].scored = static_cast<int>(ids[i].size()) - 1;
+    add_windows(ids[i], context(), (context() + 1) / 2, windows);
+  }
   std::vector<float> scores;
   for (const std::vector<float>& window : inference::score(ConditionedModel(*this), windows))
     scores.insert(scores.end(), window.begin(), window.end());
 
-  std::vector<TextScore> results(texts.size());
   auto next = scores.begin();
-  for (std::size_t i = 0; i < texts.size(); ++i) {
-    for (const Token id : ids[i]) {
-      const double score = results[i].tokens.empty() ? 0 : *next++;
-      results[i].tokens.push_back({model_->tokenizer->token_text(id), id, score});
-      results[i].log_probability += score;
+  for (TextScore& result : results) {
+    for (ScoredToken& token : std::span(result.tokens).last(result.scored)) {
+      token.log_probability = *next++;
+      result.log_probability += token.log_probability;
     }
   }
   return results;

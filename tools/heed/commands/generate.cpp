@@ -11,6 +11,7 @@
 #include "support/limits.hpp"
 #include "support/printable.hpp"
 #include "support/utf8.hpp"
+#include "support/words.hpp"
 #include "text_input.hpp"
 
 namespace heed::cli {
@@ -82,6 +83,24 @@ class ContinuationWriter {
   Destination destination_;
 };
 
+/// Tells once of each habit that makes a continuation empty or odd.
+class PromptHints {
+ public:
+  explicit PromptHints(const PipelineTokenizer& tokenizer)
+      : of_chat_(!tokenizer.chat_template().empty()), of_space_(tokenizer.model_name() != "char") {}
+
+  void consider(const std::string& prompt, const Continuation& result) {
+    const bool asks = trim(prompt).ends_with('?') || trim(prompt).ends_with("？") || is_blank(result.text);
+    if (asks && !is_blank(prompt) && std::exchange(of_chat_, false))
+      warn("this model was tuned on conversations, and here only continues the text; for an answer, add --chat");
+    if (prompt.ends_with(' ') && !prompt.ends_with("  ") && std::exchange(of_space_, false))
+      warn("the prompt ends in a space, which this model reads as part of the next word; leave it out");
+  }
+
+ private:
+  bool of_chat_, of_space_;  ///< whether the hint applies, and is yet to be given
+};
+
 void run_generate(const Arguments& arguments) {
   const GenerateOptions asked = generate_options(arguments);
   const bool chats = arguments.has("chat");
@@ -93,6 +112,7 @@ void run_generate(const Arguments& arguments) {
   const LanguageModel model = load_language_model(arguments);
   for (const std::string& warning : model.warnings()) warn(warning);
   model.generate(std::span<const std::string>(), asked);  // refuses wrong options before anyone has typed a line
+  PromptHints hints(*ConditionedModel(model)->tokenizer);
   std::optional<Chat> chat;
   if (chats) chat.emplace(model, arguments.optional_text("system"));
 
@@ -119,6 +139,7 @@ void run_generate(const Arguments& arguments) {
     for (std::size_t i = 0; i < results.size(); ++i) {
       const std::size_t line = done + i / asked.samples + 1;
       writer.add(line, prompts[i / asked.samples], results[i]);
+      if (!chats) hints.consider(prompts[i / asked.samples], results[i]);
       for (const std::string& warning : results[i].warnings) warn(input.location(line) + ": " + warning);
     }
     done += prompts.size();

@@ -48,16 +48,17 @@ std::string token_table(const TextScore& score, const AttentionMaps& text, const
   const std::vector<std::string> captions = inspect::captions_of(inspect::as_typed(text.source, text.source_text), 100);
   std::string coloured, rows;
   double surprise = 0;
+  const std::size_t unscored = score.tokens.size() - score.scored;
   for (std::size_t i = 0, done = 0; const ScoredToken& token : score.tokens) {
     const bool is_part = token.text.find("\\x") != std::string::npos;  // of a character
-    rows += fmt::format("{:>10}\t{}\n", i == 0 ? "-" : fmt::format("{:.6f}", token.log_probability),
+    rows += fmt::format("{:>10}\t{}\n", i < unscored ? "-" : fmt::format("{:.6f}", token.log_probability),
                         is_part ? captions[i] : printable(token.text));
     surprise -= token.log_probability;
     const std::size_t end = text.source[i++].end;
     if (end <= done || (i < text.source.size() && text.source[i].end == end)) continue;
     const std::string piece = text.source_text.substr(done, end - done),
                       shown = printable(replace_all(piece, "\n", "↵"));
-    coloured += i == 1 ? shown : ansi.written(std::min(surprise / most_nats, 1.0), shown).append(ansi.reset());
+    coloured += i == unscored ? shown : ansi.written(std::min(surprise / most_nats, 1.0), shown).append(ansi.reset());
     if (piece.ends_with('\n')) coloured += '\n';
     done = end, surprise = 0;
   }
@@ -66,10 +67,10 @@ std::string token_table(const TextScore& score, const AttentionMaps& text, const
 }
 
 std::string text_score_json(std::size_t line, const TextScore& score, bool each) {
-  Json json{
-      {"line", line}, {"log_probability", in_millionths(score.log_probability)}, {"tokens", score.tokens.size() - 1}};
+  Json json{{"line", line}, {"log_probability", in_millionths(score.log_probability)}, {"tokens", score.scored}};
   for (const ScoredToken& token : std::span(score.tokens).first(each ? score.tokens.size() : 0)) {
-    const Json value = &token == &score.tokens.front() ? Json() : Json(in_millionths(token.log_probability));
+    const bool is_scored = &token != &score.tokens.front() || score.scored == std::ssize(score.tokens);
+    const Json value = is_scored ? Json(in_millionths(token.log_probability)) : Json();
     json["each"].push_back({{"text", token.text}, {"id", token.id}, {"log_probability", value}});
   }
   return printable_json(json) + '\n';
@@ -145,7 +146,7 @@ Command score_command() {
                 "--model MODEL SOURCE TARGET [OPTIONS]"},
       .description =
           "Prints the natural logarithm of each target line's probability, given its source line. The end "
-          "token is included.\nWith a language model, it is that of each text's tokens after the first.",
+          "token is included.\nWith a language model, it is that of each text, after the model's start token.",
       .takes_operands = true,
       .options =
           {

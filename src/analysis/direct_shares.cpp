@@ -116,8 +116,8 @@ void follow_stream(const LoadedModel& model, int position, TermStream& stream, T
 }  // namespace
 
 Explanation direct_shares(const ConditionedModel& model, const Prompt& prompt, const Output& output) {
-  Explanation result{.answer = inference::text_of(*model, output.answer)};
-  if (output.versus) result.versus = inference::text_of(*model, *output.versus);
+  Explanation result{.prompts = {{inference::text_of(*model, output.answer)}}};
+  if (output.versus) result.prompts[0].versus = inference::text_of(*model, *output.versus);
   TermNumbers terms;
   std::vector<float> shares;
   model->run([&] {

@@ -25,9 +25,9 @@ struct Output {
   std::optional<Token> versus{};
 };
 
-/// At the prompt's one prediction. A word that follows another gets the space before it, if that makes one token too.
+/// At the prompt's one prediction. A word is one token with or without a space before it, whichever is likelier there.
 /// Throws UsageError if the prompt has several predictions, or if the model has no such token.
-Output output_of(const LoadedModel& model, const Prompt& prompt, const Answer& answer);
+Output output_of(const ConditionedModel& model, const Prompt& prompt, const Answer& answer);
 
 /// The logit lens (nostalgebraist 2020): for each layer, what the model would predict if that were its last.
 std::vector<Predictions> lens(const ConditionedModel& model, const Prompt& prompt, int top);

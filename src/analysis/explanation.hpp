@@ -19,10 +19,14 @@ struct Explanation {
     std::optional<double> patched{};
   };
 
-  std::size_t prompts = 1;
-  /// Of the first prompt. Without `versus`, the difference is the answer's logit.
-  std::string answer{};
-  std::optional<std::string> versus{};
+  /// The tokens that were explained. Without `versus`, the difference is the answer's logit.
+  struct Compared {
+    std::string answer;
+    std::optional<std::string> versus{};
+  };
+
+  /// One for each prompt.
+  std::vector<Compared> prompts{};
   double logit_difference = 0;
   /// The same two tokens' on the other prompt.
   std::optional<double> against{};
@@ -34,8 +38,8 @@ struct Explanation {
 
   /// Makes this the mean over its prompts and one more, which is patched if they are.
   void include(const Explanation& other) {
-    ++prompts;
-    const auto mix = [&](double& mean, double value) { mean += (value - mean) / static_cast<double>(prompts); };
+    prompts.push_back(other.prompts.front());
+    const auto mix = [&](double& mean, double value) { mean += (value - mean) / static_cast<double>(prompts.size()); };
     mix(logit_difference, other.logit_difference);
     if (against && other.against) mix(*against, *other.against);
     for (auto theirs = other.heads.begin(); Head & head : heads) {

@@ -61,7 +61,7 @@ GradientRows rows_for(const ConditionedModel& model, const Prompt& prompt, const
   GradientRows rows{
       {prompt.described.source_text, "", prompt.described.source, {}, {}, {}, {}, prompt.described.cut_short}};
   if (options.answer) {
-    rows.add_prediction(*model, output_of(*model, prompt, *options.answer));
+    rows.add_prediction(*model, output_of(model, prompt, *options.answer));
   } else {
     const bool is_whole = model->translates() && !options.unfinished;
     if (is_whole || model->config.family == Family::decoder) rows.add_given(prompt.described);

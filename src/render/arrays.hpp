@@ -21,6 +21,8 @@ std::string attention_json(const AttentionMaps& maps, std::span<const AttentionK
 class AttentionTensors {
  public:
   void add(const AttentionMaps& maps, std::span<const AttentionKind> kinds, const ViewOptions& options);
+  /// Leaves a number out.
+  void skip() { ++sentences_; }
 
   std::size_t bytes() const { return bytes_; }
   void write(const std::filesystem::path& file) const { write_safetensors(file, tensors_, metadata_); }

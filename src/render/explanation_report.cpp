@@ -46,6 +46,16 @@ std::vector<HeadGrid> grids_by(const Explanation& explanation, bool patched) {
   return grids;
 }
 
+/// The tokens of the first prompts, in which a reader can see the spaces.
+std::string listed_answers(const Explanation& explanation) {
+  constexpr std::size_t most = 20;
+  std::string list;
+  for (const auto& [answer, versus] : std::span(explanation.prompts).first(std::min(most, explanation.prompts.size())))
+    list +=
+        (list.empty() ? "Answers: " : ", ") + quoted_token(answer) + (versus ? " less " + quoted_token(*versus) : "");
+  return explanation.prompts.size() > most ? list + ", …" : list;
+}
+
 }  // namespace
 
 std::vector<HeadGrid> grids_of(const Explanation& explanation) {
@@ -55,14 +65,16 @@ std::vector<HeadGrid> grids_of(const Explanation& explanation) {
 }
 
 std::string draw_report(const Explanation& explanation, const TerminalStyle& style) {
-  std::string what = "Logit of " + quoted_token(explanation.answer);
-  if (explanation.versus) what += " less that of " + quoted_token(*explanation.versus);
-  if (explanation.prompts > 1)
-    what = fmt::format("Mean logit{} of {} prompts", explanation.versus ? " difference" : "", explanation.prompts);
+  const auto& [answer, versus] = explanation.prompts.front();
+  std::string what = "Logit of " + quoted_token(answer);
+  if (versus) what += " less that of " + quoted_token(*versus);
+  if (explanation.prompts.size() > 1)
+    what = fmt::format("Mean logit{} of {} prompts", versus ? " difference" : "", explanation.prompts.size());
   double heads = 0;
   for (const Explanation::Head& head : explanation.heads) heads += head.direct;
   const double feed_forward = std::accumulate(explanation.feed_forward.begin(), explanation.feed_forward.end(), 0.0);
   std::string text = paragraph(fmt::format("{}: {:.2f}", what, explanation.logit_difference), style.width);
+  if (explanation.prompts.size() > 1) text += paragraph(listed_answers(explanation), style.width);
   text += paragraph(fmt::format("Heads {:+.2f}, feed-forward (ff) {:+.2f}, embedding {:+.2f}, biases {:+.2f}", heads,
                                 feed_forward, explanation.embedding, explanation.biases),
                     style.width);
@@ -78,9 +90,12 @@ std::string draw_report(const Explanation& explanation, const TerminalStyle& sty
 
 std::string report_json(const Explanation& explanation) {
   const auto number = [](double value) { return with_digits(value, 7); };
-  Json json{{"prompts", explanation.prompts}};
-  if (explanation.prompts == 1) json["answer"] = explanation.answer;
-  if (explanation.prompts == 1 && explanation.versus) json["versus"] = *explanation.versus;
+  Json json{{"prompts", explanation.prompts.size()}}, answers;
+  for (const auto& [answer, versus] : explanation.prompts) {
+    answers.push_back({{"answer", answer}});
+    if (versus) answers.back()["versus"] = *versus;
+  }
+  json.update(answers.size() == 1 ? answers.front() : Json{{"answers", answers}});
   json["logit_difference"] = number(explanation.logit_difference);
   if (explanation.against) json["against"] = number(*explanation.against);
   json["embedding"] = number(explanation.embedding);

@@ -118,8 +118,10 @@ std::string draw_lens(std::span<const Predictions> layers, Predicted predicted, 
   return text;
 }
 
-std::string predictions_json(const Predictions& result, std::span<const Predictions> lens) {
-  Json json{{"tokens", result.tokens}, {"ids", result.ids}, {"predictions", Json::array()}};
+std::string predictions_json(std::size_t line, std::string_view text, const Predictions& result,
+                             std::span<const Predictions> lens) {
+  Json json{
+      {"line", line}, {"text", text}, {"tokens", result.tokens}, {"ids", result.ids}, {"predictions", Json::array()}};
   for (std::size_t i = 0; i < result.predictions.size(); ++i) {
     Json& entry = json["predictions"].emplace_back();
     entry = {{"position", result.predictions[i].position}, {"top", top_json(result.predictions[i].top)}};

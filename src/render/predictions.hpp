@@ -18,7 +18,8 @@ std::string draw_predictions(const Predictions& result, Predicted predicted, con
 /// For each prediction a line for each layer, with as many of its best tokens as fit.
 std::string draw_lens(std::span<const Predictions> layers, Predicted predicted, const TerminalStyle& style);
 
-/// One object on one line.
-std::string predictions_json(const Predictions& result, std::span<const Predictions> lens = {});
+/// One object on one line. `line` is the number of the text, from 1.
+std::string predictions_json(std::size_t line, std::string_view text, const Predictions& result,
+                             std::span<const Predictions> lens = {});
 
 }  // namespace heed::inspect

@@ -135,18 +135,6 @@ StoredModel open_heed(const fs::path& folder, const JsonObject& json) {
   return model;
 }
 
-fs::path locate(std::string_view name) {
-  std::error_code error;
-  if (fs::is_directory(name, error)) return name;
-  if (fs::exists(name, error)) throw Error(fmt::format("{}: this is a file; give the folder of the model", name));
-  const std::optional<HubName> on_hub = HubName::parse(name);
-  if (!on_hub) throw Error(fmt::format("{}: there is no such folder", name));
-  if (const auto cached = find_in_cache(*on_hub)) return *cached;
-  throw Error(fmt::format(
-      "{0}: there is no such folder; if this names a model on the Hugging Face hub, download it with `heed pull {0}`",
-      name));
-}
-
 JsonObject read_config(const fs::path& folder) {
   const fs::path config_file = folder / "config.json";
   std::error_code error;
@@ -159,8 +147,20 @@ JsonObject read_config(const fs::path& folder) {
 
 }  // namespace
 
+fs::path locate_model(std::string_view name) {
+  std::error_code error;
+  if (fs::is_directory(name, error)) return name;
+  if (fs::exists(name, error)) throw Error(fmt::format("{}: this is a file; give the folder of the model", name));
+  const std::optional<HubName> on_hub = HubName::parse(name);
+  if (!on_hub) throw Error(fmt::format("{}: there is no such folder", name));
+  if (const auto cached = find_in_cache(*on_hub)) return *cached;
+  throw Error(fmt::format(
+      "{0}: there is no such folder; if this names a model on the Hugging Face hub, download it with `heed pull {0}`",
+      name));
+}
+
 StoredModel open_model(std::string_view folder_or_name, const UseWeights& meanwhile) {
-  const fs::path folder = locate(folder_or_name), config_file = folder / "config.json";
+  const fs::path folder = locate_model(folder_or_name), config_file = folder / "config.json";
   const JsonObject json = read_config(folder);
   if (json.has("format_version")) return completed(open_heed(folder, json), meanwhile);
 
@@ -179,7 +179,7 @@ StoredModel open_model(std::string_view folder_or_name, const UseWeights& meanwh
 }
 
 Family model_family(std::string_view folder_or_name) {
-  const fs::path folder = locate(folder_or_name);
+  const fs::path folder = locate_model(folder_or_name);
   const JsonObject json = read_config(folder);
   return with_context(folder / "config.json", [&] {
     return (json.has("format_version") ? parse_config(json).config : architecture_of(json).read_config(json)).family;

@@ -12,6 +12,9 @@ namespace heed {
 
 using UseWeights = std::function<void(const ModelConfig&, const WeightMap&)>;
 
+/// The folder itself, or the one in the cache for a hub name. Throws Error if there is none.
+std::filesystem::path locate_model(std::string_view name);
+
 /// Opens a heed folder, a Hugging Face folder, or a hub name such as `google-t5/t5-small` that is in the cache. It
 /// checks that all parts fit together, reads no weight yet and never uses the network. Throws Error, as does
 /// reading a weight that is damaged or not finite. `meanwhile` is called while another thread reads the tokenizers.

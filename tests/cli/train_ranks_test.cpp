@@ -85,10 +85,12 @@ TEST_CASE_METHOD(RankedRun, "two ranks give the bytes of two threads, and only r
 
 TEST_CASE_METHOD(RankedRun, "a run resumes on any number of ranks and threads, with one process's losses", "[mpi]") {
   const Words flags = twelve_steps + Words{"--resume"};
+  const std::string own_threads =
+      R"(for word; do shift; case $word in --threads=*) word=--threads=$((rank + 1));; esac; set -- "$@" "$word"; done)";
   train("alone", flags + Words{"--threads=1"});
   train("moved", flags + Words{"--pause-at=3"});
   CHECK_THAT(train_on(2, "moved", flags + Words{"--pause-at=6"}).err, ContainsSubstring("\n  mpirun -np 2 "));
-  CHECK_THAT(train_on(3, "moved", flags + Words{"--pause-at=9"}, R"(set -- "$@" --threads=$((rank + 1)))").err,
+  CHECK_THAT(train_on(3, "moved", flags + Words{"--pause-at=9"}, own_threads).err,
              ContainsSubstring("on 6 threads in 3 ranks") && ContainsSubstring("had 2 threads and now has 6"));
   train("moved", flags);
   check_close_losses("moved", "alone");
@@ -139,7 +141,7 @@ TEST_CASE_METHOD(RankedRun, "a fault ends all ranks, and is told once", "[mpi]")
   const auto [flag, script, status, message] = GENERATE(table<std::string, std::string, int, std::string>({
       {"--heads=3", "", 2, "3 heads do not divide"},
       {"--learning-rate=1e9", "", 1, "training diverged"},
-      {"--seed=1", R"(set -- "$@" --seed=$rank)", 2, "rank 1 has other flags"},
+      {"--heads=2", R"(set -- "$@" --seed=$rank)", 2, "rank 1 has other flags"},
   }));
   const Outcome outcome = run_heed(ranked("model", {"--steps=50", flag}), "", mpirun(2, script));
   INFO(outcome.err);

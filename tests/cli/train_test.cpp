@@ -191,7 +191,9 @@ TEST_CASE_METHOD(TrainingRun, "--init starts from a model and keeps its shape", 
   REQUIRE(tune("tuned", tiny_model(), {"--resume"}).status == 0);
   CHECK(logged("tuned", "valid_exact_match").back() > 80);
 
-  const Outcome greek = tune("greek", tiny_model(), {"--target", write("train.el", repeated("ένα δύο\n", 400))});
+  const Outcome greek =
+      run_heed({"train", "--source", *this / "train.en", "--target", write("train.el", repeated("ένα δύο\n", 400)),
+                "--steps=4", "--init", tiny_model(), "--out", *this / "greek"});
   CHECK_THAT(greek.err, ContainsSubstring("of the target tokens are unknown") && !ContainsSubstring("source tokens"));
 
   const Outcome wider = tune("wider", tiny_model(), {"--width=64"});

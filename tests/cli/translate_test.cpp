@@ -22,8 +22,10 @@ Outcome translate(Words arguments, std::string_view input = "") {
 
 Outcome score(const std::string& source, const std::string& target, Words arguments = {}) {
   const Scratch scratch;
-  arguments.insert(arguments.begin(), {"score", "--model", tiny_model(), "--source", scratch.write("a.en", source),
-                                       "--target", scratch.write("a.de", target)});
+  if (arguments.size() != 2 || arguments[0] != "--model")
+    arguments.insert(arguments.begin(), {"--model", tiny_model()});
+  arguments.insert(arguments.begin(),
+                   {"score", "--source", scratch.write("a.en", source), "--target", scratch.write("a.de", target)});
   return run_heed(arguments);
 }
 
@@ -132,10 +134,10 @@ TEST_CASE("--prefix, --min-length, --no-repeat-ngram and --precision reach the s
   CHECK(score("one two\n", "eins zwei\n", {"--precision=int8"}).out != score("one two\n", "eins zwei\n").out);
 }
 
-TEST_CASE("an option that takes one value warns when it is given twice") {
+TEST_CASE("an option that takes one value is refused when it is given twice") {
   const Outcome twice = translate({"--prefix=ten", "--prefix=six", "--prefix=nine", "one two"});
-  CHECK(twice.out == "neun eins zwei\n");
-  CHECK(twice.err == "heed: warning: --prefix takes one value and is given more than once; the last one is used\n");
+  CHECK(twice.status == 2);
+  CHECK_THAT(twice.err, ContainsSubstring("--prefix takes one value and is given more than once"));
   CHECK_THAT(translate({"--ablate=encoder:0:0", "--ablate=encoder:0:1", "--quiet", "--quiet", "one two"}).err,
              !ContainsSubstring("more than once"));
 }
@@ -164,9 +166,7 @@ TEST_CASE("an ensemble gives each token the mean of its models' probabilities") 
   CHECK(std::stod(score("one two\n", best["text"].get<std::string>() + "\n", both).out) ==
         Approx(best["log_probability"].get<double>()).margin(1e-4));
 
-  const Outcome last = translate({"--model", other, "one two"});
-  CHECK(last.out == run_heed({"translate", "--model", other, "one two"}).out);
-  CHECK_THAT(last.err, ContainsSubstring("the last one is used, or all with --ensemble"));
+  CHECK_THAT(translate({"--model", other, "one two"}).err, ContainsSubstring("or add --ensemble"));
   CHECK_THAT(translate({"--model", foreign, "--ensemble", "one"}).err, ContainsSubstring("cannot form an ensemble"));
   CHECK_THAT(translate({"--model", other, "--ensemble", "--ablate=cross:0", "one"}).err,
              ContainsSubstring("cannot have heads switched off"));

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cctype>
 #include <cerrno>
@@ -12,6 +14,7 @@
 #include <heed/error.hpp>
 
 #include "output.hpp"
+#include "store/model_folder.hpp"
 
 namespace heed::cli {
 namespace {
@@ -27,23 +30,33 @@ void remove_unfinished_and_end(int number) {
   std::raise(number);
 }
 
+/// Weights, settings, tokenizers, checkpoints, logs and held-out text. Other files may be the user's earlier results.
+bool belongs_to_model(const fs::path& name) {
+  constexpr std::array extensions{".json", ".safetensors", ".bin", ".model", ".spm", ".jinja"};
+  constexpr std::array endings{"log.jsonl", "vocab.txt", "merges.txt", "spacing.tsv"};
+  return std::ranges::count(extensions, name.extension()) > 0 || name.stem() == "valid" ||
+         std::ranges::any_of(endings, [&](const char* ending) { return name.string().ends_with(ending); });
+}
+
 void refuse_files_in_use(const Arguments& arguments, const fs::path& output) {
-  std::error_code absent;
-  std::vector<std::string> inputs = arguments.all("input");
-  if (arguments.operands().empty() && (inputs.empty() || std::ranges::count(inputs, "-") > 0))
-    inputs.emplace_back("/dev/stdin");
-  if (arguments.declares("target-file") && arguments.has("target-file"))
-    inputs.push_back(arguments.text("target-file"));
-  for (const std::string& read : inputs) {
-    if (fs::equivalent(output, read, absent)) {
-      throw UsageError("--output " + output.string() + " is also the input; choose another name");
-    }
+  std::vector<std::string> inputs;
+  for (const Option& option : arguments.options()) {
+    if (option.takes == Takes::file && option.name != "output")
+      std::ranges::copy(arguments.all(option.name), std::back_inserter(inputs));
   }
-  const bool is_model_file = output.extension() == ".json" || output.extension() == ".safetensors";
+  if (std::ranges::count(inputs, "-") > 0 || (!arguments.has("input") && arguments.operands().empty()))
+    inputs.emplace_back("/dev/stdin");
+  std::error_code absent;
+  for (const std::string& input : inputs) {
+    if (fs::equivalent(output, input, absent))
+      throw UsageError("--output " + output.string() + " is also the input; choose another name");
+  }
   for (const std::string& model : arguments.all("model")) {
-    if (!is_model_file || !fs::equivalent(fs::absolute(output).parent_path(), model, absent)) continue;
-    throw UsageError("--output " + output.string() +
-                     " would replace a file in the model's folder; choose another name");
+    for (const fs::directory_entry& entry : fs::directory_iterator(locate_model(model), absent)) {
+      if (!belongs_to_model(entry.path().filename()) || !fs::equivalent(output, entry, absent)) continue;
+      throw UsageError("--output " + output.string() +
+                       " would replace a file in the model's folder; choose another name");
+    }
   }
 }
 

@@ -91,6 +91,8 @@ int main(int argc, char** argv) {
     return 0;
   } catch (const ReaderGone&) {
     return 0;
+  } catch (const AlreadyReported&) {
+    return 1;
   } catch (const heed::UsageError& error) {
     return fail(error.what(), 2);
   } catch (const std::bad_alloc&) {

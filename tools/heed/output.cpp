@@ -10,6 +10,7 @@
 
 #include <heed/error.hpp>
 
+#include "support/json.hpp"
 #include "support/printable.hpp"
 
 namespace heed::cli {
@@ -50,6 +51,18 @@ void WarningLog::sum_up(std::string_view lister) const {
   for (const auto& [kind, count] : counts_) {
     if (count > shown_) warn(fmt::format("{} lines in all ({} lists them): {}", count, lister, kind));
   }
+}
+
+std::string FailedTexts::add(std::size_t line, const std::string& location, std::string_view cause) {
+  ++count_;
+  flush_output();
+  std::fputs(fmt::format("heed: {}\n", printable(fmt::format("{}: {}", location, cause))).c_str(), stderr);
+  return fmt::format("{{\"line\":{},\"error\":{}}}\n", line, json_string(printable(cause)));
+}
+
+void FailedTexts::finish() const {
+  flush_output();
+  if (count_ > 0) throw AlreadyReported();
 }
 
 }  // namespace heed::cli

@@ -32,6 +32,22 @@ class WarningLog {
   std::map<std::string, std::size_t> counts_;
 };
 
+/// The texts that failed while the others went on.
+class FailedTexts {
+ public:
+  /// Prints the cause to stderr, and returns the line of JSON that takes the place of the text's result.
+  std::string add(std::size_t line, const std::string& location, std::string_view cause);
+  std::size_t count() const { return count_; }
+  /// Throws AlreadyReported if there is any.
+  void finish() const;
+
+ private:
+  std::size_t count_ = 0;
+};
+
+/// For `main` to catch, which then exits with 1.
+struct AlreadyReported {};
+
 /// Thrown by `print` and `flush_output` when the pipe is closed, for `main` to catch.
 struct ReaderGone {};
 

@@ -14,6 +14,8 @@ namespace heed::inference {
 namespace {
 
 Prompt read_one_stack(const LoadedModel& model, const TextOrPair& input, int most) {
+  refuse_huge(input.text, *model.tokenizer, "text", most);
+  if (input.pair) refuse_huge(*input.pair, *model.tokenizer, "second text", most);
   const Encoding encoding = encode(model, input);
   if (std::ssize(encoding.ids) > most) {
     throw TextTooLong(fmt::format("the text has {} tokens, and {} is {}; give a part of it", encoding.ids.size(),
@@ -98,7 +100,9 @@ Encoding encode(const LoadedModel& model, const TextOrPair& input) {
 void refuse_huge(std::string_view text, const PipelineTokenizer& tokenizer, std::string_view side, std::size_t most,
                  std::size_t pair) {
   for (std::size_t bytes = 16 * limits::tokens; bytes < text.size(); bytes *= 4) {
-    if (tokenizer.encode(text.substr(0, bytes)).size() <= 2 * most) continue;
+    while (bytes + 1 < text.size() && (text[bytes] & 0xC0) == 0x80) ++bytes;  // to the start of a character
+    if (tokenizer.encode_text(text.substr(0, bytes), {.warn = [](const std::string&) {}}).ids.size() <= 2 * most)
+      continue;
     throw PairTooLong(fmt::format("the {} has {} bytes, and the limit is {} tokens; split it into sentences", side,
                                   text.size(), most),
                       pair);

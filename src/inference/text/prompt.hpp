@@ -21,7 +21,7 @@ struct Prompt {
 /// For a model of one stack, with the tokenizer's special tokens. An empty text is the start token.
 Encoding encode(const LoadedModel& model, const TextOrPair& input);
 
-/// Throws PairTooLong, for the pair of this number, if the `side` of an encoder-decoder has more than `most` tokens.
+/// Throws PairTooLong, for the pair of this number, if a text, which is called `side`, has more than `most` tokens.
 /// The first form spares tokenizing megabytes, and refuses only a text whose start is far too long already.
 void refuse_huge(std::string_view text, const PipelineTokenizer& tokenizer, std::string_view side, std::size_t most,
                  std::size_t pair = 0);

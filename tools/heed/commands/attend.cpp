@@ -9,7 +9,7 @@
 #include "options/model_options.hpp"
 #include "output.hpp"
 #include "paired_input.hpp"
-#include "support/errors.hpp"
+#include "support/limits.hpp"
 #include "support/progress.hpp"
 
 namespace heed::cli {
@@ -129,15 +129,28 @@ void run_attend(const Arguments& arguments) {
   const bool shares_screen = input.is_typed() || output.is_terminal();
   Progress progress(shares_screen ? Progress::Style::silent : Progress::natural_style());
   std::vector<TextOrPair> texts;
+  FailedTexts failed;
+  std::size_t shown = 0;
   for (std::size_t done = 1; !(texts = input.next()).empty(); ++done) {
     inspect::PageExtras extras;
-    const AttentionMaps maps = with_context(input.location(), [&] { return attend(texts.front(), extras); });
+    AttentionMaps maps;
+    try {
+      maps = attend(texts.front(), extras);
+    } catch (const TextTooLong& error) {
+      progress.clear();
+      output.add_error(failed.add(done, input.location(), error.what()));
+      continue;
+    } catch (const Error& error) {
+      throw Error(input.location() + ": " + error.what());
+    }
+    ++shown;
     if (maps.cut_short)
       progress.print(warning_line(input.location() + ": the translation was stopped at the length limit"));
     output.add(maps, extras);
     progress.update(input.fraction_read(), fmt::format("{} sentences", done));
   }
-  output.finish();
+  if (shown > 0 || failed.count() == 0) output.finish();
+  failed.finish();
 }
 
 }  // namespace

@@ -97,6 +97,11 @@ void AttendOutput::add(const AttentionMaps& maps, inspect::PageExtras extras) {
   }
 }
 
+void AttendOutput::add_error(const std::string& record) {
+  if (format_ == "json") destination_.write(record);
+  tensors_.skip();
+}
+
 void AttendOutput::finish() {
   if (sentences_ == 0 && format_ != "json")
     throw Error("there is no sentence to show; pass TEXT, --input or lines on stdin");

@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "destination.hpp"
+#include "options/command.hpp"
 #include "render/arrays.hpp"
 #include "render/html.hpp"
 #include "render/svg.hpp"
 #include "render/terminal.hpp"
-#include "options/command.hpp"
 
 namespace heed::cli {
 
@@ -34,6 +34,8 @@ class AttendOutput {
   bool is_terminal() const { return destination_.is_terminal(); }
 
   void add(const AttentionMaps& maps, inspect::PageExtras extras = {});
+  /// In the formats for data, a text that failed keeps its place. `record` is its line of JSON.
+  void add_error(const std::string& record);
   void finish();
 
  private:

@@ -83,7 +83,7 @@ inspect::Explanation on_prompts(const Arguments& arguments, Family family) {
         return inference::read_prompt(model, {text, row.second}, model->recorded_context());
       };
       const inference::Prompt prompt = read(row.text);
-      const inspect::Output output = inspect::output_of(*model, prompt, {row.answer, row.versus});
+      const inspect::Output output = inspect::output_of(model, prompt, {row.answer, row.versus});
       inspect::Explanation own = inspect::direct_shares(model, prompt, output);
       if (row.against) inspect::patch_heads(model, prompt, read(*row.against), output, own);
       return own;

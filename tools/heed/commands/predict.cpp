@@ -9,7 +9,6 @@
 #include "paired_input.hpp"
 #include "render/predictions.hpp"
 #include "store/model_folder.hpp"
-#include "support/errors.hpp"
 #include "support/printable.hpp"
 #include "support/words.hpp"
 
@@ -25,7 +24,8 @@ class PredictionPrinter {
         style_{terminal_width(), colours_for(arguments, stdout_is_terminal())} {}
 
   void add(const AttentionMaps& text, const Predictions& result, std::span<const Predictions> lens = {}) {
-    if (json_) return print(inspect::predictions_json(result, lens));
+    ++line_;
+    if (json_) return print(inspect::predictions_json(line_, text.source_text, result, lens));
     if (result.ids.empty()) return;
     print(std::exchange(is_first_, false) ? "" : "\n");
     print(text.target.empty() ? inspect::draw_text(text.source_text, style_)
@@ -34,10 +34,36 @@ class PredictionPrinter {
                        : inspect::draw_lens(lens, predicted_, style_));
   }
 
+  void add_error(const std::string& location, const std::string& cause) {
+    const std::string record = failed_.add(++line_, location, cause);
+    if (json_) print(record);
+  }
+
+  void finish() const { failed_.finish(); }
+
  private:
+  std::size_t line_ = 0;
+  FailedTexts failed_;
   bool json_, is_first_ = true;
   Predicted predicted_;
   inspect::TerminalStyle style_;
+};
+
+/// A text that is read, or why it cannot be. A blank one has no mask to fill, and is neither.
+struct Reading {
+  Reading(const ConditionedModel& model, const TextOrPair& text) {
+    if (model->config.predicted() == Predicted::masks && !text.pair && is_blank(text.text)) return;
+    try {
+      inference::Prompt read = inference::read_prompt(model, text, model->context());
+      inference::required_positions(*model, read);
+      prompt = std::move(read);
+    } catch (const Error& fault) {
+      error = fault.what();
+    }
+  }
+
+  std::optional<inference::Prompt> prompt;
+  std::string error;
 };
 
 void run_predict(const Arguments& arguments) {
@@ -49,29 +75,26 @@ void run_predict(const Arguments& arguments) {
   const ConditionedModel model = load_model(arguments);
   const int top = arguments.integer("top");
   PredictionPrinter printer(arguments, model->config.predicted());
-  const auto is_empty = [&](const TextOrPair& text) {
-    return model->config.predicted() == Predicted::masks && !text.pair && is_blank(text.text);
-  };
-  for (std::vector<TextOrPair> texts; !(texts = input.next(shows_lens ? 1 : 256)).empty(); flush_output()) {
-    std::vector<inference::Prompt> prompts;
-    for (std::size_t i = 0; i < texts.size(); ++i) {
-      if (is_empty(texts[i])) continue;
-      with_context(input.location(i), [&] {
-        prompts.push_back(inference::read_prompt(model, texts[i], model->context()));
-        return inference::required_positions(*model, prompts.back());
-      });
+  for (std::vector<TextOrPair> texts; !(texts = input.next(256)).empty(); flush_output()) {
+    std::vector<Reading> readings;
+    std::vector<inference::Prompt> batch;
+    for (const TextOrPair& text : texts) {
+      if (readings.emplace_back(model, text).prompt && !shows_lens) batch.push_back(*readings.back().prompt);
     }
-    if (shows_lens && !prompts.empty()) {
-      const std::vector<Predictions> layers = inspect::lens(model, prompts.front(), top);
-      printer.add(prompts.front().described, layers.back(), layers);
-      continue;
-    }
-    const std::vector<Predictions> results = inference::predict(model, prompts, top);
-    for (std::size_t next = 0; const TextOrPair& text : texts) {
-      is_empty(text) ? printer.add({}, {}) : printer.add(prompts[next].described, results[next]);
-      next += is_empty(text) ? 0 : 1;
+    const std::vector<Predictions> results = inference::predict(model, batch, top);
+    for (std::size_t i = 0, next = 0; i < readings.size(); ++i) {
+      const auto& [prompt, error] = readings[i];
+      if (!prompt) {
+        error.empty() ? printer.add({}, {}) : printer.add_error(input.location(i), error);
+      } else if (shows_lens) {
+        const std::vector<Predictions> layers = inspect::lens(model, *prompt, top);
+        printer.add(prompt->described, layers.back(), layers);
+      } else {
+        printer.add(prompt->described, results[next++]);
+      }
     }
   }
+  printer.finish();
 }
 
 }  // namespace

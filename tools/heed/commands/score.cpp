@@ -33,9 +33,6 @@ std::vector<TextPair> pairs_to_score(const Arguments& arguments) {
   if (texts.size() != 2) throw UsageError("give one sentence and its translation, each in quotes");
   for (const std::string& text : texts) {
     if (!is_utf8(text)) throw UsageError("the pair is not UTF-8; put it in a file, and use --data and --encoding");
-    if (std::error_code absent;
-        text.find_first_of("./") != std::string::npos && std::filesystem::is_regular_file(text, absent))
-      warn(fmt::format("{} is taken as the text itself; to read files, pass --source and --target", text));
   }
   return {{texts[0], texts[1], 1}};
 }
@@ -131,6 +128,12 @@ void score_pairs(const Arguments& arguments) {
 }
 
 void run_score(const Arguments& arguments) {
+  // The score of a file's name looks just like that of its text.
+  for (const std::string& operand : arguments.operands()) {
+    if (std::error_code absent; std::filesystem::is_regular_file(operand, absent))
+      throw UsageError(fmt::format(
+          "{} is a file, and operands are texts; to read files, pass --input, or --source and --target", operand));
+  }
   // Operands are a pair for a translation model, and otherwise texts.
   family_of(arguments) == Family::encoder_decoder ? score_pairs(arguments) : score_texts(arguments);
 }

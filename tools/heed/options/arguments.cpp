@@ -7,7 +7,6 @@
 
 #include "options/command.hpp"
 #include "options/scan_words.hpp"
-#include "output.hpp"
 #include "support/option_values.hpp"
 #include "support/suggest.hpp"
 
@@ -92,7 +91,7 @@ Arguments::Arguments(const Command& command, std::span<const std::string> words)
     throw UsageError(fmt::format("'{}' belongs to no option of {}; {}", operands_[0], command.name, advice));
   }
   for (const Option& option : command.options) {
-    warn_if_repeated(option);
+    refuse_if_repeated(option);
     if (option.is_required && !has(option.name)) refuse_missing(command, option);
   }
 }
@@ -103,12 +102,12 @@ const Option& Arguments::declared(std::string_view name) const {
   return *option;
 }
 
-void Arguments::warn_if_repeated(const Option& option) const {
+void Arguments::refuse_if_repeated(const Option& option) const {
   if (option.takes == Takes::nothing || option.is_repeatable || all(option.name).size() < 2) return;
   const bool could_join = option.takes == Takes::model && declares("ensemble");
   if (could_join && is_ensemble()) return;
-  warn(fmt::format("--{} takes one value and is given more than once; the last one is used{}", option.name,
-                   could_join ? ", or all with --ensemble" : ""));
+  throw UsageError(fmt::format("--{} takes one value and is given more than once; leave all but one out{}", option.name,
+                               could_join ? ", or add --ensemble" : ""));
 }
 
 bool Arguments::declares(std::string_view name) const { return find_option(*command_, name) != nullptr; }

@@ -35,7 +35,7 @@ struct Option {
 
   Option by_default(std::string value) const;
   Option required() const;
-  /// Every use counts; otherwise the last one wins, with a warning.
+  /// Every use counts; otherwise a second is an error.
   Option repeatable() const;
   /// Also answers to `-letter`.
   Option or_letter(char letter) const;
@@ -132,7 +132,7 @@ class Arguments {
 
  private:
   const Option& declared(std::string_view name) const;
-  void warn_if_repeated(const Option& option) const;
+  void refuse_if_repeated(const Option& option) const;
 
   const Command* command_;
   std::vector<std::string> words_;

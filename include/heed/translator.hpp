@@ -67,7 +67,8 @@ struct SearchOptions {
   std::function<void(double)> on_progress{};
   /// Takes each source for a paragraph: its sentences are translated one by one, and its indent, bullets, tags, URLs,
   /// placeholders and whatever the model's vocabulary lacks are carried over. It has no effect on `attention`.
-  bool document = false;
+  /// Default: true for a model that translates sentences, and false for any other, such as a summariser.
+  std::optional<bool> document{};
   /// Above 1, it makes each token less likely once it has been written, as in `transformers`. The log probabilities
   /// of the results include it. Default 1.
   std::optional<float> repetition_penalty{};
@@ -107,7 +108,7 @@ struct Hypothesis {
 
 struct Translation {
   /// Best first (samples: as drawn), and never empty. A search gives no text twice. A blank source has one hypothesis,
-  /// with empty text, or in a document with its white space.
+  /// with empty text, or with `document` set its white space.
   std::vector<Hypothesis> hypotheses;
   /// What was or may have been lost: at the length limit, from a source of several sentences, of a number, and so on.
   std::vector<std::string> warnings;

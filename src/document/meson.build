@@ -4,6 +4,7 @@ heed_sources += files(
   'masking.cpp',
   'paragraph.cpp',
   'projection.cpp',
+  'purpose.cpp',
   'segments.cpp',
   'sentences.cpp',
   'source_words.cpp',

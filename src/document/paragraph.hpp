@@ -25,6 +25,8 @@ struct Paragraph {
   std::vector<Sentence> sentences;
   /// Copied after the last.
   std::string tail;
+  /// Whether a sentence was too long for the model, and so stands here in pieces.
+  bool has_cut_sentence = false;
 };
 
 /// `knows` tells whether the model can read a text without an unknown token, and `fits` whether it is short enough.

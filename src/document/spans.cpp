@@ -1,6 +1,7 @@
 #include "document/spans.hpp"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <set>
 
@@ -111,6 +112,19 @@ void unclosed_tags_to_literals(MarkedText& marked) {
   marked.text = std::move(text);
 }
 
+/// Whether Moses has tokenized the line, which sets punctuation apart and writes some of it as entities.
+bool is_tokenized(std::string_view line) {
+  line = trim(line);
+  return line.ends_with(" .") || line.ends_with(" !") || line.ends_with(" ?") || line.find(" &apos;") != line.npos ||
+         line.find(" &quot; ") != line.npos || line.starts_with("&quot; ");
+}
+
+/// A model that learned from tokenized text reads these as words.
+bool starts_with_escape(std::string_view text) {
+  constexpr std::array escapes{"&apos;", "&quot;", "&amp;", "&lt;", "&gt;", "&#91;", "&#93;", "&#124;"};
+  return std::ranges::any_of(escapes, [&](const char* escape) { return text.starts_with(escape); });
+}
+
 }  // namespace
 
 void MarkedText::add(Span span) {
@@ -142,11 +156,12 @@ std::size_t count_markers(std::string_view text) {
 
 MarkedText mark_spans(std::string_view line) {
   MarkedText marked;
+  const bool has_escapes = is_tokenized(line);
   std::size_t word = 0;  // the bytes of the word that `marked.text` ends in
   for (std::string_view rest = line; !rest.empty();) {
     const bool at_boundary = last_code(marked.text) == marker_of(SpanKind::boundary);
     std::optional<Span> span = span_at(rest, at_boundary ? ' ' : last_code(line.substr(0, offset_in(line, rest))));
-    if (!span || span->text.empty()) {
+    if (!span || span->text.empty() || (starts_with_escape(rest) && has_escapes)) {
       const std::string_view letters =
           take_while(rest, [](char32_t code) { return is_word_character(code) && category_of(code) != "No"; });
       marked.text += letters.empty() ? take_character(rest).bytes : letters;

@@ -1,5 +1,7 @@
 #include "document/translate_document.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "document/characters.hpp"
@@ -196,6 +198,10 @@ class DocumentTranslator {
       translation.warnings.emplace_back("the model wrote nothing for a sentence, which is left as it was");
     if (!std::ranges::all_of(line.jobs, [](const SentenceJob& job) { return job.best.is_whole; }))
       translation.warnings.emplace_back(unknown_output_warning);
+    if (line.paragraph.has_cut_sentence) {
+      translation.warnings.push_back(fmt::format(
+          "the source has more than {} tokens in one sentence, so that was translated in pieces", job_.source_limit()));
+    }
     check_numbers(source, translation.text(), translation.warnings);
     return translation;
   }

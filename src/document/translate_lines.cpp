@@ -61,10 +61,15 @@ Translation join_line(const TranslationJob& job, std::string_view line, std::spa
     writes_unknown |= std::ranges::count(segment->ranked(0).tokens, tokenizers.target->special().unknown) > 0;
   }
   job.take_prefix(line);
-  document::check_plain_line({line, translation.text(), segments.size() > 1, reads_unknown}, *tokenizers.source,
-                             warnings);
+  const bool may_translate = job.model().purpose() != Purpose::other;
+  if (may_translate) {
+    document::check_plain_line({line, translation.text(), segments.size() > 1, reads_unknown}, *tokenizers.source,
+                               warnings);
+  } else if (reads_unknown) {
+    document::warn_of_unknown("the model's vocabulary lacks some of the text", line, *tokenizers.source, warnings);
+  }
   if (writes_unknown && !reads_unknown) warnings.emplace_back(document::unknown_output_warning);
-  document::check_numbers(line, translation.text(), warnings);
+  if (may_translate) document::check_numbers(line, translation.text(), warnings);
   return translation;
 }
 
@@ -100,14 +105,24 @@ std::vector<Translation> Translator::translate(std::span<const std::string> sour
         fmt::format("the prefix alone fills the {} tokens of a source; shorten it or raise the maximum source length",
                     job.source_limit()));
   }
-  const auto translate_lines = options.document ? document::translate_document : translate_plain;
-  if (!options.on_text) return translate_lines(job, sources, 0, nullptr);
+  const auto translate_lines = options.document.value_or(model.purpose() == Purpose::translation)
+                                   ? document::translate_document
+                                   : translate_plain;
+  const auto translated = [&](std::span<const std::string> lines, std::size_t first, TextStreamer* streamer) {
+    std::vector<Translation> results = translate_lines(job, lines, first, streamer);
+    // A blank line gives an empty one with any model, unless the caller asks for a document's layout.
+    for (std::size_t i = 0; i < lines.size() && !options.document; ++i) {
+      if (is_blank(lines[i])) results[i].hypotheses.front().text.clear();
+    }
+    return results;
+  };
+  if (!options.on_text) return translated(sources, 0, nullptr);
 
   std::vector<Translation> translations;
   for (std::size_t i = 0; i < sources.size(); ++i) {
     if (options.on_progress) options.on_progress(static_cast<double>(i) / static_cast<double>(sources.size()));
     TextStreamer streamer(options.stop, options.on_text, i);
-    translations.push_back(std::move(translate_lines(job, sources.subspan(i, 1), i, &streamer).front()));
+    translations.push_back(std::move(translated(sources.subspan(i, 1), i, &streamer).front()));
     streamer.finish(translations.back().text());
   }
   return translations;

@@ -28,11 +28,21 @@ struct Number {
   std::string_view text;
   /// The digits between the separators, in ASCII.
   std::vector<std::string> groups;
+  std::u32string separators{};
 
   std::string digits() const {
     std::string all;
     for (const std::string& group : groups) all += group;
     return all;
+  }
+
+  /// The digits, with a point before those that are evidently a fraction or minutes, as in 48,213.07 and 2,5 but not
+  /// in 48.213.07.
+  std::string value() const {
+    const bool has_fraction = !separators.empty() && is_one_of(U".,:٫", separators.back()) &&
+                              std::ranges::count(separators, separators.back()) == 1 && groups.back().size() != 3;
+    std::string all = digits();
+    return has_fraction ? all.insert(all.size() - groups.back().size(), ".") : all;
   }
 };
 
@@ -55,6 +65,7 @@ std::vector<Number> numbers_in(std::string_view text) {
     const bool goes_on =
         between.empty() && (is_one_of(U".,:'’٫٬", separator) || (is_space(separator) && group.size() == 3));
     if (!goes_on) numbers.push_back({digits, {}});
+    if (goes_on) numbers.back().separators += separator;
     numbers.back().text = {numbers.back().text.begin(), digits.end()};
     numbers.back().groups.push_back(group);
   }
@@ -71,7 +82,7 @@ void check_numbers(std::string_view source, std::string_view translation, std::v
   if (numbers.empty()) return;
   std::map<std::string, int> wholes, groups;
   for (const Number& number : numbers_in(translation)) {
-    ++wholes[number.digits()];
+    ++wholes[number.value()];
     const bool has_thousands = std::ranges::any_of(std::span(number.groups).subspan(1),
                                                    [](const std::string& group) { return group.size() == 3; });
     for (const std::string& group : number.groups) groups[group] += has_thousands ? 0 : 1;
@@ -81,11 +92,23 @@ void check_numbers(std::string_view source, std::string_view translation, std::v
     // Its groups may have been set apart or reordered, as in a date; but 5 is not found in 5,000.
     const auto takes = [&](const std::string& group) { return groups[group]-- > 0; };
     const bool has_groups = std::ranges::count_if(number.groups, takes) == std::ssize(number.groups);
-    if (wholes[number.digits()]-- > 0 || has_groups) continue;
+    if (wholes[number.value()]-- > 0 || has_groups) continue;
     // A lone digit may gain a zero, as from May 3 to 03.05.
     if (number.digits().size() > 1 || !takes('0' + number.digits())) lost.push_back(number.text);
   }
   warn_of("a number is changed or missing in the translation", lost, warnings);
+}
+
+void warn_of_unknown(std::string warning, std::string_view source, const PipelineTokenizer& tokenizer,
+                     std::vector<std::string>& warnings) {
+  std::vector<std::string_view> details;
+  std::set<std::string_view> seen;
+  const bool by_words = tokenizer.kind() == TokenizerKind::word;
+  for (const std::string_view part : by_words ? split_into_words(source, false) : graphemes(source)) {
+    if (details.size() <= most_details && seen.insert(part).second && !is_known(tokenizer, part))
+      details.push_back(part);
+  }
+  warn_of(std::move(warning), details, warnings);
 }
 
 void check_plain_line(const PlainLine& line, const PipelineTokenizer& tokenizer, std::vector<std::string>& warnings) {
@@ -106,14 +129,8 @@ void check_plain_line(const PlainLine& line, const PipelineTokenizer& tokenizer,
   warn_of("a tag, address or placeholder is changed or missing, which --document would keep", details, warnings);
 
   if (line.has_unknown) {
-    details.clear();
-    std::set<std::string_view> seen;
-    const bool by_words = tokenizer.kind() == TokenizerKind::word;
-    for (const std::string_view part : by_words ? split_into_words(line.source, false) : graphemes(line.source)) {
-      if (details.size() <= most_details && seen.insert(part).second && !is_known(tokenizer, part))
-        details.push_back(part);
-    }
-    warn_of("the model's vocabulary lacks some of the text, which --document would carry over", details, warnings);
+    warn_of_unknown("the model's vocabulary lacks some of the text, which --document would carry over", line.source,
+                    tokenizer, warnings);
   } else if (is_in_capitals(text) && split_words(text).size() > 1 && is_known(tokenizer, to_lower(line.source))) {
     warnings.emplace_back(
         "the line is in capitals, which models translate badly; --document translates it in ordinary case");

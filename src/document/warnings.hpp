@@ -18,6 +18,10 @@ bool is_known(const PipelineTokenizer& tokenizer, std::string_view text);
 /// Warns of the source's numbers whose digits are not in the translation. Separators and scripts may differ.
 void check_numbers(std::string_view source, std::string_view translation, std::vector<std::string>& warnings);
 
+/// Adds `warning`, with the words or characters of `source` that the vocabulary lacks.
+void warn_of_unknown(std::string warning, std::string_view source, const PipelineTokenizer& tokenizer,
+                     std::vector<std::string>& warnings);
+
 struct PlainLine {
   std::string_view source;
   std::string_view translation;

@@ -168,6 +168,11 @@ ConditionedModel::ConditionedModel(std::shared_ptr<const LoadedModel> model, con
   }
 }
 
+Purpose ConditionedModel::purpose() const {
+  const bool asks_for_translation = case_folded(prefix_).starts_with("translate ");
+  return asks_for_translation ? Purpose::translation : model_->generation.purpose;
+}
+
 std::shared_ptr<inference::Stepper> ConditionedModel::stepper() const {
   std::vector<std::shared_ptr<inference::Stepper>> members;
   members.reserve(model_->networks.size());

@@ -77,6 +77,9 @@ class ConditionedModel {
   const std::string& prefix() const { return prefix_; }
   const std::vector<HeadId>& ablated() const { return ablated_; }
 
+  /// The model's own, unless the prefix asks a model of many tasks, such as T5, to translate.
+  Purpose purpose() const;
+
   /// For decoding, under the model's Workers.
   std::shared_ptr<inference::Stepper> stepper() const;
 

@@ -27,6 +27,13 @@ using WeightMap = std::map<std::string, StoredTensor>;
 
 class PipelineTokenizer;
 
+/// What an encoder-decoder does.
+enum class Purpose {
+  unknown,      ///< a heed folder that does not say
+  translation,  ///< of one sentence at a time, so a paragraph must be split for it
+  other,        ///< such as summaries, answers, labels or inflections, for which the input stays whole
+};
+
 /// How a model asks to be run, unless the user says otherwise.
 struct GenerationDefaults {
   int beam = 5;
@@ -41,6 +48,7 @@ struct GenerationDefaults {
   Tokens end_tokens;                 ///< if not empty, in place of the tokenizer's
   std::optional<Token> first_token;  ///< opens every output
   std::optional<Token> last_token;   ///< closes an output that reaches its limit
+  Purpose purpose = Purpose::unknown;
 
   bool operator==(const GenerationDefaults&) const = default;
 };

@@ -59,6 +59,8 @@ void describe_text_settings(const StoredModel& model, Description& rows) {
   }
   const GenerationDefaults& generation = model.generation;
   rows.emplace_back("search", fmt::format("beam {}, length penalty {}", generation.beam, generation.length_penalty));
+  if (generation.purpose != Purpose::unknown)
+    rows.emplace_back("input", generation.purpose == Purpose::translation ? "sentence by sentence" : "whole");
   rows.emplace_back("longest input", fmt::format("{} tokens", generation.max_source_length));
   if (generation.max_length > 0) rows.emplace_back("longest output", fmt::format("{} tokens", generation.max_length));
   if (!generation.prefix.empty()) rows.emplace_back("prefix", fmt::format("\"{}\"", generation.prefix));

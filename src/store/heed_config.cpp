@@ -19,6 +19,7 @@ Names names_of(EncoderHead) {
   return {"none", "masked tokens", "text class", "text class, with ReLU", "token classes"};
 }
 Names names_of(models::RotaryScaling::Kind) { return {"none", "linear", "llama3", "yarn"}; }
+Names names_of(Purpose) { return {"unknown", "translation", "other"}; }
 Names names_of(NormPlacement) { return {"pre", "post"}; }
 Names names_of(Positions) { return {"sinusoidal", "relative", "learned", "rotary"}; }
 Names names_of(nn::NormKind) { return {"layer", "rms"}; }
@@ -101,7 +102,7 @@ void each_field(SamplingDefaults& sampling, auto& visit) {
 
 void each_field(GenerationDefaults& generation, auto& visit) {
   auto& [beam, length_penalty, max_length, max_source_length, suppressed, prefix, min_length, no_repeat_ngram,
-         repetition_penalty, end_tokens, first_token, last_token] = generation;
+         repetition_penalty, end_tokens, first_token, last_token, purpose] = generation;
   visit("beam", beam);
   visit("length_penalty", length_penalty);
   visit("max_length", max_length);
@@ -114,6 +115,7 @@ void each_field(GenerationDefaults& generation, auto& visit) {
   visit.optional("end_tokens", end_tokens, Tokens());
   visit("first_token", first_token);
   visit("last_token", last_token);
+  visit.optional("purpose", purpose, Purpose::unknown);
 }
 
 struct FieldWriter {

@@ -1,4 +1,4 @@
-// heed translate --document, and the warnings without it.
+// Lines as paragraphs, and the warnings where they are not.
 #include <set>
 
 #include <nlohmann/json.hpp>
@@ -33,7 +33,7 @@ TEST_CASE("a model that has never seen a tag or a placeholder carries them over"
       {"seven 😍 eight Łódź nine 川", "sieben 😍 acht Łódź neun 川"},
       {"THREE {Name} FIVE SIX", "DREI {Name} FÜNF SECHS"},
   }));
-  CHECK(translate({"--document", source}).out == expected + "\n");
+  CHECK(translate({source}).out == expected + "\n");
 }
 
 TEST_CASE("subword models keep every span of a document, whatever they write") {
@@ -48,14 +48,14 @@ TEST_CASE("subword models keep every span of a document, whatever they write") {
   }
 }
 
-TEST_CASE("without --document a warning names the line and what was at risk, in JSON too") {
+TEST_CASE("with --no-document a warning names the line and what was at risk, in JSON too") {
   const auto [source, warning] = GENERATE(table<std::string, std::string>({
       {"one two. three four.", "several sentences, and the model may drop some; --document"},
       {"one <b>two</b> {n}", "--document would keep: <b> </b> {n}"},
       {"one 😍 two 川", "--document would carry over: 😍 川"},
       {"one 1,250 two", "a number is changed or missing in the translation: 1,250"},
   }));
-  const Outcome outcome = translate({"--format=json"}, "one two\n" + source);
+  const Outcome outcome = translate({"--format=json", "--no-document"}, "one two\n" + source);
   CHECK_THAT(outcome.err,
              ContainsSubstring("input:2: ") && ContainsSubstring(warning) && !ContainsSubstring("input:1"));
   CHECK_THAT(nlohmann::json::parse(lines_of(outcome.out).at(1)).at("warnings").dump(), ContainsSubstring(warning));
@@ -64,7 +64,7 @@ TEST_CASE("without --document a warning names the line and what was at risk, in 
 TEST_CASE("many warnings of one kind are summed up") {
   std::string input;
   for (int i = 0; i < 30; ++i) input += "one two " + std::to_string(i) + "\n";
-  const Outcome outcome = translate({"--format=json"}, input + "one. two.\n");
+  const Outcome outcome = translate({"--format=json", "--no-document"}, input + "one. two.\n");
   CHECK_THAT(outcome.err, ContainsSubstring("input:10: a number") && !ContainsSubstring("input:11: a number"));
   CHECK_THAT(outcome.err, ContainsSubstring("30 lines in all (--format json lists them): a number is changed"));
   CHECK_THAT(outcome.err, ContainsSubstring("input:31: the line has several"));
@@ -76,4 +76,47 @@ TEST_CASE("an n-best list of subwords has distinct texts") {
   std::set<std::string> texts;
   for (const std::string& row : lines_of(outcome.out)) texts.insert(row.substr(row.rfind('\t')));
   CHECK(texts.size() == 60);
+}
+
+TEST_CASE("eval splits a paragraph too, unless it is told not to") {
+  const Scratch scratch;
+  const Words eval{"eval",
+                   "--model",
+                   tiny_model(),
+                   "--format=json",
+                   "--resamples=0",
+                   "--source",
+                   scratch.write("a.en", "one two three. four five six. seven eight\n"),
+                   "--reference",
+                   scratch.write("a.de", "eins zwei drei. vier fünf sechs. sieben acht\n")};
+  CHECK(nlohmann::json::parse(run_heed(eval).out)["exact_match"] == 100);
+  CHECK(nlohmann::json::parse(run_heed(eval + Words{"--no-document"}).out)["exact_match"] == 0);
+}
+
+TEST_CASE("a published model takes paragraphs if it translates, and otherwise whole lines without warnings") {
+  const std::string line = "Two children read 12 books. A woman reads <b>a book</b>.";
+  const auto with = [&](const std::string& model, const Words& more) {
+    return run_heed(Words{"translate", "--model", fixture(model), "--max-length=5", "--format=json", line} + more).out;
+  };
+  CHECK(with("marian", {}) == with("marian", {"--document"}));
+  CHECK(with("t5", {"--prefix=translate to de:"}) == with("t5", {"--prefix=translate to de:", "--document"}));
+  const std::string summary = with("t5", {"--prefix=summarize:"});
+  CHECK(summary == with("t5", {"--prefix=summarize:", "--no-document"}));
+  CHECK(summary != with("t5", {"--prefix=summarize:", "--document"}));
+  CHECK_THAT(summary, !ContainsSubstring("--document") && !ContainsSubstring("a number"));
+}
+
+TEST_CASE("training records that a model writes labels, and an export keeps that") {
+  const Scratch scratch;
+  const NumeralText text = numeral_text(200, 2);
+  REQUIRE(run_heed({"train", "--source", scratch.write("a.en", text.source), "--target",
+                    scratch.write("a.de", repeated("yes\nno\n", 100)), "--out", scratch / "model", "--layers=1",
+                    "--width=8", "--heads=2", "--steps=30", "--blocks=original", "--norm=post", "--tokenizer=bpe"})
+              .status == 0);
+  REQUIRE(run_heed({"export", "--model", scratch / "model", "--output", scratch / "marian"}).status == 0);
+  for (const char* name : {"model", "marian"}) {
+    const Words command{"translate", "--model", scratch / name, "--format=json", "one two. three 4."};
+    CHECK(run_heed(command).out == run_heed(command + Words{"--no-document"}).out);
+    CHECK_THAT(run_heed(command).err, !ContainsSubstring("sentences") && !ContainsSubstring("a number"));
+  }
 }

@@ -45,7 +45,7 @@ TEST_CASE("a text that is too long gets an error in its place, and the others th
   CHECK(!json::parse(lines[2]).contains("error"));
 }
 
-TEST_CASE("a line of megabytes is refused before it is tokenized", "[capped]") {
+TEST_CASE("predict and attend refuse a line of megabytes at once", "[capped]") {
   const Scratch scratch;
   const std::string file = scratch.write("huge.txt", repeated("größer ", 1'700'000) + '\n');
   for (const char* command : {"predict", "attend"}) {

@@ -124,7 +124,7 @@ def main() -> None:
         singles: list[str] = []
         for name, sources, flags in cases:
             model = ["--model", arguments.model, f"--prefix={arguments.prefix}", "--beam=1", "--threads=1"]
-            done = run(tool, "translate", *model, *flags, "--input", saved("source", sources))
+            done = run(tool, "translate", *model, *(flags or ["--no-document"]), "--input", saved("source", sources))
             lines = done.output.removesuffix("\n").split("\n")
             if not singles:
                 singles, sources, lines = lines, joined(sources), joined(lines)

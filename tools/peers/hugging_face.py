@@ -44,7 +44,7 @@ def output_of(*command: object) -> list[str]:
 def heed_greedy(arguments: argparse.Namespace, source: Path) -> list[str]:
     options = ["--beam=1", f"--max-length={MAX_LENGTH}", f"--threads={arguments.threads}", "--quiet"]
     heed = arguments.build / "tools/heed/heed"
-    return output_of(heed, "translate", "--model", arguments.model, "--input", source, *options)
+    return output_of(heed, "translate", "--model", arguments.model, "--no-document", "--input", source, *options)
 
 
 class Peer:

@@ -35,7 +35,12 @@ const Architecture& architecture_for(const StoredModel& model) {
 const Architecture& export_pretrained(const StoredModel& model, const std::filesystem::path& folder) {
   namespace fs = std::filesystem;
   const Architecture& architecture = architecture_for(model);
-  const ExportedModel exported = architecture.write(model);
+  ExportedModel exported = architecture.write(model);
+  if (const Purpose purpose = model.generation.purpose; purpose != Purpose::unknown) {
+    nlohmann::json settings = nlohmann::json::parse(exported.files.at("config.json"));
+    settings[purpose_key] = purpose == Purpose::translation ? "translation" : "other";
+    exported.files["config.json"] = pretty_json(settings);
+  }
 
   make_folder(folder);
   const FolderLock lock(folder);

@@ -130,6 +130,8 @@ void read_generation(const JsonObject& json, StoredModel& model) {
   }
   with_context(model.folder / "config.json", [&] {
     const int usual = model.config.positions == Positions::relative ? 512 : 1024;
+    const auto purpose = json.get<std::string>(purpose_key, model.format == "marian" ? "translation" : "other");
+    model.generation.purpose = purpose == "translation" ? Purpose::translation : Purpose::other;
     model.generation.prefix = json.get<std::string>("prefix", "");
     model.generation.max_source_length = json.get("max_position_embeddings", json.get("n_positions", usual));
     validate(model.generation, model.config);

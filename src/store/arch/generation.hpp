@@ -8,6 +8,9 @@
 
 namespace heed {
 
+/// The key of config.json under which an export keeps the model's Purpose. `transformers` passes over it.
+inline constexpr const char* purpose_key = "heed_purpose";
+
 /// Fills `generation` or `sampling`, `warnings` and the start token of a model that has its folder and config, from
 /// generation_config.json, or else from `json`, which is the folder's config.json.
 void read_generation(const JsonObject& json, StoredModel& model);

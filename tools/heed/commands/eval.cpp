@@ -99,7 +99,8 @@ Evaluation run_model(const Arguments& arguments) {
     };
     const SearchOptions search{.beam = arguments.optional_integer("beam"),
                                .length_penalty = arguments.optional_number<float>("length-penalty"),
-                               .on_progress = show};
+                               .on_progress = show,
+                               .document = document_mode(arguments)};
     const std::vector<Translation> translations = translator.translate(window, search, conditions);
     progress.clear();
     for (const Translation& translation : translations) {
@@ -119,8 +120,8 @@ Evaluation gather(const Arguments& arguments) {
   }
   if (!arguments.has("hypothesis") && !(arguments.has("data") && arguments.has("columns")))
     throw UsageError("give --hypothesis FILE, or --model MODEL, or --data FILE with --columns HYPOTHESIS,REFERENCE");
-  for (const char* for_model :
-       {"source", "ensemble", "beam", "length-penalty", "prefix", "ablate", "precision", "device"})
+  for (const char* for_model : {"source", "ensemble", "beam", "length-penalty", "prefix", "ablate", "precision",
+                                "device", "document", "no-document"})
     if (arguments.has(for_model)) throw UsageError(fmt::format("--{} needs --model", for_model));
   Evaluation evaluation;
   evaluation.hypotheses =
@@ -185,8 +186,8 @@ void print_text(const CorpusMetrics& metrics, const Evaluation& evaluation) {
 /// `input` is the option that names the files.
 void evaluate_text(const Arguments& arguments, std::string_view input) {
   arguments.at_most_one_of({"text", "data"});
-  for (const char* option :
-       {"reference", "hypothesis", "source", "tokenize", "lowercase", "resamples", "beam", "length-penalty", "prefix"})
+  for (const char* option : {"reference", "hypothesis", "source", "tokenize", "lowercase", "resamples", "beam",
+                             "length-penalty", "prefix", "document", "no-document"})
     arguments.at_most_one_of({input, option});
   const LanguageModel model = load_language_model(arguments);
   const Lines files = arguments.all(input);
@@ -267,6 +268,8 @@ Command eval_command() {
               file("source", "The sentences to translate"),
               beam_option(),
               length_penalty_option(),
+              document_option(),
+              no_document_option(),
               prefix_option(),
               ablate_option(),
               precision_option(),

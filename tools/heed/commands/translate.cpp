@@ -35,7 +35,7 @@ SearchOptions search_options(const Arguments& arguments) {
                         .no_repeat_ngram = constraint("no-repeat-ngram"),
                         .max_source_length = arguments.optional_integer("max-source-length"),
                         .batch_size = arguments.optional_integer("batch-size").value_or(0),
-                        .document = arguments.has("document"),
+                        .document = document_mode(arguments),
                         .repetition_penalty = arguments.optional_number<float>("repetition-penalty"),
                         .stop = stop_strings(arguments)};
   constexpr std::array sampling_options{"sample", "temperature", "top-k", "top-p", "min-p"};
@@ -168,9 +168,8 @@ Command translate_command() {
               choice("format", {"text", "json"},
                      "json is one object a line, with scores (default: json for an --output that ends in .json or "
                      ".jsonl)"),
-              flag("document",
-                   "Take each line for a paragraph: translate it sentence by sentence, and keep indents, bullets, "
-                   "tags, URLs, placeholders and characters that the model lacks"),
+              document_option(),
+              no_document_option(),
               flag("stream", "Print each translation as it is written, a line at a time, as for lines that are typed"),
               encoding_option(),
               prefix_option(),
@@ -206,8 +205,7 @@ Command translate_command() {
           {
               {"One sentence", "heed translate --model en-de \"A dog runs on the beach.\""},
               {"A file, by greedy search", "heed translate --model en-de --beam 1 --input test.en > output.de"},
-              {"Paragraphs with markup",
-               "heed translate --model en-de --document --input notes.md --output notes.de.md"},
+              {"Paragraphs with markup", "heed translate --model en-de --input notes.md --output notes.de.md"},
               {"The three best, with scores", "heed translate --model en-de --n-best 3 \"A dog runs.\""},
               {"A pretrained T5",
                "heed translate --model google-t5/t5-small --prefix \"translate English to German:\""},

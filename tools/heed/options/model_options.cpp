@@ -117,6 +117,15 @@ Option stop_option() {
   return text("stop", "TEXT", "End before this text, in which \\n is a line break; repeat it for several").repeatable();
 }
 
+Option document_option() {
+  return flag(
+      "document",
+      "Take each line for a paragraph: translate it sentence by sentence, and keep indents, bullets, tags, URLs, "
+      "placeholders and characters that the model lacks (default: if the model translates sentences)");
+}
+
+Option no_document_option() { return flag("no-document", "Give the model each line as it stands"); }
+
 Option quiet_option(std::string help) { return flag("quiet", std::move(help)).or_letter('q'); }
 
 LoadOptions load_options(const Arguments& arguments) {
@@ -138,6 +147,12 @@ std::vector<std::string> stop_strings(const Arguments& arguments) {
   std::vector<std::string> stops = arguments.all("stop");
   for (std::string& stop : stops) stop = replace_all(stop, "\\n", "\n");
   return stops;
+}
+
+std::optional<bool> document_mode(const Arguments& arguments) {
+  arguments.at_most_one_of({"document", "no-document"});
+  if (!arguments.has("document") && !arguments.has("no-document")) return std::nullopt;
+  return arguments.has("document");
 }
 
 Family family_of(const Arguments& arguments) {

@@ -22,6 +22,8 @@ Option no_repeat_ngram_option();
 Option repetition_penalty_option();
 Option min_p_option();
 Option stop_option();
+Option document_option();
+Option no_document_option();
 Option quiet_option(std::string help = "Show no progress");
 
 // Each of these reads whichever of the options above the command declares.
@@ -30,6 +32,8 @@ Option quiet_option(std::string help = "Show no progress");
 LoadOptions load_options(const Arguments& arguments);
 /// `--prefix` and `--ablate`, for a model with so many heads in a layer.
 Conditions conditions_from(const Arguments& arguments, int heads);
+/// `--document` and `--no-document`.
+std::optional<bool> document_mode(const Arguments& arguments);
 /// `--stop`.
 std::vector<std::string> stop_strings(const Arguments& arguments);
 /// Of `--model`, without loading it. Throws UsageError if an option is given that is for another family.

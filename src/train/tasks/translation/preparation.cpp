@@ -9,6 +9,7 @@
 #include <heed/error.hpp>
 
 #include "device/runtime.hpp"
+#include "document/purpose.hpp"
 #include "store/model_folder.hpp"
 #include "support/limits.hpp"
 #include "support/words.hpp"
@@ -197,6 +198,11 @@ TranslationData prepare_translation(const RunContext& run) {
                                  run.warn);
   run.check_data(data.text.digests);
   if (is_new) learn_vocabulary(data, resolve, run);
+
+  // A run that resumes keeps what its model says.
+  if (const ParallelText& seen = data.text.sample.size() > 0 ? data.text.sample : data.text.validation;
+      is_new || !run.checkpoint)
+    data.model.generation.purpose = document::purpose_of(seen.sources, seen.targets);
 
   std::string& saved_prefix = data.model.generation.prefix;
   if (asked_prefix || (!run.checkpoint && !saved_prefix.empty())) {

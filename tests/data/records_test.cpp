@@ -180,6 +180,7 @@ TEST_CASE_METHOD(RecordFiles, "each record gives one text, with the line on whic
   CHECK(texts("{\"text\": \"a\"}\n{\"text\": null}\n{\"text\": \"b\"}") == Lines{"1 a", "2 ", "3 b"});
   CHECK(texts("Yes, it does.\n\nNo, it does not.") == Lines{"1 Yes, it does.", "2 ", "3 No, it does not."});
   CHECK(texts("id,text\n").empty());
+  CHECK_THROWS_WITH(texts("id\n1\n2\n", "a.csv"), ContainsSubstring("which column holds the text"));
   CHECK_THROWS_WITH(texts("title,summary\nA dog runs,A dog is running\n"), ContainsSubstring("--columns"));
   CHECK_THROWS_WITH(texts(table + "6,\"open\n"), ContainsSubstring("data:9: a quote opens"));
 }

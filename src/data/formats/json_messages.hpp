@@ -27,7 +27,7 @@ class JsonMessages {
  private:
   /// An object or a list that is open.
   struct Container {
-    std::string key;
+    std::string key{};
     bool is_list = false;
     std::size_t line = 0;
     std::optional<std::string> role{}, content{};

@@ -134,7 +134,8 @@ std::optional<std::size_t> Table::find_header() const {
   for (std::size_t i = 0; i < searched && (i == 0 || i + 1 < rows_.size()); ++i)
     if (request_.is_named_by(possible_names(std::span(rows_).subspan(i)))) return i;
   // A list of words has no header, though its first row could be one.
-  const bool is_word_list = width_ == 1 && count_long(labels_in(rows_)) == 0 && mostly(rows_, 0, is_one_word);
+  const bool is_word_list = width_ == 1 && count_long(labels_in(rows_)) == 0 && mostly(rows_, 0, is_one_word) &&
+                            !mostly(std::span(rows_).subspan(1), 0, is_numeric);
   if (!request_.is_pair() && reads_as_names(rows_[0], width_ == 1 ? 1 : 3) && !is_word_list &&
       (reads_as_names(rows_[0], 1) || count_long(labels_in(rows_)) > 0))
     return 0;

@@ -55,7 +55,7 @@ std::vector<std::string> describe_files(DocumentReport report) {
   std::ranges::stable_sort(report.files, std::greater(), &DocumentReport::File::bytes);
   std::vector<std::string> largest;
   for (const auto& [path, bytes, fields] : std::span(report.files).first(std::min(report.files.size(), most_shown))) {
-    largest.push_back(path + (fields.empty() ? "" : " (" + fields + ")"));
+    largest.push_back(fields.empty() ? path : fmt::format("{} ({})", path, fields));
     if (report.files.size() > 1) largest.back() += fmt::format(" {:.0f}%", 100 * static_cast<double>(bytes) / total);
   }
   const std::string count =

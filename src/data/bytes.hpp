@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "support/files.hpp"
 #include "data/unpack.hpp"
+#include "support/files.hpp"
 
 namespace heed {
 

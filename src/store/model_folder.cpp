@@ -15,7 +15,7 @@
 #include "store/hub/cache.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
-#include "tokenize/pipeline/pipeline.hpp"
+#include "tokenize/tokenizer.hpp"
 
 namespace heed {
 namespace {
@@ -97,7 +97,7 @@ void add_tokenizers(StoredModel& model) {
   const auto [source, target] =
       two_sides ? load_tokenizers(model.folder, std::max(model.config.vocabulary, model.config.source_vocabulary))
                 : Tokenizers{pipeline, pipeline};
-  const auto check = [&](std::string_view side, const TokenizerBase& tokenizer, int rows) {
+  const auto check = [&](std::string_view side, const PipelineTokenizer& tokenizer, int rows) {
     if (tokenizer.size() <= rows) return;
     throw Error(fmt::format("{}: the {}tokenizer has {} tokens, but config.json gives the model only {}",
                             model.folder.string(), side, tokenizer.size(), rows));

@@ -9,8 +9,8 @@
 #include <heed/error.hpp>
 
 #include "support/utf8.hpp"
-#include "tokenize/vocabulary.hpp"
 #include "support/words.hpp"
+#include "tokenize/vocabulary.hpp"
 
 namespace heed {
 namespace {

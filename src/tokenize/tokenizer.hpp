@@ -168,8 +168,6 @@ class PipelineTokenizer {
   std::unique_ptr<const State> state_;
 };
 
-using TokenizerBase = PipelineTokenizer;
-
 /// Turns tokens into text as they are generated. The tokenizer must outlive it.
 class StreamDecoder {
  public:

@@ -67,7 +67,7 @@ TEST_CASE_METHOD(Loaded, "the search's log probability is what score gives for i
 }
 
 TEST_CASE_METHOD(Loaded, "padding, start and the model's suppressed tokens are never output") {
-  const TokenizerBase& tokenizer = *model.target_tokenizer;
+  const PipelineTokenizer& tokenizer = *model.target_tokenizer;
   model.generation.suppressed = {tokenizer.encode("a").front()};
   const SearchOptions options{.min_length = 200, .max_length = 200, .sampling = Sampling{.temperature = 100}};
   const AttentionMaps maps = make_translator(model, pool).attention("b", {.search = options});

@@ -4,7 +4,7 @@
 #include "scratch.hpp"
 #include "strings.hpp"
 #include "support/json.hpp"
-#include "tokenize/pipeline/pipeline.hpp"
+#include "tokenize/learn.hpp"
 
 using namespace heed;
 using namespace heed::test;

@@ -1,5 +1,5 @@
 // tokenizer.json, read as the pipeline that it describes.
-#include "tokenize/pipeline/pipeline.hpp"
+#include "tokenize/learn.hpp"
 
 #include "catch.hpp"
 #include "scratch.hpp"

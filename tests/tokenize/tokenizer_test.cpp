@@ -33,8 +33,8 @@ Lines corpus() {
   return lines;
 }
 
-std::shared_ptr<const TokenizerBase> learn(const std::string& kind, const Lines& lines = corpus(), int size = 0,
-                                           const Warn& warn = {}) {
+std::shared_ptr<const PipelineTokenizer> learn(const std::string& kind, const Lines& lines = corpus(), int size = 0,
+                                               const Warn& warn = {}) {
   return learn_tokenizer(lines, {parse_tokenizer_kind(kind), size, 2, warn});
 }
 

@@ -3,8 +3,8 @@
 #include "document/projection.hpp"
 #include "document/warnings.hpp"
 #include "support/utf8.hpp"
-#include "targets.hpp"
 #include "support/words.hpp"
+#include "targets.hpp"
 
 namespace heed::fuzz {
 

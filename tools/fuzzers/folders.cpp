@@ -6,7 +6,7 @@
 #include "support/files.hpp"
 #include "support/utf8.hpp"
 #include "targets.hpp"
-#include "tokenize/pipeline/pipeline.hpp"
+#include "tokenize/tokenizer.hpp"
 #include "train/settings/choices.hpp"
 
 namespace heed::fuzz {
@@ -39,7 +39,7 @@ void with_replaced_fixture(std::string_view input, void (*open)(const fs::path&)
   open(fixture->first);
 }
 
-void use(const TokenizerBase& tokenizer) {
+void use(const PipelineTokenizer& tokenizer) {
   const auto exists = [&](Token token) { return token >= 0 && token < tokenizer.size(); };
   const bool may_lack = tokenizer.sentencepiece_model().empty() && tokenizer.kind() >= TokenizerKind::t5;
   for (const Token token : {tokenizer.special().end, tokenizer.special().unknown})

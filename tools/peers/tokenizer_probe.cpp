@@ -7,7 +7,7 @@
 #include "support/files.hpp"
 #include "support/json.hpp"
 #include "tokenize/chat/chat_template.hpp"
-#include "tokenize/pipeline/pipeline.hpp"
+#include "tokenize/learn.hpp"
 
 namespace {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "support/files.hpp"
 #include "data/lines.hpp"
+#include "support/files.hpp"
 #include "tokenize/learn.hpp"
 
 namespace {

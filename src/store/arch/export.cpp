@@ -7,7 +7,7 @@
 #include "store/arch/architecture.hpp"
 #include "store/arch/joint_vocabulary.hpp"
 #include "store/formats/safetensors.hpp"
-#include "tokenize/pipeline/pipeline.hpp"
+#include "tokenize/tokenizer.hpp"
 
 namespace heed {
 
@@ -62,7 +62,7 @@ const Architecture& export_pretrained(const StoredModel& model, const std::files
 }
 
 ExportedModel export_decoder(const StoredModel& model, WeightMap tensors, nlohmann::json settings) {
-  const auto& tokenizer = dynamic_cast<const PipelineTokenizer&>(*model.target_tokenizer);
+  const auto& tokenizer = *model.target_tokenizer;
   ExportedModel out{std::move(tensors), tokenizer.files()};
   const SamplingDefaults& sampling = model.sampling;
   const auto id = [](std::optional<Token> token) { return token ? nlohmann::json(*token) : nullptr; };

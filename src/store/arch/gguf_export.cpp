@@ -8,8 +8,8 @@
 
 #include "store/arch/architecture.hpp"
 #include "support/words.hpp"
-#include "tokenize/pipeline/pipeline.hpp"
 #include "tokenize/pipeline/steps.hpp"
+#include "tokenize/tokenizer.hpp"
 #include "tokenize/tokenizer_json.hpp"
 #include "tokenize/vocabulary.hpp"
 
@@ -140,7 +140,7 @@ void export_gguf(const StoredModel& model, const std::filesystem::path& file) {
   if (std::filesystem::exists(file, ignored))
     throw Error(fmt::format("{}: it is there already; name a new file", file.string()));
 
-  const auto& tokenizer = dynamic_cast<const PipelineTokenizer&>(*model.target_tokenizer);
+  const auto& tokenizer = *model.target_tokenizer;
   const std::string failure = model.folder.string() + " cannot be written as GGUF";
   const Architecture& architecture = architecture_for(model);
   GgufModel out = with_context(failure, [&] { return architecture.to_gguf(model); });

@@ -6,9 +6,9 @@
 
 #include <heed/error.hpp>
 
+#include "model/summary.hpp"
 #include "store/arch/architecture.hpp"
 #include "store/arch/generation.hpp"
-#include "model/summary.hpp"
 #include "store/formats/checks.hpp"
 #include "store/formats/weight_files.hpp"
 #include "support/errors.hpp"

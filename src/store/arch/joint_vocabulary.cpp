@@ -29,7 +29,7 @@ bool is_blank(const StoredTensor& table, Token row) {
   return std::all_of(all.begin(), all.end(), [](float value) { return value == 0; });
 }
 
-std::string marian_tokenizer_config(const TokenizerBase& target, const std::map<std::string, Token>& ids,
+std::string marian_tokenizer_config(const PipelineTokenizer& target, const std::map<std::string, Token>& ids,
                                     const std::string& padding, int max_length) {
   // One that came with a pretrained model has settings of its own.
   const TokenizerFiles files = target.files("");
@@ -89,7 +89,7 @@ JointTables joint_tables(const StoredModel& model, const JointVocabulary& vocabu
 }
 
 JointVocabulary::JointVocabulary(const StoredModel& model, int max_length, bool has_output_bias) {
-  const TokenizerBase& target = *model.target_tokenizer;
+  const PipelineTokenizer& target = *model.target_tokenizer;
   if (target.sentencepiece_model().empty()) {
     const std::optional<Token> own_padding = target.special().padding;
     if (!own_padding) throw Error(fmt::format("{}: its tokenizer has no padding token", model.folder.string()));
@@ -110,7 +110,7 @@ JointVocabulary::JointVocabulary(const StoredModel& model, int max_length, bool 
     if (side[id->second] != absent) throw Error(fmt::format("two tokens are both spelled '{}'", piece));
     side[id->second] = token;
   };
-  const auto add_side = [&](const TokenizerBase& tokenizer, int size, Tokens& side) {
+  const auto add_side = [&](const PipelineTokenizer& tokenizer, int size, Tokens& side) {
     for (Token token = 0; token < size; ++token) {
       if (token != tokenizer.special().padding) add(tokenizer.spelling(token), side, token);
     }

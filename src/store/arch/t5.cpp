@@ -82,7 +82,7 @@ WeightMap t5_tensors(const StoredModel& model) {
 
 ExportedModel write_t5(const StoredModel& model) {
   const ModelConfig& config = model.config;
-  const TokenizerBase& tokenizer = *model.target_tokenizer;
+  const PipelineTokenizer& tokenizer = *model.target_tokenizer;
   const SpecialTokens special = tokenizer.special();
   check_expressible(model,
                     config.share_embeddings

@@ -6,8 +6,8 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "tokenize/pipeline/model.hpp"
 #include "support/words.hpp"
+#include "tokenize/pipeline/model.hpp"
 
 namespace heed::pipeline {
 namespace {

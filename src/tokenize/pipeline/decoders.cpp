@@ -1,8 +1,8 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "tokenize/pipeline/steps.hpp"
 #include "support/words.hpp"
+#include "tokenize/pipeline/steps.hpp"
 
 namespace heed::pipeline {
 namespace {

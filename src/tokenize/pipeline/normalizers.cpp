@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "support/printable.hpp"
+#include "support/words.hpp"
 #include "tokenize/pipeline/steps.hpp"
 #include "tokenize/sentencepiece/piece_proto.hpp"
-#include "support/words.hpp"
 
 namespace heed::pipeline {
 namespace {

@@ -3,9 +3,9 @@
 #include <bit>
 #include <cstdint>
 
+#include "support/words.hpp"
 #include "tokenize/sentencepiece/proto_fields.hpp"
 #include "tokenize/vocabulary.hpp"
-#include "support/words.hpp"
 
 namespace heed {
 namespace {

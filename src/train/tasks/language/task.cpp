@@ -27,10 +27,6 @@
 namespace heed {
 namespace {
 
-const PipelineTokenizer& pipeline_of(const StoredModel& model) {
-  return dynamic_cast<const PipelineTokenizer&>(*model.target_tokenizer);
-}
-
 /// With `--init`, or to go on from a checkpoint.
 StoredModel earlier_decoder(const RunContext& run) {
   const std::string name = run.folder.has_model() ? run.folder.path().string() : *run.given.get<std::string>("init");
@@ -39,7 +35,7 @@ StoredModel earlier_decoder(const RunContext& run) {
     throw UsageError(fmt::format("--text trains a language model, and {} is none{}", name,
                                  model.config.family == Family::encoder ? "; heed trains no encoders"
                                                                         : "; fine-tune it with --source and --target"));
-  if (pipeline_of(model).special().end < 0)
+  if (model.target_tokenizer->special().end < 0)
     throw Error(name + ": the tokenizer has no end token to put between documents");
   if (run.given.has("init")) check_shape_kept(run.given, model);
   if (run.given.get<int>("context") > model.config.max_positions)
@@ -116,7 +112,7 @@ class LanguageTask final : public Task {
     const bool has_conversations = text.conversations.documents > 0;
     if (has_conversations) model_.target_tokenizer = with_chat_template(model_.target_tokenizer);
     model_.source_tokenizer = model_.target_tokenizer;
-    const PipelineTokenizer& tokenizer = pipeline_of(model_);
+    const PipelineTokenizer& tokenizer = *model_.target_tokenizer;
     Tokens every_character;
     with_context("the text does not suit " + init.value_or("the model"),
                  [&] { tokenizer.append_ids(text.alphabet(), every_character); });
@@ -158,8 +154,8 @@ class LanguageTask final : public Task {
         fmt::format("training    {} bytes in {} ({} tokens)", bytes_, documents_, windows_->tokens())};
     lines.insert(lines.end(), described_data_.begin(), described_data_.end());
     lines.push_back("validation  " + describe_validation());
-    lines.push_back(
-        fmt::format("vocabulary  {} {} tokens", pipeline_of(model_).size(), pipeline_of(model_).model_name()));
+    lines.push_back(fmt::format("vocabulary  {} {} tokens", model_.target_tokenizer->size(),
+                                model_.target_tokenizer->model_name()));
     lines.push_back(fmt::format("model       {} parameters: {}, width {}, feed-forward {}, {}, context {}",
                                 parameter_count(config), counted(config.layers, "layer"), config.width,
                                 config.feed_forward, counted(config.heads, "head"), settings_.context));
@@ -252,7 +248,7 @@ class LanguageTask final : public Task {
       const std::vector<ChatMessage>& messages = all[i * all.size() / count];
       const auto question = std::ranges::find(messages, "user", &ChatMessage::role);
       if (question == messages.end() ||
-          std::cmp_greater(encode_chat_prompt(pipeline_of(model_), {messages.begin(), question + 1}).size(),
+          std::cmp_greater(encode_chat_prompt(*model_.target_tokenizer, {messages.begin(), question + 1}).size(),
                            model.context() - 1))
         continue;
       Chat chat(model, messages[0].role == "system" ? std::optional(messages[0].content) : std::nullopt);

@@ -136,7 +136,7 @@ Workload tokenize_text(TranslationData& data, const RunContext& run) {
 
 /// A vocabulary of words that was learnt on other text may lack many.
 void warn_of_unknown_tokens(const TranslationData& data, const RunContext& run) {
-  const auto check = [&](std::string_view name, auto side, const TokenizerBase& tokenizer) {
+  const auto check = [&](std::string_view name, auto side, const PipelineTokenizer& tokenizer) {
     std::int64_t all = 0;
     std::int64_t unknown = 0;
     for (std::size_t i = 0; i < data.corpus.size(); ++i) {

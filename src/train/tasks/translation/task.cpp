@@ -37,7 +37,7 @@ std::string describe_skipped(const Skipped& blank, const Skipped& too_long, std:
   return fmt::format("{} skipped{}", blank.count + too_long.count + trained.count, reasons);
 }
 
-std::string describe_tokenizer(const TokenizerBase& tokenizer) {
+std::string describe_tokenizer(const PipelineTokenizer& tokenizer) {
   return fmt::format("{} {} tokens", tokenizer.size(), tokenizer_name(tokenizer.kind()));
 }
 
@@ -88,7 +88,7 @@ class TranslationTask final : public Task {
                                 shown(data_.text.first.target)));
     if (!data_.corpus_origin.empty()) lines.push_back("tokens      " + printable(data_.corpus_origin));
     lines.push_back("validation  " + describe_validation());
-    const TokenizerBase &source = *data_.model.source_tokenizer, &target = *data_.model.target_tokenizer;
+    const PipelineTokenizer &source = *data_.model.source_tokenizer, &target = *data_.model.target_tokenizer;
     lines.push_back(&source == &target ? fmt::format("vocabulary  {} for both sides", describe_tokenizer(source))
                                        : fmt::format("vocabulary  {} for the source, {} for the target",
                                                      describe_tokenizer(source), describe_tokenizer(target)));

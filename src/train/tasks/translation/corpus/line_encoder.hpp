@@ -12,14 +12,14 @@ namespace heed {
 /// `most_words` different words are cut once and remembered.
 class LineEncoder {
  public:
-  LineEncoder(const TokenizerBase& tokenizer, std::size_t most_words)
+  LineEncoder(const PipelineTokenizer& tokenizer, std::size_t most_words)
       : tokenizer_(tokenizer), most_words_(most_words) {}
 
   Tokens encode(std::string_view line);
   Tokens encode_target(std::string_view line);
 
  private:
-  const TokenizerBase& tokenizer_;
+  const PipelineTokenizer& tokenizer_;
   std::size_t most_words_;
   TextMap<Tokens> words_;
 };

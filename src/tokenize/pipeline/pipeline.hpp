@@ -1,4 +1,0 @@
-#pragma once
-
-#include "tokenize/learn.hpp"
-#include "tokenize/tokenizer.hpp"

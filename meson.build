@@ -12,7 +12,7 @@ project(
     'warning_level=2',
     'default_library=static',
     'unity=on',
-    'unity_size=100',
+    'unity_size=1000',
   ],
 )
 

@@ -1,12 +1,10 @@
 private_include = include_directories('.')
-heed_objects = []
-cold_objects = []
+kernel_objects = []
 module_dir = get_option('libdir') / 'heed'
 module_args = [
   '-DHEED_MODULE_DIR="@0@"'.format(get_option('prefix') / module_dir),
   '-DHEED_TOOL_DIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
 ]
-part_args = {'support': module_args, 'parallel': module_args, 'data': text_args}
 # The libraries that would slow every start are linked by modules, which support/module.hpp loads on demand.
 module_parts = {
   'archive': [files('data/archive_module.cpp'), [libarchive_dep, fmt_dep]],
@@ -15,7 +13,6 @@ module_parts = {
   'hub': [files('store/hub/hub_module.cpp'), [curl_dep, crypto_dep, fmt_dep]],
   'mpi': [files('parallel/mpi.cpp'), [mpi_dep]],
 }
-part_sources = {}
 # g++ takes the files of a unity build for headers, where private types would be a fault.
 unity_args = get_option('unity') == 'off' ? [] : cpp.get_supported_arguments('-Wno-subobject-linkage')
 # Under the sanitizers, the kernels' vectors must still live in registers, or a product is 30 times slower again. These
@@ -25,17 +22,20 @@ sanitized_kernel_args = get_option('b_sanitize') == 'none' ? [] : cpp.get_suppor
   '-fno-sanitize-address-use-after-scope',
   '-fno-sanitize=null,alignment,pointer-overflow,object-size,vptr',
 )
-# Each folder is a target, so that a unity build joins the files of one folder and no others. The
-# kernels and the model stay apart: their speed must not depend on what else the inliner sees.
-parts = [
+# Much of a file's compile time goes into templates that other files need too. So each folder adds its files to these
+# lists, and a unity build makes one translation unit of each list.
+tensor_sources = []  # those that compute with tensors
+text_sources = []  # those that loop over bytes or tokens
+cold_sources = []  # those whose speed does not matter, which compile at -O1
+foreach folder : [
   'support',
+  'model',
   'device/cpu',
   'device',
   'parallel',
   'data',
   'tokenize',
   'metrics',
-  'model',
   'store/arch',
   'store',
   'inference',
@@ -45,38 +45,25 @@ parts = [
   'analysis',
   'render',
 ]
-foreach part : parts
-  heed_sources = []
-  # Code whose speed does not matter, such as that which reads settings. It compiles in half the time at -O1.
-  cold_sources = []
-  subdir(part)
-  part_sources += {part: heed_sources + cold_sources}
-  if heed_sources.length() > 0
-    heed_objects += static_library(
-      part.underscorify(),
-      heed_sources,
-      cpp_args: unity_args + part_args.get(part, []),
-      include_directories: private_include,
-      dependencies: library_deps,
-      override_options: part in ['device/cpu', 'model'] ? ['unity=off'] : [],
-      build_by_default: false,
-    ).extract_all_objects(recursive: false)
-  endif
-  if cold_sources.length() > 0
-    cold_objects += static_library(
-      part.underscorify() + '_cold',
-      cold_sources,
-      cpp_args: unity_args + part_args.get(part, []),
-      include_directories: private_include,
-      dependencies: library_deps,
-      override_options: get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [],
-      build_by_default: false,
-    ).extract_all_objects(recursive: false)
-  endif
+  subdir(folder)
+endforeach
+cold_options = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
+part_objects = {}
+foreach name, sources : {'tensors': tensor_sources, 'text': text_sources, 'cold': cold_sources}
+  part = static_library(
+    name,
+    sources,
+    cpp_args: unity_args + module_args + text_args,
+    include_directories: private_include,
+    dependencies: library_deps,
+    override_options: name == 'cold' ? cold_options : [],
+    build_by_default: false,
+  )
+  part_objects += {name: part.extract_all_objects(recursive: false)}
 endforeach
 
 # This is an object of its own, so that the tool can leave it out.
-heed_objects += static_library(
+archive_object = static_library(
   'archive_module',
   module_parts['archive'][0],
   cpp_args: text_args,
@@ -88,8 +75,8 @@ heed_objects += static_library(
 
 heed_lib = library(
   'heed',
-  # Of the copies of a template, the linker keeps the first.
-  objects: heed_objects + cold_objects,
+  # Of the copies of a template, the linker keeps the first, so the cold ones come last.
+  objects: [kernel_objects, part_objects['tensors'], part_objects['text'], archive_object, part_objects['cold']],
   link_language: 'cpp',
   dependencies: library_deps,
   build_by_default: standalone,

@@ -1,4 +1,4 @@
-cold_sources += files(
+tensor_sources += files(
   'alignment/by_attention.cpp',
   'alignment/by_states.cpp',
   'alignment/corpus.cpp',

@@ -1,4 +1,4 @@
-heed_sources += files(
+text_sources += files(
   'bytes.cpp',
   'corpus.cpp',
   'documents.cpp',

@@ -1,1 +1,1 @@
-heed_sources += files('checked/checked.cpp', 'checked/queue.cpp', 'devices.cpp', 'runtime.cpp')
+tensor_sources += files('checked/checked.cpp', 'checked/queue.cpp', 'devices.cpp', 'runtime.cpp')

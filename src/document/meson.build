@@ -1,4 +1,4 @@
-heed_sources += files(
+cold_sources += files(
   'characters.cpp',
   'literals.cpp',
   'masking.cpp',

@@ -1,4 +1,4 @@
-heed_sources += files(
+tensor_sources += files(
   'batches.cpp',
   'cached_steppers.cpp',
   'loaded_model.cpp',

@@ -1,4 +1,4 @@
-heed_sources += files(
+text_sources += files(
   'bleu_words.cpp',
   'metrics.cpp',
 )

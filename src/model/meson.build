@@ -1,1 +1,2 @@
-heed_sources += files('config.cpp', 'one_stack.cpp', 'summary.cpp', 'transformer.cpp')
+tensor_sources += files('one_stack.cpp', 'summary.cpp', 'transformer.cpp')
+cold_sources += files('config.cpp')

@@ -1,1 +1,1 @@
-heed_sources += files('data_parallel.cpp', 'process_group.cpp')
+tensor_sources += files('data_parallel.cpp', 'process_group.cpp')

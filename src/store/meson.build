@@ -1,11 +1,10 @@
-heed_sources += files(
+tensor_sources += files('formats/tensor_file.cpp')
+text_sources += files('formats/checksums.cpp', 'formats/raw_tensor.cpp')
+cold_sources += files(
   'description.cpp',
-  'formats/checksums.cpp',
   'formats/gguf.cpp',
   'formats/pickle.cpp',
-  'formats/raw_tensor.cpp',
   'formats/safetensors.cpp',
-  'formats/tensor_file.cpp',
   'formats/torch_file.cpp',
   'formats/weight_files.cpp',
   'formats/zip_archive.cpp',

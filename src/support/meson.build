@@ -1,4 +1,4 @@
-heed_sources += files(
+text_sources += files(
   'files.cpp',
   'interrupts.cpp',
   'json.cpp',

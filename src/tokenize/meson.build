@@ -1,4 +1,4 @@
-heed_sources += files(
+text_sources += files(
   'learn.cpp',
   'learn_text.cpp',
   'older_kinds.cpp',

@@ -1,16 +1,12 @@
-heed_sources += files(
+tensor_sources += files('checkpoint.cpp', 'learner.cpp', 'memory.cpp', 'ranks.cpp', 'trainer.cpp')
+cold_sources += files(
   'budget.cpp',
-  'checkpoint.cpp',
   'curves.cpp',
   'history.cpp',
-  'learner.cpp',
-  'memory.cpp',
   'memory_room.cpp',
-  'ranks.cpp',
   'report.cpp',
   'run_folder.cpp',
   'settings/choices.cpp',
   'settings/loop_settings.cpp',
   'settings/model_settings.cpp',
-  'trainer.cpp',
 )

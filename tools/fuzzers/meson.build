@@ -1,30 +1,24 @@
 # The parsers are compiled again, with libFuzzer's counters and the sanitizers. tools/fuzz builds and runs this.
-fuzzed = module_parts['archive'][0]
-foreach part : ['support', 'data', 'tokenize', 'metrics', 'model', 'store/arch', 'store']
-  fuzzed += part_sources[part]
-endforeach
-foreach name : [
-  'document/characters',
-  'document/literals',
-  'document/masking',
-  'document/paragraph',
-  'document/projection',
-  'document/sentences',
-  'document/spans',
-  'document/warnings',
-  'inference/segments',
-  'train/settings/choices',
-  'train/settings/model_settings',
-  'train/tasks/translation/corpus/token_file',
-]
-  fuzzed += files('../../src' / name + '.cpp')
+fuzzing = ['-fsanitize=fuzzer,address,undefined', '-fno-sanitize-recover=all']
+fuzzed_args = fuzzing + module_args + text_args + ['-gline-tables-only', '-D_GLIBCXX_ASSERTIONS']
+fuzzed = []
+foreach name, sources : {'text': text_sources, 'cold': cold_sources}
+  fuzzed += static_library(
+    'fuzzed-' + name,
+    sources,
+    cpp_args: fuzzed_args,
+    include_directories: private_include,
+    dependencies: library_deps,
+    override_options: ['optimization=1'],
+  ).extract_all_objects(recursive: false)
 endforeach
 
-fuzzing = ['-fsanitize=fuzzer,address,undefined', '-fno-sanitize-recover=all']
 executable(
   'fuzzer',
-  fuzzed + files('cache.cpp', 'chat.cpp', 'corpus.cpp', 'document.cpp', 'driver.cpp', 'folders.cpp', 'tensor_files.cpp'),
-  cpp_args: fuzzing + module_args + text_args + ['-gline-tables-only', '-D_GLIBCXX_ASSERTIONS'],
+  files('cache.cpp', 'chat.cpp', 'corpus.cpp', 'document.cpp', 'driver.cpp', 'folders.cpp', 'tensor_files.cpp'),
+  module_parts['archive'][0],
+  objects: [fuzzed, part_objects['tensors'], kernel_objects],
+  cpp_args: fuzzed_args,
   link_args: fuzzing + ['-Wl,--wrap=mmap64,--wrap=munmap,--wrap=madvise'],
   include_directories: private_include,
   dependencies: library_deps,

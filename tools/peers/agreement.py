@@ -111,7 +111,8 @@ class Comparison:
         options += (f"--max-length={NEW_TOKENS}", f"--min-length={NEW_TOKENS - 1}")
         if self.translates:
             return [
-                " ".join(each["translation"].split()) for each in self.heed("translate", lines, "--beam=1", "--no-document", *options)
+                " ".join(each["translation"].split())
+                for each in self.heed("translate", lines, "--beam=1", "--no-document", *options)
             ]
         return [each["ids"][: NEW_TOKENS - 1] for each in self.heed("generate", lines, "--temperature=0", *options)]
 

@@ -67,7 +67,7 @@ TEMPLATES = [
     "{{ '%(a)s' % {'a': 1} }} {{ '%s-%s' | format(1, 'b') }}",
     "{{ '{} and {}'.format('a', 1) }} {{ '{1}{0}{n}{{}}'.format('a', 'b', n=none) }} "
     "{{ '{:>4}|{:03d}|{:.1f}'.format('a', 7, 2) }}",
-    "{{ \"it's a wELL-known (éa)b_c\" | title }} {{ \"it's a wELL-known b_c\".title() }}",
+    '{{ "it\'s a wELL-known (éa)b_c" | title }} {{ "it\'s a wELL-known b_c".title() }}',
     "{% set c = 'Grüße, Grüße' %}{{ c.find('ß') }} {{ c.find('x') }} {{ c.find('ü', 3) }} {{ c.rfind('üß') }} "
     "{{ c.find('e', -3) }} {{ c.rfind('G', 0, 5) }} {{ c.find('') }} {{ c.rfind('') }}",
     "{% set c = 'a\\n\\nb\\n' %}{{ c | indent }}|{{ c | indent(2, true) }}|{{ c | indent('> ', blank=true) }}",

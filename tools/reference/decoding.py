@@ -1,4 +1,4 @@
-"""Write tests/inference/data/decoding.json: what `transformers` generates from the tiny decoders, by beam and with bans.
+"""Write tests/inference/data/decoding.json: what `transformers` generates from tiny decoders, by beam and with bans.
 
     python3 tools/reference/decoding.py
 

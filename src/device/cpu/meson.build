@@ -1,4 +1,12 @@
-heed_sources += files('task_queue.cpp', 'kernel_state.cpp', 'machine.cpp', 'outliers.cpp', 'pages.cpp', 'portable.cpp', 'thread_pool.cpp')
+tensor_sources += files(
+  'kernel_state.cpp',
+  'machine.cpp',
+  'outliers.cpp',
+  'pages.cpp',
+  'portable.cpp',
+  'task_queue.cpp',
+  'thread_pool.cpp',
+)
 
 # No compiler flag names an instruction set: Highway turns each on for the kernels alone, and machine.cpp picks one.
 kernel_targets = {'x86_64': ['SSE4', 'AVX2', 'AVX3'], 'aarch64': ['NEON']}
@@ -18,5 +26,5 @@ foreach target : kernel_targets.get(host_machine.cpu_family(), [])
     override_options: 'unity=off',
     build_by_default: false,
   )
-  heed_objects += kernels.extract_all_objects(recursive: false)
+  kernel_objects += kernels.extract_all_objects(recursive: false)
 endforeach

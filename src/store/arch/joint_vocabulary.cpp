@@ -22,7 +22,7 @@ constexpr Token absent = -1;
 /// The bias of a token that the model cannot output. Its probability is exactly 0, and float16 can still hold it.
 constexpr float muted = -1e4F;
 
-bool is_blank(const StoredTensor& table, Token row) {
+bool is_zero_row(const StoredTensor& table, Token row) {
   if (row == absent) return true;
   const auto values = pick_rows(table, {row}, 0).read();
   const std::span all(values.get(), table.shape.back());
@@ -62,7 +62,7 @@ JointTables joint_tables(const StoredModel& model, const JointVocabulary& vocabu
   if (!config.start_token) input_rows[vocabulary.padding] = absent;
   // Fine-tuning moves the padding token's output weights away from the zeros that start the decoder.
   out.tied = config.tie_output &&
-             (config.start_token || is_blank(embedding, vocabulary.target_tokens[vocabulary.padding])) &&
+             (config.start_token || is_zero_row(embedding, vocabulary.target_tokens[vocabulary.padding])) &&
              (config.share_embeddings || has_sharing_key);
 
   const StoredTensor target = pick_rows(embedding, input_rows, 0);

@@ -16,9 +16,9 @@ constexpr int instruction_limit = 1'000'000;
 [[noreturn]] void malformed() { throw Error("the file is damaged, or is not a PyTorch state dictionary"); }
 
 /// The stack machine that Python's `pickletools` module documents; the comments give its names for the instructions.
-class Machine {
+class Unpickler {
  public:
-  Machine(ByteReader& reader, std::deque<PickleValue>& values) : reader_(reader), values_(values) {}
+  Unpickler(ByteReader& reader, std::deque<PickleValue>& values) : reader_(reader), values_(values) {}
 
   const PickleValue* run() {
     for (int count = 0; count < instruction_limit; ++count) {
@@ -170,6 +170,6 @@ std::string_view PickleValue::name_in(std::string_view module) const {
   return kind == Kind::global && items[0]->text == module ? items[1]->text : std::string_view();
 }
 
-Pickle::Pickle(ByteReader& reader) { root_ = Machine(reader, values_).run(); }
+Pickle::Pickle(ByteReader& reader) { root_ = Unpickler(reader, values_).run(); }
 
 }  // namespace heed

@@ -73,6 +73,7 @@ if with_tool
   rsvg_dep = dependency('librsvg-2.0', version: '>=2.46', required: get_option('rsvg'), include_type: 'system')
   libarchive_dep = dependency('libarchive', version: '>=3.3.3', required: get_option('libarchive'), include_type: 'system')
   expat_dep = dependency('expat', required: get_option('expat'), include_type: 'system')
+  parquet_dep = dependency('parquet', version: '>=21', required: get_option('parquet'), include_type: 'system')
   # What src/data compiles with.
   text_args = (libarchive_dep.found() ? ['-DHEED_WITH_LIBARCHIVE'] : []) + (expat_dep.found() ? ['-DHEED_WITH_EXPAT'] : [])
   library_deps = [
@@ -109,6 +110,7 @@ summary(
     'MPI': with_tool and mpi_dep.found(),
     'Archives': with_tool and libarchive_dep.found(),
     'TMX, XLIFF and .xlsx': with_tool and expat_dep.found(),
+    'Parquet': with_tool and parquet_dep.found(),
     'Detection of encodings': with_tool and icu_dep.found(),
   },
   bool_yn: true,

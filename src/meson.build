@@ -12,6 +12,7 @@ module_parts = {
   'figures': [files('render/figures_module.cpp'), [rsvg_dep]],
   'hub': [files('store/hub/hub_module.cpp'), [curl_dep, crypto_dep, fmt_dep]],
   'mpi': [files('parallel/mpi.cpp'), [mpi_dep]],
+  'parquet': [files('data/parquet_module.cpp'), [parquet_dep, json_dep]],
 }
 # g++ takes the files of a unity build for headers, where private types would be a fault.
 unity_args = get_option('unity') == 'off' ? [] : cpp.get_supported_arguments('-Wno-subobject-linkage')
@@ -29,7 +30,6 @@ text_sources = []  # those that loop over bytes or tokens
 cold_sources = []  # those whose speed does not matter, which compile at -O1
 foreach folder : [
   'support',
-  'model',
   'device/cpu',
   'device',
   'parallel',
@@ -44,6 +44,7 @@ foreach folder : [
   'train/tasks',
   'analysis',
   'render',
+  'model',  # last, since it instantiates the templates that others declare extern
 ]
   subdir(folder)
 endforeach

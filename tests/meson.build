@@ -1,6 +1,6 @@
 catch_dep = dependency('catch2', include_type: 'system')
 # Tests spend their time in the library, so their own code is built for a quick compile.
-test_options = ['optimization=0', 'unity=off']
+test_options = ['optimization=0']
 test_main = static_library('test-main', 'main.cpp', dependencies: catch_dep, override_options: test_options, build_by_default: false)
 test_dep = declare_dependency(
   link_with: test_main,

@@ -95,11 +95,45 @@ struct Prediction {
   std::vector<ScoredToken> top;
 };
 
+/// A stretch of text that a tagger has found.
+struct Entity {
+  std::string label, text;
+  /// Its first byte in the text, and the one after its last.
+  std::size_t begin = 0, end = 0;
+  /// The mean probability of its words' tags.
+  double score = 0;
+};
+
 struct Predictions {
   std::vector<std::string> tokens;
   std::vector<Token> ids;
   /// One for the next token, for each mask, for the text's class or for each token's.
   std::vector<Prediction> predictions;
+  /// Of a classifier: the likeliest class, or if it gives several labels each one whose score is above a half.
+  std::vector<ScoredToken> labels{};
+  /// Of a tagger. A word has the tag of its first token.
+  std::vector<Entity> entities{};
+};
+
+struct EmbedOptions {
+  /// Chooses among the model's prompts.
+  enum class Role { any, query, document } role = Role::any;
+  /// Goes before each text, in place of the model's prompt.
+  std::optional<std::string> prompt{};
+};
+
+struct TextEmbedding {
+  std::vector<float> values;
+  /// The text is longer than the model's limit, and the embedding is that of its start.
+  bool truncated = false;
+};
+
+/// Continuations of one text, of which a language model finds one the likeliest.
+struct MultipleChoice {
+  /// It may be empty.
+  std::string context;
+  /// Each is put right after the context, so it brings its own space.
+  std::vector<std::string> choices;
 };
 
 /// A text, and for an encoder perhaps a second one.
@@ -125,10 +159,14 @@ class TextModel {
   explicit TextModel(const std::string& model, const LoadOptions& options = {});
   explicit TextModel(std::shared_ptr<const detail::LoadedModel> model) : model_(std::move(model)) {}
 
-  /// The text must fit the context.
+  /// A classifier or a tagger reads a long text in windows. For any other model it must fit the context.
   Predictions predict(const TextOrPair& input, int top = 5) const;
   /// Many texts in one call run faster than one by one.
   std::vector<Predictions> predict(std::span<const TextOrPair> inputs, int top = 5) const;
+
+  /// For an encoder: a vector for each text, by the pooling, prompts and length of a sentence-transformers folder. Any
+  /// other encoder gives the mean of its last states.
+  std::vector<TextEmbedding> embed(std::span<const std::string> texts, const EmbedOptions& options = {}) const;
 
   /// Fills `source`, and `decoder` or `encoder`; query `i` is the position of `source[i]`. Of the options it reads
   /// `norms` and `layers`. The text must fit the context.
@@ -176,7 +214,10 @@ class LanguageModel : public TextModel {
   TextScore score(std::string_view text) const;
   std::vector<TextScore> score(std::span<const std::string> texts) const;
 
-  /// Each document is read apart from the others, and text that spells a special token is ordinary text.
+  /// For each question, the log probability of each choice after the context, which is computed once for them all.
+  std::vector<std::vector<double>> score(std::span<const MultipleChoice> questions) const;
+
+  /// Each document is read apart from the others.
   Perplexity perplexity(std::span<const std::string> documents, const PerplexityOptions& options = {}) const;
 };
 

@@ -24,7 +24,11 @@ const models::EncoderDecoder<>& encoder_decoder_of(const Translator& translator)
 ///
 /// `Typed` is `models::Decoder<>`, `models::Encoder<>` or `models::EncoderDecoder<>`; an encoder comes without its
 /// head. `model` is as for a TextModel. Throws UsageError for a model of another family.
+///
+/// With `lora`, the checkpoint's weights are frozen, in 16 bits if they were published so, and `parameters` gets just
+/// the adapters.
 template <class Typed>
-Typed load_pretrained(const std::string& model, nn::Parameters<float>& parameters);
+Typed load_pretrained(const std::string& model, nn::Parameters<float>& parameters,
+                      const std::optional<nn::LoraOptions>& lora = {});
 
 }  // namespace heed

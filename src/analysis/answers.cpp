@@ -44,6 +44,8 @@ Tokens tokens_named(const LoadedModel& model, const std::string& text, bool afte
   // Some tokenizers put a space before any text.
   const Tokens bare = bare_tokens(model, std::string(trim(text)));
   if (is_one(bare) && text_of(model, bare[0]) == text) return {bare[0]};
+  // A table's cell may have spaces around its word.
+  if (!is_blank(text) && trim(text) != text) return tokens_named(model, std::string(trim(text)), after_word);
   std::string pieces;
   for (const Token id : spaced.empty() || text_of(model, spaced[0]) == " " ? literal : spaced)
     pieces += fmt::format(", \"{}\" (id:{})", text_of(model, id), id);

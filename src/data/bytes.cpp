@@ -13,6 +13,9 @@
 #include <limits>
 #include <utility>
 
+#include "data/parquet_module.hpp"
+#include "support/module.hpp"
+
 namespace heed {
 namespace {
 
@@ -98,6 +101,28 @@ class FileSource final : public ByteSource {
   bool ended_ = false;  ///< a terminal would be waited for again
 };
 
+/// The rows of a Parquet file as JSON Lines, so that a line's number is its row's.
+class ParquetSource final : public ByteSource {
+ public:
+  ParquetSource(int descriptor, const std::string& without_module)
+      : descriptor_(descriptor),
+        open_(reinterpret_cast<decltype(open_)>(module_symbol("parquet", "heed_open_parquet_1", without_module))) {}
+  bool ready() const override { return true; }
+  std::uint64_t position() const override { return rows_ ? rows_->position() : 0; }
+
+ private:
+  bool fetch(std::string& bytes) override try {
+    if (!rows_) open_(descriptor_, rows_);
+    return rows_->read(bytes);
+  } catch (const std::runtime_error& fault) {
+    throw Error(fmt::format("the Parquet file is damaged: {}", fault.what()));
+  }
+
+  int descriptor_;
+  decltype(&heed_open_parquet_1) open_;
+  std::unique_ptr<ParquetRows> rows_;
+};
+
 }  // namespace
 
 ByteStream::ByteStream(const std::string& path)
@@ -117,20 +142,23 @@ void ByteStream::read_ahead(std::uint64_t size) const {
   for (std::string bytes; total <= size && ahead.read(bytes); bytes.clear()) total += bytes.size();
 }
 
-/// A zip archive has its directory at the end, so one that is not a regular file is copied to one.
+/// A zip archive and a Parquet file have their directory at the end, so one that is not a regular file is copied to
+/// one.
+int ByteStream::seekable() {
+  if (size_ && layers_ == 1) return file_.number();
+  if (copy_) throw Error("it is an archive in an archive; unpack it first");
+  copy_.reset(std::tmpfile());
+  do {
+    if (!copy_ || std::fwrite(head_.data(), 1, head_.size(), copy_.get()) != head_.size() ||
+        std::fflush(copy_.get()) != 0)
+      throw Error(fmt::format("cannot copy it to a temporary file: {}", std::strerror(errno)));
+    head_.clear();
+  } while (source_->read(head_));
+  return fileno(copy_.get());
+}
+
 void ByteStream::open_zip() {
-  int descriptor = file_.number();
-  if (!size_ || layers_ > 1) {
-    if (zip_copy_) throw Error("it is a zip archive in a zip archive; unpack it first");
-    zip_copy_.reset(std::tmpfile());
-    do {
-      if (!zip_copy_ || std::fwrite(head_.data(), 1, head_.size(), zip_copy_.get()) != head_.size() ||
-          std::fflush(zip_copy_.get()) != 0)
-        throw Error(fmt::format("cannot copy the zip archive to a temporary file: {}", std::strerror(errno)));
-      head_.clear();
-    } while (source_->read(head_));
-    descriptor = fileno(zip_copy_.get());
-  }
+  const int descriptor = seekable();
   const std::vector<std::string> paths = zip_listing(descriptor);
   const auto holds = [&](std::string_view path) { return std::ranges::find(paths, path) != paths.end(); };
   if (holds("xl/workbook.xml")) workbook_ = descriptor;
@@ -142,8 +170,15 @@ void ByteStream::open_zip() {
 }
 
 void ByteStream::recognise() {
-  for (const Signature& format : other_formats)
-    if (format.starts(head_)) throw Error("this is not text but " + fmt::format(fmt::runtime(format.meaning), path_));
+  for (const Signature& format : other_formats) {
+    if (!format.starts(head_)) continue;
+    const std::string refusal = "this is not text but " + fmt::format(fmt::runtime(format.meaning), path_);
+    if (!head_.starts_with("PAR1")) throw Error(refusal);
+    ++layers_;
+    source_ = std::make_unique<ParquetSource>(seekable(), refusal);
+    head_.clear();
+    return;
+  }
   const std::string_view format = packed_format(head_);
   recognised_ = format.empty();
   if (recognised_) return;

@@ -1,4 +1,5 @@
-// The bytes of a file or a pipe, unpacked if they are compressed or the one file of an archive.
+// The bytes of a file or a pipe, unpacked if they are compressed or the one file of an archive. Parquet
+// becomes JSON Lines.
 #pragma once
 
 #include <cstdint>
@@ -30,13 +31,14 @@ class ByteStream {
 
  private:
   void recognise();
+  int seekable();
   void open_zip();
   void read_ahead(std::uint64_t size) const;
 
   std::string path_;
   Descriptor file_;
   std::optional<std::uint64_t> size_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> zip_copy_{nullptr, std::fclose};
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> copy_{nullptr, std::fclose};
   std::optional<int> workbook_;
   std::unique_ptr<ByteSource> source_;
   int layers_ = 0;

@@ -7,6 +7,7 @@
 #include <heed/error.hpp>
 
 #include "data/records.hpp"
+#include "support/words.hpp"
 
 namespace heed {
 namespace {
@@ -20,15 +21,18 @@ void read_parallel(const CorpusFiles& files, const ReadOptions& options, const T
   if (files.source == "-" && files.target == "-") throw UsageError("only one of the two files can be standard input");
   LineReader sources(files.source, options);
   LineReader targets(files.target, options);
-  for (TextPair pair; sources.next(pair.source) && targets.next(pair.target);) {
+  bool has_surplus = false;  // beyond blank lines at the end of one file
+  for (TextPair pair; !has_surplus; pair = {}) {
+    const bool has_source = sources.next(pair.source), has_target = targets.next(pair.target);
+    if (!has_source && !has_target) return;
     pair.line = sources.line_number();
-    take(pair);
+    has_surplus = has_source != has_target && !is_blank(has_source ? pair.source : pair.target);
+    if (has_source && has_target) take(pair);
   }
   const std::string source_count = counted_lines(sources);
   const std::string target_count = counted_lines(targets);
-  if (sources.line_number() != targets.line_number())
-    throw Error(fmt::format("{} but {}; each line of one must belong to the same line of the other", source_count,
-                            target_count));
+  throw Error(
+      fmt::format("{} but {}; each line of one must belong to the same line of the other", source_count, target_count));
 }
 
 }  // namespace

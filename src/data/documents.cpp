@@ -133,6 +133,9 @@ class DocumentReader {
       count(record.cells.front().size());
       splitter().add(record.cells.front(), true);
     });
+    if (const std::size_t count = std::exchange(empty_answers_, 0); count > 0)
+      warnings_.push_back(fmt::format("{}: conversations with an empty answer are left out: {}, the first here",
+                                      first_empty_answer_, count));
   }
 
   void take_conversation(std::vector<ChatMessage>& messages, const std::string& place) {
@@ -140,6 +143,11 @@ class DocumentReader {
     if (std::ranges::count(messages, "assistant", &ChatMessage::role) == 0)
       throw Error(place +
                   ": this conversation has no turn of the assistant, so nothing to learn or score; take it out");
+    // It would teach the model to say nothing.
+    if (messages.back().role == "assistant" && is_blank(messages.back().content)) {
+      if (empty_answers_++ == 0) first_empty_answer_ = place;
+      return;
+    }
     for (const ChatMessage& message : messages) count(message.role.size() + message.content.size());
     sink_.conversation(messages, place);
   }
@@ -149,6 +157,8 @@ class DocumentReader {
   const DocumentSink& sink_;
   DocumentReport::File file_;  ///< the one that is being read
   std::vector<std::string> warnings_;
+  std::size_t empty_answers_ = 0;
+  std::string first_empty_answer_;
 };
 
 }  // namespace

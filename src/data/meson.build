@@ -8,6 +8,7 @@ text_sources += files(
   'formats/json_events.cpp',
   'formats/json_messages.cpp',
   'formats/json_records.cpp',
+  'formats/json_rows.cpp',
   'formats/markdown.cpp',
   'formats/po.cpp',
   'formats/table.cpp',
@@ -23,4 +24,11 @@ text_sources += files(
   'text_stream.cpp',
   'texts.cpp',
   'unpack.cpp',
+)
+cold_sources += files(
+  'labelled/label_columns.cpp',
+  'labelled/labelled.cpp',
+  'labelled/tags.cpp',
+  'multiple_choice.cpp',
+  'rows.cpp',
 )

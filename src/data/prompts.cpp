@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "data/records.hpp"
+#include "support/words.hpp"
 
 namespace heed {
 
@@ -11,6 +14,7 @@ std::vector<PromptRow> read_prompts(const std::string& file, const std::string& 
   const auto request = ColumnRequest::named({"text", "answer", "versus", "against", second}, 2);
   read_records(TextStream(file, options), request, [&](const Record& record) {
     const std::vector<std::string>& cells = record.cells;
+    if (std::ranges::all_of(cells, is_blank)) return;
     const auto optional = [&](std::size_t i) { return cells[i].empty() ? std::nullopt : std::optional(cells[i]); };
     const PromptRow& row = rows.emplace_back(
         PromptRow{fmt::format("{}:{}", file, record.line), cells[0], optional(4), cells[1], optional(2), optional(3)});

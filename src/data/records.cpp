@@ -34,7 +34,7 @@ void read_by_format(TextStream text, const ColumnRequest& request, const TakeRec
   const std::string_view head = without_opening_space(text.peek(format_head_bytes));
   if (const auto workbook = text.workbook()) return read_xlsx(*workbook, Place(text), request, take);
   if (starts_json_records(head) || (!request.is_pair() && starts_json_strings(head, is_named_as_table(text.name()))))
-    return read_json_records(text, request, take);
+    return request.takes_all() ? read_json_rows(text, take) : read_json_records(text, request, take);
 
   const std::string_view root = xml_root(head);
   const bool is_po = starts_po(head);
@@ -62,7 +62,7 @@ bool is_named_as_table(std::string_view name) {
     return std::ranges::count(extensions, own) > 0;
   };
   if (is_among({".gz", ".xz", ".bz2", ".zst", ".zip"})) file = file.stem();
-  return is_among({".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx"});
+  return is_among({".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".parquet"});
 }
 
 bool holds_records(const TextStream& text, std::string_view head) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,8 @@ struct Record {
   std::vector<ChatMessage> messages{};
   /// For showing which columns were chosen. It is valid during the call that hands the record over.
   std::string_view fields{};
+  /// Likewise, if all columns were asked for: the name of each cell, or nothing for a table without a header.
+  std::span<const std::string> names{};
 };
 
 /// It may move from its argument.

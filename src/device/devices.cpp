@@ -5,11 +5,23 @@
 #include "device/checked/checked.hpp"
 #include "device/checked/queue.hpp"
 #include "device/cpu/machine.hpp"
+#include "device/cpu/narrow_rows.hpp"
 #include "device/cpu/outliers.hpp"
 
 namespace heed {
 
 using detail::Storage;
+
+namespace {
+
+std::shared_ptr<Storage> storage_of(const std::shared_ptr<const detail::PackedMatrix>& matrix) {
+  if (memory_of(detail::active_device) == nullptr) return std::make_shared<Storage>(matrix);
+  // Jobs that wait in the queue may still read it.
+  const auto hand_to_queue = [matrix](const detail::PackedMatrix*) { CheckedQueue::instance().keep(matrix); };
+  return std::make_shared<Storage>(std::shared_ptr<const detail::PackedMatrix>(matrix.get(), hand_to_queue));
+}
+
+}  // namespace
 
 const detail::Device& find_device(std::string_view name, MatmulPrecision precision) {
   if (name == "cpu" || name == "auto") return cpu_device(precision);
@@ -17,20 +29,29 @@ const detail::Device& find_device(std::string_view name, MatmulPrecision precisi
   throw UsageError("there is no device '" + std::string(name) + "'; choose auto, cpu or checked");
 }
 
+std::shared_ptr<Storage> plain_storage(std::span<const float> values) {
+  if (memory_of(detail::active_device) == nullptr) {
+    // Not from the thread's pool, which would round its size up and keep it once it is freed.
+    const auto copy = std::make_shared<std::vector<float>>(values.begin(), values.end());
+    return std::make_shared<Storage>(copy->data(), copy);
+  }
+  auto plain = std::make_shared<Storage>(values.size_bytes());
+  plain->write(0, values.data(), values.size_bytes());
+  return plain;
+}
+
 std::shared_ptr<Storage> packed_storage(const float* weight, Index out, Index in, Precision precision, Arena& arena,
                                         std::vector<Index> exact_inputs) {
   const auto pack = kernel_sets().front().pack;
-  if (pack == nullptr) {
-    auto plain = std::make_shared<Storage>(out * in * sizeof(float));
-    plain->write(0, weight, out * in * sizeof(float));
-    return plain;
-  }
+  if (pack == nullptr) return plain_storage({weight, weight + out * in});
   auto matrix = pack(weight, out, in, precision, arena);
   if (precision == Precision::int8) matrix = with_exact_inputs(matrix, weight, out, in, std::move(exact_inputs));
-  if (memory_of(detail::active_device) == nullptr) return std::make_shared<Storage>(matrix);
-  // Jobs that wait in the queue may still read it.
-  const auto hand_to_queue = [matrix](const detail::PackedMatrix*) { CheckedQueue::instance().keep(matrix); };
-  return std::make_shared<Storage>(std::shared_ptr<const detail::PackedMatrix>(matrix.get(), hand_to_queue));
+  return storage_of(matrix);
+}
+
+std::shared_ptr<Storage> frozen_storage(const float* weight, Index out, Index in, Precision precision) {
+  const auto matrix = narrow_rows(weight, out, in, precision);
+  return matrix ? storage_of(matrix) : plain_storage({weight, weight + out * in});
 }
 
 std::shared_ptr<Storage> large_zeros(std::size_t bytes) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -16,10 +17,16 @@ namespace heed {
 /// By one of the names of `RuntimeOptions::device`; throws UsageError for another.
 const detail::Device& find_device(std::string_view name, MatmulPrecision precision = MatmulPrecision::float32);
 
+/// A copy that will live long, on the device in use.
+std::shared_ptr<detail::Storage> plain_storage(std::span<const float> values);
+
 /// A row-major `[out, in]` matrix in the format that the device in use multiplies fastest at this precision. With
 /// `int8`, the weights of the `exact_inputs` are not rounded.
 std::shared_ptr<detail::Storage> packed_storage(const float* weight, Index out, Index in, Precision precision,
                                                 Arena& arena, std::vector<Index> exact_inputs = {});
+
+/// The same for a matrix that a training pass goes through: in 16 bits if those hold it exactly, or with `int8` in 8.
+std::shared_ptr<detail::Storage> frozen_storage(const float* weight, Index out, Index in, Precision precision);
 
 /// Many zeros that will live long, on the device in use.
 std::shared_ptr<detail::Storage> large_zeros(std::size_t bytes);

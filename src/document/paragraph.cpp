@@ -109,7 +109,7 @@ class ParagraphParser {
     };
     const auto segments =
         fits(marked.text) ? std::vector<std::string_view>{marked.text} : split_into_segments(marked.text, fits);
-    if (segments.size() > 1 && !fits_(mask(marked.text).text)) paragraph_.has_cut_sentence = true;
+    if (segments.size() > 1 && count_markers(marked.text) <= most_spans) paragraph_.has_cut_sentence = true;
     for_each_part({marked.text, marked.spans}, segments, [&](MarkedView segment) {
       paragraph_.sentences.push_back({std::exchange(paragraph_.tail, {}),
                                       {std::string(segment.text), {segment.spans.begin(), segment.spans.end()}},

@@ -105,11 +105,19 @@ std::vector<Translation> Translator::translate(std::span<const std::string> sour
         fmt::format("the prefix alone fills the {} tokens of a source; shorten it or raise the maximum source length",
                     job.source_limit()));
   }
-  const auto translate_lines = options.document.value_or(model.purpose() == Purpose::translation)
-                                   ? document::translate_document
-                                   : translate_plain;
+  const auto is_document = [&](const std::string& line) {
+    return options.document.value_or(model.purpose() == Purpose::translation || job.typed_prefix(line) > 0);
+  };
   const auto translated = [&](std::span<const std::string> lines, std::size_t first, TextStreamer* streamer) {
-    std::vector<Translation> results = translate_lines(job, lines, first, streamer);
+    std::vector<Translation> results;
+    for (auto rest = lines; !rest.empty(); rest = lines.subspan(results.size())) {
+      const bool as_document = is_document(rest.front());
+      const auto end = std::ranges::find_if(
+          rest, [&](const std::string& line) { return !is_blank(line) && is_document(line) != as_document; });
+      const auto translate_lines = as_document ? document::translate_document : translate_plain;
+      std::ranges::move(translate_lines(job, {rest.begin(), end}, first + results.size(), streamer),
+                        std::back_inserter(results));
+    }
     // A blank line gives an empty one with any model, unless the caller asks for a document's layout.
     for (std::size_t i = 0; i < lines.size() && !options.document; ++i) {
       if (is_blank(lines[i])) results[i].hypotheses.front().text.clear();

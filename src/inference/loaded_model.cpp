@@ -96,9 +96,9 @@ LoadedModel::LoadedModel(std::span<const std::string> names, std::initializer_li
     : Workers(options.threads, options.device), precision(options.precision) {
   if (names.empty()) throw UsageError("an ensemble needs a model");
   const auto add = [&](const std::string& member) {
-    return open_model(member, [&](const ModelConfig& shape, const WeightMap& weights) {
-      require_family(shape.family, suited, member);
-      add_network(shape, weights);
+    return open_model(member, [&](const StoredModel& opened) {
+      require_family(opened.config.family, suited, member);
+      add_network(opened);
     });
   };
   const StoredModel first = add(names.front());
@@ -113,20 +113,21 @@ LoadedModel::LoadedModel(std::span<const std::string> names, std::initializer_li
 
 LoadedModel::LoadedModel(const StoredModel& model, const LoadOptions& options)
     : Workers(options.threads, options.device), precision(options.precision) {
-  add_network(model.config, model.weights);
+  add_network(model);
   take_settings(model);
 }
 
 LoadedModel::LoadedModel(const StoredModel& model, ThreadPool& pool, const LoadOptions& options)
     : Workers(pool, options.device), precision(options.precision) {
-  add_network(model.config, model.weights);
+  add_network(model);
   take_settings(model);
 }
 
-void LoadedModel::add_network(const ModelConfig& shape, const WeightMap& weights) {
+void LoadedModel::add_network(const StoredModel& model) {
   on_device([&] {
-    PreparedWeights prepared(shape, weights, precision, pool());
-    networks.push_back(std::make_shared<inference::Network>(shape, prepared));
+    PreparedWeights prepared(model, precision, pool());
+    networks.push_back(std::make_shared<inference::Network>(
+        model.config, prepared, model.adapter ? std::optional(model.adapter->lora) : std::nullopt));
   });
 }
 
@@ -134,7 +135,9 @@ void LoadedModel::take_settings(const StoredModel& model) {
   name = model.folder.string();
   config = model.config;
   generation = model.generation;
+  embedding = model.embedding.value_or(EmbeddingSettings());
   labels = model.labels;
+  text_columns = model.text_columns;
   warnings = model.warnings;
   tokenizers = {model.source_tokenizer, model.target_tokenizer};
   tokenizer = model.target_tokenizer;

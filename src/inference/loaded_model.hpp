@@ -49,7 +49,8 @@ class LoadedModel : public Workers {
   GenerationDefaults generation;
   /// What a search starts from, before the options of a call.
   inference::SearchSettings search;
-  std::vector<std::string> labels, warnings;
+  EmbeddingSettings embedding;
+  std::vector<std::string> labels, text_columns, warnings;
   Tokenizers tokenizers;
   /// The target's, which for a model of one stack is the only one.
   std::shared_ptr<const PipelineTokenizer> tokenizer;
@@ -57,7 +58,7 @@ class LoadedModel : public Workers {
   std::vector<std::shared_ptr<const inference::Network>> networks;
 
  private:
-  void add_network(const ModelConfig& shape, const WeightMap& weights);
+  void add_network(const StoredModel& model);
   void take_settings(const StoredModel& model);
 };
 

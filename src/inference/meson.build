@@ -9,7 +9,9 @@ tensor_sources += files(
   'search/candidates.cpp',
   'search/search.cpp',
   'search/stepper.cpp',
+  'text/classify.cpp',
   'text/document_loss.cpp',
+  'text/embed.cpp',
   'text/generate.cpp',
   'text/perplexity.cpp',
   'text/prompt.cpp',
@@ -19,3 +21,4 @@ tensor_sources += files(
   'text/translator.cpp',
   'workers.cpp',
 )
+cold_sources += files('text/evaluate_labels.cpp')

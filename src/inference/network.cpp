@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "inference/search/stepper.hpp"
+#include "inference/text/classify.hpp"
 #include "inference/typed_network.hpp"
+#include "store/arch/adapters.hpp"
 
 namespace heed::inference {
 namespace {
@@ -58,10 +60,14 @@ std::map<Place, Tensor<const float, Heads>> head_scales(const std::vector<HeadId
   return scales;
 }
 
-Tensor<Token, Batch, Seq> column(std::span<const Input> rows, std::span<const Token> Input::*member, Token padding) {
+std::vector<std::span<const Token>> lists_of(std::span<const Input> rows, std::span<const Token> Input::*member) {
   std::vector<std::span<const Token>> lists;
   for (const Input& row : rows) lists.push_back(row.*member);
-  return padded(lists, padding);
+  return lists;
+}
+
+Tensor<Token, Batch, Seq> column(std::span<const Input> rows, std::span<const Token> Input::*member, Token padding) {
+  return padded(lists_of(rows, member), padding);
 }
 
 }  // namespace
@@ -106,11 +112,14 @@ template class StackProbes<Seq>;
 template class StackProbes<Source>;
 template class StackProbes<Target>;
 
-Network::Network(const ModelConfig& config, detail::WeightSource<float>& weights) : typed_(new TypedNetwork{config}) {
+Network::Network(const ModelConfig& config, detail::WeightSource<float>& weights,
+                 const std::optional<nn::LoraOptions>& lora)
+    : typed_(new TypedNetwork{config, lora}) {
   NotedWeights noted(weights, *typed_);
-  if (config.family == Family::decoder) typed_->decoder.emplace(noted, config);
-  if (config.family == Family::encoder) typed_->encoder.emplace(noted, config);
-  if (config.family == Family::encoder_decoder) typed_->encoder_decoder.emplace(noted, config);
+  const nn::Scope<float> plain(noted), blocks = lora ? plain.with_lora(plain, *lora) : plain;
+  if (config.family == Family::decoder) typed_->decoder.emplace(blocks, config);
+  if (config.family == Family::encoder) typed_->encoder.emplace(blocks, plain, config);
+  if (config.family == Family::encoder_decoder) typed_->encoder_decoder.emplace(blocks, config);
 }
 
 Network::~Network() = default;
@@ -146,42 +155,67 @@ Logits Network::logits(const States& states) const {
 
 std::vector<std::vector<ScoredToken>> Network::likeliest(const States& states, int count) const {
   const Scores all = logits(states).value().at<Seq>(0);
-  const ClassScores kind = typed_->config.class_scores;
-  const Ranked best =
-      ranked(kind == ClassScores::softmax ? log_softmax<Vocab>(all) : all, std::min<Index>(count, all.size<Vocab>()));
-  const std::vector<float> scores = best.scores.to_vector(), own = gather<Vocab>(all, best.tokens).to_vector();
   std::vector<std::vector<ScoredToken>> rows(all.size<Batch>());
+  if (const int classes = typed_->config.classes; classes > 0) {
+    const std::vector<float> flat = all.to_vector();
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      rows[i] = ranked_classes(std::span(flat).subspan(i * classes, classes), typed_->config.class_scores, count);
+    return rows;
+  }
+  const Ranked best = ranked(log_softmax<Vocab>(all), std::min<Index>(count, all.size<Vocab>()));
+  const std::vector<float> scores = best.scores.to_vector(), own = gather<Vocab>(all, best.tokens).to_vector();
   for (std::size_t i = 0; const Token id : best.tokens.to_vector()) {
-    const double logit = own[i];
-    const double log_probability = kind == ClassScores::softmax ? scores[i]
-                                   : kind == ClassScores::sigmoid
-                                       ? std::min(logit, 0.0) - std::log1p(std::exp(-std::abs(logit)))
-                                       : NAN;
-    rows[i++ / best.tokens.size<Vocab>()].push_back(
-        {"", id, log_probability, logit, kind == ClassScores::raw ? logit : std::exp(log_probability)});
+    rows[i / best.tokens.size<Vocab>()].push_back({"", id, scores[i], own[i], std::exp(double{scores[i]})});
+    ++i;
   }
   return rows;
 }
 
 std::vector<std::vector<float>> Network::score(std::span<const Input> rows, const Probes& probes) const {
-  const States all = states(rows, probes);
-  // The output layer is spared the positions that every row has as context alone.
-  const std::size_t length = all.size<Seq>();
-  const auto first_label = [](const Input& row) { return row.positions() - row.labels.size(); };
-  std::size_t skipped = length;
-  for (const Input& row : rows) skipped = std::min(skipped, first_label(row));
-  const std::size_t width = length - skipped;
-  const auto offset_of = [&](std::size_t i) { return i * width + first_label(rows[i]) - skipped; };
-
-  Tokens labels(rows.size() * width, nn::OutputLayer<Model, Vocab>::ignored);
-  for (std::size_t i = 0; i < rows.size(); ++i) std::ranges::copy(rows[i].labels, &labels[offset_of(i)]);
-  const auto wanted = Tensor<Token, Batch, Seq>::from(labels, Batch(rows.size()), Seq(width));
-  const std::vector<float> flat =
-      typed_->output().log_probability(slice<Seq>(all, skipped, length), wanted).to_vector();
-  std::vector<std::vector<float>> scores(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    scores[i].assign(&flat[offset_of(i)], &flat[offset_of(i)] + rows[i].labels.size());
+  // The output layer is spared the positions that are context alone.
+  std::vector<RowPosition> wanted;
+  Tokens labels;
+  for (Index i = 0; i < std::ssize(rows); ++i) {
+    labels.insert(labels.end(), rows[i].labels.begin(), rows[i].labels.end());
+    for (std::size_t at = rows[i].positions() - rows[i].labels.size(); at < rows[i].positions(); ++at)
+      wanted.push_back({i, static_cast<Index>(at)});
+  }
+  const auto labelled_states = [&] {
+    const bool is_watched =
+        !(probes.states.empty() && probes.heads.empty() && probes.maps.empty() && probes.starts.empty());
+    if (!typed_->decoder || is_watched) return states_at(states(rows, probes), wanted);
+    const auto packed = model::PackedRows::sharing_prefixes(lists_of(rows, &Input::tokens));
+    StackProbes<Seq> stack(probes, AttentionKind::decoder, typed_->config.heads);
+    stack.pass.sequences = &packed.sequences;
+    for (RowPosition& each : wanted) each = {0, packed.sequences.place(each.row, each.position)};
+    return states_at((*typed_->decoder)(packed.tokens, stack.pass), wanted);
+  };
+  const auto targets = Tensor<Token, Batch, Seq>::from(labels, Batch(labels.size()), Seq(1));
+  const std::vector<float> flat = typed_->output().log_probability(labelled_states(), targets).to_vector();
+  std::vector<std::vector<float>> scores;
+  for (auto next = flat.begin(); const Input& row : rows) {
+    scores.emplace_back(next, next + std::ssize(row.labels));
+    next += std::ssize(row.labels);
+  }
   return scores;
+}
+
+std::vector<float> Network::class_logits(std::span<const Input> rows, const std::vector<HeadId>& ablated) const {
+  const Probes probes{ablated};
+  const model::PackedRows packed(lists_of(rows, &Input::tokens), lists_of(rows, &Input::types));
+  const StackProbes<Seq> stack(probes, AttentionKind::encoder, typed_->config.heads);
+  return logits(typed_->encoder->states(packed, stack.pass)).value().to_vector();
+}
+
+std::vector<float> Network::embeddings(std::span<const Input> rows, const std::vector<HeadId>& ablated, Pooling pooling,
+                                       int skipped, bool normalize) const {
+  const Probes probes{ablated};
+  const model::PackedRows packed(lists_of(rows, &Input::tokens));
+  StackProbes<Seq> stack(probes, AttentionKind::encoder, typed_->config.heads);
+  stack.pass.sequences = &packed.sequences;
+  const auto vectors = model::pooled(typed_->encoder->encoder()(packed.tokens, stack.pass), packed, pooling,
+                                     Tokens(rows.size(), skipped));
+  return (normalize ? model::unit_length(vectors) : vectors).value().to_vector();
 }
 
 Tensor<float, Batch, Seq, Model> Network::token_embeddings(std::span<const Input> rows,
@@ -191,7 +225,11 @@ Tensor<float, Batch, Seq, Model> Network::token_embeddings(std::span<const Input
 }
 
 Tensor<float, Out, In> Network::matrix(const std::string& name) const {
-  return {detail::Trusted(), typed_->parameters.at(name)};
+  Tensor<float, Out, In> own(detail::Trusted(), typed_->parameters.at(name));
+  if (!name.ends_with(".weight") || !typed_->parameters.contains(factor_name(name, "lora_a"))) return own;
+  const auto a = rename<"out -> rank">(matrix(factor_name(name, "lora_a")));
+  const auto b = rename<"in -> rank">(matrix(factor_name(name, "lora_b")));
+  return own + typed_->lora->scale() * einsum<"out rank, rank in -> out in">(b, a);
 }
 
 std::optional<Tensor<float, Out>> Network::vector(const std::string& name) const {

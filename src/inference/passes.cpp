@@ -5,6 +5,7 @@
 
 #include "inference/batches.hpp"
 #include "inference/network.hpp"
+#include "model/packed_rows.hpp"
 #include "support/limits.hpp"
 
 namespace heed::inference {
@@ -21,6 +22,22 @@ std::vector<std::vector<std::size_t>> batches_of(std::span<const Input> inputs, 
   return form_batches(lengths, {tokens, tokens});
 }
 
+std::vector<std::vector<std::size_t>> runs_of(std::span<const Input> inputs, std::size_t tokens, bool share_prefixes) {
+  std::vector<std::vector<std::size_t>> runs;
+  for (std::size_t i = 0, held = 0; i < inputs.size(); ++i) {
+    const std::span<const Token> own = inputs[i].tokens;
+    const std::size_t shared = i > 0 && share_prefixes ? heed::model::shared_prefix(inputs[i - 1].tokens, own) : 0;
+    held += own.size() - shared;
+    // A row that is mostly the one before stays with it, since a new run would compute all of it.
+    if (i == 0 || held > (2 * shared > own.size() ? 4 * tokens + shared : tokens)) {
+      runs.emplace_back();
+      held = own.size();
+    }
+    runs.back().push_back(i);
+  }
+  return runs;
+}
+
 std::vector<Input> picked(std::span<const Input> inputs, std::span<const std::size_t> batch) {
   std::vector<Input> rows(batch.size());
   std::ranges::transform(batch, rows.begin(), [&](std::size_t i) { return inputs[i]; });
@@ -29,7 +46,8 @@ std::vector<Input> picked(std::span<const Input> inputs, std::span<const std::si
 
 std::vector<std::vector<float>> score(const ConditionedModel& model, std::span<const Input> inputs,
                                       const OnProgress& on_progress) {
-  const auto batches = batches_of(inputs, limits::pass_tokens);
+  const auto batches =
+      model->translates() ? batches_of(inputs, limits::pass_tokens) : runs_of(inputs, limits::pass_tokens, true);
   const float share = -std::log(static_cast<float>(model->networks.size()));
   std::vector<std::vector<float>> scores(inputs.size());
   const auto score_batch = [&](std::size_t number) {

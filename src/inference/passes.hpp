@@ -11,6 +11,9 @@ namespace heed::inference {
 
 /// Positions in `inputs`, in batches of like lengths that hold about so many tokens each.
 std::vector<std::vector<std::size_t>> batches_of(std::span<const Input> inputs, std::size_t tokens);
+/// The same for packed rows, which stay in their order.
+std::vector<std::vector<std::size_t>> runs_of(std::span<const Input> inputs, std::size_t tokens,
+                                              bool share_prefixes = false);
 std::vector<Input> picked(std::span<const Input> inputs, std::span<const std::size_t> batch);
 
 /// For each input, the natural logarithm of each label's probability; for an ensemble, of the members' mean.

@@ -22,13 +22,20 @@ std::vector<Index> outlier_features(const ModelConfig& config, const WeightMap& 
 
 }  // namespace
 
-PreparedWeights::PreparedWeights(const ModelConfig& config, const WeightMap& weights, Precision precision,
-                                 ThreadPool& pool) {
-  const std::vector<ParameterShape> shapes = summarize(config).parameters;
+PreparedWeights::PreparedWeights(const StoredModel& model, Precision precision, ThreadPool& pool) {
+  const ModelConfig& config = model.config;
+  std::vector<ParameterShape> shapes = summarize(config).parameters;
+  WeightMap weights = model.adapter ? model.adapter->trained : model.weights;
+  if (model.adapter) {
+    for (const auto& [name, tensor] : weights) {
+      if (name.find(".lora_") != std::string::npos) shapes.push_back({name, tensor.shape});
+    }
+    weights.insert(model.adapter->base.begin(), model.adapter->base.end());
+  }
   for (const ParameterShape& parameter : shapes) prepared_[parameter.name] = {};
   Arena arena;
   pool.for_each(shapes.size(), [&](std::size_t i) {
-    const auto& [name, shape, multiplies] = shapes[i];
+    const auto& [name, shape, multiplies, is_linear] = shapes[i];
     const auto values = stored_parameter(weights, name, shape).read();
     if (multiplies) {
       const bool is_output = name == (config.tie_output ? "embedding.weight" : "output.weight");
@@ -36,15 +43,24 @@ PreparedWeights::PreparedWeights(const ModelConfig& config, const WeightMap& wei
           values.get(), shape[0], shape[1], precision, arena,
           is_output && precision == Precision::int8 ? outlier_features(config, weights) : std::vector<Index>());
     } else {
-      const auto plain = detail::Array<float>::persistent(detail::sizes_of(axes::Model(element_count(shape))));
-      plain.storage->write(0, values.get(), element_count(shape) * sizeof(float));
-      prepared_.at(name) = plain.storage;
+      prepared_.at(name) = plain_storage({values.get(), element_count(shape)});
     }
   });
 }
 
 detail::Weight<float> PreparedWeights::make(const detail::ParameterRequest& request) {
   return {{{prepared_.at(request.name), detail::row_major(request.sizes)}}};
+}
+
+detail::Weight<float> FrozenWeights::make(const detail::ParameterRequest& request) {
+  std::shared_ptr<detail::Storage>& storage = prepared_[request.name];
+  if (!storage) {
+    const std::vector<Index> shape = request.info().shape;
+    const auto values = read_(request.name, shape);
+    storage = request.use == detail::Use::product ? frozen_storage(values.get(), shape[0], shape[1], precision_)
+                                                  : plain_storage({values.get(), element_count(shape)});
+  }
+  return {{{storage, detail::row_major(request.sizes)}}};
 }
 
 }  // namespace heed

@@ -16,11 +16,26 @@ namespace heed {
 /// Nothing keeps a gradient.
 class PreparedWeights final : public detail::WeightSource<float> {
  public:
-  PreparedWeights(const ModelConfig& config, const WeightMap& weights, Precision precision, ThreadPool& pool);
+  /// An adapter stays apart from its base, which so keeps its bits.
+  PreparedWeights(const StoredModel& model, Precision precision, ThreadPool& pool);
 
   detail::Weight<float> make(const detail::ParameterRequest& request) override;
 
  private:
+  std::map<std::string, std::shared_ptr<detail::Storage>> prepared_;
+};
+
+/// The weights under low-rank adapters that are being trained. Each is prepared when it is first asked for.
+class FrozenWeights final : public detail::WeightSource<float> {
+ public:
+  using Read = std::function<std::shared_ptr<const float>(const std::string& name, const std::vector<Index>& shape)>;
+  FrozenWeights(Read read, Precision precision) : read_(std::move(read)), precision_(precision) {}
+
+  detail::Weight<float> make(const detail::ParameterRequest& request) override;
+
+ private:
+  Read read_;
+  Precision precision_;
   std::map<std::string, std::shared_ptr<detail::Storage>> prepared_;
 };
 

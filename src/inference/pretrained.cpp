@@ -1,6 +1,7 @@
 #include <heed/pretrained.hpp>
 
 #include "inference/loaded_model.hpp"
+#include "inference/prepared_weights.hpp"
 #include "inference/typed_network.hpp"
 #include "model/summary.hpp"
 #include "store/model_folder.hpp"
@@ -50,18 +51,29 @@ const models::EncoderDecoder<>& encoder_decoder_of(const Translator& translator)
 }
 
 template <class Typed>
-Typed load_pretrained(const std::string& model, nn::Parameters<float>& parameters) {
+Typed load_pretrained(const std::string& model, nn::Parameters<float>& parameters,
+                      const std::optional<nn::LoraOptions>& lora) {
   constexpr Family family = std::is_same_v<Typed, models::Decoder<>>   ? Family::decoder
                             : std::is_same_v<Typed, models::Encoder<>> ? Family::encoder
                                                                        : Family::encoder_decoder;
   const StoredModel stored = open_model(model);
   require_family(stored.config.family, {family}, model);
+  if (lora) {
+    const auto read = [&](const std::string& name, const std::vector<Index>& shape) {
+      return stored_parameter(stored.weights, name, shape).read();
+    };
+    FrozenWeights frozen(read, Precision::float32);
+    return Typed(nn::Scope<float>(frozen).with_lora(parameters, *lora), stored.config);
+  }
   StoredParameters source(stored.weights, parameters);
   return Typed(source, stored.config);
 }
 
-template models::Decoder<> load_pretrained(const std::string&, nn::Parameters<float>&);
-template models::Encoder<> load_pretrained(const std::string&, nn::Parameters<float>&);
-template models::EncoderDecoder<> load_pretrained(const std::string&, nn::Parameters<float>&);
+template models::Decoder<> load_pretrained(const std::string&, nn::Parameters<float>&,
+                                           const std::optional<nn::LoraOptions>&);
+template models::Encoder<> load_pretrained(const std::string&, nn::Parameters<float>&,
+                                           const std::optional<nn::LoraOptions>&);
+template models::EncoderDecoder<> load_pretrained(const std::string&, nn::Parameters<float>&,
+                                                  const std::optional<nn::LoraOptions>&);
 
 }  // namespace heed

@@ -13,6 +13,7 @@ namespace heed::inference {
 
 struct TypedNetwork {
   ModelConfig config;
+  std::optional<nn::LoraOptions> lora;
   /// The one of these three that the family calls for is set.
   std::optional<models::Decoder<>> decoder{};
   std::optional<model::EncoderWithHead> encoder{};

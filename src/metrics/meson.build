@@ -1,4 +1,2 @@
-text_sources += files(
-  'bleu_words.cpp',
-  'metrics.cpp',
-)
+text_sources += files('bleu_words.cpp', 'metrics.cpp')
+cold_sources += files('classes.cpp')

@@ -30,6 +30,15 @@ enum class ClassScores {
   raw,      ///< for regression
 };
 
+/// How the states of a text's tokens become its embedding, as in sentence-transformers.
+enum class Pooling {
+  mean,
+  cls,
+  last_token,
+  weighted_mean,  ///< by position, from 1
+  mean_sqrt_length,
+};
+
 /// What a model's predictions are of.
 enum class Predicted { next_token, masks, text_class, token_classes };
 
@@ -41,6 +50,7 @@ struct ModelConfig : models::Config {
   ClassScores class_scores = ClassScores::softmax;
 
   Predicted predicted() const;
+  bool has_several_labels() const { return class_scores == ClassScores::sigmoid && classes > 1; }
   bool operator==(const ModelConfig&) const = default;
 };
 

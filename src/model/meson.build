@@ -1,2 +1,2 @@
-tensor_sources += files('one_stack.cpp', 'summary.cpp', 'transformer.cpp')
+tensor_sources += files('one_stack.cpp', 'packed_rows.cpp', 'summary.cpp', 'transformer.cpp')
 cold_sources += files('config.cpp')

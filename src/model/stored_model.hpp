@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include <heed/nn/options.hpp>
+
 #include "model/config.hpp"
 #include "support/token.hpp"
 
@@ -70,9 +72,36 @@ struct SamplingDefaults {
   bool operator==(const SamplingDefaults&) const = default;
 };
 
+/// How an encoder turns a text into one vector.
+struct EmbeddingSettings {
+  Pooling pooling = Pooling::mean;
+  bool normalize = false;
+  int max_length = 0;  ///< in tokens; 0 for the model's context
+  bool lower_case = false;
+  std::string prompt{}, query_prompt{}, document_prompt{};
+  bool pools_prompt = true;
+  /// Why heed cannot give the embeddings that the folder describes, if it cannot.
+  std::string fault{};
+
+  bool operator==(const EmbeddingSettings&) const = default;
+};
+
+/// What a run with LoRA has trained, and the model that it left frozen.
+struct Adapter {
+  std::string base_model;  ///< its folder or hub name
+  nn::LoraOptions lora;
+  WeightMap base;
+  /// The `lora_a` and `lora_b` of each linear map in the blocks, and an encoder's whole head.
+  WeightMap trained;
+  /// Whether `transformers` can load the base model as it is.
+  bool has_published_base = false;
+};
+
 struct StoredModel {
   ModelConfig config;
   WeightMap weights;  ///< exactly those of `summarize(config)`
+  /// If set, `weights` are this adapter's merged into its base. Whoever changes them must reset it.
+  std::optional<Adapter> adapter;
   /// The same object when both sides share one. A tokenizer may have fewer
   /// tokens than the model has rows, as T5's does; the spare rows are among `generation.suppressed`.
   std::shared_ptr<const PipelineTokenizer> source_tokenizer;
@@ -80,6 +109,12 @@ struct StoredModel {
   GenerationDefaults generation;    ///< of an encoder-decoder
   SamplingDefaults sampling;        ///< of a decoder
   std::vector<std::string> labels;  ///< of an encoder's classes
+  /// The columns that a classifier was trained on: one, or two for pairs. Empty if that is not known.
+  std::vector<std::string> text_columns;
+  /// Of an encoder that was trained to give embeddings, or that has a fault there.
+  std::optional<EmbeddingSettings> embedding;
+  /// The `model_type` that an encoder was published as. Its layers do not tell.
+  std::string published_as;
 
   // Filled by `open_model` and ignored by `save_model`:
   std::filesystem::path folder;

@@ -14,6 +14,7 @@ class Recorder final : public detail::WeightSource<float> {
     summary.parameter_count += layout.elements();
     if (request.use == detail::Use::product) {
       count_product(parameter, request.along);
+      parameter.is_linear = !request.along.empty();
       summary.activations += static_cast<double>(parameter.shape[0] + parameter.shape[1]);
     }
     // A norm's input, and the residual sum beside it.

@@ -16,6 +16,7 @@ struct ParameterShape {
   std::string name;
   std::vector<std::int64_t> shape;  ///< a matrix is `[out, in]`
   bool multiplies = false;          ///< it is the factor of a product, and so is packed for inference
+  bool is_linear = false;           ///< it is the weight of a Linear in the blocks, which LoRA adapts
 };
 
 struct ModelSummary {

@@ -32,7 +32,10 @@ class ReplicaSource final : public WeightSource<float> {
     return {leaves[name] = first_ ? shared : Traced<float>::leaf(shared.value)};
   }
 
+  void note_frozen(Index elements) override { frozen += elements; }
+
   Leaves leaves;
+  Index frozen = 0;
 
  private:
   nn::Parameters<float>& parameters_;
@@ -83,10 +86,11 @@ struct Replicas::State {
 Replicas::Replicas(const Runtime& runtime, nn::Parameters<float>& parameters, const ProcessGroup* group,
                    const std::function<void(const nn::Scope<float>&)>& build)
     : state_(new State{pool_of(runtime), group != nullptr && group->size() > 1 ? group : nullptr}) {
-  for (int thread = 0; thread < (thread == 0 ? 1 : replica_count(parameters.count(), runtime.threads())); ++thread) {
+  for (int thread = 0, count = 1; thread < count; ++thread) {
     ReplicaSource source(parameters, thread == 0);
     build(source);
     state_->lay_out(parameters, source.leaves);
+    count = replica_count(parameters.count() + source.frozen, runtime.threads());
   }
   state_->workers = static_cast<int>(state_->gradients.size());
   if (state_->group == nullptr) return;

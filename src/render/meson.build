@@ -2,6 +2,7 @@ cold_sources += files(
   'arrays.cpp',
   'captions.cpp',
   'colours.cpp',
+  'evaluation.cpp',
   'explanation_report.cpp',
   'figure.cpp',
   'head_report.cpp',

@@ -1,6 +1,6 @@
 #include "render/predictions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -8,6 +8,7 @@
 #include "render/captions.hpp"
 #include "support/json.hpp"
 #include "support/printable.hpp"
+#include "support/utf8.hpp"
 
 namespace heed::inspect {
 namespace {
@@ -45,6 +46,36 @@ std::string token_classes(const Predictions& result, const TerminalStyle& style)
   return bars(names, best, style);
 }
 
+std::string entity_bars(std::span<const Entity> entities, const TerminalStyle& style) {
+  std::vector<std::string> names;
+  std::vector<ScoredToken> scores;
+  for (const Entity& entity : entities) {
+    names.push_back(printable(fmt::format("{} ({})", entity.text, entity.label)));
+    scores.push_back({.text = "", .score = entity.score});
+  }
+  return entities.empty() ? "  none\n" : bars(names, scores, style);
+}
+
+/// Adds `label` and `score`, or `labels`, or `entities`.
+void add_verdict(Json& json, std::string_view text, const Predictions& result, const ModelConfig& config) {
+  if (config.head == EncoderHead::token_classes) json["entities"] = Json::array();
+  for (std::size_t done = 0, characters = 0; const Entity& entity : result.entities) {
+    characters += count_characters(text.substr(done, entity.begin - done));
+    done = entity.begin;
+    json["entities"].push_back({{"label", entity.label},
+                                {"text", entity.text},
+                                {"start", characters},
+                                {"end", characters + count_characters(entity.text)},
+                                {"score", with_digits(entity.score, 7)}});
+  }
+  if (config.head == EncoderHead::token_classes || config.classes == 0 || result.predictions.empty()) return;
+  json["label"] = result.predictions.front().top.front().text;
+  json["score"] = with_digits(result.predictions.front().top.front().score, 7);
+  if (!config.has_several_labels()) return;
+  json["labels"] = Json::array();
+  for (const ScoredToken& label : result.labels) json["labels"].push_back(label.text);
+}
+
 Json top_json(std::span<const ScoredToken> top) {
   Json list = Json::array();
   for (const ScoredToken& token : top)
@@ -73,7 +104,8 @@ std::string candidate_name(const ScoredToken& token, Predicted predicted) {
 std::string draw_predictions(const Predictions& result, Predicted predicted, const TerminalStyle& style) {
   const AnsiFormatter ansi(style.colours);
   if (predicted == Predicted::token_classes)
-    return ansi.bold("Class of each token") + "\n" + token_classes(result, style);
+    return ansi.bold("Entities") + "\n" + entity_bars(result.entities, style) + ansi.bold("Class of each token") +
+           "\n" + token_classes(result, style);
   std::string text;
   for (std::size_t i = 0; const Prediction& prediction : result.predictions) {
     std::vector<std::string> names;
@@ -118,10 +150,24 @@ std::string draw_lens(std::span<const Predictions> layers, Predicted predicted, 
   return text;
 }
 
+std::array<std::string, 2> prediction_cells(const Predictions& result, const ModelConfig& config) {
+  std::vector<std::string> labels, scores;
+  for (const ScoredToken& label : result.labels) {
+    labels.push_back(config.class_scores == ClassScores::raw ? fmt::format("{:.6g}", label.score) : label.text);
+    scores.push_back(fmt::format("{:.6g}", label.score));
+  }
+  for (const Entity& entity : result.entities) {
+    labels.push_back(fmt::format("{} ({})", entity.text, entity.label));
+    scores.push_back(fmt::format("{:.6g}", entity.score));
+  }
+  return {fmt::format("{}", fmt::join(labels, "|")), fmt::format("{}", fmt::join(scores, "|"))};
+}
+
 std::string predictions_json(std::size_t line, std::string_view text, const Predictions& result,
-                             std::span<const Predictions> lens) {
-  Json json{
-      {"line", line}, {"text", text}, {"tokens", result.tokens}, {"ids", result.ids}, {"predictions", Json::array()}};
+                             const ModelConfig& config, std::span<const Predictions> lens) {
+  Json json{{"line", line}, {"text", text}};
+  if (lens.empty()) add_verdict(json, text, result, config);
+  json.update({{"tokens", result.tokens}, {"ids", result.ids}, {"predictions", Json::array()}});
   for (std::size_t i = 0; i < result.predictions.size(); ++i) {
     Json& entry = json["predictions"].emplace_back();
     entry = {{"position", result.predictions[i].position}, {"top", top_json(result.predictions[i].top)}};

@@ -40,6 +40,10 @@ void describe_one_stack_settings(const StoredModel& model, Description& rows) {
   rows.emplace_back("tokenizer", fmt::format("{}, {} tokens", tokenizer.model_name(), grouped(tokenizer.size())));
   rows.emplace_back("context", fmt::format("{} tokens", grouped(model.config.max_positions)));
   if (!model.labels.empty()) rows.emplace_back("classes", fmt::format("{}", fmt::join(model.labels, ", ")));
+  if (const auto& embedding = model.embedding; embedding && embedding->fault.empty()) {
+    rows.emplace_back("embedding", fmt::format("{} pooling{}", to_json(*embedding).at("pooling").get<std::string>(),
+                                               embedding->normalize ? ", normalized" : ""));
+  }
   if (model.config.family != Family::decoder) return;
   const SamplingDefaults& sampling = model.sampling;
   rows.emplace_back("sampling", fmt::format("temperature {}, top-k {}, top-p {}", sampling.temperature, sampling.top_k,
@@ -70,6 +74,9 @@ void describe_text_settings(const StoredModel& model, Description& rows) {
 
 Description describe(const StoredModel& model) {
   Description rows{{"folder", model.folder.string()}, {"format", model.format}};
+  if (model.adapter)
+    rows.emplace_back("adapter",
+                      fmt::format("LoRA of rank {} on {}", model.adapter->lora.rank, model.adapter->base_model));
   describe_shape(model.config, rows);
   (model.config.family == Family::encoder_decoder ? describe_text_settings : describe_one_stack_settings)(model, rows);
   return rows;

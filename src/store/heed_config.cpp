@@ -19,6 +19,8 @@ Names names_of(EncoderHead) {
   return {"none", "masked tokens", "text class", "text class, with ReLU", "token classes"};
 }
 Names names_of(models::RotaryScaling::Kind) { return {"none", "linear", "llama3", "yarn"}; }
+Names names_of(ClassScores) { return {"softmax", "sigmoid", "raw"}; }
+Names names_of(Pooling) { return {"mean", "cls", "lasttoken", "weightedmean", "mean_sqrt_len_tokens"}; }
 Names names_of(Purpose) { return {"unknown", "translation", "other"}; }
 Names names_of(NormPlacement) { return {"pre", "post"}; }
 Names names_of(Positions) { return {"sinusoidal", "relative", "learned", "rotary"}; }
@@ -31,7 +33,7 @@ void each_field(ModelConfig& config, auto& visit) {
          rotary_base, rotary_scaling, relative_buckets, relative_max_distance, norm, norm_kind, norm_epsilon,
          activation, gated, linear_bias, qkv_bias, qk_norm, embedding_norm, token_types, tie_output, output_bias,
          scale_embeddings, scale_scores, scale_output, source_vocabulary, encoder_layers, share_embeddings, start_token,
-         attention_bias] = static_cast<models::Config&>(config);
+         attention_bias, relative_bias] = static_cast<models::Config&>(config);
   const ModelConfig usual;
   visit.optional("family", config.family, usual.family);
   if (config.family == Family::encoder_decoder) {
@@ -79,11 +81,26 @@ void each_field(ModelConfig& config, auto& visit) {
   }
   visit.optional("qkv_bias", qkv_bias, usual.qkv_bias);
   visit.optional("attention_bias", attention_bias, usual.attention_bias);
+  visit.optional("relative_bias", relative_bias, usual.relative_bias);
   visit.optional("qk_norm", qk_norm, usual.qk_norm);
   visit.optional("embedding_norm", embedding_norm, usual.embedding_norm);
   visit.optional("token_types", token_types, usual.token_types);
   visit.optional("head", config.head, usual.head);
   visit.optional("classes", config.classes, usual.classes);
+  visit.optional("class_scores", config.class_scores, usual.class_scores);
+}
+
+void each_field(EmbeddingSettings& embedding, auto& visit) {
+  auto& [pooling, normalize, max_length, lower_case, prompt, query_prompt, document_prompt, pools_prompt, fault] =
+      embedding;
+  visit("pooling", pooling);
+  visit("normalize", normalize);
+  visit("max_length", max_length);
+  visit("lower_case", lower_case);
+  visit("prompt", prompt);
+  visit("query_prompt", query_prompt);
+  visit("document_prompt", document_prompt);
+  visit("pools_prompt", pools_prompt);
 }
 
 void each_field(SamplingDefaults& sampling, auto& visit) {
@@ -187,7 +204,9 @@ Fields read_fields(const JsonObject& section) {
 nlohmann::json to_json(const ModelConfig& config) { return write_fields(config); }
 nlohmann::json to_json(const GenerationDefaults& generation) { return write_fields(generation); }
 nlohmann::json to_json(const SamplingDefaults& sampling) { return write_fields(sampling); }
+nlohmann::json to_json(const EmbeddingSettings& embedding) { return write_fields(embedding); }
 
+EmbeddingSettings embedding_from(const JsonObject& section) { return read_fields<EmbeddingSettings>(section); }
 SamplingDefaults sampling_from(const JsonObject& section) { return read_fields<SamplingDefaults>(section); }
 ModelConfig model_config_from(const JsonObject& section) { return read_fields<ModelConfig>(section); }
 GenerationDefaults generation_from(const JsonObject& section) { return read_fields<GenerationDefaults>(section); }

@@ -9,6 +9,7 @@ cold_sources += files(
   'formats/weight_files.cpp',
   'formats/zip_archive.cpp',
   'heed_config.cpp',
+  'heed_folder.cpp',
   'hub/cache.cpp',
   'hub/partial_download.cpp',
   'hub/pull.cpp',

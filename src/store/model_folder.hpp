@@ -6,16 +6,17 @@
 #include <string_view>
 
 #include "model/stored_model.hpp"
-#include "store/formats/safetensors.hpp"
+#include "store/heed_folder.hpp"
 
 namespace heed {
 
-using UseWeights = std::function<void(const ModelConfig&, const WeightMap&)>;
+/// It must not look at the tokenizers.
+using UseWeights = std::function<void(const StoredModel&)>;
 
 /// The folder itself, or the one in the cache for a hub name. Throws Error if there is none.
 std::filesystem::path locate_model(std::string_view name);
 
-/// Opens a heed folder, a Hugging Face folder, or a hub name such as `google-t5/t5-small` that is in the cache. It
+/// Opens a folder of heed, Hugging Face or peft, or a hub name such as `google-t5/t5-small` that is in the cache. It
 /// checks that all parts fit together, reads no weight yet and never uses the network. Throws Error, as does
 /// reading a weight that is damaged or not finite. `meanwhile` is called while another thread reads the tokenizers.
 StoredModel open_model(std::string_view folder_or_name, const UseWeights& meanwhile = {});
@@ -25,11 +26,5 @@ Family model_family(std::string_view folder_or_name);
 
 /// Throws UsageError, saying what the model called `name` is good for, unless it is of a suited family.
 void require_family(Family family, std::initializer_list<Family> suited, std::string_view name);
-
-/// Writes a heed folder, making it if need be and replacing the files of a model that is there; the caller decides
-/// whether that is wanted. Each file is replaced whole and durably, and `config.json` comes last, so a first save
-/// that is cut short leaves no model, and a later save of the same shape and tokenizers leaves the old or the new.
-/// `metadata` goes into `model.safetensors`.
-void save_model(const std::filesystem::path& folder, const StoredModel& model, const Metadata& metadata = {});
 
 }  // namespace heed

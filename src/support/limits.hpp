@@ -16,6 +16,8 @@ inline constexpr int tokens = 4096;
 inline constexpr int attended_tokens = 1024;
 /// The same for one stack, whose context may be the lower limit.
 inline constexpr int attended_positions = 8192;
+/// Of a text that a classifier or a tagger reads in windows.
+inline constexpr std::size_t windowed_bytes = std::size_t{1} << 20;
 /// So many tokens go through a model together: enough to pay for reading the weights.
 inline constexpr int pass_tokens = 512;
 inline constexpr double length_penalty = 10;

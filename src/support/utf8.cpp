@@ -2,6 +2,7 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <array>
 
 #include <heed/error.hpp>
@@ -15,6 +16,8 @@ Character detail::first_wide_character(std::string_view text) {
   if (length <= 0) return {replacement_character, text.substr(0, 1)};
   return {static_cast<char32_t>(code), text.substr(0, length)};
 }
+
+std::size_t count_characters(std::string_view text) { return std::ranges::count_if(text, starts_character); }
 
 bool is_utf8(std::string_view text) {
   while (!text.empty())

@@ -30,6 +30,8 @@ inline Character take_character(std::string_view& text) {
 
 inline bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80; }
 
+std::size_t count_characters(std::string_view text);
+
 bool is_utf8(std::string_view text);
 /// Throws Error, saying where, unless it is.
 void require_utf8(std::string_view text);

@@ -30,6 +30,7 @@ cold_sources += files(
   'chat/jinja_parser.cpp',
   'chat/jinja_renderer.cpp',
   'chat/jinja_value.cpp',
+  'encoder_input.cpp',
   'extend.cpp',
   'extend_unigram.cpp',
   'handle.cpp',

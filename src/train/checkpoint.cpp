@@ -71,7 +71,8 @@ RunState state_from(const JsonObject& object) {
 /// A checkpoint names no setting that came after the heed that wrote it. This adds the values that such a run had.
 void add_later_settings(Choices& saved) {
   Choices then;
-  if (!saved.has("text")) {
+  // Of the tasks, just translation has no context.
+  if (!saved.has("context")) {
     then.set("token-dropout", 0.0);
     then.set("r-drop", 0.0);
     then.set("bidirectional", 0.0);

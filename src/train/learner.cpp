@@ -4,34 +4,46 @@
 #include <heed/optim/muon.hpp>
 
 #include "device/runtime.hpp"
+#include "inference/prepared_weights.hpp"
 #include "model/summary.hpp"
+#include "store/formats/raw_tensor.hpp"
 
 namespace heed {
+namespace {
 
-void zero_output_maps(nn::Parameters<float>& parameters) {
-  for (const auto& [name, values] : parameters) {
-    if (name.ends_with(".out.weight") || name.ends_with(".down.weight"))
-      parameters.initialize(name, nn::init::constant(0));
-  }
+std::unique_ptr<Objective> objective_over(const WeightMap& weights, MakeObjective make, ObjectiveContext context) {
+  // The other ranks have no files. All ranks build the model together, and so ask for its weights in one order.
+  const auto read = [&, group = context.group](const std::string& name, const std::vector<Index>& shape) {
+    if (group == nullptr || group->size() == 1) return stored_parameter(weights, name, shape).read();
+    return filled(element_count(shape), [&](std::span<float> values) {
+      if (group->rank() == 0)
+        std::copy_n(stored_parameter(weights, name, shape).read().get(), values.size(), values.data());
+      group->broadcast(values);
+    });
+  };
+  FrozenWeights frozen(read, context.settings.base_precision);
+  context.frozen = &frozen;
+  return make(context);
 }
 
-Index pass_tokens(const Runtime& runtime) { return detail::RuntimeState::of(runtime).device.pass_tokens; }
+}  // namespace
 
 Learner::Learner(MakeObjective make, const ModelConfig& config, const LearnerSettings& settings, const Runtime& runtime,
-                 const ProcessGroup* group)
+                 const ProcessGroup* group, const WeightMap& frozen)
     : parameters_(settings.seed),
-      objective_(make(config, settings, runtime, parameters_, group)),
+      objective_(objective_over(frozen, make, {config, settings, runtime, parameters_, group})),
       clip_norm_(settings.clip_norm),
       device_(&find_device(runtime.device(), settings.precision)) {
   const auto use = [&](auto optimizer) {
     optimizer_state_ = optimizer.state_dict();
     step_ = [optimizer](const Tensor<double>& rate) mutable { optimizer.step(rate); };
   };
+  const auto is_classifier = [](const nn::ParameterInfo& each) { return each.name.starts_with("classifier."); };
   const optim::AdamWOptions adamw{.learning_rate = adamw_share,
                                   .beta1 = settings.beta1,
                                   .beta2 = settings.beta2,
                                   .weight_decay = settings.weight_decay,
-                                  .groups = {{optim::is_vector, 0}}};
+                                  .groups = {{is_classifier, 0, settings.classifier_rate}, {optim::is_vector, 0}}};
   settings.muon
       ? use(optim::Muon(parameters_, {.learning_rate = 1, .weight_decay = settings.weight_decay, .adamw = adamw}))
       : use(optim::AdamW(parameters_, adamw));
@@ -39,8 +51,10 @@ Learner::Learner(MakeObjective make, const ModelConfig& config, const LearnerSet
 
 void Learner::set_weights(const WeightMap& weights) {
   const StateDict state = parameters_.state_dict();
-  for (const auto& [name, entry] : detail::raw(state))
-    entry.write(stored_parameter(weights, name, parameters_.info(name).shape).read().get());
+  for (const auto& [name, entry] : detail::raw(state)) {
+    if (name.find(".lora_") == std::string::npos)
+      entry.write(stored_parameter(weights, name, parameters_.info(name).shape).read().get());
+  }
 }
 
 void Learner::update(const Examples& examples, std::int64_t step, double learning_rate) {

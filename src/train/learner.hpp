@@ -24,9 +24,11 @@ inline constexpr double adamw_share = 0.3;
 class Learner {
  public:
   /// Starts from random weights. With a `group`, all ranks make one together, and then the same updates.
+  /// With LoRA, rank 0 gives the `frozen` weights.
   Learner(MakeObjective make, const ModelConfig& config, const LearnerSettings& settings, const Runtime& runtime,
-          const ProcessGroup* group = nullptr);
+          const ProcessGroup* group = nullptr, const WeightMap& frozen = {});
 
+  /// Adapters keep the values that they start with.
   void set_weights(const WeightMap& weights);
 
   /// `step` counts from 1. The same calls with the same number of workers give the same bytes.

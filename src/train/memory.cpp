@@ -29,27 +29,27 @@ std::string in_binary_units(double bytes) {
 
 }  // namespace
 
-double training_memory(const ModelConfig& config, int threads, bool averages) {
+double training_memory(const ModelConfig& config, int threads, bool averages, bool has_lora) {
   const ModelSummary model = summarize(config);
   const double copy = sizeof(float) * static_cast<double>(model.parameter_count);
   const int replicas = detail::replica_count(model.parameter_count, threads);
-  // The weights, two moments, the average, and the gradients.
-  const double state = copy * (3 + int{averages} + replicas);
+  // The weights, two moments, the average, and the gradients. Large models are published in 16 bits, which LoRA keeps.
+  const double state = has_lora ? 0.6 * copy : copy * (3 + int{averages} + replicas);
   // These are fitted to measured peaks, and allow for the blocks that a thread keeps for reuse.
   constexpr double program = 40e6;
-  const Index tokens =
-      std::max<Index>(detail::Device().pass_tokens, config.family == Family::decoder ? config.max_positions : 0);
+  const Index tokens = std::max<Index>(detail::Device().pass_tokens,
+                                       config.family != Family::encoder_decoder ? config.max_positions : 0);
   const double updating = threads * 30e6 + static_cast<double>(replicas * tokens) * sizeof(float) * model.activations;
-  const double validating = copy + threads * 70e6;
+  const double validating = (has_lora ? 0.5 : 1) * copy + threads * 70e6;
   return program + state + std::max(updating, validating);
 }
 
 void check_memory(const ModelConfig& config, std::span<const TrainingProcess> processes, bool averages,
-                  std::size_t examples) {
+                  std::size_t examples, bool has_lora) {
   // Two lists of indices while an epoch is shuffled, the list before, and the offsets that are read meanwhile.
   const double order = 28.0 * static_cast<double>(examples);
   const auto needed_by = [&](std::size_t rank) {
-    return training_memory(config, processes[rank].threads, averages && rank == 0) + (rank == 0 ? order : 0);
+    return training_memory(config, processes[rank].threads, averages && rank == 0, has_lora) + (rank == 0 ? order : 0);
   };
   std::map<std::uint64_t, double> needed_in_group;
   for (std::size_t rank = 0; rank < processes.size(); ++rank) {

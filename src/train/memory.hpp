@@ -16,12 +16,12 @@ struct TrainingProcess {
 };
 
 /// An estimate, in bytes, that leaves out the corpus.
-double training_memory(const ModelConfig& config, int threads, bool averages);
+double training_memory(const ModelConfig& config, int threads, bool averages, bool has_lora = false);
 
 /// Throws Error, with the estimate, if it is more than a machine, a container or a process's limits allow. The first
 /// process is the one that holds the average and the order of the `examples`.
 void check_memory(const ModelConfig& config, std::span<const TrainingProcess> processes, bool averages,
-                  std::size_t examples);
+                  std::size_t examples, bool has_lora = false);
 
 /// Hands freed memory back to the system. Learning a vocabulary, training and validating need blocks of different
 /// sizes, so what each leaves behind would otherwise add up.

@@ -4,9 +4,13 @@
 #include <cmath>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include <heed/backend/index.hpp>
+#include <heed/nn/options.hpp>
+#include <heed/precision.hpp>
 #include <heed/runtime.hpp>
 #include <heed/train/process_group.hpp>
 
@@ -18,13 +22,20 @@ namespace heed {
 namespace nn {
 template <class T>
 class Parameters;
-}
+template <class T>
+class Scope;
+}  // namespace nn
+
+class FrozenWeights;
 
 /// One update's data, in arrays that can be sent to other ranks. Each example has the same number of sequences.
 struct Examples {
   std::vector<std::uint64_t> ids;  ///< dropout is keyed on them, so it does not matter which worker takes an example
   std::vector<std::uint32_t> lengths;
   Tokens tokens;
+
+  /// Those of all examples in turn.
+  std::vector<std::span<const Token>> sequences() const;
 };
 
 struct LearnerSettings {
@@ -39,6 +50,12 @@ struct LearnerSettings {
   float clip_norm = 1;     ///< 0 for no clipping
   bool muon = false;
   MatmulPrecision precision = MatmulPrecision::float32;
+  std::optional<nn::LoraOptions> lora{};
+  Precision base_precision = Precision::float32;  ///< of the weights that LoRA leaves frozen
+  float classifier_rate = 1;                      ///< multiplies the learning rate of an encoder's last layer
+  Pooling pooling = Pooling::mean;
+  /// A language model's windows hold whole documents and padding, so the documents are packed anew.
+  bool repacks_documents = false;
 };
 
 struct UpdateResult {
@@ -62,14 +79,31 @@ class Objective {
   virtual SummedLoss backward(const Examples& examples, std::int64_t step) = 0;
 };
 
-/// Builds the model in `parameters`.
-using MakeObjective = std::unique_ptr<Objective> (*)(const ModelConfig&, const LearnerSettings&, const Runtime&,
-                                                     nn::Parameters<float>& parameters, const ProcessGroup*);
+/// What an objective is made from. All of it outlives the objective's constructor, and the runtime the objective.
+struct ObjectiveContext {
+  const ModelConfig& config;
+  const LearnerSettings& settings;
+  const Runtime& runtime;
+  nn::Parameters<float>& parameters;  ///< where it builds what is trained
+  const ProcessGroup* group = nullptr;
+  FrozenWeights* frozen = nullptr;  ///< with LoRA
+
+  /// The scope for the blocks: `trained` itself, or with LoRA the frozen weights with adapters in `trained`.
+  nn::Scope<float> blocks(const nn::Scope<float>& trained) const;
+  /// How many tokens should go through the model together.
+  Index pass_tokens() const;
+};
+
+using MakeObjective = std::unique_ptr<Objective> (*)(const ObjectiveContext&);
+
+/// Cuts examples into micro-batches of about equal `tokens`: as many for each worker, and of at most about `most`
+/// tokens. Gives where each starts, and then the end.
+std::vector<Index> even_cuts(std::span<const Index> tokens, Index most, int workers);
+
+/// The seed of an example's dropout.
+std::uint64_t dropout_seed(const LearnerSettings& settings, std::int64_t step, std::uint64_t id);
 
 /// Makes each block start as the identity, which allows a higher rate.
 void zero_output_maps(nn::Parameters<float>& parameters);
-
-/// How many tokens the device wants to go through a model together.
-Index pass_tokens(const Runtime& runtime);
 
 }  // namespace heed

@@ -95,11 +95,11 @@ Ranks::Command Ranks::share_command(Command command) const {
 }
 
 Learner Ranks::share_learner(MakeObjective make, const ModelConfig& config, LearnerSettings settings,
-                             const Runtime& runtime) const {
+                             const Runtime& runtime, const WeightMap& frozen) const {
   std::string shape = compact_json(to_json(config));
   broadcast_all(group_, shape);
   group_.broadcast(std::span(&settings, 1));
-  return {make, model_config_from(JsonObject::parse(shape)), settings, runtime, &group_};
+  return {make, model_config_from(JsonObject::parse(shape)), settings, runtime, &group_, frozen};
 }
 
 void Ranks::share_update(Learner& learner, Examples examples, std::int64_t step, double learning_rate) const {
@@ -112,9 +112,9 @@ void Ranks::share_update(Learner& learner, Examples examples, std::int64_t step,
 }
 
 Learner Ranks::make_learner(MakeObjective make, const ModelConfig& config, const LearnerSettings& settings,
-                            const Runtime& runtime) {
+                            const Runtime& runtime, const WeightMap& frozen) {
   share_command(Command::make_learner);
-  return collectively([&] { return share_learner(make, config, settings, runtime); });
+  return collectively([&] { return share_learner(make, config, settings, runtime, frozen); });
 }
 
 void Ranks::send_state(const Learner& learner) {
@@ -133,7 +133,7 @@ void Ranks::follow(MakeObjective make) {
   collectively([&] {
     const Interrupts interrupts;
     const Runtime runtime(options_);
-    Learner learner = share_learner(make, {}, {}, runtime);
+    Learner learner = share_learner(make, {}, {}, runtime, {});
     if (share_command() != Command::take_state) return;
     detail::broadcast(group_, learner.state_dict());
     while (share_command() == Command::update) {

@@ -1,6 +1,7 @@
 // How rank 0 leads the other ranks of an MPI job. They need no files: all that they know comes this way.
 #pragma once
 
+#include "model/stored_model.hpp"
 #include "train/memory.hpp"
 #include "train/objective.hpp"
 
@@ -29,7 +30,7 @@ class Ranks {
   // Rank 0 makes these calls in this order, and the others do the same with learners of their own.
 
   Learner make_learner(MakeObjective make, const ModelConfig& config, const LearnerSettings& settings,
-                       const Runtime& runtime);
+                       const Runtime& runtime, const WeightMap& frozen);
   void send_state(const Learner& learner);
   void update(Learner& learner, Examples examples, std::int64_t step, double learning_rate);
   /// A signal that had asked another rank to stop by the end of the last update, or 0.
@@ -43,8 +44,8 @@ class Ranks {
 
   /// Each `share_` function is called by all ranks, and gives the others what rank 0 has.
   Command share_command(Command command = Command::leave) const;
-  Learner share_learner(MakeObjective make, const ModelConfig& config, LearnerSettings settings,
-                        const Runtime& runtime) const;
+  Learner share_learner(MakeObjective make, const ModelConfig& config, LearnerSettings settings, const Runtime& runtime,
+                        const WeightMap& frozen) const;
   void share_update(Learner& learner, Examples examples, std::int64_t step, double learning_rate) const;
 
   template <class Work>

@@ -35,6 +35,11 @@ void Report::summarise_recipe(int ranks) {
   note(fmt::format("budget      {}, {} target tokens a step, on {}{}", describe_budget(settings.length, task_),
                    std::min(settings.batch_tokens, task_.epoch_tokens()), counted(run_.workers, "thread"),
                    ranks > 1 ? fmt::format(" in {} ranks", ranks) : ""));
+  if (const auto& lora = settings.lora) {
+    note(fmt::format("adapters    LoRA of rank {} and alpha {} on every linear map of the blocks{}", lora->rank,
+                     lora->alpha,
+                     settings.base_precision == Precision::int8 ? ", whose own weights are rounded to 8 bits" : ""));
+  }
   note(fmt::format(
       "recipe      {} in {}, rate {:g} after {}, then {}; dropout {}{}; {}", settings.uses_muon() ? "Muon" : "AdamW",
       precision_name(settings.precision), settings.learning_rate, counted(settings.warmup, "step"),

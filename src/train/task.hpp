@@ -34,6 +34,9 @@ class Task {
 
   /// It has weights only if there is a model to start from.
   virtual const StoredModel& model() const = 0;
+  /// The model in the form that is trained, and the way back for the weights that have been trained.
+  virtual StoredModel as_trained() const { return model(); }
+  virtual WeightMap as_saved(WeightMap trained) const { return trained; }
   virtual const Digests& digests() const = 0;
   /// Lines on the data, the vocabulary and the model.
   virtual std::vector<std::string> summary() const = 0;
@@ -74,6 +77,11 @@ struct RunContext {
   /// Throws Error if some rank lacks the memory for this model, its moving average if it `averages`, and the shuffled
   /// order of so many examples.
   std::function<void(const ModelConfig&, bool averages, std::size_t examples)> check_memory;
+
+  /// The run's own model once it has one, and otherwise that of `--init`.
+  std::string starting_name() const;
+  /// That model, without what this run's adapters have learnt.
+  StoredModel starting_model() const;
 };
 
 struct TaskKind {

@@ -8,6 +8,7 @@
 #include <heed/optim/moving_average.hpp>
 
 #include "device/cpu/machine.hpp"
+#include "store/arch/adapters.hpp"
 #include "store/model_folder.hpp"
 #include "support/interrupts.hpp"
 #include "train/curves.hpp"
@@ -31,7 +32,9 @@ LearnerSettings learner_settings(const Task& task) {
                            .weight_decay = static_cast<float>(loop.weight_decay),
                            .clip_norm = static_cast<float>(loop.clip_norm),
                            .muon = loop.uses_muon(),
-                           .precision = loop.precision};
+                           .precision = loop.precision,
+                           .lora = loop.lora,
+                           .base_precision = loop.base_precision};
   task.complete(settings);
   return settings;
 }
@@ -72,16 +75,17 @@ void continue_from(const Choices& earlier, const RunFolder& folder, Choices& giv
 
 class Trainer {
  public:
-  Trainer(const RunContext& run, Task& task, MakeObjective make, Ranks& ranks)
+  /// `start` is the task's model as it is trained.
+  Trainer(const RunContext& run, Task& task, const StoredModel& start, MakeObjective make, Ranks& ranks)
       : run_(run),
         settings_(task.settings()),
         folder_(run.folder),
         task_(task),
         ranks_(ranks),
-        learner_(ranks.make_learner(make, task.model().config, learner_settings(task), run.runtime)),
+        learner_(ranks.make_learner(make, start.config, learner_settings(task), run.runtime, start.weights)),
         budget_(settings_, task),
         report_(run, task, budget_) {
-    if (!task.model().weights.empty() && !run.checkpoint) learner_.set_weights(task.model().weights);
+    if (!start.weights.empty() && !run.checkpoint) learner_.set_weights(start.weights);
     if (settings_.average > 0) average_.emplace(learner_.parameters(), settings_.average);
     if (!run.checkpoint) return;
     state_ = run.checkpoint->state;
@@ -279,7 +283,9 @@ class Trainer {
 
   StoredModel model_with(WeightMap weights) const {
     StoredModel model = task_.model();
-    model.weights = std::move(weights);
+    weights = task_.as_saved(std::move(weights));
+    if (settings_.lora) model.adapter = {*run_.given.get<std::string>("init"), *settings_.lora, model.weights, weights};
+    model.weights = model.adapter ? merged_weights(model.config, *model.adapter) : weights;
     return model;
   }
 
@@ -305,6 +311,20 @@ class Trainer {
 
 }  // namespace
 
+std::string RunContext::starting_name() const {
+  return folder.has_model() ? folder.path().string() : given.get<std::string>("init").value();
+}
+
+StoredModel RunContext::starting_model() const {
+  StoredModel model = open_model(starting_name());
+  if (const auto adapter = std::exchange(model.adapter, {}); adapter && folder.has_model()) {
+    for (auto& [name, tensor] : model.weights) {
+      if (!adapter->trained.contains(name)) tensor = adapter->base.at(name);
+    }
+  }
+  return model;
+}
+
 TrainingOutcome train(Choices given, const TaskKind& kind, Ranks& ranks, const Warn& warn) {
   ranks.check_same_call();
   const auto out = given.get<std::string>("out");
@@ -314,6 +334,9 @@ TrainingOutcome train(Choices given, const TaskKind& kind, Ranks& ranks, const W
   std::optional<Checkpoint> checkpoint;
   if (folder.has_checkpoint()) continue_from(checkpoint.emplace(folder.checkpoint()).settings, folder, given);
   chosen_length(given);  // refuses rival budgets before any slow work
+  if (given.has("lora") && !given.has("init")) throw UsageError("--lora adapts a trained model; name one with --init");
+  if (!given.has("lora") && given.has_any({"lora-alpha", "base-precision"}))
+    throw UsageError("--lora-alpha and --base-precision go with --lora");
   fit_precision(given, warn);
 
   const auto check_data = [&](const Digests& digests) {
@@ -323,12 +346,12 @@ TrainingOutcome train(Choices given, const TaskKind& kind, Ranks& ranks, const W
     release_buffers(runtime);
     std::vector<TrainingProcess> processes(ranks.processes().begin(), ranks.processes().end());
     processes[0].room = memory_room();  // measured again, as this rank has read the text by now
-    check_memory(config, processes, averages, examples);
+    check_memory(config, processes, averages, examples, given.has("lora"));
   };
   const RunContext run{given,      folder,    checkpoint ? &*checkpoint : nullptr, runtime, ranks.workers(), warn,
                        check_data, check_room};
   const std::unique_ptr<Task> task = kind.prepare(run);
-  return Trainer(run, *task, kind.make_objective, ranks).run();
+  return Trainer(run, *task, task->as_trained(), kind.make_objective, ranks).run();
 }
 
 }  // namespace heed

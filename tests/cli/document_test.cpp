@@ -12,15 +12,15 @@ using namespace heed::test;
 
 namespace {
 
-Outcome translate(const Words& arguments, std::string_view input = "") {
+Outcome run_translate(const Words& arguments, std::string_view input = "") {
   return run_heed(Words{"translate", "--model", tiny_model()} + arguments, input);
 }
 
 }  // namespace
 
 TEST_CASE("a document keeps its layout, and each sentence is translated") {
-  const Outcome outcome =
-      translate({"--document"}, "  - one two three four. five six seven!  eight nine\n\n \t\n2) ten one | two six\n");
+  const Outcome outcome = run_translate(
+      {"--document"}, "  - one two three four. five six seven!  eight nine\n\n \t\n2) ten one | two six\n");
   CHECK(outcome.out == "  - eins zwei drei vier. fünf sechs sieben!  acht neun\n\n \t\n2) zehn eins | zwei sechs\n");
   CHECK(outcome.err.empty());
 }
@@ -33,7 +33,7 @@ TEST_CASE("a model that has never seen a tag or a placeholder carries them over"
       {"seven 😍 eight Łódź nine 川", "sieben 😍 acht Łódź neun 川"},
       {"THREE {Name} FIVE SIX", "DREI {Name} FÜNF SECHS"},
   }));
-  CHECK(translate({source}).out == expected + "\n");
+  CHECK(run_translate({source}).out == expected + "\n");
 }
 
 TEST_CASE("subword models keep every span of a document, whatever they write") {
@@ -55,7 +55,7 @@ TEST_CASE("with --no-document a warning names the line and what was at risk, in 
       {"one 😍 two 川", "--document would carry over: 😍 川"},
       {"one 1,250 two", "a number is changed or missing in the translation: 1,250"},
   }));
-  const Outcome outcome = translate({"--format=json", "--no-document"}, "one two\n" + source);
+  const Outcome outcome = run_translate({"--format=json", "--no-document"}, "one two\n" + source);
   CHECK_THAT(outcome.err,
              ContainsSubstring("input:2: ") && ContainsSubstring(warning) && !ContainsSubstring("input:1"));
   CHECK_THAT(nlohmann::json::parse(lines_of(outcome.out).at(1)).at("warnings").dump(), ContainsSubstring(warning));
@@ -64,7 +64,7 @@ TEST_CASE("with --no-document a warning names the line and what was at risk, in 
 TEST_CASE("many warnings of one kind are summed up") {
   std::string input;
   for (int i = 0; i < 30; ++i) input += "one two " + std::to_string(i) + "\n";
-  const Outcome outcome = translate({"--format=json", "--no-document"}, input + "one. two.\n");
+  const Outcome outcome = run_translate({"--format=json", "--no-document"}, input + "one. two.\n");
   CHECK_THAT(outcome.err, ContainsSubstring("input:10: a number") && !ContainsSubstring("input:11: a number"));
   CHECK_THAT(outcome.err, ContainsSubstring("30 lines in all (--format json lists them): a number is changed"));
   CHECK_THAT(outcome.err, ContainsSubstring("input:31: the line has several"));

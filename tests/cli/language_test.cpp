@@ -98,8 +98,10 @@ TEST_CASE("score, eval and validation agree", "[language]") {
   CHECK(measured["tokens"] == 11);
   CHECK(scored["tokens"] == 12);
   const json started = objects("eval", {"--text", poet().write("started.txt", "<|endoftext|>Früh am Hahn")})[0];
-  CHECK(started["loss"].get<double>() == Approx(-total / 12).epsilon(1e-4));
-  CHECK(measured["bits_per_byte"].get<double>() == Approx(-total / 12 / std::log(2)).epsilon(1e-4));
+  CHECK(started == measured);
+  // The 11 tokens after the first have 12 bytes.
+  CHECK(measured["bits_per_byte"].get<double>() ==
+        Approx(measured["loss"].get<double>() * 11 / 12 / std::log(2)).epsilon(1e-4));
 
   const Words held_out = {"--text", poet() / "poet/valid.txt"};
   CHECK(slurp(held_out[1]) == verses(18));  // the three blocks of six that come nearest to a tenth

@@ -5,9 +5,10 @@ suites += {
     'document_test.cpp',
     'eval_test.cpp',
     'explain_test.cpp',
-    'guards_test.cpp',
     'export_test.cpp',
+    'fine_tuning_test.cpp',
     'frame_test.cpp',
+    'guards_test.cpp',
     'inspect_test.cpp',
     'language_test.cpp',
     'limits_test.cpp',
@@ -27,6 +28,9 @@ suites += {
 }
 if 'hub' in modules
   suites += {'cli': suites['cli'] + files('hub_server.cpp', 'pull_test.cpp')}
+endif
+if 'parquet' in modules
+  suites += {'cli': suites['cli'] + files('parquet_test.cpp')}
 endif
 mpirun = find_program('mpirun', required: get_option('mpi'))
 if mpi_dep.found() and mpirun.found()

@@ -258,11 +258,11 @@ TEST_CASE("pull says why it gets no model, and then writes nothing") {
   CHECK(fs::is_empty(hub.home.path()));
 }
 
-TEST_CASE("pull refuses a quantized model, another setting that heed lacks, and an adapter before any weights") {
+TEST_CASE("pull refuses a quantized model, another setting that heed lacks, and such an adapter before any weights") {
   const auto [file, old, fresh, cause] = GENERATE(table<std::string, std::string, std::string, std::string>(
       {{"config.json", "{", R"({"quantization_config": {},)", "quantization_config"},
        {"config.json", R"("swish")", R"("mish")", "no activation 'mish'"},
-       {"adapter_config.json", "", "{}", "does not apply adapters"}}));
+       {"adapter_config.json", "", R"({"peft_type": "IA3"})", "just LORA"}}));
   Hub hub;
   hub.overrides[file] = old.empty() ? fresh : replaced(slurp(fixture("marian/" + file)), old, fresh);
   check_fails(hub.pull(), cause);

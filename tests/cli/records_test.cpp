@@ -179,3 +179,37 @@ TEST_CASE_METHOD(SplitRun, "texts and conversations train together, and a marker
                   *this / "held/valid.text.jsonl"})
             .status == 0);
 }
+
+TEST_CASE("no turn of a conversation is lost in silence", "[records]") {
+  const Scratch scratch;
+  const auto said = [&](const std::string& second) {
+    const std::string file = scratch.write("a.jsonl", R"({"instruction": "a", "output": "b"})"
+                                                      "\n" +
+                                                          second);
+    return run_heed({"train", "--text", file, "--steps=1", "--out", scratch / std::to_string(second.size())}).err;
+  };
+  CHECK_THAT(said(R"({"instruction": "c", "response": "d"})"),
+             ContainsSubstring("a.jsonl:2: this record has 'response'"));
+  CHECK_THAT(said(R"({"instruction": "c", "output": "d", "history": [["e", "f"]]})"),
+             ContainsSubstring("a.jsonl:2: this record has earlier turns"));
+  CHECK_THAT(said(R"({"instruction": "c", "output": null})"),
+             ContainsSubstring("empty answer are left out: 1") && ContainsSubstring("in 1 conversation"));
+  const std::string slip =
+      scratch.write("b.jsonl", R"([{"role": "user", "content": "a"}, {"role": "asistant", "content": "b"}])");
+  CHECK_THAT(run_heed({"train", "--text", slip, "--out", scratch / "slip"}).err,
+             ContainsSubstring("did you mean assistant"));
+}
+
+TEST_CASE("a blank or malformed row gets no score, and a header of text and label is no row", "[records]") {
+  const Scratch scratch;
+  const std::string file = scratch.write("a.csv", "text,label\none,eins\n\na,b,c\ntwo,zwei\n");
+  const Words lines = lines_of(run_heed({"score", "--model", tiny_model(), "--data", file}).out);
+  REQUIRE(lines.size() == 4);
+  CHECK((lines[1].empty() && lines[2].empty() && std::stod(lines[0]) < 0 && std::stod(lines[3]) < 0));
+}
+
+TEST_CASE("a prefix that asks T5 to translate counts when it is typed, too", "[records]") {
+  const std::string prefix = "translate English to German: ", text = "A dog runs. Two cats sleep.";
+  const Words command{"translate", "--model", fixture("t5"), "--max-length=6"};
+  CHECK(run_heed(command + Words{prefix + text}).out == run_heed(command + Words{"--prefix", prefix, text}).out);
+}

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "fine_tuning.hpp"
 #include "train/checkpoint.hpp"
 #include "training_run.hpp"
 
@@ -94,6 +95,23 @@ TEST_CASE_METHOD(RankedRun, "a run resumes on any number of ranks and threads, w
              ContainsSubstring("on 6 threads in 3 ranks") && ContainsSubstring("had 2 threads and now has 6"));
   train("moved", flags);
   check_close_losses("moved", "alone");
+}
+
+TEST_CASE_METHOD(RankedRun, "two ranks fine-tune to the bytes of two threads, and rank 0 sends what LoRA freezes",
+                 "[mpi]") {
+  write_fine_tuning_data(*this);
+  const auto [model, data, lora] =
+      GENERATE(table<std::string, std::string, Words>({{"bert-bare", "several.csv", {}},
+                                                       {"bert-bare", "pairs.csv", {"--batch-tokens=900"}},
+                                                       {"bert-masked", "tags.conll", {"--lora=2"}}}));
+  const Words flags =
+      Words{"train", "--init", fixture("architectures/" + model), "--data", *this / data, "--steps=4", "--keep=last"} +
+      lora;
+  REQUIRE(run_heed(flags + Words{"--threads=2", "--out", *this / "threads"}).status == 0);
+  REQUIRE(
+      run_heed(flags + Words{"--threads=1", "--out", *this / "ranks"}, "", mpirun(2, "[ $rank = 0 ] || cd /")).status ==
+      0);
+  CHECK(same_weights("ranks", "threads"));
 }
 
 TEST_CASE_METHOD(RankedRun, "a rank may have no pair to work on", "[mpi]") {

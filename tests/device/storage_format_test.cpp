@@ -56,4 +56,32 @@ TEST_CASE("packed weights can be read, looked up, differentiated through and cha
   CHECK(max(abs(output(x).at<Vocab>(5))).item() == 0);
 }
 
+TEST_CASE("frozen weights keep 16 bits exactly or are rounded to 8, and gradients pass through them") {
+  const Runtime runtime({.threads = 2, .device = GENERATE("cpu", "checked")});
+  // Numbers that bfloat16 holds, that just float16 does, that neither does, and the same in 8 bits.
+  const auto [steps, precision, is_packed] = GENERATE(table<float, Precision, bool>({{128, Precision::float32, true},
+                                                                                     {1024, Precision::float32, true},
+                                                                                     {1e6F, Precision::float32, false},
+                                                                                     {1e6F, Precision::int8, true}}));
+  const Hidden out(70);
+  const Model in(45);
+  Floats values = noise(out.size() * in.size(), 1);
+  for (float& value : values) value = std::round(value * steps) / steps;
+  values[0] = 0x1p-20F;  // subnormal in float16
+  OneMatrix source(frozen_storage(values.data(), out.size(), in.size(), precision));
+  CHECK((source.storage->packed() != nullptr) == is_packed);
+  const nn::Linear<Model, Hidden> layer(source, in, out, nn::Bias::none);
+  const bool rounds = precision == Precision::int8;
+
+  const Var x(Generator(2).uniform(Seq(3), in)), twin(x.value().clone());
+  const auto y = layer(x);
+  const auto expected =
+      einsum<"seq model, hidden model -> seq hidden">(twin, Tensor<float, Hidden, Model>::from(values, out, in));
+  sum(y).backward();
+  sum(expected).backward();
+  CHECK(gap(y.value().to_vector(), expected.value().to_vector()) < (rounds ? 0.05 : 1e-5));
+  CHECK(gap(x.grad().to_vector(), twin.grad().to_vector()) < (rounds ? 0.08 : 1e-5));
+  CHECK(gap(layer.weight().value().to_vector(), values) <= (rounds ? 0.004 : 0));
+}
+
 }  // namespace heed::test

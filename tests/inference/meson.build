@@ -1,6 +1,7 @@
 suites += {
   'inference': files(
     'checked_test.cpp',
+    'fine_tuned_test.cpp',
     'generate_test.cpp',
     'network_test.cpp',
     'published_settings_test.cpp',

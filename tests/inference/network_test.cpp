@@ -18,7 +18,10 @@ namespace {
 
 Network network_of(const ModelConfig& config, const WeightMap& weights) {
   ThreadPool pool(2);
-  PreparedWeights prepared(config, weights, Precision::float32, pool);
+  StoredModel stored;
+  stored.config = config;
+  stored.weights = weights;
+  PreparedWeights prepared(stored, Precision::float32, pool);
   return {config, prepared};
 }
 

@@ -42,8 +42,8 @@ Examples windows_of(int count) {
   Examples examples;
   for (int window = 0; window < count; ++window) {
     examples.ids.push_back(window);
-    examples.lengths.insert(examples.lengths.end(), 2, 17);
-    for (int i = 0; i < 17; ++i) examples.tokens.push_back((window + i) % 23);
+    examples.lengths.insert(examples.lengths.end(), 3, 17);
+    for (int i = 0; i < 2 * 17; ++i) examples.tokens.push_back((window + i % 17) % 23);
     for (int i = 0; i < 17; ++i) examples.tokens.push_back(i / 9);
   }
   return examples;

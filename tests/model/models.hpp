@@ -43,7 +43,7 @@ inline std::vector<ModelConfig> varied_configs() {
 
 inline WeightMap noisy_weights(const ModelConfig& config) {
   WeightMap weights;
-  for (const auto& [name, shape, multiplies] : summarize(config).parameters) {
+  for (const auto& [name, shape, multiplies, is_linear] : summarize(config).parameters) {
     std::uint64_t seed = 0;
     for (const char letter : name) seed = detail::random_bits(seed, letter);
     std::vector<float> values = noise(element_count(shape), seed, 0.5);

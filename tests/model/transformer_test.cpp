@@ -138,7 +138,7 @@ TEST_CASE("the Transformer keeps the properties that hand-written ones lose") {
     trainable.backward(sentences.pairs, 1);
     const std::vector<ParameterShape> shapes = summarize(config).parameters;
     CHECK(std::distance(trainable.parameters.begin(), trainable.parameters.end()) == std::ssize(shapes));
-    for (const auto& [name, shape, multiplies] : shapes) {
+    for (const auto& [name, shape, multiplies, is_linear] : shapes) {
       INFO(name);
       CHECK(max<nn::Element>(abs(trainable.parameters.at(name).grad())).item() > 1e-4);
     }
@@ -148,8 +148,10 @@ TEST_CASE("the Transformer keeps the properties that hand-written ones lose") {
     const Scratch scratch;
     write_safetensors(scratch / "model.safetensors", noisy_weights(config));
     ThreadPool pool(2);
-    PreparedWeights loaded(config, as_weights(read_safetensors(scratch / "model.safetensors").tensors),
-                           Precision::float32, pool);
+    StoredModel stored;
+    stored.config = config;
+    stored.weights = as_weights(read_safetensors(scratch / "model.safetensors").tensors);
+    PreparedWeights loaded(stored, Precision::float32, pool);
     CHECK(logits_of(Transformer(loaded, config), sentences.pairs).to_vector() == together.to_vector());
   }
 

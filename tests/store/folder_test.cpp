@@ -75,7 +75,7 @@ TEST_CASE("an edited config.json is refused with the cause") {
     CAPTURE(fresh);
     CHECK_THROWS_WITH(saved.open_with(old, fresh), ContainsSubstring("config.json") && ContainsSubstring(cause));
   };
-  refused(R"("format_version": 1)", R"("format_version": 3)", "newer than this heed reads (2); update heed");
+  refused(R"("format_version": 1)", R"("format_version": 4)", "newer than this heed reads (3); update heed");
   refused(R"("format_version": 1)", R"("format_version": "1")", "'format_version' must be a whole number");
   refused(R"("width": 8)", R"("width": 16)", "has shape");
   refused(R"("width": 8)", R"("width": 2000000000)", "the width is 2000000000");

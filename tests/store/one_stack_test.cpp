@@ -16,15 +16,17 @@ namespace fs = std::filesystem;
 namespace {
 
 const std::vector<std::string> decoders{"gpt2", "llama-llama3", "llama-linear", "mistral", "qwen2-yarn", "qwen3"};
-const std::vector<std::string> encoders{"bert-bare",         "bert-masked",     "bert-text",    "bert-tokens",
-                                        "distilbert-masked", "distilbert-text", "roberta-text", "xlm-roberta-masked"};
+const std::vector<std::string> encoders{"bert-bare",    "bert-masked",        "bert-text",
+                                        "bert-tokens",  "distilbert-masked",  "distilbert-text",
+                                        "roberta-text", "xlm-roberta-masked", "mpnet-masked"};
 const std::string prompt = "two children read a book";
 
 std::string folder_of(const std::string& name) { return fixture("architectures/" + name); }
 
 /// The pair that an encoder's expected values are for.
 TextOrPair pair_for(const std::string& name) {
-  return {name.find("roberta") == std::string::npos ? "two children [MASK] a book" : "two children <mask> a book",
+  return {name.starts_with("bert") || name.starts_with("distilbert") ? "two children [MASK] a book"
+                                                                     : "two children <mask> a book",
           "die frau"};
 }
 
@@ -124,7 +126,9 @@ TEST_CASE("a text may fill the context and no more") {
   std::string text = "a";
   while (std::ssize(model.encode(text)) < context) text += 'a';
   CHECK(std::ssize(model.predict(text).ids) == context);
-  CHECK_THROWS_WITH(model.predict(text + 'a'), ContainsSubstring("context is " + std::to_string(context)));
+  // A classifier predicts in windows, but its attention is that of one pass.
+  if (name == "gpt2") CHECK_THROWS_AS(model.predict(text + 'a'), Error);
+  CHECK_THROWS_WITH(model.attention(text + 'a'), ContainsSubstring("context is " + std::to_string(context)));
 }
 
 TEST_CASE("int8 stays near float32") {

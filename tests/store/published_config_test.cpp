@@ -66,12 +66,9 @@ TEST_CASE("a window follows layer_types and Mistral's default") {
             .config.rotary_scaling.original_positions == 24);
 }
 
-TEST_CASE("an adapter and a quantization are refused by name") {
+TEST_CASE("a quantization is refused by name") {
   CHECK_THROWS_WITH(Changed("qwen3", R"({"quantization_config": {"quant_method": "fp8"}})").open(),
                     ContainsSubstring("quantization_config"));
-  const Changed adapted("qwen3", "{}");
-  adapted.write("adapter_config.json", "{}");
-  CHECK_THROWS_WITH(adapted.open(), ContainsSubstring("adapter_config.json: heed does not apply adapters"));
 }
 
 TEST_CASE("other spellings of a class and an activation run") {

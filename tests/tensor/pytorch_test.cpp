@@ -23,7 +23,6 @@ bool agrees(const std::string& name, const auto& x) { return gap(x.to_vector(), 
 
 using X = Tensor<float, Batch, Seq, Model>;
 using Window = Axis<"window">;
-constexpr float infinity = std::numeric_limits<float>::infinity();
 
 TEST_CASE("operations along an axis equal PyTorch's, however the input lies") {
   X x = sample(Batch{2}, Seq{5}, Model{3});
@@ -87,17 +86,17 @@ TEST_CASE("EinMix equals einops's, and starts within its bounds") {
 }
 
 TEST_CASE("NaN, infinities and empty axes") {
-  const auto x = Tensor<float, Seq>::from({1, NAN, -infinity, infinity, 1}, Seq{5});
+  const auto x = Tensor<float, Seq>::from({1, NAN, -HUGE_VALF, HUGE_VALF, 1}, Seq{5});
   CHECK(argsort<Seq>(x).to_vector() == Indices{2, 0, 4, 3, 1});
   CHECK(top_k<Seq>(x, 3).positions.to_vector() == Indices{1, 3, 0});
-  CHECK(log_sum_exp(slice<Seq>(x, 2, 3)).item() == -infinity);
-  CHECK(log_sum_exp(slice<Seq>(x, 2, 5)).item() == infinity);
+  CHECK(log_sum_exp(slice<Seq>(x, 2, 3)).item() == -HUGE_VALF);
+  CHECK(log_sum_exp(slice<Seq>(x, 2, 5)).item() == HUGE_VALF);
   CHECK(std::isnan(log_sum_exp(x).item()));
   CHECK(variance(Tensor<float, Seq>::from({1e6F, 1e6F + 2}, Seq{2})).item() == 1);
   CHECK(cumsum<Seq>(x > 0).to_vector() == Indices{1, 1, 1, 2, 3});
 
   const Tensor<float, Seq> none;
-  CHECK(log_sum_exp(none).item() == -infinity);
+  CHECK(log_sum_exp(none).item() == -HUGE_VALF);
   CHECK(concatenate<Seq>(flip<Seq>(none), roll<Seq>(none, 1), cumsum<Seq>(none), sort<Seq>(none)).size() == 0);
 
   CHECK(fault([&] { top_k<Seq>(x, 6); }) == "top_k: axis 'seq' has size 5, and so no range from 0 to 6");

@@ -58,7 +58,7 @@ def read_cases() -> list[Case]:
 
 def include_flags(build: Path) -> list[str]:
     entries = json.loads((build / "compile_commands.json").read_text())
-    command = next(entry["command"] for entry in entries if entry["file"].endswith("tensor/tensor_test.cpp"))
+    command = next(entry["command"] for entry in entries if "test-tensor" in entry["command"])
     found = (re.fullmatch(r"(-I|-isystem)(.+)", word) for word in shlex.split(command))
     return [match[1] + str((build / match[2]).resolve()) for match in found if match]
 

@@ -111,8 +111,7 @@ TEST_CASE("packed documents do not see each other, and a negative target is left
   const ModelConfig config = resolve_decoder(resolve, {.tokens = 1000, .vocabulary = 9});
   const Runtime runtime({.threads = 1});
   nn::Parameters parameters;
-  const auto objective =
-      make_language_objective(config, {.dropout = 0, .label_smoothing = 0}, runtime, parameters, nullptr);
+  const auto objective = make_language_objective({config, {.dropout = 0, .label_smoothing = 0}, runtime, parameters});
   for (const auto& [name, values] : parameters) parameters.initialize(name, nn::init::normal(0.5));
   const auto loss = [&](Tokens tokens, const Tokens& documents, Tokens targets = {}) {
     const auto length = static_cast<std::uint32_t>(tokens.size());

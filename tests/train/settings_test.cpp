@@ -18,7 +18,7 @@ TEST_CASE("every setting has a name of its own, and is saved unless it is about 
       INFO(info.name);
       CHECK(find_setting(info.name) == &info);
       std::string value(info.value.empty() ? "true" : info.value.substr(0, info.value.find('|')));
-      if (value == "N" || value == "STEP" || value == "X") value = value == "X" ? "0.25" : "8";
+      if (value == "N" || value == "STEP" || value == "RANK" || value == "X") value = value == "X" ? "0.25" : "8";
       all.assign(info, value);
       saved += info.role == Role::call ? 0 : 1;
     }

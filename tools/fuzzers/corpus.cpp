@@ -4,6 +4,8 @@
 #include <array>
 
 #include "data/documents.hpp"
+#include "data/labelled/labelled.hpp"
+#include "data/multiple_choice.hpp"
 #include "data/prompts.hpp"
 #include "data/texts.hpp"
 #include "support/utf8.hpp"
@@ -71,6 +73,30 @@ void records(std::string_view input) {
     require(std::ranges::count(messages, "assistant", &ChatMessage::role) > 0, "the assistant has a turn");
     for (const auto& [role, content] : messages) require(is_utf8(role) && is_utf8(content), "a message is UTF-8");
   }
+}
+
+void labelled(std::string_view input) {
+  if (input.empty()) return;
+  constexpr std::array names{"", "", "1,2", "text,2,3"};
+  const auto choice = static_cast<unsigned char>(input.front());
+  put("first", input.substr(1));
+  if ((choice & 0x80U) != 0) {
+    for (const ChoiceRow& row : read_choices("first", names[choice % 4], {}))
+      require(row.right < row.choices.size(), "a choice is right");
+    return;
+  }
+  LabelRequest request{names[choice % 4]};
+  if ((choice & 0x40U) != 0) request.task = static_cast<EncoderTask>(choice / 4 % 4);
+  const LabelledTexts data = read_labelled({"first"}, request, {});
+  for (const LabelledText& text : data.texts) {
+    require(data.task != EncoderTask::classify || data.has_several_labels || text.labels.size() == 1,
+            "a text has one label");
+    for (std::size_t done = 0; const LabelledSpan& span : text.spans) {
+      require(done <= span.begin && span.begin < span.end && span.end <= text.text.size(), "spans follow each other");
+      done = span.end;
+    }
+  }
+  require(is_utf8(labelled_json_lines(data, data.texts)), "labelled texts are UTF-8");
 }
 
 void xlsx(std::string_view input) {

@@ -44,7 +44,7 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
       {"--target=tmx", corpus},          {"--target=xliff", corpus},
       {"--target=po", corpus},           {"--target=xlsx", xlsx},
       {"--target=chat", chat},           {"--target=pipeline", pipeline},
-      {"--target=records", records}};
+      {"--target=records", records},     {"--target=labelled", labelled}};
   for (const char* argument : std::span(*argv, *argc)) {
     if (targets.contains(argument)) chosen = targets.at(argument);
   }

@@ -51,6 +51,17 @@ seed_records() {
   words '\"messages\":[' '\"completion\":[' '\"tool_calls\":[{}]' '\"weight\":0' '\"role\":\"tool\"' '\"text\":' null '{}' '[]'
 }
 
+seed_labelled() {
+  rows '\1,a|b,1.5' | seed '0text,label,score\n'
+  rows '\1\t\2\t1\t0' | seed 3
+  rows '{"text": "\1", "labels": ["a", 2], "more": {"a": [null]}},' | seed '0{"data": ['
+  rows '{"text": "\1", "spans": [{"start": 0, "end": 2, "label": "A"}, [3, 4, "B"]]}' | seed 0
+  rows '{"tokens": ["\1", "\2"], "tags": ["B-A", "I-A"]}' | seed 0
+  printf '# a = b\nx B-A\ny I-A\n\n1\tz\t_\tN\t_\t_\t_\t_\t_\t_\nw O\n' | seed 0
+  rows '{"question": "\1", "choices": ["\2", "a"], "answer": "B"}' | seed '\x80'
+  words -DOCSTART- B-A E-A sentence_good sentence_bad text_pair N/A 1,5 1e999 "['a']" '[0, 1]' null '{}' '[]'
+}
+
 xml_words() { words '<![CDATA[' ']]>' '<!--' '-->' '&amp;' '&#10;' '&a;' '<!DOCTYPE a [<!ENTITY a \"b\">]>' "$@"; }
 
 seed_tmx() {
@@ -105,7 +116,8 @@ seed_torch() {
 
 seed_config() {
   local files=(store/data/{format-1/model,marian,t5,t5-gated}/config.json store/data/{marian,t5}/generation_config.json
-    store/data/t5/model.safetensors.index.json store/data/format-1/model/settings.json store/data/architectures/*/config.json)
+    store/data/t5/model.safetensors.index.json store/data/format-1/model/settings.json store/data/architectures/*/config.json
+    store/data/format-3/*/config.json store/data/fine-tuning/*/adapter_config.json)
   seed_fixtures "${files[@]}"
   json_words "${files[@]}"
 }

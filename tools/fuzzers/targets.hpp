@@ -10,6 +10,8 @@ namespace heed::fuzz {
 void corpus(std::string_view input);
 /// The same for documents, conversations and the texts of `--input`.
 void records(std::string_view input);
+/// The same for labelled texts, tags, whole rows and choices.
+void labelled(std::string_view input);
 /// The same, but the rest is the parts of a workbook, with zero bytes between them.
 void xlsx(std::string_view input);
 

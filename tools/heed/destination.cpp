@@ -51,7 +51,9 @@ void refuse_files_in_use(const Arguments& arguments, const fs::path& output) {
     if (fs::equivalent(output, input, absent))
       throw UsageError("--output " + output.string() + " is also the input; choose another name");
   }
-  for (const std::string& model : arguments.all("model")) {
+  std::vector<std::string> models = arguments.all("model");
+  if (arguments.declares("rerank") && arguments.has("rerank")) models.push_back(arguments.text("rerank"));
+  for (const std::string& model : models) {
     for (const fs::directory_entry& entry : fs::directory_iterator(locate_model(model), absent)) {
       if (!belongs_to_model(entry.path().filename()) || !fs::equivalent(output, entry, absent)) continue;
       throw UsageError("--output " + output.string() +

@@ -7,6 +7,7 @@ commands = [
   'generate',
   'translate',
   'predict',
+  'embed',
   'score',
 
   # Looking inside one
@@ -30,6 +31,7 @@ commands = [
 cli_sources = files(
   'archives.cpp',
   'commands/attend_output.cpp',
+  'commands/eval_labels.cpp',
   'destination.cpp',
   'main.cpp',
   'options/arguments.cpp',
@@ -77,7 +79,7 @@ foreach name, part : module_parts
       name_suffix: 'so',
       include_directories: [private_include, include_directories('../../include')],
       dependencies: part[1],
-      override_options: ['optimization=0', 'unity=off'],
+      override_options: ['optimization=' + (name == 'parquet' ? '1' : '0'), 'unity=off'],
       build_by_default: false,
       install: standalone,
       install_dir: module_dir,
@@ -99,7 +101,7 @@ heed_tool = executable(
     unity_args,
   ],
   # It parses, calls and prints, so its own speed does not matter.
-  override_options: get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [],
+  override_options: cold_options,
   link_depends: all_modules,
   dependencies: [heed_private_dep, cxxopts_dep],
   build_by_default: standalone,

@@ -138,6 +138,7 @@ def each_model(learn: Vocabularies, width: int, positions: int) -> Iterator[tupl
     yield make("bart", "BartForConditionalGeneration", roberta, **bart)
     yield make("pegasus", "PegasusForConditionalGeneration", learn.unigram(), **bart, scale_embedding=True)
     yield make("mt5", "MT5ForConditionalGeneration", learn.unigram(), **mt5)
+    yield make("mpnet-masked", "MPNetForMaskedLM", roberta, **bert)
 
 
 def save_expected(model: Any, tokenizer: Any, folder: Path) -> None:

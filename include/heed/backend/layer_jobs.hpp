@@ -167,7 +167,7 @@ struct CrossEntropy {
   const T *x = nullptr, *weight = nullptr, *bias = nullptr;
   const Index* targets = nullptr;
   T smoothing = 0, scale = 1;
-  T *dx = nullptr, *d_weight = nullptr, *d_bias = nullptr;
+  T *dx = nullptr, *d_weight = nullptr, *d_bias = nullptr;  ///< the last two are null for a frozen layer
   double* loss = nullptr;
   /// If not 0, row i and row i + rows / 2 have one target, and the gradient of the logits of each gains this multiple
   /// of its probabilities minus the other's. `loss` does not count that term.

@@ -79,6 +79,7 @@ struct Config {
   std::optional<std::int32_t> start_token{};
 
   bool attention_bias = false;  ///< all of attention's linear maps have a bias even if the feed-forward ones have none
+  bool relative_bias = false;   ///< attention has the bias of `relative` beside positions of another kind
 
   int head_size() const { return head_dim > 0 || heads == 0 ? head_dim : width / heads; }
   int key_heads() const { return kv_heads > 0 ? kv_heads : heads; }

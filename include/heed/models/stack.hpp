@@ -19,7 +19,8 @@ class Stack {
  public:
   Stack(const nn::Scope<T>& scope, const Config& config, Direction direction)
       : config_(config), causal_(direction == Direction::causal) {
-    if (config.positions == Positions::relative) relative_.emplace(scope / "position_bias", config, causal_);
+    if (config.positions == Positions::relative || config.relative_bias)
+      relative_.emplace(scope / "position_bias", config, causal_);
     if (config.positions == Positions::rotary && config.head_size() % 2 != 0)
       throw UsageError("rotary positions need heads of an even size");
     if (config.positions == Positions::learned)
@@ -63,11 +64,11 @@ class Stack {
         throw Error("the input has " + std::to_string(first + length) + " positions, which is more than max_positions");
       x = pass.positions ? x + (*learned_)(*pass.positions)
                          : x + (*learned_)(by_token<Along>(arange(Along(length)) + first, packed));
-    } else if (relative_) {
-      self.bias = relative_->bias(axes::Query(length), axes::Key(first + length));
-    } else {
-      self.encode_positions = std::cref(rotary.emplace(rotary_positions<T>(config_, length, first, packed)));
+    } else if (config_.positions == Positions::rotary) {
+      rotary.emplace(rotary_positions<T>(config_, length, first, packed ? &packed->whole() : nullptr));
+      self.encode_positions = std::cref(*rotary);
     }
+    if (relative_) self.bias = relative_->bias(axes::Query(length), axes::Key(first + length));
     if (embedding_norm_) x = (*embedding_norm_)(x);
     if (pass.dropout) x = (*pass.dropout)(x, packed);
 

@@ -29,26 +29,45 @@ struct Affine {
   }
 
   Traced<T> operator()(const Traced<T>& x, const Sizes& result_sizes) const {
-    const Index in = inputs();
-    const Index out = outputs();
-    const Index rows = x.value.layout.elements() / std::max<Index>(in, 1);
+    const Index rows = x.value.layout.elements() / std::max<Index>(inputs(), 1);
     auto y = Array<T>::uninitialised(result_sizes);
     compute(x.value, rows, y);
-    const Traced<T>& w = weight.values;
-    return record(std::move(y), {&x, &w, &bias}, [&] {
-      return [in, out, rows, dx = x.sink(), dw = w.sink(), db = bias.sink(), input = Saved(x.value),
-              matrix = Saved(w.value)](const Array<T>& gradient) {
-        const Matrix<T> dy{gradient.address(), out};
-        if (dx) {
-          bool accumulate = false;
-          T* target = dx.open(accumulate).address();
-          launch(Gemm<T>{rows, in, out, dy, {unpacked(*matrix).address(), in}, target, in, accumulate});
-        }
-        if (dw)
-          launch(Gemm<T>{out, in, rows, dy.transposed(), {(*input).address(), in}, dw.zeroed().address(), in, true});
-        if (db) launch(SumRows<T>{rows, out, dy.data, out, db.zeroed().address()});
+    return record(std::move(y), {&x, &weight.values, &bias}, [&] { return backward(x, rows); });
+  }
+
+  /// `y + (*this)(x)` for a map without a bias. It writes over `y`, which must be new and dense.
+  Traced<T> added_to(const Traced<T>& y, const Traced<T>& x) const {
+    const Index rows = x.value.layout.elements() / inputs();
+    launch(Gemm<T>{rows,
+                   outputs(),
+                   inputs(),
+                   {x.value.address(), inputs()},
+                   {plain(), 1, inputs()},
+                   y.value.address(),
+                   outputs(),
+                   true});
+    return record(y.value, {&y, &x, &weight.values}, [&] {
+      return [own = backward(x, rows), dy = y.sink()](const Array<T>& gradient) {
+        own(gradient);
+        dy.take(gradient);
       };
     });
+  }
+
+ private:
+  auto backward(const Traced<T>& x, Index rows) const {
+    return [in = inputs(), out = outputs(), rows, dx = x.sink(), dw = weight.values.sink(), db = bias.sink(),
+            input = Saved(x.value), matrix = Saved(weight.values.value)](const Array<T>& gradient) {
+      const Matrix<T> dy{gradient.address(), out};
+      if (dx) {
+        bool accumulate = false;
+        T* target = dx.open(accumulate).address();
+        launch(Gemm<T>{rows, in, out, dy, {unpacked(*matrix).address(), in}, target, in, accumulate});
+      }
+      if (dw)
+        launch(Gemm<T>{out, in, rows, dy.transposed(), {(*input).address(), in}, dw.zeroed().address(), in, true});
+      if (db) launch(SumRows<T>{rows, out, dy.data, out, db.zeroed().address()});
+    };
   }
 };
 

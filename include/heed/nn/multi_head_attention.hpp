@@ -120,7 +120,7 @@ class MultiHeadAttention {
     if constexpr (detail::fails<Check> || !self) {
       return (static_cast<void>(sizeof(detail::Diagnostic<Check>)), Output(detail::Trusted(), {}));
     } else {
-      const auto parts = project(rename<Queries, Seq>(x));
+      const auto parts = project(rename<Queries, Seq>(x), options.query_sequences);
       PerHead<T, Seq> q = rename<"(heads split) -> heads">(
           rearrange<"batch heads split seq head_dim -> batch (heads split) seq head_dim">(
               slice<Split>(parts, 0, group_)));
@@ -144,7 +144,7 @@ class MultiHeadAttention {
           rearrange<"batch query (heads head_dim) -> batch heads query head_dim">((*query_)(rename<Queries, Query>(x)));
       if (options.cache && options.cache->length() > 0)
         return merge(options.cache->attend(q, scoring(options)), options);
-      const auto parts = project(rename<Keys, Seq>(memory));
+      const auto parts = project(rename<Keys, Seq>(memory), nullptr);
       return attend(q, at<Split>(parts, 0), at<Split>(parts, 1), options);
     }
   }
@@ -163,18 +163,24 @@ class MultiHeadAttention {
   }
 
   /// For each head of keys: the queries of its group, if this is self-attention, then the key and the value.
-  auto project(const auto& x) const {
-    return rearrange<"batch seq (heads split head_dim) -> batch heads split seq head_dim">(joint_(x));
+  auto project(const auto& x, const Sequences* packed) const {
+    const auto parts = joint_(x);
+    return rearrange<"batch seq (heads split head_dim) -> batch heads split seq head_dim">(
+        packed ? packed->to_whole<Seq>(parts) : parts);
   }
 
   Scoring<T> scoring(const Options& options) const {
+    const Sequences* packed = options.query_sequences;
+    if (packed && packed->shares_prefixes() && !(self && options.causal))
+      throw UsageError("MultiHeadAttention: sequences can share prefixes only in causal self-attention");
+    if (packed) packed = &packed->whole();
     Scoring<T> result{.scale = scale_,
                       .causal = options.causal,
                       .bias = options.bias,
                       .window = options.window,
                       .dropout = options.dropout,
-                      .query_sequences = options.query_sequences,
-                      .key_sequences = self ? options.query_sequences : options.key_sequences};
+                      .query_sequences = packed,
+                      .key_sequences = self ? packed : options.key_sequences};
     if (options.mask) result.mask = rename<Keys, Key>(*options.mask);
     if (options.documents) result.documents = rename<Keys, Key>(*options.documents);
     if (options.record) result.weights = &options.record->weights;
@@ -193,7 +199,9 @@ class MultiHeadAttention {
   Output merge(PerHead<T, Query> heads, const Options& options) const {
     if (options.head_scale) heads = heads * *options.head_scale;
     if (options.on_heads) options.on_heads(heads);
-    return rename<Query, Queries>(out_(rearrange<"batch heads query head_dim -> batch query (heads head_dim)">(heads)));
+    const auto merged = rearrange<"batch heads query head_dim -> batch query (heads head_dim)">(heads);
+    const Sequences* packed = options.query_sequences;
+    return rename<Query, Queries>(out_(packed ? packed->from_whole<Query>(merged) : merged));
   }
 
   /// Sends each head's values through the output layer alone, and takes off the bias.

@@ -14,4 +14,12 @@ enum class NormKind {
   rms,    ///< divides by the root mean square, and has a gain
 };
 
+/// Of a low-rank adapter, whose product is multiplied by `alpha / rank`.
+struct LoraOptions {
+  int rank = 8;
+  float alpha = 16;
+
+  float scale() const { return alpha / static_cast<float>(rank); }
+};
+
 }  // namespace heed::nn

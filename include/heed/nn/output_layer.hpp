@@ -138,14 +138,12 @@ class OutputLayer {
     const detail::Traced<T>&weight = affine_.weight.values, &bias = affine_.bias;
     if (!detail::needs_gradient<T>(std::array{&x, &weight}))
       throw Error("backward_loss: the layer keeps no gradient, or NoGrad is in force");
-    const auto gradient = [](const detail::Traced<T>& of) {
-      return of ? gradient_or_spare(of.sink(), of.value.sizes()) : detail::Array<T>();
-    };
+    const auto gradient = [](const detail::Traced<T>& of) { return of.node ? of.sink().zeroed().address() : nullptr; };
     const Tensor<double> loss;
     launch(detail::CrossEntropy<T>{targets.layout.elements(), affine_.inputs(), affine_.outputs(), x.value.address(),
                                    unpacked(weight.value).address(), bias.value.address(), targets.address(), smoothing,
-                                   scale, gradient(x).address(), gradient(weight).address(), gradient(bias).address(),
-                                   detail::raw(loss).address(), r_drop, Classes::name});
+                                   scale, gradient_or_spare(x.sink(), x.value.sizes()).address(), gradient(weight),
+                                   gradient(bias), detail::raw(loss).address(), r_drop, Classes::name});
     detail::backpropagate({x.node.get()});
     return loss;
   }

@@ -1,11 +1,13 @@
 // Where layers get their parameters.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <heed/autograd.hpp>
 #include <heed/nn/init.hpp>
+#include <heed/nn/options.hpp>
 
 namespace heed {
 namespace nn {
@@ -62,6 +64,8 @@ class WeightSource {
   virtual void note_tied(const std::string& /*name*/) {}
   /// Told of attention from one axis to another, whose heads together have this width.
   virtual void note_attention(std::string_view /*queries*/, std::string_view /*keys*/, Index /*width*/) {}
+  /// Told of the size of a matrix that an adapter leaves frozen.
+  virtual void note_frozen(Index /*elements*/) {}
 };
 
 }  // namespace detail
@@ -78,6 +82,15 @@ class Scope {
     Scope inner = *this;
     inner.prefix_ += name + ".";
     return inner;
+  }
+
+  /// The same scope with its parameters frozen, and a low-rank adapter on each Linear that is built in it. The
+  /// adapters' parameters lie in the store of `adapters`, under their layers' names.
+  Scope with_lora(const Scope& adapters, const LoraOptions& options = {}) const {
+    Scope adapted = *this;
+    adapted.adapters_ = adapters.source_;
+    adapted.lora_ = options;
+    return adapted;
   }
 
   /// A parameter for a layer of your own.
@@ -100,7 +113,16 @@ class Scope {
     auto made = source_->make(
         {prefix_ + name, &detail::shape_of<Axes...>, detail::sizes_of(axes...), initializer, use, along_});
     made.name = prefix_ + name;
+    if (adapters_) made.values = {made.values.value};
     return made;
+  }
+
+  /// After `with_lora`, where this layer's adapter lies, and its options.
+  std::optional<std::pair<Scope, LoraOptions>> adapter(detail::Trusted) const {
+    if (!adapters_) return std::nullopt;
+    Scope own = *this;
+    own.source_ = std::exchange(own.adapters_, nullptr);
+    return std::pair(own, lora_);
   }
 
   /// The same scope, for layers that run at each position of an axis.
@@ -116,6 +138,8 @@ class Scope {
   detail::WeightSource<T>* source_;
   std::string prefix_;
   std::string_view along_;
+  detail::WeightSource<T>* adapters_ = nullptr;
+  LoraOptions lora_;
 };
 
 }  // namespace nn

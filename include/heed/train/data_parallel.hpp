@@ -38,7 +38,8 @@ void broadcast(const ProcessGroup& group, const StateDict& state);
 
 /// Runs whole micro-batches on each thread of each rank, which are called workers, so no operation waits for another
 /// thread. Gradients are summed in a fixed order: the same number of workers gives the same bytes. A model of
-/// over 100 million parameters has one worker in each rank, whose operations all its threads share.
+/// over 100 million parameters, frozen ones included, has one worker in each rank, whose operations all its threads
+/// share.
 template <class Model>
 class DataParallel {
  public:

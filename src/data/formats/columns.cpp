@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <optional>
 #include <set>
 #include <utility>
@@ -27,7 +28,8 @@ constexpr std::string_view remark_names =
     " note notes comment comments remark remarks domain category topic tag tags split status score date author url "
     "license licence attribution ";
 constexpr std::string_view label_words =
-    " text texts sentence sentences word words phrase phrases segment lang language translated translations ref "
+    " label labels class intent sentiment text texts sentence sentences word words phrase phrases segment lang "
+    "language translated translations ref "
     "question answer prompt response completion summary article grapheme graphemes phoneme phonemes spelling "
     "pronunciation ipa column col quelle ziel quelltext zieltext übersetzung cible ";
 constexpr std::string_view language_names =
@@ -45,18 +47,6 @@ constexpr std::string_view language_codes =
 
 bool listed(std::string_view list, std::string_view word) {
   return word.find(' ') == std::string_view::npos && list.find(fmt::format(" {} ", word)) != std::string_view::npos;
-}
-
-std::string listing(std::span<const Column> columns) {
-  constexpr std::size_t most = 50;
-  std::string text;
-  for (std::size_t i = 0; i < std::min(columns.size(), most); ++i) {
-    const Column& column = columns[i];
-    const std::string label =
-        column.name.empty() ? fmt::format("(\"{}\")", excerpt_of(column.example)) : excerpt_of(column.name);
-    text += fmt::format("{}{} {}", i > 0 ? ", " : "", i + 1, label);
-  }
-  return columns.size() > most ? text + ", …" : text;
 }
 
 std::string snake_case_name(const Column& column) {
@@ -200,6 +190,15 @@ ColumnRequest ColumnRequest::named(std::vector<std::string> names, std::size_t r
   return request;
 }
 
+ColumnRequest ColumnRequest::all(std::string_view option) {
+  ColumnRequest request(Kind::all);
+  for (std::size_t start = 0, end = 0; !option.empty() && end < option.size(); start = end + 1) {
+    end = std::min(option.find(',', start), option.size());
+    request.parts_.push_back(comparable_name(option.substr(start, end - start)));
+  }
+  return request;
+}
+
 bool ColumnRequest::is_named_by(std::span<const std::string> cells) const {
   const auto has = [&](const std::string& name) { return std::ranges::count(cells, name, comparable_name) > 0; };
   if (kind_ == Kind::named) return std::ranges::all_of(std::span(names_).first(required_), has);
@@ -235,6 +234,11 @@ ChosenColumns ColumnRequest::choose_named(std::span<const Column> columns, const
 
 ChosenColumns ColumnRequest::choose(std::span<const Column> columns, const std::string& file, const Warn& warn) const {
   if (kind_ == Kind::named) return choose_named(columns, file);
+  if (takes_all()) {
+    ChosenColumns every(columns.size());
+    std::iota(every.begin(), every.end(), 0);
+    return every;
+  }
   if (empty() && !is_pair()) {
     if (const auto chosen = conversation_columns(columns); chosen && takes_conversations()) return *chosen;
     if (const auto column = obvious_column(columns)) return {*column};
@@ -274,6 +278,18 @@ ChosenColumns ColumnRequest::choose(std::span<const Column> columns, const std::
   return chosen;
 }
 
+std::string listing(std::span<const Column> columns) {
+  constexpr std::size_t most = 50;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(columns.size(), most); ++i) {
+    const Column& column = columns[i];
+    const std::string label =
+        column.name.empty() ? fmt::format("(\"{}\")", excerpt_of(column.example)) : excerpt_of(column.name);
+    text += fmt::format("{}{} {}", i > 0 ? ", " : "", i + 1, label);
+  }
+  return columns.size() > most ? text + ", …" : text;
+}
+
 std::string names_of(const ChosenColumns& chosen, std::span<const Column> columns) {
   std::string names;
   for (const std::size_t i : chosen) {
@@ -282,6 +298,10 @@ std::string names_of(const ChosenColumns& chosen, std::span<const Column> column
         (names.empty() ? "" : ", ") + (columns[i].name.empty() ? std::to_string(i + 1) : excerpt_of(columns[i].name));
   }
   return names;
+}
+
+bool names_a_turn(std::string_view name) {
+  return listed(" instruction prompt question output completion response answer ", comparable_name(name));
 }
 
 bool is_column_label(std::string_view cell) {

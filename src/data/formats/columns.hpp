@@ -43,7 +43,10 @@ class ColumnRequest {
   static ColumnRequest documents(std::string_view option);
   /// Columns by their names, of which the first `required` must be there.
   static ColumnRequest named(std::vector<std::string> names, std::size_t required);
+  /// Every column, with its name. `option` lists names that the header has, and so helps to find that.
+  static ColumnRequest all(std::string_view option);
 
+  bool takes_all() const { return kind_ == Kind::all; }
   bool is_pair() const { return kind_ == Kind::pair; }
   bool takes_conversations() const { return kind_ == Kind::documents; }
   /// Whether the user named no column.
@@ -63,7 +66,7 @@ class ColumnRequest {
   bool allows_other_keys = false;
 
  private:
-  enum class Kind { pair, text, documents, named };
+  enum class Kind { pair, text, documents, named, all };
 
   explicit ColumnRequest(Kind kind) : kind_(kind) {}
   ChosenColumns choose_named(std::span<const Column> columns, const std::string& file) const;
@@ -74,6 +77,11 @@ class ColumnRequest {
   std::size_t required_ = 0;
 };
 
+/// Whether a column of this name would hold the instruction or the answer of a conversation.
+bool names_a_turn(std::string_view name);
+
+/// For messages: the number and the name of each.
+std::string listing(std::span<const Column> columns);
 /// For messages: the names of those columns, or their numbers.
 std::string names_of(const ChosenColumns& chosen, std::span<const Column> columns);
 

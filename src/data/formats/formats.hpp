@@ -25,6 +25,8 @@ bool is_surely_json(std::string_view head);
 bool starts_json_strings(std::string_view head, bool has_records);
 /// JSON Lines, and objects at any one depth of a JSON document.
 void read_json_records(TextStream& text, const ColumnRequest& request, const TakeRecord& take);
+/// Every member of the outermost objects, or of those in a list such as `data`. A list or an object is a cell of JSON.
+void read_json_rows(TextStream& text, const TakeRecord& take);
 
 void read_tmx(TextStream& text, const ColumnRequest& request, const TakeRecord& take);
 void read_xliff(TextStream& text, const ColumnRequest& request, const TakeRecord& take);

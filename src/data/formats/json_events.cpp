@@ -25,8 +25,8 @@ bool is_json_comment(std::string_view line) {
 /// Both the input and the SAX handler of nlohmann's parser.
 class JsonEventReader {
  public:
-  JsonEventReader(TextStream& text, const std::function<void(JsonEvent&)>& take)
-      : text_(text), place_(text), take_(take) {}
+  JsonEventReader(TextStream& text, const std::function<void(JsonEvent&)>& take, bool list_values)
+      : text_(text), place_(text), take_(take), list_values_(list_values) {}
 
   void read(bool outer_strings) {
     for (bool in_comment = false; has_byte();) {
@@ -135,7 +135,7 @@ class JsonEventReader {
       lists_.push_back(kind == JsonEvent::Kind::list);
     } else if (kind == JsonEvent::Kind::end) {
       lists_.pop_back();
-    } else if (lists_.back()) {
+    } else if (lists_.back() && !list_values_) {
       return true;
     }
     take_(event);
@@ -145,6 +145,7 @@ class JsonEventReader {
   TextStream& text_;
   Place place_;
   const std::function<void(JsonEvent&)>& take_;
+  bool list_values_;
   std::string chunk_;
   std::size_t at_ = 0;
   bool ended_ = false;
@@ -210,8 +211,9 @@ bool starts_json_records(std::string_view head) {
          opening.starts_with("[[{\"") || opening.starts_with("{'");
 }
 
-void read_json_events(TextStream& text, bool outer_strings, const std::function<void(JsonEvent&)>& take) {
-  JsonEventReader(text, take).read(outer_strings);
+void read_json_events(TextStream& text, bool outer_strings, const std::function<void(JsonEvent&)>& take,
+                      bool list_values) {
+  JsonEventReader(text, take, list_values).read(outer_strings);
 }
 
 }  // namespace heed

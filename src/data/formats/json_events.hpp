@@ -21,8 +21,9 @@ struct JsonEvent {
 };
 
 /// Reads one object after another, passing over comments and the punctuation of an array between them. Strings and
-/// literals that stand directly in a list give no event. With `outer_strings`, a string outside all objects counts as
-/// an object with that `text`. `take` may move from its argument.
-void read_json_events(TextStream& text, bool outer_strings, const std::function<void(JsonEvent&)>& take);
+/// literals that stand directly in a list give an event only with `list_values`. With `outer_strings`, a string outside
+/// all objects counts as an object with that `text`. `take` may move from its argument.
+void read_json_events(TextStream& text, bool outer_strings, const std::function<void(JsonEvent&)>& take,
+                      bool list_values = false);
 
 }  // namespace heed

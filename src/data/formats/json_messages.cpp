@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "support/suggest.hpp"
 #include "support/words.hpp"
 
 namespace heed {
@@ -86,6 +87,11 @@ void JsonMessages::close() {
                                              "conversation out of the file",
                                              closed.unsupported));
     const std::string_view role = standard_role(*closed.role);
+    // Its turns would silently be left out of the loss.
+    if (const std::vector<std::string> usual{"assistant", "system"};
+        role.empty() && !suggestion(*closed.role, usual).empty())
+      place_.refuse(closed.line,
+                    fmt::format("there is no role '{}'{}", excerpt_of(*closed.role), suggestion(*closed.role, usual)));
     if (&parent == &bare_ && bare_.messages.empty()) bare_.line = closed.line;
     const ChatMessage& message = parent.messages.emplace_back(
         ChatMessage{role.empty() ? *closed.role : std::string(role), std::move(closed.content).value_or("")});

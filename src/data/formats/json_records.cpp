@@ -286,9 +286,18 @@ class JsonRecords {
           path_.back().unread[side] = is_string && sides_[0].key != sides_[1].key;
       }
       if (is_string && !request_.is_pair() && path_.size() > *depth_) note_other_text(event);
+      if (is_string && is_conversation() && !is_blank(event.text) && names_a_turn(event.key) &&
+          std::ranges::count(sides_, event.key, &Side::key) == 0)
+        other_turn_ = event.key;
     }
+    if (event.opens() && is_conversation() && path_.size() == *depth_ + 2 && path_.back().key == "history")
+      place_.refuse(event.line,
+                    "this record has earlier turns under 'history'; write its whole conversation as 'messages'");
     path_.follow(event);
   }
+
+  /// Whether the fields are a system message, an instruction, its input and the answer.
+  bool is_conversation() const { return request_.takes_conversations() && sides_.size() == 4; }
 
   void note_other_text(const JsonEvent& event) {
     auto& other = path_[*depth_].other_text;
@@ -333,6 +342,10 @@ class JsonRecords {
   /// A field outside a list goes with each text of the fields inside it.
   void end_record() {
     const std::size_t line = path_.back().line;
+    if (const std::string key = std::exchange(other_turn_, {});
+        !key.empty() && (sides_[1].texts.empty() || sides_[3].texts.empty()))
+      place_.refuse(line, fmt::format("this record has '{}' where others have '{}'; give all records the same keys",
+                                      excerpt_of(key), fields_));
     std::size_t count = 0;
     for (const Side& side : sides_) {
       if (count > 1 && side.texts.size() > 1 && side.texts.size() != count)
@@ -388,6 +401,7 @@ class JsonRecords {
   std::optional<std::size_t> depth_;  ///< of the records
   std::vector<Side> sides_;
   std::string fields_;
+  std::string other_turn_;  ///< a key of this record that was not chosen, and would hold a turn
   std::size_t record_bytes_ = 0;
   std::set<std::string> splits_;
   std::size_t strays_ = 0;

@@ -133,6 +133,17 @@ std::optional<std::size_t> Table::find_header() const {
   const std::size_t searched = std::min(rows_.size(), max_title_rows + 1);
   for (std::size_t i = 0; i < searched && (i == 0 || i + 1 < rows_.size()); ++i)
     if (request_.is_named_by(possible_names(std::span(rows_).subspan(i)))) return i;
+  if (request_.takes_all() && width_ > 1) {
+    // A name does not recur in its column, as a label does.
+    const auto top = std::ranges::find_if(rows_, [&](const Row& row) { return row.filled() >= 2; });
+    if (top == rows_.end() || !reads_as_names(*top, 4)) return std::nullopt;
+    for (const Row& row : std::span(top + 1, rows_.end())) {
+      for (std::size_t i = 0; i < top->cells.size() && row.cells != top->cells; ++i) {
+        if (!top->cells[i].empty() && cell_at(row, i) == top->cells[i]) return std::nullopt;
+      }
+    }
+    return top - rows_.begin();
+  }
   // A list of words has no header, though its first row could be one.
   const bool is_word_list = width_ == 1 && count_long(labels_in(rows_)) == 0 && mostly(rows_, 0, is_one_word) &&
                             !mostly(std::span(rows_).subspan(1), 0, is_numeric);
@@ -226,7 +237,7 @@ void Table::hand_over(Row& row) {
   if (row.cells.size() == 1 && width_ > 1 && is_code_fence(row.cells[0])) return;
   if (used_width(row) > width_) {
     const std::string cause = fmt::format("this row has {} cells where the table has {}", row.cells.size(), width_);
-    if (kind_ == Kind::csv || !request_.is_pair())
+    if ((kind_ == Kind::csv && !request_.keeps_blank_rows) || !request_.is_pair())
       place_.refuse(row.line, cause + "; put quotes around cells that hold the separator");
     if (++overflowing_ <= most_row_warnings) place_.warn(row.line, cause + ", so it is left out");
     last_overflowing_ = row.line;
@@ -238,7 +249,7 @@ void Table::hand_over(Row& row) {
                   "dates, formatted numbers and formulas without a result, the first in this row, are read "
                   "as they are stored and not as they are shown; to get what is shown, save the sheet as CSV");
   }
-  Record record{.cells = {}, .line = row.line, .fields = fields_};
+  Record record{.cells = {}, .line = row.line, .fields = fields_, .names = header_};
   for (const std::size_t column : *columns_) record.cells.emplace_back(cell_at(row, column));
   take_(record);
 }

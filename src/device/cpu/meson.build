@@ -1,6 +1,7 @@
 tensor_sources += files(
   'kernel_state.cpp',
   'machine.cpp',
+  'narrow_rows.cpp',
   'outliers.cpp',
   'pages.cpp',
   'portable.cpp',

@@ -6,6 +6,7 @@
 #include <heed/backend/portable/sampling.hpp>
 
 #include "device/cpu/machine.hpp"
+#include "device/cpu/narrow_rows.hpp"
 #include "device/cpu/task_queue.hpp"
 
 namespace heed {
@@ -21,6 +22,7 @@ void set_portable(detail::Slots<Jobs...>& slots) {
 detail::Device portable_device() {
   detail::Device device;
   set_portable(device);
+  device.set(unpack_in_shares);
   device.parallel_for = [](Index count, void (*task)(const void*, Index), const void* closure) {
     share_tasks(count, [&](Index i) { task(closure, i); });
   };

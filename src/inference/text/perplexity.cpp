@@ -5,7 +5,10 @@
 #include <array>
 #include <atomic>
 #include <cmath>
+#include <deque>
 #include <numbers>
+#include <numeric>
+#include <utility>
 
 #include "inference/passes.hpp"
 
@@ -48,6 +51,38 @@ std::vector<TextScore> LanguageModel::score(std::span<const std::string> texts) 
     for (ScoredToken& token : std::span(result.tokens).last(result.scored)) {
       token.log_probability = *next++;
       result.log_probability += token.log_probability;
+    }
+  }
+  return results;
+}
+
+std::vector<std::vector<double>> LanguageModel::score(std::span<const MultipleChoice> questions) const {
+  const NamedTokens& named = model_->tokenizer->named();
+  const auto ids_of = [&](const std::string& text) { return model_->tokenizer->encode_text(text).ids; };
+  std::deque<Tokens> texts;
+  std::vector<inference::Input> inputs;
+  for (const auto& [whole_context, choices] : questions) {
+    // As in lm-evaluation-harness, white space at the end of the context is the start of each choice.
+    const Tokens before = ids_of(whole_context.substr(0, whole_context.find_last_not_of(" \t\r\n") + 1));
+    for (const std::string& choice : choices) {
+      Tokens& ids = texts.emplace_back(ids_of(whole_context + choice));
+      if (ids.size() <= before.size()) throw Error(fmt::format("the choice '{}' adds no token to its context", choice));
+      const std::size_t count = ids.size() - before.size();
+      std::ranges::copy(before, ids.begin());
+      if (before.empty() && !named.bos && !named.eos)
+        throw Error("this model has no start token, so it needs a context");
+      if (before.empty()) ids.insert(ids.begin(), named.bos ? *named.bos : *named.eos);
+      if (std::cmp_greater(count, context())) throw Error("a choice is longer than the model's context");
+      inputs.push_back(
+          inference::window_input(std::span(ids).last(std::min<std::size_t>(ids.size(), context() + 1)), count));
+    }
+  }
+  const std::vector<std::vector<float>> scores = inference::score(ConditionedModel(*this), inputs);
+  std::vector<std::vector<double>> results;
+  for (auto next = scores.begin(); const MultipleChoice& question : questions) {
+    for (double& sum : results.emplace_back(question.choices.size())) {
+      sum = std::accumulate(next->begin(), next->end(), 0.0);
+      ++next;
     }
   }
   return results;

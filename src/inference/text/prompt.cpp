@@ -6,6 +6,7 @@
 #include <array>
 
 #include "inference/passes.hpp"
+#include "inference/text/classify.hpp"
 #include "inference/text/translation_job.hpp"
 #include "support/limits.hpp"
 #include "support/words.hpp"
@@ -13,15 +14,9 @@
 namespace heed::inference {
 namespace {
 
-Prompt read_one_stack(const LoadedModel& model, const TextOrPair& input, int most) {
-  refuse_huge(input.text, *model.tokenizer, "text", most);
-  if (input.pair) refuse_huge(*input.pair, *model.tokenizer, "second text", most);
-  const Encoding encoding = encode(model, input);
-  if (std::ssize(encoding.ids) > most) {
-    throw TextTooLong(fmt::format("the text has {} tokens, and {} is {}; give a part of it", encoding.ids.size(),
-                                  most < model.context() ? "the limit" : "the model's context", most));
-  }
+Prompt described_text(const LoadedModel& model, const TextOrPair& input, const Encoding& encoding) {
   Prompt prompt{.tokens = encoding.ids, .types = encoding.type_ids};
+  if (model.config.classes > 0) prompt.encoding = encoding;
   const std::string_view text = prompt.described.source_text = input.pair ? input.text + ' ' + *input.pair : input.text;
   const std::vector<std::string_view> words = split_words(text);
   for (std::size_t i = 0, word = 0; i < encoding.ids.size(); ++i) {
@@ -37,6 +32,34 @@ Prompt read_one_stack(const LoadedModel& model, const TextOrPair& input, int mos
     token.word = static_cast<int>(word);
   }
   return prompt;
+}
+
+Prompt read_one_stack(const LoadedModel& model, const TextOrPair& input, int most) {
+  refuse_huge(input.text, *model.tokenizer, "text", most);
+  if (input.pair) refuse_huge(*input.pair, *model.tokenizer, "second text", most);
+  const Encoding encoding = encode(model, input);
+  if (std::ssize(encoding.ids) <= most) return described_text(model, input, encoding);
+  throw TextTooLong(fmt::format("the text has {} tokens, and {} is {}; give a part of it", encoding.ids.size(),
+                                most < model.context() ? "the limit" : "the model's context", most));
+}
+
+void classify(const ConditionedModel& model, std::span<const Prompt> prompts, int top, std::span<Predictions> results) {
+  const ModelConfig& config = model->config;
+  std::vector<Encoding> texts(prompts.size());
+  std::ranges::transform(prompts, texts.begin(), &Prompt::encoding);
+  for (std::size_t i = 0; const std::vector<float>& logits : class_logits(model, texts)) {
+    for (Prediction& prediction : results[i].predictions) {
+      const auto own = std::span(logits).subspan(Index{prediction.position} * config.classes, config.classes);
+      prediction.top = ranked_classes(own, config.class_scores, top);
+    }
+    if (config.head == EncoderHead::token_classes) {
+      results[i].entities = entities_of(*model, texts[i], prompts[i].described.source_text, logits);
+    } else {
+      results[i].labels = chosen_classes(config, ranked_classes(logits, config.class_scores, config.classes));
+      for (ScoredToken& label : results[i].labels) label.text = model->labels[label.id];
+    }
+    ++i;
+  }
 }
 
 std::vector<AttendedToken> described_side(const WordTokens& text, const PipelineTokenizer& tokenizer,
@@ -120,6 +143,11 @@ Prompt read_prompt(const ConditionedModel& model, const TextOrPair& input, int m
   return model->translates() ? read_two_sides(model, input, most) : read_one_stack(*model, input, most);
 }
 
+Prompt read_to_predict(const ConditionedModel& model, const TextOrPair& input) {
+  if (model->config.classes == 0) return read_prompt(model, input, model->context());
+  return described_text(*model, input, encode_windowed(*model, input));
+}
+
 std::vector<int> predicted_positions(const LoadedModel& model, const Prompt& prompt) {
   const Predicted predicted = model.config.predicted();
   if (predicted == Predicted::next_token) return {static_cast<int>(prompt.input().positions()) - 1};
@@ -138,7 +166,9 @@ std::vector<int> required_positions(const LoadedModel& model, const Prompt& prom
   std::vector<int> positions = predicted_positions(model, prompt);
   if (!positions.empty() || model.config.head == EncoderHead::token_classes) return positions;
   if (model.config.head == EncoderHead::none)
-    throw UsageError(model.name + " is an encoder without a head, so it predicts nothing; use `heed attend`");
+    throw UsageError(model.name +
+                     " is an encoder without a head, so it predicts nothing. `heed embed` gives its embeddings, and "
+                     "`heed train --init` with --data teaches it labels");
   const std::optional<Token> mask = model.tokenizer->named().mask;
   throw UsageError(fmt::format("the text has no mask to fill; write {} in place of a word",
                                mask ? model.tokenizer->spelling(*mask) : "the mask token"));
@@ -171,7 +201,7 @@ std::vector<Predictions> predict(const ConditionedModel& model, std::span<const 
     inputs.push_back(prompt.input());
     results.push_back(blank_predictions(*model, prompt));
   }
-  predict(model, inputs, top, results);
+  model->config.classes > 0 ? classify(model, prompts, top, results) : predict(model, inputs, top, results);
   for (Predictions& result : results) name_tokens(*model, result);
   return results;
 }

@@ -14,6 +14,8 @@ struct Prompt {
   /// The texts and their tokens. A translation ends with a token that is yet to be predicted.
   AttentionMaps described{};
   Tokens tokens{}, types{}, target{};
+  /// Of a classifier or a tagger.
+  Encoding encoding{};
 
   Input input() const { return {tokens, types, target}; }
 };
@@ -29,6 +31,9 @@ void require_short(const Tokens& tokens, std::string_view side, std::size_t most
 
 /// The second text is an encoder's pair, or the start of a translation. Throws TextTooLong for more than `most` tokens.
 Prompt read_prompt(const ConditionedModel& model, const TextOrPair& input, int most);
+
+/// The same for `predict`, which has a classifier or a tagger read a text of any length.
+Prompt read_to_predict(const ConditionedModel& model, const TextOrPair& input);
 
 /// In the stack that has the output layer: the last position, each mask, the first for the text's class, or each
 /// token's. There are none for an encoder without a head, or a text without a mask.

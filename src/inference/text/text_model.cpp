@@ -40,7 +40,7 @@ std::vector<Predictions> TextModel::predict(std::span<const TextOrPair> inputs, 
   const ConditionedModel model(*this);
   std::vector<inference::Prompt> prompts(inputs.size());
   model->parallel_for_small(inputs.size(),
-                            [&](std::size_t i) { prompts[i] = inference::read_prompt(model, inputs[i], context()); });
+                            [&](std::size_t i) { prompts[i] = inference::read_to_predict(model, inputs[i]); });
   return inference::predict(model, prompts, top);
 }
 

@@ -68,7 +68,18 @@ TranslationJob::TranslationJob(const ConditionedModel& model, const SearchOption
   if (options.batch_size < 0) throw UsageError("the batch size cannot be negative");
 }
 
+std::size_t TranslationJob::typed_prefix(std::string_view line) const {
+  if (!model_.prefix().empty() || model_->config.positions != Positions::relative) return 0;
+  const std::size_t colon = line.substr(0, 60).find(": ");
+  const std::vector<std::string_view> words = split_words(line.substr(0, colon == line.npos ? 0 : colon));
+  return words.size() == 4 && case_folded(words[0]) == "translate" && words[2] == "to" ? colon + 2 : 0;
+}
+
 std::string TranslationJob::take_prefix(std::string_view& line) const {
+  if (const std::string typed(line.substr(0, typed_prefix(line))); !typed.empty()) {
+    line.remove_prefix(typed.size());
+    return typed;
+  }
   const std::size_t end = line.substr(0, 18).find("<<");
   if (model_->tokenizers.source->kind() != TokenizerKind::marian || !line.starts_with(">>") || end == line.npos)
     return model_.prefix();

@@ -33,6 +33,8 @@ class TranslationJob {
 
   /// The prefix for each segment of `line`, which includes a leading `>>deu<<` that is taken off it.
   std::string take_prefix(std::string_view& line) const;
+  /// The length of a prefix such as T5's "translate English to German: " that the line itself starts with, or 0.
+  std::size_t typed_prefix(std::string_view line) const;
   /// The most tokens in a segment.
   std::size_t source_limit() const;
   bool fits(std::string_view text) const { return model_->tokenizers.source->encode(text).size() <= source_limit(); }

@@ -32,9 +32,9 @@ std::string known_types() {
 }  // namespace
 
 const std::vector<Architecture>& architectures() {
-  static const std::vector<Architecture> table{marian(), pegasus(),    bart(),    t5(),         mt5(),
-                                               gpt2(),   llama(),      mistral(), qwen2(),      qwen3(),
-                                               bert(),   distilbert(), roberta(), xlm_roberta()};
+  static const std::vector<Architecture> table{marian(), pegasus(),    bart(),    t5(),          mt5(),
+                                               gpt2(),   llama(),      mistral(), qwen2(),       qwen3(),
+                                               bert(),   distilbert(), roberta(), xlm_roberta(), mpnet()};
   return table;
 }
 
@@ -53,12 +53,6 @@ const Architecture& architecture_of(const JsonObject& json) {
   }
   throw Error(fmt::format("the architecture {} (model type '{}') is not supported; heed runs the types {}", name, type,
                           known_types()));
-}
-
-void refuse_adapter(const std::string& place) {
-  throw Error(
-      fmt::format("{}/{}: heed does not apply adapters; merge this one into its model with peft's merge_and_unload",
-                  place, adapter_config_name));
 }
 
 nn::Activation activation_named(const std::string& name) {

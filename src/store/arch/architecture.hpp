@@ -44,7 +44,7 @@ struct Architecture {
   WeightNames (*weight_names)(const ModelConfig&);
   /// If set, brings a checkpoint's tensors into the names and layouts that `weight_names` describes.
   void (*adapt)(RawTensors&, const JsonObject& config) = nullptr;
-  /// Whether a model has this architecture's kind of layers. Null if heed does not write it.
+  /// Whether a model has this architecture's kind of layers. Null for an encoder, and if heed does not write it.
   bool (*has_layers)(const ModelConfig&) = nullptr;
   /// For a model that has. Throws Error, with each reason, if the format still cannot express it.
   ExportedModel (*write)(const StoredModel&) = nullptr;
@@ -62,6 +62,7 @@ Architecture bert();
 Architecture distilbert();
 Architecture roberta();
 Architecture xlm_roberta();
+Architecture mpnet();
 Architecture marian();
 Architecture pegasus();
 Architecture bart();
@@ -72,15 +73,15 @@ const std::vector<Architecture>& architectures();
 
 /// The one that a config.json describes. Throws Error, naming the architecture, for any other.
 const Architecture& architecture_of(const JsonObject& json);
-/// For a folder or repository that holds a PEFT adapter, which would otherwise be ignored.
-inline constexpr const char* adapter_config_name = "adapter_config.json";
-[[noreturn]] void refuse_adapter(const std::string& place);
-/// The first that has a model's kind of layers. Throws Error if none has.
+/// The one that an encoder was published as, or else the first that has a model's kind of layers. Throws Error if none
+/// has.
 const Architecture& architecture_for(const StoredModel& model);
 
-/// Everything but the tokenizers. `json` is the folder's config.json.
+/// Everything but the tokenizers. `json` is the config.json of `folder`. For a peft adapter, the `weights_folder` may
+/// be that of its base model.
 StoredModel import_pretrained(const std::filesystem::path& folder, const Architecture& architecture,
-                              const JsonObject& json);
+                              const JsonObject& json, const std::filesystem::path& weights_folder,
+                              const std::filesystem::path& adapter_folder = {});
 
 /// Adds padding, and the rows that the target's tokenizer has no token for, to the suppressed tokens.
 void suppress_unspeakable(StoredModel& model);
@@ -88,6 +89,8 @@ void suppress_unspeakable(StoredModel& model);
 /// Writes weights, tokenizer and settings to a new or empty folder, and leaves none of them if it fails. Returns the
 /// architecture that it took. Throws Error, with each reason, for a model that none can express.
 const Architecture& export_pretrained(const StoredModel& model, const std::filesystem::path& folder);
+/// The same for the adapter alone, in the format of peft. Its base model must be a published one.
+void export_adapter(const StoredModel& model, const std::filesystem::path& folder);
 /// Writes a decoder and its tokenizer to a new file, for llama.cpp. Throws Error for one that would run differently
 /// there.
 void export_gguf(const StoredModel& model, const std::filesystem::path& file);
@@ -119,6 +122,15 @@ void check_expressible(const StoredModel& model, std::string reasons);
 ExportedModel export_decoder(const StoredModel& model, WeightMap tensors, nlohmann::json settings);
 /// The same for an encoder-decoder with MarianMT's keys. `tensors` lacks the embeddings and the output layer.
 ExportedModel export_like_marian(const StoredModel& model, WeightMap tensors, nlohmann::json settings);
+
+/// The same for an encoder. `stem` is the start of its class's name.
+ExportedModel export_encoder(const StoredModel& model, const WeightNames& names, const std::string& stem,
+                             nlohmann::json settings);
+
+/// Whether a tensor of this name is one of GPT-2's, whose matrices are stored `[in, out]`.
+bool is_stored_transposed(const std::string& name);
+/// As `foreign_tensors`, but with all queries, then all keys, then all values, in place of the parts `joined`0 to 2.
+WeightMap with_joined_qkv(const StoredModel& model, const WeightNames& names, const std::string& joined);
 
 /// What all encoders have: the head that the class in `json` stands for, and BERT's kind of layers.
 ModelConfig encoder_config(const JsonObject& json);

@@ -1,6 +1,10 @@
 // BERT (Devlin et al. 2019): a post-norm encoder with learned positions. RoBERTa and XLM-R count those from the padding
 // token's id on, and have other names for their heads.
+#include <nlohmann/json.hpp>
+#include <numeric>
+
 #include "store/arch/architecture.hpp"
+#include "tokenize/tokenizer.hpp"
 
 namespace heed {
 namespace {
@@ -60,6 +64,28 @@ void adapt_bert(RawTensors& tensors, const JsonObject& json) {
   replace_ending(tensors, ".decoder.bias", ".bias");
 }
 
+ExportedModel write_bert(const StoredModel& model) {
+  const ModelConfig& config = model.config;
+  const Architecture& architecture = architecture_for(model);
+  const Token padding = model.target_tokenizer->named().pad.value_or(1);
+  const int unread = architecture.model_type == "bert" ? 0 : padding + 1;
+  Tokens rows(unread + config.max_positions);
+  std::iota(rows.begin(), rows.end(), -unread);
+  StoredModel shifted = model;
+  shifted.weights["encoder.positions.weight"] = pick_rows(model.weights.at("encoder.positions.weight"), rows, 0);
+  const std::string& bare = architecture.classes.front();
+  return export_encoder(shifted, architecture.weight_names(config), bare.substr(0, bare.rfind("Model")),
+                        {{"num_hidden_layers", config.layers},
+                         {"hidden_size", config.width},
+                         {"intermediate_size", config.feed_forward},
+                         {"num_attention_heads", config.heads},
+                         {"type_vocab_size", config.token_types},
+                         {"layer_norm_eps", as_decimal(config.norm_epsilon)},
+                         {"hidden_act", activation_name(config.activation)},
+                         {"max_position_embeddings", rows.size()},
+                         {"pad_token_id", padding}});
+}
+
 Architecture like_roberta(const std::string& type, const std::string& stem) {
   Architecture architecture = bert();
   architecture.model_type = type;
@@ -111,7 +137,8 @@ Architecture bert() {
           .unused_tensors = {"position_ids", "token_type_ids", "pooler.", "cls.", "lm_head.", "qa_outputs."},
           .read_config = bert_config,
           .weight_names = bert_names,
-          .adapt = adapt_bert};
+          .adapt = adapt_bert,
+          .write = write_bert};
 }
 
 Architecture roberta() { return like_roberta("roberta", "Roberta"); }

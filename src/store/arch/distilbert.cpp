@@ -1,4 +1,6 @@
 // DistilBERT (Sanh et al. 2019): BERT without token types.
+#include <nlohmann/json.hpp>
+
 #include "store/arch/architecture.hpp"
 
 namespace heed {
@@ -33,6 +35,16 @@ WeightNames distilbert_names(const ModelConfig& config) {
           {"classifier", {"classifier"}}};
 }
 
+ExportedModel write_distilbert(const StoredModel& model) {
+  const ModelConfig& config = model.config;
+  return export_encoder(model, distilbert_names(config), "DistilBert",
+                        {{"n_layers", config.layers},
+                         {"dim", config.width},
+                         {"hidden_dim", config.feed_forward},
+                         {"n_heads", config.heads},
+                         {"activation", activation_name(config.activation)}});
+}
+
 }  // namespace
 
 Architecture distilbert() {
@@ -42,7 +54,8 @@ Architecture distilbert() {
           .tokenizer_files = pipeline_files(),
           .unused_tensors = {"position_ids", "vocab_", "qa_outputs."},
           .read_config = distilbert_config,
-          .weight_names = distilbert_names};
+          .weight_names = distilbert_names,
+          .write = write_distilbert};
 }
 
 }  // namespace heed

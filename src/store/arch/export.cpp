@@ -4,12 +4,41 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "store/arch/architecture.hpp"
+#include "store/arch/adapters.hpp"
 #include "store/arch/joint_vocabulary.hpp"
+#include "store/arch/sentence_transformers.hpp"
 #include "store/formats/safetensors.hpp"
 #include "tokenize/tokenizer.hpp"
 
 namespace heed {
+namespace {
+
+/// The file that makes the folder a model comes last.
+void write_exported(const ExportedModel& exported, const std::filesystem::path& folder, const char* weights_name,
+                    const char* last_name) {
+  namespace fs = std::filesystem;
+  const bool is_new = !fs::exists(folder);
+  make_folder(folder);
+  const FolderLock lock(folder);
+  remove_partial_files(folder);
+  if (!fs::is_empty(folder)) throw Error(fmt::format("{}: the folder is not empty; name a new one", folder.string()));
+  try {
+    write_safetensors(folder / weights_name, exported.tensors, {{"format", "pt"}}, Checksums::yes);
+    for (const auto& [name, bytes] : exported.files) {
+      make_folder((folder / name).parent_path());
+      if (name != last_name) write_file(folder / name, bytes);
+    }
+    write_file(folder / last_name, exported.files.at(last_name));
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove(folder / weights_name, ignored);
+    for (const auto& [name, bytes] : exported.files) fs::remove_all(folder / *fs::path(name).begin(), ignored);
+    if (is_new) fs::remove(folder, ignored);
+    throw;
+  }
+}
+
+}  // namespace
 
 void check_expressible(const StoredModel& model, std::string reasons) {
   for (const auto& tokenizer : {model.source_tokenizer, model.target_tokenizer}) {
@@ -25,15 +54,12 @@ void check_expressible(const StoredModel& model, std::string reasons) {
 
 const Architecture& architecture_for(const StoredModel& model) {
   for (const Architecture& each : architectures()) {
-    if (each.has_layers && each.has_layers(model.config)) return each;
+    if (each.model_type == model.published_as || (each.has_layers && each.has_layers(model.config))) return each;
   }
-  throw Error(fmt::format("{}: {}", model.folder.string(),
-                          model.config.family == Family::encoder ? "heed trains no encoders, so it exports none"
-                                                                 : "its layers are of a kind that no format has"));
+  throw Error(model.folder.string() + ": its layers are of a kind that no format has");
 }
 
 const Architecture& export_pretrained(const StoredModel& model, const std::filesystem::path& folder) {
-  namespace fs = std::filesystem;
   const Architecture& architecture = architecture_for(model);
   ExportedModel exported = architecture.write(model);
   if (const Purpose purpose = model.generation.purpose; purpose != Purpose::unknown) {
@@ -41,24 +67,46 @@ const Architecture& export_pretrained(const StoredModel& model, const std::files
     settings[purpose_key] = purpose == Purpose::translation ? "translation" : "other";
     exported.files["config.json"] = pretty_json(settings);
   }
-
-  make_folder(folder);
-  const FolderLock lock(folder);
-  remove_partial_files(folder);
-  if (!fs::is_empty(folder)) throw Error(fmt::format("{}: the folder is not empty; name a new one", folder.string()));
-  try {
-    write_safetensors(folder / "model.safetensors", exported.tensors, {{"format", "pt"}}, Checksums::yes);
-    for (const auto& [name, bytes] : exported.files) {
-      if (name != "config.json") write_file(folder / name, bytes);
-    }
-    write_file(folder / "config.json", exported.files.at("config.json"));
-  } catch (...) {
-    std::error_code ignored;
-    fs::remove(folder / "model.safetensors", ignored);
-    for (const auto& [name, bytes] : exported.files) fs::remove(folder / name, ignored);
-    throw;
-  }
+  write_exported(exported, folder, "model.safetensors", "config.json");
   return architecture;
+}
+
+void export_adapter(const StoredModel& model, const std::filesystem::path& folder) {
+  write_exported(peft_files(model), folder, adapter_weight_names[0], adapter_config_name);
+}
+
+ExportedModel export_encoder(const StoredModel& model, const WeightNames& names, const std::string& stem,
+                             nlohmann::json settings) {
+  const ModelConfig& config = model.config;
+  const Architecture& architecture = architecture_for(model);
+  ExportedModel out{{}, model.target_tokenizer->files()};
+  for (const auto& [name, tensor] : foreign_tensors(model, names)) {
+    const auto is_in = [&, own = name](const char* module) { return own.starts_with(module); };
+    const bool is_wrapped =
+        config.head != EncoderHead::none &&
+        std::ranges::any_of(std::array{"embeddings.", "encoder.", "transformer.", "pooler."}, is_in);
+    out.tensors[is_wrapped ? architecture.wrapper + name : name] = tensor;
+  }
+  constexpr std::array heads{"Model", "ForMaskedLM", "ForSequenceClassification", "ForSequenceClassification",
+                             "ForTokenClassification"};
+  if (config.head == EncoderHead::masked_tokens && !config.tie_output)
+    throw Error(model.folder.string() + ": heed does not export an encoder whose output layer is not tied");
+  settings.update({{"model_type", architecture.model_type},
+                   {"architectures", {stem + heads.at(static_cast<std::size_t>(config.head))}},
+                   {"vocab_size", config.vocabulary},
+                   {"torch_dtype", "float32"}});
+  settings.emplace("max_position_embeddings", config.max_positions);
+  settings.emplace("pad_token_id", model.target_tokenizer->named().pad.value_or(0));
+  for (std::size_t id = 0; id < model.labels.size(); ++id) {
+    settings["id2label"][std::to_string(id)] = model.labels[id];
+    settings["label2id"][model.labels[id]] = id;
+  }
+  if (config.class_scores == ClassScores::raw) settings["problem_type"] = "regression";
+  if (config.class_scores == ClassScores::sigmoid && config.classes > 1)
+    settings["problem_type"] = "multi_label_classification";
+  out.files["config.json"] = pretty_json(settings);
+  if (model.embedding && config.head == EncoderHead::none) out.files.merge(embedding_files(*model.embedding, config));
+  return out;
 }
 
 ExportedModel export_decoder(const StoredModel& model, WeightMap tensors, nlohmann::json settings) {

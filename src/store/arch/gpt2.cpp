@@ -38,8 +38,6 @@ WeightNames gpt2_names(const ModelConfig&) {
           {"output", {"lm_head"}}};
 }
 
-bool is_stored_transposed(const std::string& name) { return name.find(".c_") != std::string::npos; }
-
 /// Turns the matrices, and parts `c_attn` into queries, keys and values.
 void adapt_gpt2(RawTensors& tensors, const JsonObject&) {
   for (auto& [name, tensor] : std::exchange(tensors, {})) {
@@ -58,24 +56,6 @@ void adapt_gpt2(RawTensors& tensors, const JsonObject&) {
 
 bool has_gpt2_layers(const ModelConfig& config) {
   return config.family == Family::decoder && config.positions == Positions::learned;
-}
-
-/// All queries, then all keys, then all values, in place of the parts `joined`0 to `joined`2.
-WeightMap with_joined_qkv(const StoredModel& model, const WeightNames& names, const std::string& joined) {
-  const WeightMap parted = foreign_tensors(model, names);
-  WeightMap tensors;
-  for (const auto& [name, tensor] : parted) {
-    const std::size_t at = name.find(joined);
-    const auto with = [&, whole = name](const char* digit) {
-      return std::string(whole).replace(at + joined.size(), 1, digit);
-    };
-    if (at == std::string::npos) {
-      tensors[name] = tensor;
-    } else {
-      tensors[with("")] = fuse({parted.at(with("0")), parted.at(with("1")), parted.at(with("2"))}, 1);
-    }
-  }
-  return tensors;
 }
 
 ExportedModel write_gpt2(const StoredModel& model) {
@@ -117,6 +97,25 @@ GgufModel gpt2_gguf(const StoredModel& model) {
 }
 
 }  // namespace
+
+bool is_stored_transposed(const std::string& name) { return name.find(".c_") != std::string::npos; }
+
+WeightMap with_joined_qkv(const StoredModel& model, const WeightNames& names, const std::string& joined) {
+  const WeightMap parted = foreign_tensors(model, names);
+  WeightMap tensors;
+  for (const auto& [name, tensor] : parted) {
+    const std::size_t at = name.find(joined);
+    const auto with = [&, whole = name](const char* digit) {
+      return std::string(whole).replace(at + joined.size(), 1, digit);
+    };
+    if (at == std::string::npos) {
+      tensors[name] = tensor;
+    } else {
+      tensors[with("")] = fuse({parted.at(with("0")), parted.at(with("1")), parted.at(with("2"))}, 1);
+    }
+  }
+  return tensors;
+}
 
 Architecture gpt2() {
   return {.model_type = "gpt2",

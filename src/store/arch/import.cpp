@@ -7,8 +7,9 @@
 #include <heed/error.hpp>
 
 #include "model/summary.hpp"
-#include "store/arch/architecture.hpp"
+#include "store/arch/adapters.hpp"
 #include "store/arch/generation.hpp"
+#include "store/arch/sentence_transformers.hpp"
 #include "store/formats/checks.hpp"
 #include "store/formats/weight_files.hpp"
 #include "support/errors.hpp"
@@ -22,11 +23,13 @@ namespace fs = std::filesystem;
 /// A checkpoint's tensors, which must all find a use.
 class CheckpointTensors {
  public:
-  CheckpointTensors(const RawTensors& tensors, const Architecture& architecture, const JsonObject& json) {
+  CheckpointTensors(const RawTensors& tensors, const Architecture& architecture, const JsonObject& json,
+                    const fs::path& adapter_folder) {
     const std::string& wrapper = architecture.wrapper;
     for (const auto& [name, tensor] : tensors) {
       tensors_.emplace(name.starts_with(wrapper) ? name.substr(wrapper.size()) : name, tensor);
     }
+    if (!adapter_folder.empty()) apply_peft_adapter(adapter_folder, wrapper, tensors_);
     if (architecture.adapt) architecture.adapt(tensors_, json);
   }
 
@@ -122,7 +125,7 @@ std::vector<std::string> read_labels(const JsonObject& json, int classes) {
 
 void take_layers(CheckpointTensors& tensors, const Architecture& architecture, StoredModel& model) {
   const WeightNames table = architecture.weight_names(model.config);
-  for (const auto& [name, shape, multiplies] : summarize(model.config).parameters) {
+  for (const auto& [name, shape, multiplies, is_linear] : summarize(model.config).parameters) {
     const std::vector<std::string> names = foreign_names(table, name);
     if (names.empty()) continue;
     std::vector<StoredTensor> parts;
@@ -135,7 +138,8 @@ void take_layers(CheckpointTensors& tensors, const Architecture& architecture, S
 
 }  // namespace
 
-StoredModel import_pretrained(const fs::path& folder, const Architecture& architecture, const JsonObject& json) {
+StoredModel import_pretrained(const fs::path& folder, const Architecture& architecture, const JsonObject& json,
+                              const fs::path& weights_folder, const fs::path& adapter_folder) {
   StoredModel model;
   model.folder = folder;
   model.format = architecture.model_type;
@@ -146,16 +150,23 @@ StoredModel import_pretrained(const fs::path& folder, const Architecture& archit
     return config;
   });
   const Family family = model.config.family;
-  if (family != Family::encoder) read_generation(json, model);
+  if (family == Family::encoder) {
+    model.published_as = architecture.model_type;
+    model.embedding = read_embedding_settings(folder);
+    // Some embedding models name the class that they were pretrained as, and lack its head.
+    if (model.embedding && model.config.head == EncoderHead::masked_tokens) model.config.head = EncoderHead::none;
+  } else {
+    read_generation(json, model);
+  }
 
-  const fs::path checkpoint = find_checkpoint(folder);
+  const fs::path checkpoint = find_checkpoint(weights_folder);
   if (checkpoint.empty()) {
     throw Error(fmt::format("{}: the weights are missing; there is neither model.safetensors nor pytorch_model.bin",
-                            folder.string()));
+                            weights_folder.string()));
   }
   const RawTensors all = read_checkpoint(checkpoint);
   with_context(checkpoint, [&] {
-    CheckpointTensors tensors(all, architecture, json);
+    CheckpointTensors tensors(all, architecture, json, adapter_folder);
     family == Family::encoder_decoder ? take_tables(tensors, model)
                                       : find_tie(tensors, architecture.weight_names(model.config), model.config);
     take_layers(tensors, architecture, model);

@@ -1,4 +1,5 @@
 cold_sources += files(
+  'adapters.cpp',
   'architecture.cpp',
   'bart.cpp',
   'bert.cpp',
@@ -11,8 +12,10 @@ cold_sources += files(
   'joint_vocabulary.cpp',
   'llama.cpp',
   'marian.cpp',
+  'mpnet.cpp',
   'mt5.cpp',
   'pegasus.cpp',
+  'sentence_transformers.cpp',
   't5.cpp',
   'weight_names.cpp',
 )

@@ -120,4 +120,16 @@ StoredTensor pick_rows(StoredTensor table, Tokens rows, float blank) {
           }};
 }
 
+StoredTensor with_rows(StoredTensor table, Tokens rows, StoredTensor changed) {
+  const Dimensions shape = table.shape;
+  return {shape, [table = std::move(table), rows = std::move(rows), changed = std::move(changed)] {
+            return filled(element_count(table.shape), [&](std::span<float> out) {
+              std::copy_n(table.read().get(), out.size(), out.data());
+              const auto values = changed.read();
+              for (std::size_t i = 0, width = table.shape.back(); i < rows.size(); ++i)
+                std::copy_n(values.get() + i * width, width, &out[rows[i] * width]);
+            });
+          }};
+}
+
 }  // namespace heed

@@ -34,4 +34,7 @@ StoredTensor scaled(StoredTensor tensor, float factor);
 /// Row `i` of the result is row `rows[i]` of `table`, or all `blank` where that is negative.
 StoredTensor pick_rows(StoredTensor table, Tokens rows, float blank);
 
+/// The other way: `table` with row `i` of `changed` in place of its row `rows[i]`.
+StoredTensor with_rows(StoredTensor table, Tokens rows, StoredTensor changed);
+
 }  // namespace heed

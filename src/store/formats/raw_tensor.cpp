@@ -10,26 +10,10 @@
 
 #include <heed/error.hpp>
 
+#include "support/float16.hpp"
+
 namespace heed {
 namespace {
-
-struct Half {
-  std::uint16_t bits;
-  explicit operator float() const {
-    // Shifted into place, the bits are a float that is 2^112 too small. Subnormal halves take another way, as they
-    // would pass through subnormal floats, which a thread may have set to be read as zero.
-    const std::uint32_t magnitude = bits & 0x7FFFU;
-    std::uint32_t wide = (magnitude << 13) + (112U << 23);
-    if (magnitude >= 0x7C00U) wide |= 0x7F800000U;
-    if (magnitude < 0x0400U) wide = std::bit_cast<std::uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
-    return std::bit_cast<float>(wide | (bits & 0x8000U) << 16);
-  }
-};
-
-struct BrainFloat {
-  std::uint16_t bits;
-  explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
-};
 
 template <class T>
 void convert(const char* bytes, std::span<float> out) {

@@ -103,7 +103,8 @@ CachedRepository::CachedRepository(std::string_view hub_name, const fs::path& ca
 std::optional<fs::path> CachedRepository::find(const std::string& revision) const {
   std::error_code error;
   const auto has_config = [&](const std::string& commit) {
-    return fs::exists(snapshot(commit) / "config.json", error);
+    return fs::exists(snapshot(commit) / "config.json", error) ||
+           fs::exists(snapshot(commit) / "adapter_config.json", error);
   };
   if (fs::is_regular_file(ref(revision), error)) {
     std::string commit = read_file(ref(revision), 1024);
@@ -120,6 +121,23 @@ std::optional<fs::path> CachedRepository::find(const std::string& revision) cons
     throw Error(fmt::format("{}: it holds the commits {}, and does not say which is '{}'; name one as NAME@COMMIT",
                             folder_.string(), fmt::join(commits, ", "), revision));
   return commits.empty() ? std::nullopt : std::optional(snapshot(*commits.begin()));
+}
+
+namespace {
+
+fs::path note_of_lack(const fs::path& snapshot, const std::string& file) {
+  return snapshot.parent_path().parent_path() / ".no_exist" / snapshot.filename() / file;
+}
+
+}  // namespace
+
+bool is_known_to_lack(const fs::path& snapshot, const std::string& file) {
+  return fs::exists(note_of_lack(snapshot, file));
+}
+
+void note_lacking(const fs::path& snapshot, const std::string& file) {
+  make_folder(note_of_lack(snapshot, file).parent_path());
+  write_file(note_of_lack(snapshot, file), "");
 }
 
 std::optional<fs::path> find_in_cache(const HubName& name) {

@@ -48,13 +48,17 @@ class CachedRepository {
   /// A file that holds the commit of a branch or a tag.
   std::filesystem::path ref(const std::string& name) const { return folder_ / "refs" / name; }
 
-  /// A snapshot that has at least a config.json. If the main branch was never fetched, the only commit that was stands
-  /// for it; several throw Error.
+  /// A snapshot that has at least a config.json, or an adapter's. If the main branch was never fetched, the only commit
+  /// that was stands for it; several throw Error.
   std::optional<std::filesystem::path> find(const std::string& revision) const;
 
  private:
   std::filesystem::path folder_;
 };
+
+/// The cache notes the files that the hub was asked for and does not have.
+bool is_known_to_lack(const std::filesystem::path& snapshot, const std::string& file);
+void note_lacking(const std::filesystem::path& snapshot, const std::string& file);
 
 /// The snapshot that a name stands for, with or without its owner.
 std::optional<std::filesystem::path> find_in_cache(const HubName& name);

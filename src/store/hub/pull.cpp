@@ -6,7 +6,8 @@
 #include <optional>
 #include <utility>
 
-#include "store/arch/architecture.hpp"
+#include "store/arch/adapters.hpp"
+#include "store/arch/sentence_transformers.hpp"
 #include "store/formats/weight_files.hpp"
 #include "store/hub/partial_download.hpp"
 #include "store/hub/remote.hpp"
@@ -20,17 +21,22 @@ namespace fs = std::filesystem;
 /// Stands for the commit on a plain file server, which names none. Its files are fetched again on each pull.
 const std::string no_commit(40, '0');
 
+/// `is_base` says that an adapter asked for the model.
+fs::path pull_named(const std::string& text, const PullSettings& settings, bool is_base);
+
 class Puller {
  public:
-  Puller(const HubName& name, const PullSettings& settings)
+  Puller(const HubName& name, const PullSettings& settings, bool is_base)
       : name_(name),
+        is_base_(is_base),
         settings_(settings),
         remote_{name.repository, name.revision, &settings},
         cached_(name.repository, settings.cache) {}
 
   /// Returns nothing if the hub has no such model.
   std::optional<fs::path> run() {
-    const auto config = remote_.look_up("config.json");
+    auto config = remote_.look_up("config.json");
+    if (const auto adapter = remote_.look_up(adapter_config_name)) config = adapter;
     if (!config && name_.revision != "main" &&
         RemoteRepository{name_.repository, "main", &settings_}.look_up("config.json"))
       throw Error(
@@ -38,10 +44,7 @@ class Puller {
                       "commit hash or refs/pr/N",
                       name_.repository, name_.revision));
     if (!config) return std::nullopt;
-    const Architecture& architecture = fetch_config(*config);
-    fetch("generation_config.json");
-    fetch_tokenizer(architecture);
-    fetch_weights();
+    config->name == adapter_config_name ? fetch_adapter(*config) : fetch_model(*config);
     for (const std::string& file : withdrawn_) fs::remove(snapshot() / file);
     for (const fs::directory_entry& blob : fs::directory_iterator(cached_.blobs()))
       if (blob.path().extension() == PartialDownload::kept_extension) fs::remove(blob);
@@ -56,27 +59,53 @@ class Puller {
  private:
   fs::path snapshot() const { return cached_.snapshot(commit_); }
 
-  /// Nothing is written to the cache until this has shown that heed can run the model. All files come from the same
+  /// Nothing is written to the cache until `check` has shown that heed can run the model. All files come from the same
   /// commit, even if the branch moves meanwhile.
-  const Architecture& fetch_config(const RemoteFile& file) {
+  void fetch_config(const RemoteFile& file, const std::function<void(const JsonObject&)>& check) {
     if (!file.commit.empty()) remote_.revision = commit_ = file.commit;
     std::string text;
     remote_.download(
         file, 0, [&](std::string_view bytes) { text += bytes; }, [&] { text.clear(); });
-    const Architecture* architecture = with_context(name_.repository + "/" + file.name, [&] {
-      const JsonObject json = JsonObject::parse(text);
-      const Architecture& named = architecture_of(json);
-      validate(named.read_config(json));
-      return &named;
-    });
-    if (remote_.look_up(adapter_config_name)) refuse_adapter(name_.repository);
+    with_context(name_.repository + "/" + file.name, [&] { check(JsonObject::parse(text)); });
 
     make_folder(snapshot());
     make_folder(cached_.blobs());
     lock_.emplace(cached_.folder());
     for (const fs::path& folder : {snapshot(), cached_.blobs()}) remove_partial_files(folder);
     keep(file, [&](const fs::path& home) { write_file(home, text); });
-    return *architecture;
+  }
+
+  void fetch_model(const RemoteFile& config) {
+    const Architecture* architecture = nullptr;
+    ModelConfig shape;
+    fetch_config(config, [&](const JsonObject& json) {
+      architecture = &architecture_of(json);
+      validate(shape = architecture->read_config(json));
+    });
+    fetch("generation_config.json");
+    fetch_tokenizer(*architecture);
+    if (shape.family == Family::encoder) fetch_embedding_settings();
+    fetch_weights();
+  }
+
+  void fetch_adapter(const RemoteFile& config) {
+    std::string base;
+    fetch_config(config, [&](const JsonObject& json) {
+      base = peft_base_model(json);
+      if (is_base_) throw Error("the base model of an adapter is itself an adapter");
+      if (!HubName::parse(base)) throw Error(fmt::format("its base model '{}' is not on the hub", base));
+    });
+    if (!fetch(adapter_weight_names[0])) require(adapter_weight_names[1]);
+    for (const char* file : {"config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
+                             "added_tokens.json", "chat_template.jinja"})
+      fetch(file);
+    fetch_embedding_settings();
+    pull_named(base, settings_, true);
+  }
+
+  void fetch_embedding_settings() {
+    if (!fetch(embedding_file_names[0])) return note_lacking(snapshot(), embedding_file_names[0]);
+    for (const char* file : std::span(embedding_file_names).subspan(1)) fetch(file);
   }
 
   void fetch_tokenizer(const Architecture& architecture) {
@@ -137,16 +166,18 @@ class Puller {
     const bool is_outdated =
         !file.hash.empty() && fs::is_symlink(entry) && fs::read_symlink(entry).filename() != file.hash;
     if (commit_ != no_commit && !is_outdated && is_whole(entry)) return;
+    make_folder(entry.parent_path());
     if (file.hash.empty() || !is_whole(home)) fill(home);
     if (file.hash.empty()) return;
     fs::remove(entry);
     std::error_code no_links;
-    fs::create_symlink("../../blobs/" + file.hash, entry, no_links);
+    fs::create_symlink(home.lexically_relative(entry.parent_path()), entry, no_links);
     if (no_links) fs::rename(home, entry);
     sync_folder(snapshot());
   }
 
   HubName name_;
+  bool is_base_;
   const PullSettings& settings_;
   RemoteRepository remote_;
   CachedRepository cached_;
@@ -156,9 +187,7 @@ class Puller {
   std::vector<std::string> withdrawn_;
 };
 
-}  // namespace
-
-fs::path pull_model(const std::string& text, const PullSettings& settings) {
+fs::path pull_named(const std::string& text, const PullSettings& settings, bool is_base) {
   const std::optional<HubName> name = HubName::parse(text);
   if (!name)
     throw UsageError(fmt::format("'{}' is not the name of a model on the hub, such as google-t5/t5-small", text));
@@ -168,14 +197,18 @@ fs::path pull_model(const std::string& text, const PullSettings& settings) {
   const std::optional<HubName> full = name->with_owner();
   std::optional<fs::path> folder;
   try {
-    folder = Puller(*name, settings).run();
+    folder = Puller(*name, settings, is_base).run();
   } catch (const Forbidden&) {
     if (!full) throw;
   }
-  if (!folder && full) folder = Puller(*full, settings).run();
+  if (!folder && full) folder = Puller(*full, settings, is_base).run();
   if (folder) return *folder;
   throw Error(fmt::format("{}: the hub has no such model, or it has no config.json; check the name{}", text,
                           text.find('/') == std::string::npos ? ", which is usually OWNER/NAME" : ""));
 }
+
+}  // namespace
+
+fs::path pull_model(const std::string& text, const PullSettings& settings) { return pull_named(text, settings, false); }
 
 }  // namespace heed

@@ -36,6 +36,14 @@ double relative_speed(MatmulPrecision precision) {
   return precision == MatmulPrecision::bfloat16 ? 1 : precision == MatmulPrecision::int16 ? 0.68 : 0.6;
 }
 
+double tokens_in_time(const LoopSettings& loop, int threads, double multiply_adds) {
+  // Without the weights' gradients, a pass has two products of three.
+  const double multiply_adds_a_second = (loop.lora ? 35e9 : 25e9) * relative_speed(loop.precision);
+  return loop.length.minutes() * 60 * std::pow(threads, 0.9) * multiply_adds_a_second / multiply_adds;
+}
+
+double lora_rate(int width) { return two_digits(1.2e-3 * std::sqrt(576.0 / width)); }
+
 double two_digits(double value) {
   if (value <= 0) return 0;
   const double shift = 1 - std::floor(std::log10(value));
@@ -51,6 +59,10 @@ void resolve_basics(LoopSettings& loop, Resolver& resolve) {
   resolve(loop.beta1, "beta1", 0.9);
   resolve(loop.beta2, "beta2", 0.98);
   resolve(loop.patience, "patience", 0);
+  if (const auto rank = resolve.given.get<int>("lora")) {
+    resolve(loop.lora.emplace(nn::LoraOptions{*rank}).alpha, "lora-alpha", 2 * *rank);
+    resolve(loop.base_precision, "base-precision", Precision::float32);
+  }
 }
 
 // Validating a token costs about as much as training on one, and a checkpoint as much as some thousands.

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <optional>
 
+#include <heed/nn/options.hpp>
 #include <heed/optim/schedule.hpp>
+#include <heed/precision.hpp>
 #include <heed/runtime.hpp>
 
 #include "train/settings/choices.hpp"
@@ -13,7 +15,7 @@ namespace heed {
 
 enum class OptimizerKind { adamw, muon };
 /// The score that chooses the model to keep.
-enum class Keep { bleu, exact, loss, last };
+enum class Keep { bleu, exact, loss, last, score };
 
 struct RunLength {
   enum class Unit { steps, epochs, minutes };
@@ -43,6 +45,8 @@ struct LoopSettings {
   std::int64_t average = 0;
   MatmulPrecision precision = MatmulPrecision::float32;
   std::int64_t seed = 0;
+  std::optional<nn::LoraOptions> lora{};
+  Precision base_precision = Precision::float32;
 
   Keep keep = Keep::loss;
   std::int64_t valid_every = 0, save_every = 0, log_every = 0, samples = 0;
@@ -58,6 +62,12 @@ MatmulPrecision chosen_precision(const Choices& choices);
 std::string precision_name(MatmulPrecision precision);
 /// Training's speed as a share of that in bfloat16, each on a processor whose fastest precision it is.
 double relative_speed(MatmulPrecision precision);
+
+/// How many tokens a budget of time will train on, if each takes so many multiply-adds in the forward pass. It is a
+/// guess, which the decay does not rely on.
+double tokens_in_time(const LoopSettings& loop, int threads, double multiply_adds);
+/// The peak rate of adapters.
+double lora_rate(int width);
 
 /// Rounds to two significant digits, so that saved settings read well.
 double two_digits(double value);

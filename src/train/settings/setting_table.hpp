@@ -49,6 +49,8 @@ using enum Role;
 
 inline constexpr Tasks translation = 1U << 0U;
 inline constexpr Tasks language = 1U << 1U;
+inline constexpr Tasks encoder = 1U << 2U;
+inline constexpr Tasks generative = translation | language;
 inline constexpr Tasks any_task = ~0U;
 
 inline constexpr std::string_view tokenizers = "word|char|bpe|unigram";
@@ -61,33 +63,37 @@ inline constexpr SettingInfo data[] = {
      "Text to validate on (default: parts from all over --text)"},
     {"source", translation, text, training_text, "FILE", "Sentences to translate from, one a line"},
     {"target", translation, text, training_text, "FILE", "Their translations, line for line"},
-    {"data", translation, list, training_text, "FILE",
-     "Both in one file: a table, JSON, TMX, XLIFF or PO; repeat it for more"},
+    {"data", any_task, list, training_text, "FILE",
+     "Both in one file: a table, JSON, TMX, XLIFF or PO; or with --init labelled texts, tags, pairs or conversations; "
+     "repeat it for more"},
     {"columns", any_task, text, training_text, "A,B",
-     "Its source and target columns, or the one of --text, by name or number from 1; 0 for plain text"},
+     "Its source and target, its TEXT[,TEXT],LABEL, or the one column of --text, by name or number from 1; 0 for plain "
+     "text"},
+    {"task", encoder, text, identity, "classify|regress|tag|embed",
+     "What an encoder learns (default: told from the data)"},
     {"encoding", any_task, text, training_text, "NAME", "Encoding of files that are not UTF-8"},
     {"prefix", translation, text, identity, "TEXT",
      "Put this before every source, and save it with the model (default: that of --init)"},
     {"valid-source", translation, text, validation_text, "FILE", "Sentences to validate on"},
     {"valid-target", translation, text, validation_text, "FILE", "Their translations"},
-    {"valid-data", translation, list, validation_text, "FILE", "Both in one table"},
+    {"valid-data", any_task, list, validation_text, "FILE", "A file like --data to validate on"},
     {"holdout", any_task, integer, identity, "N",
-     "Pairs to set aside if no validation files are given (default: 5%, at most 1000), or bytes of --text (default: "
+     "Rows to set aside if no validation files are given (default: 5%, at most 1000), or bytes of --text (default: "
      "10%, at most 200000)"},
     {"max-length", translation, integer, identity, "N",
      "Skip pairs with more tokens on a side (default: 256, or what fits longer pairs)", 2, 4096},
     {"allow-shifted", translation, flag, recipe, "", "Train even if the lines of the two sides seem to be shifted"},
-    {"cache", any_task, text, call, "DIR",
+    {"cache", generative, text, call, "DIR",
      "Folder for the tokenized text (default: ~/.cache/heed, if the text is large)"},
     {"demo", translation, flag, identity, "", "Train on a synthetic English-German corpus; needs no files"},
 };
 
 inline constexpr SettingInfo vocabulary[] = {
-    {"tokenizer", any_task, text, call, tokenizers,
+    {"tokenizer", generative, text, call, tokenizers,
      "How text is cut into tokens (default: bpe, or char for a word list or a small --text)"},
     {"source-tokenizer", translation, text, shape, tokenizers, "The same for the source alone"},
-    {"target-tokenizer", any_task, text, shape, tokenizers, "The same for the target alone"},
-    {"vocab-size", any_task, integer, shape, "N", "Most tokens in a vocabulary (default: by the amount of text)", 1,
+    {"target-tokenizer", generative, text, shape, tokenizers, "The same for the target alone"},
+    {"vocab-size", generative, integer, shape, "N", "Most tokens in a vocabulary (default: by the amount of text)", 1,
      4e6},
     {"byte-fallback", language, flag, shape, "",
      "Let char spell unseen characters in bytes (default: on, unless --tokenizer is given)"},
@@ -100,18 +106,24 @@ inline constexpr SettingInfo vocabulary[] = {
 
 inline constexpr SettingInfo model[] = {
     {"init", any_task, text, identity, "MODEL", "Fine-tune this heed or Hugging Face model"},
-    {"preset", any_task, text, call, "tiny|small|base|big",
+    {"lora", any_task, integer, identity, "RANK", "Freeze that model, and train low-rank adapters on its linear maps",
+     1, 4096},
+    {"lora-alpha", any_task, number, identity, "X",
+     "The adapters are scaled by this over the rank (default: twice the rank)", 1e-6, 1e6},
+    {"base-precision", any_task, text, identity, "stored|int8",
+     "Of the frozen weights while they are adapted (default: stored)"},
+    {"preset", generative, text, call, "tiny|small|base|big",
      "Sets the sizes below (default: tiny, or for --text by the budget)"},
-    {"layers", any_task, integer, call, "N", "Layers in the encoder, and in the decoder", 1, 256},
+    {"layers", generative, integer, call, "N", "Layers in the encoder, and in the decoder", 1, 256},
     {"encoder-layers", translation, integer, shape, "N", "Layers in the encoder", 1, 256},
-    {"decoder-layers", any_task, integer, shape, "N", "Layers in the decoder", 1, 256},
-    {"width", any_task, integer, shape, "N", "Size of a token's vector (d_model)", 2},
-    {"feed-forward", any_task, integer, shape, "N", "Inner size of the feed-forward layers", 1},
-    {"heads", any_task, integer, shape, "N", "Attention heads in a layer", 1},
+    {"decoder-layers", generative, integer, shape, "N", "Layers in the decoder", 1, 256},
+    {"width", generative, integer, shape, "N", "Size of a token's vector (d_model)", 2},
+    {"feed-forward", generative, integer, shape, "N", "Inner size of the feed-forward layers", 1},
+    {"heads", generative, integer, shape, "N", "Attention heads in a layer", 1},
     {"kv-heads", language, integer, shape, "N", "Heads of keys and values in a language model (default: --heads)", 1},
-    {"context", language, integer, identity, "N", "Tokens that a language model reads at once (default: by its size)",
-     2, 1 << 20},
-    {"head-dim", any_task, integer, shape, "N", "Size of a head (default: width / heads)", 1},
+    {"context", language | encoder, integer, identity, "N",
+     "Tokens that a language model or an encoder reads at once (default: by its size)", 2, 1 << 20},
+    {"head-dim", generative, integer, shape, "N", "Size of a head (default: width / heads)", 1},
     {"blocks", translation, text, shape, "t5|original",
      "A translator's kind of layers (default: t5, or original with --norm, --activation or --separate-*)"},
     {"norm", translation, text, shape, "pre|post",
@@ -119,7 +131,7 @@ inline constexpr SettingInfo model[] = {
     {"activation", translation, text, shape, "relu|swish|gelu",
      "Of the feed-forward layers (default: swish in t5 blocks, else relu)"},
     {"separate-embeddings", translation, flag, shape, "", "One embedding table for each side"},
-    {"untied-output", any_task, flag, shape, "", "Give the output layer weights of its own"},
+    {"untied-output", generative, flag, shape, "", "Give the output layer weights of its own"},
 };
 
 inline constexpr SettingInfo run_length[] = {
@@ -144,8 +156,8 @@ inline constexpr SettingInfo optimizer[] = {
      "Pass each pair twice, and tie the two outputs with this weight; 0 for one pass (default: by the epochs)", 0, 100},
     {"bidirectional", translation, number, recipe, "X",
      "Share of the run, from its start, that also learns target to source (default: by the epochs)", 0, 1},
-    {"label-smoothing", any_task, number, recipe, "X", "Share spread over all tokens (default: 0.1, or 0 for --text)",
-     0, 0.99},
+    {"label-smoothing", any_task, number, recipe, "X",
+     "Share spread over all tokens or classes (default: 0.1, or 0 for --text and tags)", 0, 0.99},
     {"weight-decay", any_task, number, recipe, "X", "Decoupled, as in AdamW (default: by optimizer and budget)"},
     {"clip-norm", any_task, number, recipe, "X", "Greatest gradient norm; 0 for no clipping (default: 1)"},
     {"beta1", any_task, number, recipe, "X", "Adam's decay of the mean gradient (default: 0.9)", 0, below_one},
@@ -161,14 +173,15 @@ inline constexpr SettingInfo output[] = {
     {"out", any_task, text, call, "DIR", "Folder for the model; it must be new or empty"},
     {"resume", any_task, flag, call, "", "Go on from the folder's checkpoint, if it has one"},
     {"config", any_task, text, call, "FILE", "Settings as JSON, such as a model's settings.json; flags win"},
-    {"keep", any_task, text, identity, "bleu|exact|loss|last",
-     "Keep the best model by this score, or the last (default: bleu, exact for labels, loss for --text)"},
+    {"keep", any_task, text, identity, "bleu|exact|loss|last|score",
+     "Keep the best model by this, or the last (default: bleu, exact for labels, loss for --text, score for an "
+     "encoder)"},
     {"bleu-tokenize", translation, text, identity, "13a|none|char|zh|intl",
      "Words for validation BLEU (default: 13a, or char for targets with few spaces)"},
     {"valid-every", any_task, integer, recipe, "N", "Steps between validations (default: by their cost)", 1},
     {"save-every", any_task, integer, recipe, "N", "Steps between checkpoints (default: by their cost)", 1},
     {"log-every", any_task, integer, recipe, "N", "Steps between lines of log.jsonl (default: by budget)", 1},
-    {"samples", any_task, integer, recipe, "N", "Samples to show at each validation (default: 2, or 1 for --text)", 0,
+    {"samples", generative, integer, recipe, "N", "Samples to show at each validation (default: 2, or 1 for --text)", 0,
      1000},
 };
 

@@ -1,4 +1,9 @@
-tensor_sources += files('language/objective.cpp', 'translation/new_characters.cpp', 'translation/objective.cpp')
+tensor_sources += files(
+  'encoder/objective.cpp',
+  'language/objective.cpp',
+  'translation/new_characters.cpp',
+  'translation/objective.cpp',
+)
 text_sources += files(
   'language/conversations.cpp',
   'language/held_out.cpp',
@@ -15,6 +20,11 @@ text_sources += files(
   'translation/micro_batches.cpp',
 )
 cold_sources += files(
+  'encoder/examples.cpp',
+  'encoder/head.cpp',
+  'encoder/settings.cpp',
+  'encoder/split.cpp',
+  'encoder/task.cpp',
   'language/settings.cpp',
   'language/task.cpp',
   'translation/corpus/demo.cpp',

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "commands/eval_labels.hpp"
 #include "data/documents.hpp"
 #include "inference/text/document_loss.hpp"
 #include "metrics/bleu_words.hpp"
@@ -184,11 +185,14 @@ void print_text(const CorpusMetrics& metrics, const Evaluation& evaluation) {
 }
 
 /// `input` is the option that names the files.
-void evaluate_text(const Arguments& arguments, std::string_view input) {
+void refuse_translation_options(const Arguments& arguments, std::string_view input) {
   arguments.at_most_one_of({"text", "data"});
   for (const char* option : {"reference", "hypothesis", "source", "tokenize", "lowercase", "resamples", "beam",
                              "length-penalty", "prefix", "document", "no-document"})
     arguments.at_most_one_of({input, option});
+}
+
+void evaluate_text(const Arguments& arguments, std::string_view input) {
   const LanguageModel model = load_language_model(arguments);
   const Lines files = arguments.all(input);
   const Documents documents = read_documents({files, arguments.optional_text("columns")}, read_options(arguments));
@@ -217,11 +221,19 @@ void evaluate_text(const Arguments& arguments, std::string_view input) {
 }
 
 void run_eval(const Arguments& arguments) {
-  if (arguments.has("text")) return evaluate_text(arguments, "text");
-  if (arguments.has("data") && arguments.has("model") && family_of(arguments) == Family::decoder)
-    return evaluate_text(arguments, "data");
+  const bool has_data = arguments.has("data") && arguments.has("model");
+  const Family family = arguments.has("text") ? Family::decoder
+                        : has_data            ? family_of(arguments)
+                                              : Family::encoder_decoder;
+  if (family != Family::encoder_decoder) refuse_translation_options(arguments, has_data ? "data" : "text");
+  if (family != Family::encoder && arguments.has("output"))
+    throw UsageError("--output is for a classifier's confusion matrix");
+  if (family == Family::decoder && !(has_data && evaluate_choices(arguments)))
+    return evaluate_text(arguments, has_data ? "data" : "text");
+  if (family == Family::decoder) return;
   for (const char* option : {"context", "stride"})
     if (arguments.has(option)) throw UsageError(fmt::format("--{} needs --text", option));
+  if (family == Family::encoder) return evaluate_encoder(arguments);
   const Evaluation evaluation = gather(arguments);
   const MetricOptions options{arguments.has("tokenize") ? parse_bleu_tokenizer(arguments.text("tokenize"))
                                                         : bleu_tokenizer_for(evaluation.references.front()),
@@ -237,7 +249,7 @@ void run_eval(const Arguments& arguments) {
 Command eval_command() {
   return {
       .name = "eval",
-      .summary = "Measure translations by BLEU and chrF, or text by perplexity",
+      .summary = "Measure translations, perplexity, labels, tags or choices",
       .usage = {"--model MODEL --source FILE --reference FILE [OPTIONS]", "--model MODEL --data FILE [OPTIONS]",
                 "--hypothesis FILE --reference FILE [OPTIONS]", "--model MODEL --text FILE [OPTIONS]"},
       .description =
@@ -248,13 +260,16 @@ Command eval_command() {
           "The targets in --data are references. With neither --model nor --hypothesis, --columns names its "
           "translations and its references.\nWith --text or --data, it gives a language model's loss, perplexity and "
           "bits a "
-          "byte; for conversations, those of the assistant's turns.",
+          "byte; for conversations, those of the assistant's turns. For minimal pairs or multiple choice in --data, it "
+          "gives how often the right choice is the likeliest; with several --columns that is the first.\n"
+          "With an encoder, --data has labels, numbers, tags or pairs, as for heed train. It gives accuracy and F1, "
+          "each class's figures, the confusion matrix and the labels that look wrong.",
       .options =
           {
               file("reference", "The right translations, one a line; repeat it for several").repeatable(),
               file("hypothesis", "The translations to score; - is stdin"),
-              data_option(),
-              columns_option(),
+              file("data", "Sources with their references, labelled texts, conversations or choices").repeatable(),
+              text("columns", "A,B", "The columns of --data or --text, by name or number from 1"),
               choice("tokenize", {"13a", "none", "char", "zh", "intl"},
                      "How BLEU finds words; none is for tokenized text (default: zh for Chinese references, char for "
                      "Japanese, else 13a)"),
@@ -280,11 +295,15 @@ Command eval_command() {
                   .under("With a language model"),
               integer("context", "Tokens in a window (default: the model's context, at most 2048)", 1),
               integer("stride", "Tokens from one window to the next (default: --context, for no overlap)", 1),
+              file("output", "Draw the confusion matrix in this SVG, PNG or PDF file")
+                  .or_letter('o')
+                  .under("With a classifier"),
           },
       .examples =
           {
               {"A model on a test set", "heed eval --model en-de --source test.en --reference test.de"},
               {"A language model on unseen text", "heed eval --model bard --text sonnets.txt"},
+              {"A classifier on labelled rows", "heed eval --model router --data test.csv --output confusion.svg"},
               {"Tokenized translations from elsewhere",
                "heed eval --hypothesis output.de --reference test.de --tokenize none"},
           },

@@ -20,6 +20,7 @@ void write_model(const Arguments& arguments, const StoredModel& model) {
       warn(fmt::format("llama.cpp has no sliding window for this model, so its context there is {} tokens", window));
     return;
   }
+  if (arguments.optional_text("format") == "peft") return export_adapter(model, arguments.text("output"));
   const Architecture& architecture = export_pretrained(model, arguments.text("output"));
   if (architecture.model_type == "marian" && model.config.start_token) {
     warn(
@@ -57,15 +58,16 @@ Command export_command() {
   return {
       .name = "export",
       .summary = "Write a model in another toolkit's format",
-      .usage = {"--model MODEL [--format huggingface] --output DIR", "--model MODEL --format gguf --output FILE"},
+      .usage = {"--model MODEL [--format huggingface|peft] --output DIR", "--model MODEL --format gguf --output FILE"},
       .description =
-          "Writes a folder, tokenizer included, that transformers loads. A fine-tuned model keeps its architecture. "
+          "Writes a folder, tokenizer included, that transformers loads. A fine-tuned model keeps its architecture, "
+          "and an adapter is merged into it; --format peft writes the adapter alone. "
           "A language model that heed trained goes out as Qwen3. A translator goes out as T5, or with --blocks "
           "original as Pegasus or "
           "MarianMT, and CTranslate2 converts them all; it needs a bpe or unigram tokenizer.\n"
           "With --format gguf it writes a language model as one file for llama.cpp, in float32.",
       .options = {model_option().required(),
-                  choice("format", {"huggingface", "gguf"},
+                  choice("format", {"huggingface", "peft", "gguf"},
                          "The format to write (default: gguf if the output ends in .gguf, else huggingface)"),
                   folder("output", "A new or empty folder, or for gguf a new file").required().or_letter('o')},
       .examples = {{"Export for transformers", "heed export --model en-de --format huggingface --output en-de-hf"},

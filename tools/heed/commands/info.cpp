@@ -26,6 +26,14 @@ void print_machine(int threads) {
   row("threads", std::to_string(threads > 0 ? threads : available_threads()));
 }
 
+/// The key of an encoder's main score, or nothing.
+std::string label_metric(const Scores& scores) {
+  for (const char* key : {"f1", "micro_f1", "spearman", "accuracy"}) {
+    if (scores.metrics.contains(key)) return key;
+  }
+  return "";
+}
+
 void print_history(const std::vector<LogLine>& lines) {
   if (lines.empty()) return row("training", "no history in this folder");
   const LogLine& last = lines.back();
@@ -39,13 +47,17 @@ void print_history(const std::vector<LogLine>& lines) {
   }
   if (all.empty()) return;
   const auto in_words = [](const Scores& scores) {
+    if (const std::string key = label_metric(scores); !key.empty())
+      return fmt::format("loss {:.3f}, {} {:.4g} at step {}", scores.loss, key, scores.metric(key), scores.step);
     if (!scores.metrics.contains("bleu"))
       return fmt::format("loss {:.3f}, {:.3f} bits a byte at step {}", scores.loss, scores.metric("bits_per_byte"),
                          scores.step);
     return fmt::format("BLEU {:.2f}, loss {:.3f}, exact match {:.1f}% at step {}", scores.metric("bleu"), scores.loss,
                        scores.metric("exact_match"), scores.step);
   };
-  const auto merit = [](const Scores& scores) { return std::pair(scores.metric("bleu"), -scores.loss); };
+  const auto merit = [](const Scores& scores) {
+    return std::pair(scores.metric("bleu") + scores.metric(label_metric(scores)), -scores.loss);
+  };
   row("best validation", in_words(*std::ranges::max_element(all, {}, merit)));
   row("last validation", in_words(all.back()));
 }

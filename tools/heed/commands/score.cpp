@@ -39,6 +39,11 @@ std::vector<TextPair> pairs_to_score(const Arguments& arguments) {
 
 double in_millionths(double value) { return std::round(value * 1e6) / 1e6; }
 
+/// A number would rank a blank row above every real one.
+std::string blank_score(std::size_t line, bool json) {
+  return json ? compact_json(Json{{"line", line}, {"log_probability", nullptr}, {"tokens", 0}}) + '\n' : "\n";
+}
+
 /// The text with each token on the colour of its surprise, and then a row for each.
 std::string token_table(const TextScore& score, const AttentionMaps& text, const inspect::AnsiFormatter& ansi) {
   constexpr double most_nats = 12;
@@ -87,6 +92,10 @@ void score_texts(const Arguments& arguments) {
     for (auto text = texts.begin(); const TextScore& score : model.score(texts)) {
       const std::string& own = *text++;
       ++line;
+      if (own.empty()) {
+        print(blank_score(line, arguments.text("format") == "json"));
+        continue;
+      }
       print(arguments.text("format") == "json" ? text_score_json(line, score, arguments.has("tokens"))
             : arguments.has("tokens")          ? token_table(score, described(own), ansi)
                                                : fmt::format("{:.6f}\n", score.log_probability));
@@ -115,7 +124,11 @@ void score_pairs(const Arguments& arguments) {
     }
     if (stdout_is_terminal()) progress.clear();
     for (const auto& [log_probability, tokens] : scores) {
-      const std::size_t line = pairs[done++].line;
+      const auto& [source, target, line] = pairs[done++];
+      if (is_blank(source) && is_blank(target)) {
+        print(blank_score(line, json));
+        continue;
+      }
       if (!std::isfinite(log_probability))
         throw Error(fmt::format("line {}: the score is not a number; the model's weights are damaged", line));
       print(json ? compact_json(

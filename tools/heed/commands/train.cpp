@@ -124,21 +124,27 @@ void run_train(const Arguments& arguments) {
 Command train_command() {
   Command command{
       .name = "train",
-      .summary = "Train a language model on text, or a translator on parallel text",
+      .summary = "Train a language model or a translator, or fine-tune any model",
       .usage = {"--demo --out DIR", "--text F [--text F ...] [--valid-text F] --out DIR",
                 "--source F --target F [--valid-source F --valid-target F] --out DIR",
-                "--data F [--valid-data F] [--columns A,B] --out DIR"},
+                "--data F [--valid-data F] [--columns A,B] --out DIR", "--init MODEL --data F [--lora RANK] --out DIR"},
       .description =
-          "Learns a vocabulary and a Transformer, and saves the best model in DIR. Whatever is not given "
+          "Learns a vocabulary and a Transformer, and saves the best model in DIR. With --init it fine-tunes: an "
+          "encoder on labels, numbers, tags or pairs of texts, and a language model on text or conversations. Whatever "
+          "is not given "
           "is chosen to suit the data and the budget, and recorded in DIR/settings.json. Ctrl-C saves "
           "and stops; the same command with --resume goes on. Under mpirun, the ranks share each update.",
-      .examples = {{"See it work, with no files", "heed train --demo --out demo"},
-                   {"A language model in three minutes", "heed train --text shakespeare.txt --minutes 3 --out bard"},
-                   {"A translator in ten", "heed train --source train.en --target train.de --minutes 10 --out en-de"},
-                   {"Take two columns of a table",
-                    "heed train --data phrases.csv --columns english,french --out en-fr"},
-                   {"Fine-tune a model", "heed train --init en-de --data legal.tsv --epochs 3 --out en-de-legal"},
-                   {"Repeat a run with one change", "heed train --config en-de/settings.json --seed 2 --out again"}},
+      .examples =
+          {{"See it work, with no files", "heed train --demo --out demo"},
+           {"A language model in three minutes", "heed train --text shakespeare.txt --minutes 3 --out bard"},
+           {"A translator in ten", "heed train --source train.en --target train.de --minutes 10 --out en-de"},
+           {"Take two columns of a table", "heed train --data phrases.csv --columns english,french --out en-fr"},
+           {"Fine-tune a model", "heed train --init en-de --data legal.tsv --epochs 3 --out en-de-legal"},
+           {"A classifier from a table",
+            "heed train --init sentence-transformers/all-MiniLM-L6-v2 --data tickets.csv --minutes 3 --out router"},
+           {"An assistant, with LoRA",
+            "heed train --init HuggingFaceTB/SmolLM2-135M-Instruct --data chats.jsonl --lora 8 --out helper"},
+           {"Repeat a run with one change", "heed train --config en-de/settings.json --seed 2 --out again"}},
       .run = run_train};
   for (const SettingGroup& group : setting_table) {
     for (const SettingInfo& info : group.settings) {

@@ -137,6 +137,7 @@ void run_translate(const Arguments& arguments) {
     progress.clear();
     for (std::size_t i = 0; i < lines.size(); ++i) {
       results.add(++done, lines[i], translations[i]);
+      if (streams) results.flush();
       for (const std::string& warning : translations[i].warnings)
         warnings.add(input.location(done), warning, input.is_typed());
     }

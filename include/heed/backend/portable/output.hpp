@@ -156,7 +156,7 @@ void portable(const CrossEntropy<T>& job) {
       for (Index j = 0; j < n; ++j) row[j] += job.r_drop * (row[j] - other.data()[j]);
     }
     portable(Gemm<T>{rows, job.width, n, d_logits, weight, job.dx + first * job.width, job.width, true});
-    portable(Gemm<T>{n, job.width, rows, d_logits.transposed(), x, job.d_weight, job.width, true});
+    if (job.d_weight) portable(Gemm<T>{n, job.width, rows, d_logits.transposed(), x, job.d_weight, job.width, true});
     if (job.d_bias) portable(SumRows<T>{rows, n, logits.data(), n, job.d_bias});
   }
 }

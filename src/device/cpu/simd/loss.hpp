@@ -83,8 +83,10 @@ class LossBlock {
         for (Index t = 0; t < padded_; t += lanes) store(load(row + t) * load(&on_odds[t]), row + t);
       }
       const float* weight = job_.weight + first * width;
-      scaled.multiply({count, width, tokens_, odds, {}, job_.d_weight + first * width, width, true, x_sum.data()}, 0,
-                      {weight, count * width});
+      if (job_.d_weight) {
+        scaled.multiply({count, width, tokens_, odds, {}, job_.d_weight + first * width, width, true, x_sum.data()}, 0,
+                        {weight, count * width});
+      }
       gemm<Format>({tokens_,
                     width,
                     count,

@@ -28,13 +28,10 @@ double multiply_adds_of(const ModelConfig& config, double context) {
   return total;
 }
 
-/// The tokens that the run will see. For a time budget it is a guess, which the decay does not rely on.
+/// The tokens that the run will see.
 double tokens_seen(const LanguageSettings& settings, const ModelConfig& config, const TextWorkload& work) {
-  if (settings.length.minutes() > 0) {
-    const double multiply_adds_a_second = 25e9 * relative_speed(settings.precision);
-    return settings.length.minutes() * 60 * std::pow(work.threads, 0.9) * multiply_adds_a_second /
-           multiply_adds_of(config, settings.context);
-  }
+  if (settings.length.minutes() > 0)
+    return tokens_in_time(settings, work.threads, multiply_adds_of(config, settings.context));
   if (settings.length.steps() > 0) return static_cast<double>(settings.length.steps() * settings.batch_tokens);
   return work.tokens * settings.length.amount;
 }
@@ -97,14 +94,20 @@ DecoderSize size_for_budget(const Choices& given, const TextWorkload& work) {
 
 TextSettings text_settings(const Choices& given) {
   if (given.has("max-length")) throw UsageError("--max-length is for translation; a language model has a --context");
-  given.refuse_all_but(setting_rows::language, "is for translation, and does not go with --text");
-  if (const auto keep = given.get<Keep>("keep"); keep == Keep::bleu || keep == Keep::exact)
+  given.refuse_all_but(setting_rows::language, "is not for a language model");
+  if (const auto keep = given.get<Keep>("keep"); keep && keep != Keep::loss && keep != Keep::last)
     throw UsageError("with --text, --keep is loss or last");
-  if (given.has("valid-text") && given.has("holdout")) throw UsageError("--holdout does not go with --valid-text");
+  if (given.has_any({"valid-text", "valid-data"}) && given.has("holdout"))
+    throw UsageError("--holdout does not go with --valid-text");
   using Paths = std::vector<std::string>;
   const auto column = given.get<std::string>("columns");
-  return {.training = {*given.get<Paths>("text"), column},
-          .validation = {given.get<Paths>("valid-text").value_or(Paths()), column},
+  const auto both = [&](Setting<Paths> text, Setting<Paths> data) {
+    Paths paths = given.get(text).value_or(Paths());
+    std::ranges::copy(given.get(data).value_or(Paths()), std::back_inserter(paths));
+    return paths;
+  };
+  return {.training = {both("text", "data"), column},
+          .validation = {both("valid-text", "valid-data"), column},
           .encoding = given.get<std::string>("encoding").value_or(""),
           .holdout = given.get<std::size_t>("holdout"),
           .cache = given.get<std::string>("cache")};
@@ -154,7 +157,9 @@ LanguageSettings resolve_text_recipe(Resolver& resolve, const ModelConfig& confi
   const bool muon = settings.uses_muon();
   const double scratch =
       muon ? 0.015 * std::pow(std::min(batch / 3072, 2.0), 0.25) : 0.004 * std::pow(128.0 / config.width, 0.75);
-  resolve(settings.learning_rate, "learning-rate", two_digits(tunes ? scratch / (parameters > 3e7 ? 15 : 4) : scratch));
+  resolve(
+      settings.learning_rate, "learning-rate",
+      settings.lora ? lora_rate(config.width) : two_digits(tunes ? scratch / (parameters > 3e7 ? 15 : 4) : scratch));
   resolve(settings.warmup, "warmup", two_digits(std::min(steps / (muon ? 50 : 20), 1000.0)));
   // Overfitting sets in after a few passes, and sooner with many parameters for each token.
   const double overfitting = std::log2(std::max(1.0, epochs * std::sqrt(parameters / work.tokens) / 4));

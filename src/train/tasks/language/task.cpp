@@ -29,11 +29,11 @@ namespace {
 
 /// With `--init`, or to go on from a checkpoint.
 StoredModel earlier_decoder(const RunContext& run) {
-  const std::string name = run.folder.has_model() ? run.folder.path().string() : *run.given.get<std::string>("init");
-  StoredModel model = open_model(name);
+  const std::string name = run.starting_name();
+  StoredModel model = run.starting_model();
   if (model.config.family != Family::decoder)
     throw UsageError(fmt::format("--text trains a language model, and {} is none{}", name,
-                                 model.config.family == Family::encoder ? "; heed trains no encoders"
+                                 model.config.family == Family::encoder ? "; give it labelled texts with --data"
                                                                         : "; fine-tune it with --source and --target"));
   if (model.target_tokenizer->special().end < 0)
     throw Error(name + ": the tokenizer has no end token to put between documents");
@@ -109,8 +109,8 @@ class LanguageTask final : public Task {
     if (holds_out()) resolve_.record("holdout", text.holdout);
     run.check_data(digests_ = text.digests);
     if (!model_.target_tokenizer) model_.target_tokenizer = learn_tokenizer(text);
-    const bool has_conversations = text.conversations.documents > 0;
-    if (has_conversations) model_.target_tokenizer = with_chat_template(model_.target_tokenizer);
+    has_conversations_ = text.conversations.documents > 0;
+    if (has_conversations_) model_.target_tokenizer = with_chat_template(model_.target_tokenizer);
     model_.source_tokenizer = model_.target_tokenizer;
     const PipelineTokenizer& tokenizer = *model_.target_tokenizer;
     Tokens every_character;
@@ -127,15 +127,15 @@ class LanguageTask final : public Task {
     work.validation_tokens = static_cast<double>(validation_bytes_) * work.tokens / static_cast<double>(bytes_);
     if (model_.weights.empty()) model_.config = resolve_decoder(resolve_, work);
     settings_ = resolve_text_recipe(resolve_, model_.config, work);
-    if (!has_conversations && work.tokens <= settings_.context)
+    if (!has_conversations_ && work.tokens <= settings_.context)
       throw Error(fmt::format("the training text has {:.0f} tokens, too few for one window of {}; give more text{}",
                               work.tokens, settings_.context, work.tokens > 8 ? ", or a smaller --context" : ""));
     if (work.validation_tokens < 4) validation_ = {};
     if (const auto cut = lengths.end() - std::ranges::upper_bound(lengths, settings_.context + 1); cut > 0)
       described_data_.push_back(
           fmt::format("cut         {} longer than the context, into several windows", counted(cut, "conversation")));
-    windows_.emplace(std::move(tokens), has_conversations ? Packing::whole_documents : Packing::ring, settings_.context,
-                     settings_.seed);
+    windows_.emplace(std::move(tokens), has_conversations_ ? Packing::whole_documents : Packing::ring,
+                     settings_.context, settings_.seed);
     if (windows_->in_epoch() == 0) throw Error("there is nothing to learn, as the assistant's turns have no tokens");
     ModelConfig in_training = model_.config;
     in_training.max_positions = settings_.context;
@@ -145,6 +145,7 @@ class LanguageTask final : public Task {
 
   const LoopSettings& settings() const override { return settings_; }
   const Choices& choices() const override { return resolve_.in_force(); }
+  void complete(LearnerSettings& learner) const override { learner.repacks_documents = has_conversations_; }
   const StoredModel& model() const override { return model_; }
   const Digests& digests() const override { return digests_; }
 
@@ -305,6 +306,7 @@ class LanguageTask final : public Task {
   Documents validation_;
   std::string beginning_;  ///< the prompt of the samples
   std::optional<Windows> windows_;
+  bool has_conversations_ = false;
 };
 
 }  // namespace

@@ -7,8 +7,6 @@ namespace heed {
 
 std::unique_ptr<Task> make_language_task(const RunContext& run);
 
-std::unique_ptr<Objective> make_language_objective(const ModelConfig& config, const LearnerSettings& settings,
-                                                   const Runtime& runtime, nn::Parameters<float>& parameters,
-                                                   const ProcessGroup* group);
+std::unique_ptr<Objective> make_language_objective(const ObjectiveContext& context);
 
 }  // namespace heed

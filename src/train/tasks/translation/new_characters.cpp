@@ -39,7 +39,7 @@ void add_missing_characters(StoredModel& model, const ParallelText& text, const 
   config.vocabulary = std::max(config.vocabulary, tokenizers.target->size());
   if (config.share_embeddings)
     config.vocabulary = config.source_vocabulary = std::max(config.vocabulary, config.source_vocabulary);
-  for (const auto& [name, shape, multiplies] : summarize(config).parameters) {
+  for (const auto& [name, shape, multiplies, is_linear] : summarize(config).parameters) {
     if (StoredTensor& tensor = model.weights.at(name); tensor.shape != shape) tensor = with_more_rows(tensor, shape);
   }
   const auto shown = std::span(added).first(std::min<std::size_t>(added.size(), 20));

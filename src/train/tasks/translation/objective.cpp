@@ -11,26 +11,23 @@ namespace {
 
 std::vector<TokenPair> pairs_of(const Examples& examples) {
   std::vector<TokenPair> pairs;
-  std::span<const Token> rest = examples.tokens;
-  for (std::size_t i = 0; i < examples.ids.size(); ++i) {
-    const std::size_t source = examples.lengths[2 * i], target = examples.lengths[2 * i + 1];
-    pairs.push_back({rest.first(source), rest.subspan(source, target), examples.ids[i]});
-    rest = rest.subspan(source + target);
-  }
+  const auto sides = examples.sequences();
+  for (std::size_t i = 0; i < examples.ids.size(); ++i)
+    pairs.push_back({sides[2 * i], sides[2 * i + 1], examples.ids[i]});
   return pairs;
 }
 
 class TranslationObjective final : public Objective {
  public:
-  TranslationObjective(const ModelConfig& config, const LearnerSettings& settings, const Runtime& runtime,
-                       nn::Parameters<float>& parameters, const ProcessGroup* group)
-      : settings_(settings),
-        pass_tokens_(pass_tokens(runtime)),
-        summary_(summarize(config)),
+  explicit TranslationObjective(const ObjectiveContext& context)
+      : settings_(context.settings),
+        pass_tokens_(context.pass_tokens()),
+        summary_(summarize(context.config)),
         replicas_(
-            runtime, parameters, [&](const nn::Scope<float>& scope) { return model::Transformer(scope, config); },
-            group) {
-    if (settings.muon) zero_output_maps(parameters);
+            context.runtime, context.parameters,
+            [&](const nn::Scope<float>& scope) { return model::Transformer(context.blocks(scope), context.config); },
+            context.group) {
+    if (settings_.muon) zero_output_maps(context.parameters);
   }
 
   SummedLoss backward(const Examples& examples, std::int64_t step) override {
@@ -58,7 +55,7 @@ class TranslationObjective final : public Objective {
     for (int pass = 0; pass < passes; ++pass) {
       for (const TokenPair& pair : pairs) {
         sequences.push_back(pair);
-        seeds.push_back(detail::random_bits(detail::random_bits(~settings_.seed, step), pair.id) + pass);
+        seeds.push_back(dropout_seed(settings_, step, pair.id) + pass);
       }
     }
     const model::PackedPairs batch(sequences, [&](std::size_t pair, bool in_source, std::size_t position) {
@@ -90,10 +87,8 @@ Examples examples_of(std::span<const TokenPair> pairs) {
   return examples;
 }
 
-std::unique_ptr<Objective> make_translation_objective(const ModelConfig& config, const LearnerSettings& settings,
-                                                      const Runtime& runtime, nn::Parameters<float>& parameters,
-                                                      const ProcessGroup* group) {
-  return std::make_unique<TranslationObjective>(config, settings, runtime, parameters, group);
+std::unique_ptr<Objective> make_translation_objective(const ObjectiveContext& context) {
+  return std::make_unique<TranslationObjective>(context);
 }
 
 }  // namespace heed

@@ -21,12 +21,13 @@
 namespace heed {
 namespace {
 
-StoredModel initial_model(const Choices& given, int max_length, const std::string& name) {
-  StoredModel model = open_model(name);
+StoredModel initial_model(const RunContext& run, const Choices& given, int max_length) {
+  const std::string name = run.starting_name();
+  StoredModel model = run.starting_model();
   if (model.config.family != Family::encoder_decoder)
-    throw UsageError(fmt::format(
-        "{} is no translation model{}", name,
-        model.config.family == Family::decoder ? "; fine-tune it with --text" : ", and heed trains no encoders"));
+    throw UsageError(fmt::format("{} is no translation model{}", name,
+                                 model.config.family == Family::decoder ? "; fine-tune it with --text"
+                                                                        : "; give it labelled texts with --data"));
   check_shape_kept(given, model);
   if (given.has("max-length") && longest_side(model.config, max_length) < max_length)
     throw UsageError(
@@ -178,9 +179,8 @@ TranslationData prepare_translation(const RunContext& run) {
   data.prefix = with_space_after(asked_prefix.value_or(""));
 
   // A run that was killed between its first checkpoint and its first model learns the same vocabulary again.
-  if (const auto init = given.get<std::string>("init")) {
-    data.model =
-        initial_model(given, data.files.max_length, run.folder.has_model() ? run.folder.path().string() : *init);
+  if (given.has("init")) {
+    data.model = initial_model(run, given, data.files.max_length);
   } else if (run.folder.has_model()) {
     data.model = open_model(run.folder.path().string());
   } else {
@@ -210,7 +210,9 @@ TranslationData prepare_translation(const RunContext& run) {
     data.prefix = with_space_after(saved_prefix);
   }
   data.text.alphabet.sources.push_back(saved_prefix);
-  if (data.files.fine_tunes && data.files.rules >= 2) add_missing_characters(data.model, data.text.alphabet, run.warn);
+  // New tokens need embeddings, which LoRA leaves frozen.
+  if (data.files.fine_tunes && data.files.rules >= 2 && !given.has("lora"))
+    add_missing_characters(data.model, data.text.alphabet, run.warn);
   int& longest_source = data.model.generation.max_source_length;
   if (fits_length) {
     const int usual = std::exchange(data.files.max_length, fitting_max_length(data));

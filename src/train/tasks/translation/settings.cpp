@@ -166,6 +166,8 @@ double hundredths(double share) { return std::round(share * 100) / 100; }
 }  // namespace
 
 Choices translation_choices(Choices given) {
+  if (given.has("task") || given.get<Keep>("keep") == Keep::score)
+    throw UsageError("--task and --keep score are for an encoder; name one with --init");
   given.refuse_all_but(setting_rows::translation, "is for a language model, which needs --text");
   if (given.is_on("demo")) given.inherit(demo_choices(given.has("init")));
   return given;
@@ -306,7 +308,8 @@ TranslationSettings resolve_recipe(Resolver& resolve, const ModelConfig& config,
   const bool muon = settings.uses_muon();
   const double batch = std::min(weight * static_cast<double>(settings.batch_tokens), epoch_tokens);
   const double steps = tokens / batch, epochs = tokens / epoch_tokens;
-  resolve(settings.learning_rate, "learning-rate", learning_rate(tunes, muon, config, batch));
+  resolve(settings.learning_rate, "learning-rate",
+          settings.lora ? lora_rate(config.width) : learning_rate(tunes, muon, config, batch));
   resolve(settings.warmup, "warmup", two_digits(std::min(steps / (muon ? 25 : 10), 2000.0)));
   const double needed = (settings.r_drop > 0 ? 0.75 : 1) * dropout(epochs, epoch_tokens / parameters);
   resolve(settings.dropout, "dropout", tunes ? 0.1 : hundredths(needed));

@@ -9,9 +9,7 @@ namespace heed {
 
 std::unique_ptr<Task> make_translation_task(const RunContext& run);
 
-std::unique_ptr<Objective> make_translation_objective(const ModelConfig& config, const LearnerSettings& settings,
-                                                      const Runtime& runtime, nn::Parameters<float>& parameters,
-                                                      const ProcessGroup* group);
+std::unique_ptr<Objective> make_translation_objective(const ObjectiveContext& context);
 
 /// Pairs of like lengths should stand together, in runs of a few hundred tokens.
 Examples examples_of(std::span<const TokenPair> pairs);

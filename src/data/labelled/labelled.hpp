@@ -1,0 +1,64 @@
+// Texts with what a model should say of them: labels, a number, tagged spans, or a text that belongs with each.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/text_stream.hpp"
+
+namespace heed {
+
+/// In the order of the choices of `--task`.
+enum class EncoderTask { classify, regress, tag, embed };
+
+/// In bytes of its text.
+struct LabelledSpan {
+  std::size_t begin = 0, end = 0;
+  std::string label;
+
+  auto operator<=>(const LabelledSpan&) const = default;
+};
+
+struct LabelledText {
+  std::string place;  ///< as "tickets.csv:12"
+  std::string text{};
+  std::optional<std::string> pair{};
+  std::vector<std::string> labels{};
+  double number = 0;
+  std::vector<LabelledSpan> spans{};  ///< in order, and none overlaps another
+};
+
+/// What is left unset follows from the data.
+struct LabelRequest {
+  std::string columns{};  ///< the value of `--columns`
+  std::optional<EncoderTask> task{};
+  std::optional<bool> has_several_labels{};
+  /// The names to look for first: one, or two for a pair.
+  std::vector<std::string> text_columns{};
+};
+
+struct LabelledTexts {
+  EncoderTask task = EncoderTask::classify;
+  bool has_several_labels = false;
+  std::vector<std::string> text_columns{};
+  std::string fields{};  ///< the chosen columns, for people
+  std::vector<LabelledText> texts{};
+  std::size_t incomplete = 0;  ///< rows that were left out for lacking a text or a label
+
+  /// Reads other files as these were read.
+  LabelRequest request_like(const std::string& columns) const {
+    return {columns, task, has_several_labels, text_columns};
+  }
+};
+
+/// From tables, JSON and CoNLL files. Throws Error, with the file, the line and the cause.
+LabelledTexts read_labelled(const std::vector<std::string>& paths, LabelRequest request, const ReadOptions& options);
+
+/// JSON Lines that `read_labelled` reads back as the same texts.
+std::string labelled_json_lines(const LabelledTexts& kind, const std::vector<LabelledText>& texts);
+
+/// Labels that give the same key are one: "Spam" and "spam ", or "1" and "1.0".
+std::string label_key(std::string_view label);
+
+}  // namespace heed

@@ -36,6 +36,10 @@ PreparedWeights::PreparedWeights(const StoredModel& model, Precision precision, 
   Arena arena;
   pool.for_each(shapes.size(), [&](std::size_t i) {
     const auto& [name, shape, multiplies, is_linear] = shapes[i];
+    if (is_linear && model.adapter && model.adapter->in_memory.contains(name)) {
+      prepared_.at(name) = model.adapter->in_memory.at(name);
+      return;
+    }
     const auto values = stored_parameter(weights, name, shape).read();
     if (multiplies) {
       const bool is_output = name == (config.tie_output ? "embedding.weight" : "output.weight");

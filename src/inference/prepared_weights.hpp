@@ -1,8 +1,6 @@
 // Stored weights as a model for inference wants them.
 #pragma once
 
-#include <map>
-
 #include <heed/nn/scope.hpp>
 #include <heed/precision.hpp>
 
@@ -22,7 +20,7 @@ class PreparedWeights final : public detail::WeightSource<float> {
   detail::Weight<float> make(const detail::ParameterRequest& request) override;
 
  private:
-  std::map<std::string, std::shared_ptr<detail::Storage>> prepared_;
+  StorageMap prepared_;
 };
 
 /// The weights under low-rank adapters that are being trained. Each is prepared when it is first asked for.
@@ -32,11 +30,12 @@ class FrozenWeights final : public detail::WeightSource<float> {
   FrozenWeights(Read read, Precision precision) : read_(std::move(read)), precision_(precision) {}
 
   detail::Weight<float> make(const detail::ParameterRequest& request) override;
+  const StorageMap& prepared() const { return prepared_; }
 
  private:
   Read read_;
   Precision precision_;
-  std::map<std::string, std::shared_ptr<detail::Storage>> prepared_;
+  StorageMap prepared_;
 };
 
 }  // namespace heed

@@ -27,6 +27,11 @@ struct StoredTensor {
 /// By the names of the model's parameters.
 using WeightMap = std::map<std::string, StoredTensor>;
 
+namespace detail {
+class Storage;
+}
+using StorageMap = std::map<std::string, std::shared_ptr<detail::Storage>>;
+
 class PipelineTokenizer;
 
 /// What an encoder-decoder does.
@@ -95,6 +100,8 @@ struct Adapter {
   WeightMap trained;
   /// Whether `transformers` can load the base model as it is.
   bool has_published_base = false;
+  /// The base's weights as a training run holds them in memory, which its validation need not copy.
+  StorageMap in_memory{};
 };
 
 struct StoredModel {

@@ -11,7 +11,8 @@
 namespace heed {
 namespace {
 
-std::unique_ptr<Objective> objective_over(const WeightMap& weights, MakeObjective make, ObjectiveContext context) {
+std::unique_ptr<Objective> objective_over(const WeightMap& weights, MakeObjective make, ObjectiveContext context,
+                                          StorageMap& exact) {
   // The other ranks have no files. All ranks build the model together, and so ask for its weights in one order.
   const auto read = [&, group = context.group](const std::string& name, const std::vector<Index>& shape) {
     if (group == nullptr || group->size() == 1) return stored_parameter(weights, name, shape).read();
@@ -23,7 +24,9 @@ std::unique_ptr<Objective> objective_over(const WeightMap& weights, MakeObjectiv
   };
   FrozenWeights frozen(read, context.settings.base_precision);
   context.frozen = &frozen;
-  return make(context);
+  auto objective = make(context);
+  if (context.settings.base_precision == Precision::float32) exact = frozen.prepared();
+  return objective;
 }
 
 }  // namespace
@@ -31,7 +34,7 @@ std::unique_ptr<Objective> objective_over(const WeightMap& weights, MakeObjectiv
 Learner::Learner(MakeObjective make, const ModelConfig& config, const LearnerSettings& settings, const Runtime& runtime,
                  const ProcessGroup* group, const WeightMap& frozen)
     : parameters_(settings.seed),
-      objective_(objective_over(frozen, make, {config, settings, runtime, parameters_, group})),
+      objective_(objective_over(frozen, make, {config, settings, runtime, parameters_, group}, frozen_)),
       clip_norm_(settings.clip_norm),
       device_(&find_device(runtime.device(), settings.precision)) {
   const auto use = [&](auto optimizer) {

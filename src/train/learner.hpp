@@ -38,6 +38,8 @@ class Learner {
   std::vector<UpdateResult> results();
 
   const nn::Parameters<float>& parameters() const { return parameters_; }
+  /// With LoRA, the frozen weights, unless they were rounded.
+  const StorageMap& frozen() const { return frozen_; }
   /// The parameters and the optimizer's state.
   StateDict state_dict() const;
 
@@ -48,6 +50,7 @@ class Learner {
   };
 
   nn::Parameters<float> parameters_;
+  StorageMap frozen_;
   std::unique_ptr<Objective> objective_;
   std::function<void(const Tensor<double>&)> step_;
   StateDict optimizer_state_;

@@ -284,7 +284,13 @@ class Trainer {
   StoredModel model_with(WeightMap weights) const {
     StoredModel model = task_.model();
     weights = task_.as_saved(std::move(weights));
-    if (settings_.lora) model.adapter = {*run_.given.get<std::string>("init"), *settings_.lora, model.weights, weights};
+    if (settings_.lora) {
+      model.adapter = {.base_model = *run_.given.get<std::string>("init"),
+                       .lora = *settings_.lora,
+                       .base = model.weights,
+                       .trained = weights,
+                       .in_memory = learner_.frozen()};
+    }
     model.weights = model.adapter ? merged_weights(model.config, *model.adapter) : weights;
     return model;
   }

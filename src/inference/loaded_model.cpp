@@ -138,6 +138,7 @@ void LoadedModel::take_settings(const StoredModel& model) {
   embedding = model.embedding.value_or(EmbeddingSettings());
   labels = model.labels;
   text_columns = model.text_columns;
+  label_columns = model.label_columns;
   warnings = model.warnings;
   tokenizers = {model.source_tokenizer, model.target_tokenizer};
   tokenizer = model.target_tokenizer;

@@ -50,7 +50,7 @@ class LoadedModel : public Workers {
   /// What a search starts from, before the options of a call.
   inference::SearchSettings search;
   EmbeddingSettings embedding;
-  std::vector<std::string> labels, text_columns, warnings;
+  std::vector<std::string> labels, text_columns, label_columns, warnings;
   Tokenizers tokenizers;
   /// The target's, which for a model of one stack is the only one.
   std::shared_ptr<const PipelineTokenizer> tokenizer;

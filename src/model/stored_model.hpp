@@ -117,7 +117,7 @@ struct StoredModel {
   SamplingDefaults sampling;        ///< of a decoder
   std::vector<std::string> labels;  ///< of an encoder's classes
   /// The columns that a classifier was trained on: one, or two for pairs. Empty if that is not known.
-  std::vector<std::string> text_columns;
+  std::vector<std::string> text_columns, label_columns;
   /// Of an encoder that was trained to give embeddings, or that has a fault there.
   std::optional<EmbeddingSettings> embedding;
   /// The `model_type` that an encoder was published as. Its layers do not tell.

@@ -83,6 +83,7 @@ std::string draw_evaluation(const LabelEvaluation& evaluation, const LabelledTex
   text += fmt::format(
       "{:10}{:9.4f}\n{:10}{:9}{}\n", "Loss", evaluation.loss, "Rows", data.texts.size(),
       data.incomplete > 0 ? fmt::format("  and {} without a text or a label left out", data.incomplete) : "");
+  text += fmt::format("{:10}{}\n", "Columns", printable(data.fields));
   std::vector<std::string> names;
   for (const std::string& name : evaluation.classes)
     names.push_back(truncate_to_width(printable(name), std::max(width - 37, 10)));

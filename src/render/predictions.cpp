@@ -17,7 +17,8 @@ namespace {
 double probability_of(const ScoredToken& token) { return std::isnan(token.log_probability) ? 0 : token.score; }
 
 std::string percent_of(const ScoredToken& token) {
-  if (std::isnan(token.log_probability)) return fmt::format("{:6.4g}", token.score);
+  if (std::isnan(token.log_probability))
+    return fmt::format("{:6.{}g}", token.score, std::abs(token.score) < 1000 ? 4 : 7);
   return fmt::format("{:5.1f}%", 100 * token.score);
 }
 
@@ -153,8 +154,8 @@ std::string draw_lens(std::span<const Predictions> layers, Predicted predicted, 
 std::array<std::string, 2> prediction_cells(const Predictions& result, const ModelConfig& config) {
   std::vector<std::string> labels, scores;
   for (const ScoredToken& label : result.labels) {
-    labels.push_back(config.class_scores == ClassScores::raw ? fmt::format("{:.6g}", label.score) : label.text);
-    scores.push_back(fmt::format("{:.6g}", label.score));
+    labels.push_back(config.class_scores == ClassScores::raw ? fmt::format("{:.7g}", label.score) : label.text);
+    scores.push_back(fmt::format("{:.7g}", label.score));
   }
   for (const Entity& entity : result.entities) {
     labels.push_back(fmt::format("{} ({})", entity.text, entity.label));

@@ -99,6 +99,7 @@ StoredModel parse_heed_config(const JsonObject& json) {
     model.published_as = json.get<std::string>("published_as");
     model.labels = json.get<std::vector<std::string>>("labels");
     model.text_columns = json.get<std::vector<std::string>>("text_columns");
+    model.label_columns = json.get<std::vector<std::string>>("label_columns", {});
     if (json.has("embedding")) model.embedding = embedding_from(json.get<JsonObject>("embedding"));
     if (model.text_columns.size() > 2) throw Error("'text_columns' lists more than a pair of columns");
   }
@@ -120,17 +121,18 @@ StoredModel open_heed_folder(const fs::path& folder, const JsonObject& json,
   check_tokenizer_files(folder, json);
   if (!model.adapter) return model;
   Adapter& adapter = *model.adapter;
-  with_context(fmt::format("{} is an adapter of {}, which its config.json names", folder.string(), adapter.base_model),
-               [&] {
-                 const StoredModel base = open_base(adapter.base_model);
-                 adapter.base = base.weights;
-                 adapter.has_published_base = base.format != "heed" && !exists(base.folder / adapter_config_name);
-                 if (base_checksum(model.config, adapter.base) !=
-                     json.get<JsonObject>("adapter").get<std::string>("base_checksum"))
-                   throw Error("that model has other weights now than the adapter was trained on");
-                 adapter.trained = std::exchange(model.weights, {});
-                 model.weights = merged_weights(model.config, adapter);
-               });
+  with_context(
+      fmt::format("{} is an adapter of {}, the 'base_model' in its config.json", folder.string(), adapter.base_model),
+      [&] {
+        const StoredModel base = open_base(adapter.base_model);
+        adapter.base = base.weights;
+        adapter.has_published_base = base.format != "heed" && !exists(base.folder / adapter_config_name);
+        if (base_checksum(model.config, adapter.base) !=
+            json.get<JsonObject>("adapter").get<std::string>("base_checksum"))
+          throw Error("that model has other weights now than the adapter was trained on");
+        adapter.trained = std::exchange(model.weights, {});
+        model.weights = merged_weights(model.config, adapter);
+      });
   return model;
 }
 
@@ -154,7 +156,8 @@ void save_model(const fs::path& folder, const StoredModel& model, const Metadata
     config.update({{"format_version", 3},
                    {"published_as", model.published_as},
                    {"labels", model.labels},
-                   {"text_columns", model.text_columns}});
+                   {"text_columns", model.text_columns},
+                   {"label_columns", model.label_columns}});
     if (model.embedding) config["embedding"] = to_json(*model.embedding);
   }
   if (const auto& adapter = model.adapter) {

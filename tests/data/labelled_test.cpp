@@ -127,6 +127,20 @@ TEST_CASE("choices are read by their usual names, or by the columns that are lis
     CHECK(read(R"({"ctx": "c", "endings": ["x", "y"], "label": )" + answer + "}")[0].right == 1);
   CHECK(read(R"({"prompt": "what are my options", "completion": "none"})").empty());
   CHECK_THROWS_WITH(read(R"({"choices": ["x", "y"], "answer": 2})"), ContainsSubstring("data:1: the answer '2'"));
+  CHECK_THROWS_WITH(read(R"({"choices": ["x", "y"]})"), ContainsSubstring("no 'answer'"));
+  for (const std::string columns : {"", "A,B,C"})
+    CHECK(read("question,A,B,C,answer\nq,C,x,y,C\nr,x,y,,A\n", columns)[0].right == 2);
+  CHECK(read(R"({"choices": {"text": ["x", "y"], "label": ["1", "2"]}, "answerKey": "2"})")[0].right == 1);
+  CHECK(read(R"({"choices": ["3", "0"], "answer": 0} {"choices": ["4", "5"], "answer": 1})")[0].right == 0);
+  CHECK(read(R"({"choices": ["3", "0"], "answer": "0"} {"choices": ["4", "5"], "answer": "5"})")[0].right == 1);
+  CHECK_THROWS_WITH(read(R"({"choices": ["3", "0"], "answer": 0})"), ContainsSubstring("as letters"));
+}
+
+TEST_CASE("dates are no labels, and a model's own column of labels comes first") {
+  CHECK(labelled(rows_with("text,day,team", {",2026-03-01,a", ",02.03.2026,b"})).label_columns == Lines{"team"});
+  const std::string both = rows_with("text,urgent,label", {",yes,a", ",no,b"});
+  CHECK(labelled(both).texts[0].labels == Lines{"a"});
+  CHECK(labelled(both, {.label_columns = {"urgent"}}).texts[0].labels == Lines{"yes"});
 }
 
 TEST_CASE("a cell that looks like a formula stays text in CSV") {

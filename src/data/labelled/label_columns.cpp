@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <set>
 
 #include "support/words.hpp"
@@ -23,6 +24,9 @@ struct ColumnContent {
       words += std::ranges::count(cell, ' ') + 1 + std::ranges::count_if(cell, [](char byte) { return byte < 0; }) / 6;
       lists += cell.starts_with('[') && cell.ends_with(']') ? 1 : 0;
       is_truth = is_truth && truth_of(cell);
+      is_date = is_date && cell.size() >= 8 && std::isdigit(static_cast<unsigned char>(cell[0])) != 0 &&
+                std::ranges::count_if(cell.substr(0, 8),
+                                      [](char byte) { return byte == '-' || byte == '/' || byte == '.'; }) == 2;
       has_fraction = has_fraction || cell.find_first_of(".,") != std::string_view::npos;
     }
     distinct = values.size();
@@ -33,15 +37,8 @@ struct ColumnContent {
   bool varies() const { return 2 * distinct > filled; }
 
   std::size_t filled = 0, distinct = 0;
-  bool is_truth = true, has_fraction = false, is_list = false, is_prose = false;
+  bool is_truth = true, is_date = true, has_fraction = false, is_list = false, is_prose = false;
 };
-
-bool is_named_as_label(const std::string& name) {
-  constexpr std::array names{"label",  "labels", "label_text", "label_name", "gold_label", "class",     "classes",
-                             "intent", "topic",  "category",   "categories", "sentiment",  "target",    "tag",
-                             "tags",   "y",      "score",      "rating",     "stars",      "relevance", "similarity"};
-  return std::ranges::count(names, comparable_name(name)) > 0;
-}
 
 ChosenColumns by_names(const RowTable& table, const std::vector<std::string>& names) {
   ChosenColumns chosen;
@@ -78,13 +75,15 @@ class ColumnSurvey {
   }
 
   ChosenColumns labels(const ChosenColumns& texts) const {
-    const auto is_free = [&](std::size_t i) { return std::ranges::count(texts, i) == 0 && contents_[i].filled > 0; };
+    const auto is_free = [&](std::size_t i) {
+      return std::ranges::count(texts, i) == 0 && contents_[i].filled > 0 && !contents_[i].is_date;
+    };
     if (const std::size_t named = table_.find({"label_text", "label_name", "label", "labels"});
         named != absent_column && is_free(named))
       return {named};
     const ChosenColumns others = where(is_free);
     if (others.size() == 1 && texts.size() == 1) return others;
-    // Neither ids and dates nor constants.
+    // Neither ids nor constants.
     const ChosenColumns likely = where([&](std::size_t i) {
       const bool is_measure = !columns_[i].holds_text && contents_[i].has_fraction;
       return is_free(i) &&
@@ -127,6 +126,13 @@ class ColumnSurvey {
 
 }  // namespace
 
+bool is_named_as_label(const std::string& name) {
+  constexpr std::array names{"label",  "labels", "label_text", "label_name", "gold_label", "class",     "classes",
+                             "intent", "topic",  "category",   "categories", "sentiment",  "target",    "tag",
+                             "tags",   "y",      "score",      "rating",     "stars",      "relevance", "similarity"};
+  return std::ranges::count(names, comparable_name(name)) > 0;
+}
+
 std::optional<bool> truth_of(std::string_view cell) {
   const std::string key = cell.size() > 8 ? "?" : label_key(cell);
   if (key == "1" || key == "true" || key == "yes") return true;
@@ -154,6 +160,7 @@ LabelColumns choose_label_columns(const RowTable& table, const LabelRequest& req
   if (texts.empty() || texts.size() > 2 || (wanted > 0 && texts.size() != wanted))
     survey.refuse(wanted == 2 ? "which two columns hold the texts" : "which column holds the texts",
                   wanted == 2 ? "TEXT,TEXT[,LABEL]" : "TEXT[,TEXT],LABEL");
+  if (const ChosenColumns known = by_names(table, request.label_columns); !known.empty()) return {texts, known};
   ChosenColumns labels =
       embeds && table.find({"score", "label", "similarity"}) == absent_column ? ChosenColumns() : survey.labels(texts);
   // A question and its answer are a pair, even if the answers are short or recur.

@@ -19,6 +19,8 @@ LabelColumns choose_label_columns(const RowTable& table, const LabelRequest& req
 ChosenColumns choose_text_columns(const RowTable& table, std::string_view option,
                                   const std::vector<std::string>& known);
 
+bool is_named_as_label(const std::string& name);
+
 /// For 1, true or yes, and for 0, false, no or a blank cell.
 std::optional<bool> truth_of(std::string_view cell);
 

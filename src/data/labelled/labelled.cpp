@@ -126,6 +126,7 @@ LabelledTexts labelled_rows(const RowTable& table, const LabelRequest& request) 
   const auto [texts, label_columns] = choose_label_columns(table, request);
   LabelledTexts data{.fields = names_of(texts, table.columns())};
   for (const std::size_t i : texts) data.text_columns.push_back(table.names[i]);
+  for (const std::size_t i : label_columns) data.label_columns.push_back(table.names[i]);
   if (!label_columns.empty()) data.fields += " > " + names_of(label_columns, table.columns());
 
   Cells cells;
@@ -173,6 +174,8 @@ LabelledTexts read_labelled_file(TextStream text, const LabelRequest& request) {
   if (may_tag && !starts_json_records(trim(head)) && starts_conll(head, request.task.has_value()))
     return {.task = EncoderTask::tag, .fields = "CoNLL", .texts = read_conll(std::move(text), request.columns)};
   const RowTable table = read_rows(std::move(text), request.columns);
+  if (request.columns.empty() && table.find({"messages", "conversations"}) != absent_column)
+    throw Error(table.file + ": it holds conversations, which are for a language model and not for an encoder");
   if (auto tagged = may_tag ? tagged_rows(table, request) : std::nullopt) return std::move(*tagged);
   if (request.task == EncoderTask::tag)
     throw Error(table.file +
@@ -199,6 +202,16 @@ LabelledTexts read_labelled(const std::vector<std::string>& paths, LabelRequest 
       std::erase_if(all.texts, [](const LabelledText& text) { return !text.pair && is_blank(text.text); });
   if (all.texts.empty()) throw Error(paths.front() + ": no row has both a text and a label");
   return all;
+}
+
+bool seems_labelled(const std::string& path, const ReadOptions& options) {
+  TextStream text(path, options);
+  const std::string head(text.peek(format_head_bytes));
+  if (!holds_records(text, head)) return starts_conll(head, false);
+  bool has_labels = false;
+  for_each_row(std::move(text), "", 1000,
+               [&](const RowTable& table) { has_labels = std::ranges::any_of(table.names, is_named_as_label); });
+  return has_labels;
 }
 
 std::string labelled_json_lines(const LabelledTexts& kind, const std::vector<LabelledText>& texts) {

@@ -34,26 +34,29 @@ struct LabelRequest {
   std::string columns{};  ///< the value of `--columns`
   std::optional<EncoderTask> task{};
   std::optional<bool> has_several_labels{};
-  /// The names to look for first: one, or two for a pair.
-  std::vector<std::string> text_columns{};
+  /// The names to look for first: of one text or a pair, and of the labels.
+  std::vector<std::string> text_columns{}, label_columns{};
 };
 
 struct LabelledTexts {
   EncoderTask task = EncoderTask::classify;
   bool has_several_labels = false;
-  std::vector<std::string> text_columns{};
+  std::vector<std::string> text_columns{}, label_columns{};
   std::string fields{};  ///< the chosen columns, for people
   std::vector<LabelledText> texts{};
   std::size_t incomplete = 0;  ///< rows that were left out for lacking a text or a label
 
   /// Reads other files as these were read.
   LabelRequest request_like(const std::string& columns) const {
-    return {columns, task, has_several_labels, text_columns};
+    return {columns, task, has_several_labels, text_columns, label_columns};
   }
 };
 
 /// From tables, JSON and CoNLL files. Throws Error, with the file, the line and the cause.
 LabelledTexts read_labelled(const std::vector<std::string>& paths, LabelRequest request, const ReadOptions& options);
+
+/// Whether it is a CoNLL file, or has a column that is named as labels are.
+bool seems_labelled(const std::string& path, const ReadOptions& options);
 
 /// JSON Lines that `read_labelled` reads back as the same texts.
 std::string labelled_json_lines(const LabelledTexts& kind, const std::vector<LabelledText>& texts);

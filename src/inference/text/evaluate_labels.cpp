@@ -201,7 +201,7 @@ LabelRequest request_for(const LoadedModel& model, const std::string& columns) {
                                                                        : EncoderTask::classify;
   if (config.classes > 1 && config.class_scores == ClassScores::raw)
     throw UsageError(model.name + " predicts several numbers, and heed evaluates just one");
-  return {columns, task, config.has_several_labels(), model.text_columns};
+  return {columns, task, config.has_several_labels(), model.text_columns, model.label_columns};
 }
 
 LabelEvaluation evaluate_labels(const ConditionedModel& model, const LabelledTexts& data,

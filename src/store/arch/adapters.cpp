@@ -116,7 +116,8 @@ void apply_peft_adapter(const std::filesystem::path& folder, const std::string& 
 ExportedModel peft_files(const StoredModel& model) {
   if (!model.adapter || !model.adapter->has_published_base) {
     throw Error(
-        fmt::format("{}: peft's format is for a run with --lora on a model of transformers; write the whole model "
+        fmt::format("{}: peft's format is for a run with --lora whose base is a Hugging Face model, and no heed folder "
+                    "or adapter; write the whole model "
                     "with --format huggingface",
                     model.folder.string()));
   }

@@ -35,9 +35,15 @@ void evaluate_encoder(const Arguments& arguments) {
   if (arguments.has("output") && !is_picture(format))
     throw UsageError("--output draws the confusion matrix; end its name in .svg, .png or .pdf");
   Destination picture(arguments);
-  const LabelledTexts data = read_labelled(
-      arguments.all("data"), inference::request_for(*model, arguments.optional_text("columns").value_or("")),
-      read_options(arguments));
+  const auto read = [&] {
+    return read_labelled(arguments.all("data"),
+                         inference::request_for(*model, arguments.optional_text("columns").value_or("")),
+                         read_options(arguments));
+  };
+  const LabelledTexts data =
+      model->config.classes > 0
+          ? read()
+          : with_context(model->name + " has no classifier, so it is measured on pairs of texts", read);
   Progress progress(progress_style(arguments));
   const auto evaluation =
       inference::evaluate_labels(model, data, [&](double share) { progress.update(share, "reading"); });

@@ -81,6 +81,7 @@ bool fit_head(StoredModel& model, const LabelledTexts& data) {
     model.embedding.reset();
   }
   model.text_columns = data.text_columns;
+  model.label_columns = data.label_columns;
 
   const std::vector<std::string> names = class_names(data);
   std::set<std::string> known;

@@ -57,7 +57,7 @@ class EncoderFineTuning final : public Task {
     read_data(run);
     const LabelledTexts& training = split_.training;
     resolve_.record("task", training.task);
-    const bool has_new_head = fit_head(model_, training);
+    has_new_head_ = fit_head(model_, training);
     if (training.task == EncoderTask::regress) measure_numbers();
 
     int context = 0;
@@ -83,7 +83,7 @@ class EncoderFineTuning final : public Task {
     ModelConfig in_training = as_trained().config;
     in_training.max_positions = examples_->longest();
     run.check_memory(in_training, settings_.average > 0, examples_->rows());
-    if (has_new_head && !run.checkpoint && training.task == EncoderTask::classify && !training.has_several_labels)
+    if (has_new_head_ && !run.checkpoint && training.task == EncoderTask::classify && !training.has_several_labels)
       start_from_centroids(model_, training, pool_, load_);
     first_row_ = training.texts.front();
     training_rows_ = std::ssize(std::exchange(split_.training.texts, {}));
@@ -143,8 +143,11 @@ class EncoderFineTuning final : public Task {
                                        holds_out() ? " held out" : "", counted(settings_.valid_every, "step"))
                          : "none, so the last model is kept") +
                     copies);
-    lines.push_back(fmt::format("model       {} parameters: {}, width {}, context {}", parameter_count(config),
-                                counted(config.layers, "layer"), config.width, config.max_positions));
+    lines.push_back(fmt::format("model       {} parameters: {}, width {}, context {}{}", parameter_count(config),
+                                counted(config.layers, "layer"), config.width, config.max_positions,
+                                config.classes == 0 ? ""
+                                : has_new_head_     ? "; a new head"
+                                                    : "; its own head"));
     return lines;
   }
 
@@ -212,7 +215,10 @@ class EncoderFineTuning final : public Task {
     const Choices& given = run.given;
     const ReadOptions options{given.get<std::string>("encoding").value_or(""), run.warn};
     const std::string columns = given.get<std::string>("columns").value_or("");
-    LabelledTexts all = read_labelled(*given.get<Paths>("data"), {columns, given.get<EncoderTask>("task")}, options);
+    // A model with one output, such as a reranker, stays one.
+    const auto task =
+        model_.config.classes == 1 && !given.has("task") ? EncoderTask::regress : given.get<EncoderTask>("task");
+    LabelledTexts all = read_labelled(*given.get<Paths>("data"), {columns, task}, options);
     if (given.has("task") && given.get<EncoderTask>("task") != all.task)
       throw UsageError(
           fmt::format("--task embed learns from pairs that belong together, and takes no scores; name just the "
@@ -274,6 +280,7 @@ class EncoderFineTuning final : public Task {
   LabelledSplit split_;  ///< its training texts go once they are tokens
   LabelledText first_row_;
   std::int64_t training_rows_ = 0;
+  bool has_new_head_ = false;
   Moments numbers_;
   std::optional<EncoderExamples> examples_;
   Tokens own_tokens_;  ///< the rows of the embedding that are trained; empty with LoRA

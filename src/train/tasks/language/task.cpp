@@ -7,6 +7,7 @@
 #include <functional>
 #include <utility>
 
+#include "data/labelled/labelled.hpp"
 #include "device/runtime.hpp"
 #include "inference/make_translator.hpp"
 #include "inference/text/document_loss.hpp"
@@ -41,6 +42,19 @@ StoredModel earlier_decoder(const RunContext& run) {
   if (run.given.get<int>("context") > model.config.max_positions)
     throw UsageError(fmt::format("--context can be at most {} for {}", model.config.max_positions, name));
   return model;
+}
+
+/// A language model would learn the texts of `--data` without their labels.
+void refuse_labelled_data(const Choices& given) {
+  for (const std::string& path : given.get<std::vector<std::string>>("data").value_or(std::vector<std::string>())) {
+    if (given.has("columns") || !std::filesystem::is_regular_file(path) ||
+        !seems_labelled(path, {given.get<std::string>("encoding").value_or(""), {}}))
+      continue;
+    throw UsageError(
+        path +
+        " has labels, and --init names a language model. Name an encoder to make a classifier or a "
+        "tagger, pass --columns TEXT,LABEL to learn the labels as answers, or --text to learn the texts alone");
+  }
 }
 
 /// Which files the text comes from, and which of their fields.
@@ -110,6 +124,7 @@ class LanguageTask final : public Task {
     run.check_data(digests_ = text.digests);
     if (!model_.target_tokenizer) model_.target_tokenizer = learn_tokenizer(text);
     has_conversations_ = text.conversations.documents > 0;
+    if (!has_conversations_) refuse_labelled_data(run.given);
     if (has_conversations_) model_.target_tokenizer = with_chat_template(model_.target_tokenizer);
     model_.source_tokenizer = model_.target_tokenizer;
     const PipelineTokenizer& tokenizer = *model_.target_tokenizer;

@@ -68,8 +68,8 @@ def units(build: Path, paths: list[str]) -> list[Unit]:
         if file.is_relative_to(ROOT / "include"):
             groups[ROOT / "include", frozenset()].append(file)
         elif file.suffix == ".cpp":  # Other headers are checked where they are included.
-            macros = frozenset(flag for flag in flags.get(file, []) if flag.startswith("-D"))
-            groups[ROOT.joinpath(*file.parent.relative_to(ROOT).parts[:2]), macros].append(file)
+            needs = frozenset(flag for flag in flags.get(file, []) if flag.startswith(("-D", "-isystem")))
+            groups[ROOT.joinpath(*file.parent.relative_to(ROOT).parts[:2]), needs].append(file)
     found = [Unit(group, next((flags[file] for file in group if file in flags), usual)) for group in groups.values()]
     return sorted(found, key=lambda unit: -sum(file.stat().st_size for file in unit.files))
 

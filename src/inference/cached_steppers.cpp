@@ -180,6 +180,7 @@ class DecoderStepper final : public CachedStepper {
     Tokens counting(length);
     std::iota(counting.begin(), counting.end(), 0);
     std::vector<std::span<const Token>> counts;
+    counts.reserve(distinct.rows.size());
     for (const std::span<const Token> row : distinct.rows) counts.push_back(std::span(counting).first(row.size()));
     const auto positions = padded(counts, 0, true);
 

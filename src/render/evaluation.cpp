@@ -85,6 +85,7 @@ std::string draw_evaluation(const LabelEvaluation& evaluation, const LabelledTex
       data.incomplete > 0 ? fmt::format("  and {} without a text or a label left out", data.incomplete) : "");
   text += fmt::format("{:10}{}\n", "Columns", printable(data.fields));
   std::vector<std::string> names;
+  names.reserve(evaluation.classes.size());
   for (const std::string& name : evaluation.classes)
     names.push_back(truncate_to_width(printable(name), std::max(width - 37, 10)));
   if (!names.empty()) text += class_table(evaluation, names);

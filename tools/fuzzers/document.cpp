@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <random>
+
 #include "document/characters.hpp"
 #include "document/paragraph.hpp"
 #include "document/projection.hpp"
@@ -23,8 +26,11 @@ void document(std::string_view input) {
   for (const Sentence& sentence : paragraph.sentences) {
     const MaskedText masked = mask(sentence.marked.text, 'X', line.size() % 2 == 0);
     const std::string text = project_spans(sentence.marked.spans, masked, translation.substr(0, 300), [&] {
-      const axes::Target targets(split_into_words(translation.substr(0, 300)).size());
-      return Generator(line.size()).uniform(targets, axes::Source(split_into_words(masked.text).size()));
+      std::minstd_rand random(line.size());
+      WordAlignment weights(split_into_words(translation.substr(0, 300)).size(),
+                            std::vector<float>(split_into_words(masked.text).size()));
+      for (auto& row : weights) std::ranges::generate(row, [&] { return std::generate_canonical<float, 24>(random); });
+      return weights;
     });
     for (const Span& span : sentence.marked.spans) require(text.find(span.text) != text.npos, "every span comes out");
     whole += sentence.lead + MarkedView{sentence.marked.text, sentence.marked.spans}.unmarked();

@@ -59,6 +59,8 @@ seed_labelled() {
   rows '{"tokens": ["\1", "\2"], "tags": ["B-A", "I-A"]}' | seed 0
   printf '# a = b\nx B-A\ny I-A\n\n1\tz\t_\tN\t_\t_\t_\t_\t_\t_\nw O\n' | seed 0
   rows '{"question": "\1", "choices": ["\2", "a"], "answer": "B"}' | seed '\x80'
+  rows '{"choices": {"text": ["\1", "a"], "label": ["1", "2"]}, "answerKey": "2"}' | seed '\x80'
+  rows '\1,\2,a,B' | seed '\x80question,A,B,answer\n'
   words -DOCSTART- B-A E-A sentence_good sentence_bad text_pair N/A 1,5 1e999 "['a']" '[0, 1]' null '{}' '[]'
 }
 

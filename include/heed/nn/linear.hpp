@@ -50,7 +50,7 @@ class LinearMap {
   }
 
   Var<T, nn::OutFeatures, nn::InFeatures> weight() const {
-    const Var<T, nn::OutFeatures, nn::InFeatures> own(Trusted(), base_.weight.values);
+    Var<T, nn::OutFeatures, nn::InFeatures> own(Trusted(), base_.weight.values);
     if (scale_ == 0) return own;
     return own + scale_ * einsum<"out_features lora_rank, lora_rank in_features -> out_features in_features">(
                               Var<T, nn::OutFeatures, nn::LoraRank>(Trusted(), b_.weight.values),

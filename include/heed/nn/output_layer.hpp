@@ -139,7 +139,7 @@ class OutputLayer {
     if (!detail::needs_gradient<T>(std::array{&x, &weight}))
       throw Error("backward_loss: the layer keeps no gradient, or NoGrad is in force");
     const auto gradient = [](const detail::Traced<T>& of) { return of.node ? of.sink().zeroed().address() : nullptr; };
-    const Tensor<double> loss;
+    Tensor<double> loss;
     launch(detail::CrossEntropy<T>{targets.layout.elements(), affine_.inputs(), affine_.outputs(), x.value.address(),
                                    unpacked(weight.value).address(), bias.value.address(), targets.address(), smoothing,
                                    scale, gradient_or_spare(x.sink(), x.value.sizes()).address(), gradient(weight),

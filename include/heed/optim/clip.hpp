@@ -14,7 +14,7 @@ Tensor<double> clip_gradients(std::string_view user, const nn::Parameters<T>& pa
   std::vector<typename ClipGradients<T>::Gradient> gradients;
   for (const auto& [name, parameter] : raw(parameters))
     gradients.push_back({parameter.leaf.slot.elements(), parameter.leaf.sink().zeroed().address()});
-  const Tensor<double> norm;
+  Tensor<double> norm;
   launch(ClipGradients<T>{gradients, max_norm, raw(norm).address(), clears});
   return norm;
 }

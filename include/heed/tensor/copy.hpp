@@ -17,7 +17,7 @@ Raw dense(const Raw& x) {
 /// The elements in row-major order where the host can read them, which waits for their device. Any thread may ask.
 template <class T>
 [[gnu::noinline]] Array<T> on_host(const Array<T>& x) {
-  const Array<T> rows = [&] {
+  Array<T> rows = [&] {
     const DeviceScope own(x.storage->in_reach() ? active_device : x.storage->device());
     return dense(x);
   }();
@@ -31,7 +31,7 @@ template <class T>
 /// A row-major copy on the device in use of an array that is elsewhere.
 template <class T>
 [[gnu::cold]] Array<T> transferred(const Array<T>& x) {
-  const auto result = Array<T>::uninitialised(x.sizes());
+  auto result = Array<T>::uninitialised(x.sizes());
   result.storage->write(0, on_host(x).data(), x.layout.elements() * sizeof(T));
   return result;
 }

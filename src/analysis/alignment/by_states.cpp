@@ -69,6 +69,7 @@ std::vector<Links> align_by_states(const ConditionedModel& model, std::span<cons
     for (Index row = 0; row < std::ssize(batches[number]); ++row) {
       WordStates& sentence = sentences[batches[number][row]];
       std::vector<inference::RowPosition> wanted;
+      wanted.reserve(sentence.positions.size());
       for (const Index position : sentence.positions) wanted.push_back({row, position});
       sentence.states = inference::states_at(states, wanted).value().at<Seq>(0);
     }

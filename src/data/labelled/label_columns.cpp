@@ -81,21 +81,21 @@ class ColumnSurvey {
     if (const std::size_t named = table_.find({"label_text", "label_name", "label", "labels"});
         named != absent_column && is_free(named))
       return {named};
-    const ChosenColumns others = where(is_free);
+    ChosenColumns others = where(is_free);
     if (others.size() == 1 && texts.size() == 1) return others;
     // Neither ids nor constants.
-    const ChosenColumns likely = where([&](std::size_t i) {
+    ChosenColumns likely = where([&](std::size_t i) {
       const bool is_measure = !columns_[i].holds_text && contents_[i].has_fraction;
       return is_free(i) &&
              (is_named_as_label(columns_[i].name) ||
               (contents_[i].distinct > 1 && (!contents_[i].varies() || is_measure || contents_[i].is_list)));
     });
     // In a short table labels hardly recur, so the one column that is no id is taken.
-    const ChosenColumns words =
+    ChosenColumns words =
         where([&](std::size_t i) { return is_free(i) && columns_[i].is_candidate() && !columns_[i].is_metadata; });
     if (likely.empty() && words.size() == 1 && texts.size() == 1) return words;
     if (std::ranges::all_of(likely, [&](std::size_t i) { return contents_[i].is_truth; })) return likely;
-    const ChosenColumns named = where([&](std::size_t i) { return is_free(i) && is_named_as_label(columns_[i].name); });
+    ChosenColumns named = where([&](std::size_t i) { return is_free(i) && is_named_as_label(columns_[i].name); });
     if (named.size() == 1) return named;
     if (likely.size() == 1) return likely;
     refuse("which column holds the labels", "TEXT,LABEL");

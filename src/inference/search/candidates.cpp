@@ -62,7 +62,7 @@ class NextTokens {
 
   /// For every token. A banned one has minus infinity.
   Scores all() const {
-    const Scores scores = penalised_scores();
+    Scores scores = penalised_scores();
     if (most_banned_ == 0) return scores;
     return scatter_add<Vocab>(scores, listed(banned_, 0), where(listed(banned_, -1) >= 0, -HUGE_VALF, 0.0F));
   }

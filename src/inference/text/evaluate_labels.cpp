@@ -174,6 +174,7 @@ LabelEvaluation of_embeddings(const ConditionedModel& model, const LabelledTexts
   const bool has_scores = data.task == EncoderTask::regress;
   const auto embedded = [&](bool is_second) {
     std::vector<std::string> side;
+    side.reserve(data.texts.size());
     for (const LabelledText& text : data.texts) side.push_back(is_second ? text.pair.value_or("") : text.text);
     using Role = EmbedOptions::Role;
     return embed(model, side,

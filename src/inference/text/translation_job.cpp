@@ -76,7 +76,7 @@ std::size_t TranslationJob::typed_prefix(std::string_view line) const {
 }
 
 std::string TranslationJob::take_prefix(std::string_view& line) const {
-  if (const std::string typed(line.substr(0, typed_prefix(line))); !typed.empty()) {
+  if (std::string typed(line.substr(0, typed_prefix(line))); !typed.empty()) {
     line.remove_prefix(typed.size());
     return typed;
   }

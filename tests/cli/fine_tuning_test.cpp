@@ -138,7 +138,7 @@ TEST_CASE_METHOD(FineTuning, "data that cannot be learnt gets a clear message") 
   write("mute.jsonl", R"({"messages": [{"role": "user", "content": "a"}]})");
   CHECK_THAT(refused("mute.jsonl", {"--lora=2"}, "qwen3"),
              ContainsSubstring("mute.jsonl:1: this conversation has no turn of the assistant"));
-  CHECK_THAT(refused("chats.jsonl"), ContainsSubstring("it holds conversations"));
+  CHECK_THAT(refused("mute.jsonl"), ContainsSubstring("it holds conversations"));
   for (const char* data : {"classes.csv", "tags.conll"})
     CHECK_THAT(refused(data, {}, "qwen3"), ContainsSubstring("has labels, and --init names a language model"));
   CHECK_THAT(refused("classes.csv", {"--width=8"}), ContainsSubstring("--width is not for fine-tuning an encoder"));

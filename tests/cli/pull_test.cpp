@@ -29,6 +29,8 @@ std::string sha256sum(const std::string& file) {
 
 /// Serves each fixture as `test/NAME`. Like the real hub, it redirects to another server for weights.
 struct Hub {
+  explicit Hub(std::map<std::string, std::string> changed = {}) : overrides(std::move(changed)) {}
+
   Response answer(const Request& request) const {
     if (is_down) return {.delivery = Delivery::none};
     if (status != 200) return {status, "Retry-After: 0\r\n"};
@@ -97,7 +99,7 @@ struct Hub {
     });
   }
 
-  std::map<std::string, std::string> overrides;  ///< the bytes of some files; set before the first request
+  const std::map<std::string, std::string> overrides;  ///< the bytes of some files
   std::atomic<int> status = 200;
   std::atomic<int> commit = 1;
   std::atomic<std::size_t> stated_size = 0;  ///< of weights; 0 for the true one
@@ -263,8 +265,7 @@ TEST_CASE("pull refuses a quantized model, another setting that heed lacks, and 
       {{"config.json", "{", R"({"quantization_config": {},)", "quantization_config"},
        {"config.json", R"("swish")", R"("mish")", "no activation 'mish'"},
        {"adapter_config.json", "", R"({"peft_type": "IA3"})", "just LORA"}}));
-  Hub hub;
-  hub.overrides[file] = old.empty() ? fresh : replaced(slurp(fixture("marian/" + file)), old, fresh);
+  const Hub hub({std::pair(file, old.empty() ? fresh : replaced(slurp(fixture("marian/" + file)), old, fresh))});
   check_fails(hub.pull(), cause);
   CHECK(fs::is_empty(hub.home.path()));
 }

@@ -17,7 +17,7 @@ using Fixtures = std::map<std::string, std::string, std::less<>>;
 
 Fixtures read_fixtures() {
   Fixtures fixtures;
-  for (const char* folder : {"store", "text"}) {
+  for (const char* folder : {"store", "tokenize"}) {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
       if (entry.is_regular_file()) fixtures[entry.path()] = MappedFile(entry.path()).bytes();
     }

@@ -174,7 +174,8 @@ LabelledTexts read_labelled_file(TextStream text, const LabelRequest& request) {
   if (may_tag && !starts_json_records(trim(head)) && starts_conll(head, request.task.has_value()))
     return {.task = EncoderTask::tag, .fields = "CoNLL", .texts = read_conll(std::move(text), request.columns)};
   const RowTable table = read_rows(std::move(text), request.columns);
-  if (request.columns.empty() && table.find({"messages", "conversations"}) != absent_column)
+  if (request.columns.empty() && table.find({"messages", "conversations"}) != absent_column &&
+      table.find({"text"}) == absent_column)
     throw Error(table.file + ": it holds conversations, which are for a language model and not for an encoder");
   if (auto tagged = may_tag ? tagged_rows(table, request) : std::nullopt) return std::move(*tagged);
   if (request.task == EncoderTask::tag)

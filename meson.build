@@ -107,6 +107,8 @@ summary(
     'Library and tool': with_tool,
     'heed pull': with_tool and curl_dep.found() and crypto_dep.found(),
     'PNG and PDF': with_tool and rsvg_dep.found(),
+    'CUDA': with_tool and 'cuda' in cuda_parts,
+    'NCCL': with_tool and 'nccl' in cuda_parts,
     'MPI': with_tool and mpi_dep.found(),
     'Archives': with_tool and libarchive_dep.found(),
     'TMX, XLIFF and .xlsx': with_tool and expat_dep.found(),

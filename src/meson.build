@@ -48,6 +48,8 @@ foreach folder : [
 ]
   subdir(folder)
 endforeach
+cuda_parts = {}
+subdir('device/cuda')
 cold_options = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
 part_objects = {}
 foreach name, sources : {'tensors': tensor_sources, 'text': text_sources, 'cold': cold_sources}

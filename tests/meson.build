@@ -13,6 +13,7 @@ suites = {}
 foreach folder : ['support', 'device', 'tensor', 'autograd', 'nn', 'data', 'tokenize', 'metrics', 'model', 'store', 'inference', 'train', 'analysis', 'render', 'document', 'cli']
   subdir(folder)
 endforeach
+subdir('cuda')
 # The readers look for their module beside the test program.
 charset_module = []
 if 'charset' in modules

@@ -11,21 +11,21 @@ namespace detail {
 struct RuntimeState;
 }
 
-/// What the factors of matrix products are rounded to. All tensors stay `float`. A processor that lacks the
+/// What the factors of matrix products are rounded to. All tensors stay `float`. A device that lacks the
 /// instructions for a format uses `float32`.
 enum class MatmulPrecision {
   float32,
-  bfloat16,  ///< 8 significant bits, with AVX-512 BF16
+  bfloat16,  ///< 8 significant bits, with AVX-512 BF16 or on a GPU
   int16,     ///< with AVX2; up to 512 elements along the sum share a scale, and must be less than 1e17
-  fastest,   ///< `bfloat16` on Zen 4 and later, `int16` on Zen 3, and `float32` elsewhere
+  fastest,   ///< `bfloat16` on a GPU and on Zen 4 and later, `int16` on Zen 3, and `float32` elsewhere
 };
 
 struct RuntimeOptions {
   /// The calling thread counts as one. 0 means every processor that the process may use.
   int threads = 0;
   MatmulPrecision matmul_precision = MatmulPrecision::float32;
-  /// Where new tensors live and operations run: "cpu"; "checked", which finds code that is not ready for an
-  /// accelerator; or "auto" for the fastest that there is.
+  /// Where new tensors live and operations run: "cpu"; "cuda" or "cuda:N" for an NVIDIA GPU; "checked", which finds
+  /// code that is not ready for one; or "auto", which is "cpu".
   std::string device = "cpu";
 };
 
@@ -47,14 +47,14 @@ DeviceCounts checked_device_counts();
 /// until it ends.
 class Runtime {
  public:
-  /// Throws UsageError for a negative number of threads, or a device that does not exist.
+  /// Throws UsageError for a negative number of threads, or an unknown device, and Error if the GPU cannot be had.
   explicit Runtime(const RuntimeOptions& options = {});
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
 
   int threads() const;
-  /// What is in use, which is never "auto".
+  /// What is in use, such as "cpu" or "cuda:0"; never "auto".
   const char* device() const;
   /// What is in use, which is never `fastest`.
   MatmulPrecision matmul_precision() const;

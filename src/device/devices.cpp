@@ -7,6 +7,10 @@
 #include "device/cpu/machine.hpp"
 #include "device/cpu/narrow_rows.hpp"
 #include "device/cpu/outliers.hpp"
+#include "device/gpus.hpp"
+#include "support/float16.hpp"
+#include "support/option_values.hpp"
+#include "support/printable.hpp"
 
 namespace heed {
 
@@ -24,9 +28,19 @@ std::shared_ptr<Storage> storage_of(const std::shared_ptr<const detail::PackedMa
 }  // namespace
 
 const detail::Device& find_device(std::string_view name, MatmulPrecision precision) {
+  // No GPU is chosen unasked, since the back end has not run on one.
   if (name == "cpu" || name == "auto") return cpu_device(precision);
   if (name == "checked") return checked_device(precision);
-  throw UsageError("there is no device '" + std::string(name) + "'; choose auto, cpu or checked");
+  const std::optional<int> number = name.starts_with("cuda:") ? whole_number<int>(name.substr(5)) : std::nullopt;
+  if (name != "cuda" && number.value_or(-1) < 0)
+    throw UsageError("there is no device '" + printable(name) + "'; choose auto, cpu, cuda, cuda:N or checked");
+  return open_gpu(number).device(precision_on(name, precision) == MatmulPrecision::bfloat16);
+}
+
+MatmulPrecision precision_on(std::string_view device, MatmulPrecision request) {
+  using enum MatmulPrecision;
+  if (!device.starts_with("cuda")) return resolved(request);
+  return request == bfloat16 || request == fastest ? bfloat16 : float32;
 }
 
 std::shared_ptr<Storage> plain_storage(std::span<const float> values) {
@@ -42,6 +56,10 @@ std::shared_ptr<Storage> plain_storage(std::span<const float> values) {
 
 std::shared_ptr<Storage> packed_storage(const float* weight, Index out, Index in, Precision precision, Arena& arena,
                                         std::vector<Index> exact_inputs) {
+  if (gpu_of(detail::active_device) != nullptr) {
+    const bool rounds = precision == Precision::int8 && exact_inputs.empty();
+    return rounds ? frozen_storage(weight, out, in, precision) : plain_storage({weight, weight + out * in});
+  }
   const auto pack = kernel_sets().front().pack;
   if (pack == nullptr) return plain_storage({weight, weight + out * in});
   auto matrix = pack(weight, out, in, precision, arena);
@@ -50,6 +68,11 @@ std::shared_ptr<Storage> packed_storage(const float* weight, Index out, Index in
 }
 
 std::shared_ptr<Storage> frozen_storage(const float* weight, Index out, Index in, Precision precision) {
+  if (detail::Gpu* gpu = gpu_of(detail::active_device)) {
+    const std::span all(weight, out * in);
+    if (precision != Precision::int8 && !is_exact_in<BrainFloat>(all)) return plain_storage(all);
+    return std::make_shared<Storage>(gpu->pack(weight, out, in, precision));
+  }
   const auto matrix = narrow_rows(weight, out, in, precision);
   return matrix ? storage_of(matrix) : plain_storage({weight, weight + out * in});
 }

@@ -17,6 +17,9 @@ namespace heed {
 /// By one of the names of `RuntimeOptions::device`; throws UsageError for another.
 const detail::Device& find_device(std::string_view name, MatmulPrecision precision = MatmulPrecision::float32);
 
+/// What that device makes of a request: never `fastest`.
+MatmulPrecision precision_on(std::string_view device, MatmulPrecision request);
+
 /// A copy that will live long, on the device in use.
 std::shared_ptr<detail::Storage> plain_storage(std::span<const float> values);
 

@@ -1,1 +1,1 @@
-tensor_sources += files('checked/checked.cpp', 'checked/queue.cpp', 'devices.cpp', 'runtime.cpp')
+tensor_sources += files('checked/checked.cpp', 'checked/queue.cpp', 'devices.cpp', 'gpus.cpp', 'runtime.cpp')

@@ -13,7 +13,7 @@ namespace heed {
 
 struct detail::RuntimeState {
   explicit RuntimeState(const RuntimeOptions& options)
-      : precision(resolved(options.matmul_precision)),
+      : precision(precision_on(options.device, options.matmul_precision)),
         device(find_device(options.device, precision)),
         pool(options.threads),
         outer(std::exchange(TaskQueue::own(), pool.attach())) {}

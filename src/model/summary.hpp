@@ -28,6 +28,14 @@ struct ModelSummary {
   std::map<std::pair<std::string, std::string>, double> attention_multiply_adds;
   /// The numbers that a pass keeps for the backward pass, for one position of every axis.
   double activations = 0;
+
+  /// Those of one position of every axis, if attention has so many keys.
+  double multiply_adds_a_token(double keys) const {
+    double total = 0;
+    for (const auto& [axis, count] : multiply_adds) total += count;
+    for (const auto& [axes, count] : attention_multiply_adds) total += count * keys;
+    return total;
+  }
 };
 
 /// It allocates no parameter, so it is quick for a model of any size.

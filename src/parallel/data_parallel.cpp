@@ -4,7 +4,10 @@
 
 #include <heed/backend/portable/optimizer.hpp>
 
+#include "device/gpus.hpp"
 #include "device/runtime.hpp"
+#include "parallel/gpu_ranks.hpp"
+#include "support/module.hpp"
 
 namespace heed::detail {
 namespace {
@@ -42,6 +45,28 @@ class ReplicaSource final : public WeightSource<float> {
   bool first_;
 };
 
+/// Null unless every rank computes on a GPU.
+const GpuAllReduce* join_gpus(const ProcessGroup& group) {
+  using Uuid = decltype(GpuInfo::uuid);
+  Gpu* gpu = gpu_of(active_device);
+  const std::vector<Uuid> all = group.all_gather(gpu != nullptr ? gpu->info.uuid : Uuid());
+  if (std::ranges::count(all, Uuid()) > 0) return nullptr;
+  for (auto own = all.begin(); own != all.end(); ++own) {
+    if (const auto other = std::find(own + 1, all.end(), *own); other != all.end()) {
+      throw Error("ranks " + std::to_string(own - all.begin()) + " and " + std::to_string(other - all.begin()) +
+                  " have the same GPU; start one rank for each GPU, with --device cuda and no number");
+    }
+  }
+  static GpuAllReduce all_reduce;
+  if (all_reduce) return &all_reduce;
+  void* join = module_symbol("nccl", "heed_join_gpus_1", "several GPUs need NCCL; install it, and build heed again",
+                             installed_module_folder());
+  gpu->stream_handle();
+  reinterpret_cast<decltype(&heed_join_gpus_1)>(join)(
+      group.rank(), group.size(), [&](std::span<std::byte> bytes) { group.broadcast(bytes); }, all_reduce);
+  return &all_reduce;
+}
+
 }  // namespace
 
 struct Replicas::State {
@@ -50,6 +75,7 @@ struct Replicas::State {
   int first_worker = 0, workers = 0;
   /// For each thread, all its gradients end to end, so that ranks sum them in few messages.
   std::vector<Array<float>> gradients{};
+  const GpuAllReduce* gpu_all_reduce = nullptr;
 
   void lay_out(const nn::Parameters<float>& parameters, const Leaves& leaves) {
     const Layout list = row_major(sizes_of(nn::Element(parameters.count())));
@@ -75,8 +101,12 @@ struct Replicas::State {
     if (!others.empty()) launch(MergeGradients{gradients[0].layout.elements(), gradients[0].address(), others});
   }
 
-  /// MPI works on the memory of the host.
   void sum_over_ranks() const {
+    if (gpu_all_reduce != nullptr) {
+      return (*gpu_all_reduce)(gradients[0].address(), gradients[0].layout.elements(),
+                               gpu_of(active_device)->stream_handle());
+    }
+    // MPI works on the memory of the host.
     const Array<float> staged = on_host(gradients[0]);
     group->all_reduce(std::span(staged.data(), staged.layout.elements()));
     if (staged.storage != gradients[0].storage) copy_into(gradients[0], staged);
@@ -100,6 +130,7 @@ Replicas::Replicas(const Runtime& runtime, nn::Parameters<float>& parameters, co
   const std::vector<Index> counts = group->all_gather(parameters.count());
   if (std::ranges::count(counts, counts[0]) != group->size())
     throw ShapeError("DataParallel: the ranks have models of different sizes");
+  state_->gpu_all_reduce = join_gpus(*group);
   broadcast(*group, parameters.state_dict());
 }
 

@@ -1,8 +1,10 @@
 // The two floating-point formats of 16 bits, as storage.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <span>
 
 namespace heed {
 
@@ -38,5 +40,11 @@ struct BrainFloat {
   }
   explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 };
+
+template <class Element>
+bool is_exact_in(std::span<const float> values) {
+  return std::ranges::all_of(values,
+                             [](float value) { return static_cast<float>(Element::truncated(value)) == value; });
+}
 
 }  // namespace heed

@@ -6,16 +6,29 @@
 #include <heed/error.hpp>
 
 namespace heed {
+namespace {
+
+std::filesystem::path program_folder() {
+  std::error_code unknown;
+  return std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path();
+}
+
+}  // namespace
 
 std::filesystem::path module_folder() {
   return std::filesystem::path(HEED_MODULE_DIR).lexically_relative(HEED_TOOL_DIR);
+}
+
+std::filesystem::path installed_module_folder() {
+  std::error_code unknown;
+  return exists(program_folder() / module_folder(), unknown) ? module_folder() : HEED_MODULE_DIR;
 }
 
 void* module_symbol(const std::string& name, const char* symbol, const std::string& missing,
                     const std::filesystem::path& folder) {
   const std::string file = "heed-" + name + ".so";
   std::error_code unknown;
-  const std::filesystem::path beside = std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path();
+  const std::filesystem::path beside = program_folder();
   const std::filesystem::path installed = (beside / folder).lexically_normal();
   for (const std::filesystem::path& path : {beside / file, installed / file}) {
     if (!path.is_absolute() || !exists(path, unknown)) continue;

@@ -27,18 +27,43 @@ std::string in_binary_units(double bytes) {
                                  : fmt::format("{:.2f} GiB", bytes / 1024 / mebibyte);
 }
 
+/// The weights, two moments, the average, and the gradients. Large models are published in 16 bits, which LoRA keeps.
+double state_memory(const ModelSummary& model, int replicas, bool averages, bool has_lora) {
+  const double copy = sizeof(float) * static_cast<double>(model.parameter_count);
+  return has_lora ? 0.6 * copy : copy * (3 + int{averages} + replicas);
+}
+
+/// The tokens of the least pass.
+Index least_tokens(const ModelConfig& config) {
+  return std::max<Index>(detail::Device().pass_tokens,
+                         config.family != Family::encoder_decoder ? config.max_positions : 0);
+}
+
+/// Calculated, and not fitted to a GPU. Besides the state there are the model that is validated, the logits, cuBLAS's
+/// workspace and the kernels; and besides each activation, gradients and rounded copies.
+double gpu_memory(const ModelConfig& config, double free_memory, Index tokens, bool averages, bool has_lora) {
+  const ModelSummary model = summarize(config);
+  const double validated = (has_lora ? 0.1 : 1) * sizeof(float) * static_cast<double>(model.parameter_count);
+  return state_memory(model, 1, averages, has_lora) + validated + 100e6 + free_memory / 20 +
+         1.5 * sizeof(float) * model.activations * static_cast<double>(tokens);
+}
+
 }  // namespace
+
+std::int64_t gpu_pass_tokens(const ModelConfig& config, double free_memory, bool has_lora) {
+  Index tokens = Index{1} << 20;
+  while (tokens > 256 && gpu_memory(config, free_memory, tokens, true, has_lora) > 0.9 * free_memory) tokens /= 2;
+  return tokens;
+}
 
 double training_memory(const ModelConfig& config, int threads, bool averages, bool has_lora) {
   const ModelSummary model = summarize(config);
   const double copy = sizeof(float) * static_cast<double>(model.parameter_count);
   const int replicas = detail::replica_count(model.parameter_count, threads);
-  // The weights, two moments, the average, and the gradients. Large models are published in 16 bits, which LoRA keeps.
-  const double state = has_lora ? 0.6 * copy : copy * (3 + int{averages} + replicas);
+  const double state = state_memory(model, replicas, averages, has_lora);
   // These are fitted to measured peaks, and allow for the blocks that a thread keeps for reuse.
   constexpr double program = 40e6;
-  const Index tokens = std::max<Index>(detail::Device().pass_tokens,
-                                       config.family != Family::encoder_decoder ? config.max_positions : 0);
+  const Index tokens = least_tokens(config);
   const double updating = threads * 30e6 + static_cast<double>(replicas * tokens) * sizeof(float) * model.activations;
   const double validating = (has_lora ? 0.5 : 1) * copy + threads * 70e6;
   return program + state + std::max(updating, validating);
@@ -49,13 +74,27 @@ void check_memory(const ModelConfig& config, std::span<const TrainingProcess> pr
   // Two lists of indices while an epoch is shuffled, the list before, and the offsets that are read meanwhile.
   const double order = 28.0 * static_cast<double>(examples);
   const auto needed_by = [&](std::size_t rank) {
-    return training_memory(config, processes[rank].threads, averages && rank == 0, has_lora) + (rank == 0 ? order : 0);
+    // Beside a GPU, the host holds the weights just while it reads or saves them.
+    const double model = processes[rank].gpu_memory > 0
+                             ? 400e6 + sizeof(float) * static_cast<double>(parameter_count(config))
+                             : training_memory(config, processes[rank].threads, averages && rank == 0, has_lora);
+    return model + (rank == 0 ? order : 0);
   };
   std::map<std::uint64_t, double> needed_in_group;
   for (std::size_t rank = 0; rank < processes.size(); ++rank) {
     needed_in_group[processes[rank].room.group] += needed_by(rank);
   }
   for (std::size_t rank = 0; const auto& process : processes) {
+    const double on_gpu = gpu_memory(config, process.gpu_memory, least_tokens(config), averages && rank == 0, has_lora);
+    if (process.gpu_memory > 0 && on_gpu > process.gpu_memory) {
+      throw Error(
+          fmt::format("training {:.1f} million parameters needs about {} of GPU memory, and the GPU{} has {} free; "
+                      "choose a smaller "
+                      "model, vocabulary or context{}",
+                      static_cast<double>(parameter_count(config)) / 1e6, in_binary_units(on_gpu),
+                      processes.size() > 1 ? fmt::format(" of rank {}", rank) : "", in_binary_units(process.gpu_memory),
+                      has_lora ? "" : ", or fine-tune with --lora"));
+    }
     const auto check = [&](double needed, double room, std::string_view whose, std::string_view limit) {
       if (needed <= room) return;
       throw Error(fmt::format(

@@ -1,4 +1,4 @@
-tensor_sources += files('checkpoint.cpp', 'learner.cpp', 'memory.cpp', 'objective.cpp', 'ranks.cpp', 'trainer.cpp')
+tensor_sources += files('checkpoint.cpp', 'learner.cpp', 'memory.cpp', 'objective.cpp', 'ranks.cpp', 'settings/pace.cpp', 'trainer.cpp')
 cold_sources += files(
   'budget.cpp',
   'curves.cpp',

@@ -4,9 +4,11 @@
 
 #include <heed/nn/parameters.hpp>
 
+#include "device/gpus.hpp"
 #include "device/runtime.hpp"
 #include "inference/prepared_weights.hpp"
 #include "model/summary.hpp"
+#include "train/memory.hpp"
 
 namespace heed {
 
@@ -25,6 +27,8 @@ nn::Scope<float> ObjectiveContext::blocks(const nn::Scope<float>& trained) const
 
 Index ObjectiveContext::pass_tokens() const {
   const detail::Device& device = detail::RuntimeState::of(runtime).device;
+  if (const detail::Gpu* gpu = gpu_of(&device))
+    return gpu_pass_tokens(config, static_cast<double>(gpu->free_memory), settings.lora.has_value());
   if (!settings.lora || device.memory != nullptr) return device.pass_tokens;
   // Activations would otherwise take more memory than all that LoRA saves. Fewer tokens do not pay for reading weights.
   const double affordable = 180e6 / (sizeof(float) * summarize(config).activations);

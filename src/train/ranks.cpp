@@ -16,6 +16,8 @@
 #include <heed/train/data_parallel.hpp>
 
 #include "device/cpu/thread_pool.hpp"
+#include "device/devices.hpp"
+#include "device/gpus.hpp"
 #include "store/heed_config.hpp"
 #include "support/interrupts.hpp"
 #include "support/printable.hpp"
@@ -66,7 +68,10 @@ Ranks::Ranks(const ProcessGroup& group, RuntimeOptions options, std::uint64_t ca
   const std::vector<std::uint64_t> sets = group.all_gather(processor_set());
   const int share = std::max(1, available_threads() / static_cast<int>(std::ranges::count(sets, sets[group.rank()])));
   if (options_.threads == 0) options_.threads = share;
-  processes_ = group.all_gather(TrainingProcess{options_.threads, memory_room()});
+  TrainingProcess own{options_.threads, memory_room()};
+  if (const detail::Gpu* gpu = collectively([&] { return gpu_of(&find_device(options_.device)); }))
+    own.gpu_memory = static_cast<double>(gpu->free_memory);
+  processes_ = group.all_gather(own);
 }
 
 Ranks::~Ranks() {
@@ -75,7 +80,7 @@ Ranks::~Ranks() {
 
 int Ranks::workers() const {
   int count = 0;
-  for (const TrainingProcess& process : processes_) count += process.threads;
+  for (const TrainingProcess& process : processes_) count += process.gpu_memory > 0 ? 1 : process.threads;
   return count;
 }
 

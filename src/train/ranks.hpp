@@ -21,7 +21,7 @@ class Ranks {
   int size() const { return group_.size(); }
   /// The threads and the device of this rank.
   const RuntimeOptions& runtime_options() const { return options_; }
-  /// The threads of all ranks.
+  /// The threads of all ranks. A rank with a GPU counts as one.
   int workers() const;
   std::span<const TrainingProcess> processes() const { return processes_; }
   /// Throws UsageError unless all ranks have the same `call`.

@@ -2,8 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "device/gpus.hpp"
+
 namespace heed {
 namespace {
+
+std::string describe_workers(const RunContext& run) {
+  const detail::Gpu* gpu = gpu_of(detail::active_device);
+  return gpu != nullptr ? fmt::format("{} ({})", run.runtime.device(), gpu->info.name)
+                        : counted(run.pace.workers, "thread");
+}
 
 std::string describe_budget(const RunLength& length, const Task& task) {
   if (length.minutes() > 0) return fmt::format("{} minute{}", length.minutes(), length.minutes() == 1 ? "" : "s");
@@ -24,7 +32,7 @@ void Report::begin(const RunState& state, int ranks) {
   for (const std::string& line : task_.summary()) note(line);
   summarise_recipe(ranks);
   if (run_.checkpoint) {
-    summarise_resumption(state, run_.workers);
+    summarise_resumption(state, run_.pace.workers);
   } else if (run_.given.is_on("resume")) {
     note("There is no checkpoint to resume yet; starting afresh.");
   }
@@ -33,7 +41,7 @@ void Report::begin(const RunState& state, int ranks) {
 void Report::summarise_recipe(int ranks) {
   const LoopSettings& settings = task_.settings();
   note(fmt::format("budget      {}, {} target tokens a step, on {}{}", describe_budget(settings.length, task_),
-                   std::min(settings.batch_tokens, task_.epoch_tokens()), counted(run_.workers, "thread"),
+                   std::min(settings.batch_tokens, task_.epoch_tokens()), describe_workers(run_),
                    ranks > 1 ? fmt::format(" in {} ranks", ranks) : ""));
   if (const auto& lora = settings.lora) {
     note(fmt::format("adapters    LoRA of rank {} and alpha {} on every linear map of the blocks{}", lora->rank,

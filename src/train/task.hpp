@@ -70,7 +70,7 @@ struct RunContext {
   const RunFolder& folder;
   const Checkpoint* checkpoint;  ///< the one that the run goes on from, or null
   const Runtime& runtime;
-  int workers;  ///< in all ranks
+  Pace pace;
   Warn warn;
   /// Throws Error if the checkpoint belongs to other data.
   std::function<void(const Digests&)> check_data;

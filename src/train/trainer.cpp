@@ -7,7 +7,7 @@
 
 #include <heed/optim/moving_average.hpp>
 
-#include "device/cpu/machine.hpp"
+#include "device/devices.hpp"
 #include "store/arch/adapters.hpp"
 #include "store/model_folder.hpp"
 #include "support/interrupts.hpp"
@@ -39,12 +39,13 @@ LearnerSettings learner_settings(const Task& task) {
   return settings;
 }
 
-/// Replaces `--precision` with the one that this processor will use, so that the saved settings name that one.
-void fit_precision(Choices& given, const Warn& warn) {
+/// Replaces `--precision` with the one that the device will use, so that the saved settings name that one.
+void fit_precision(Choices& given, std::string_view device, const Warn& warn) {
   const MatmulPrecision asked = given.has("precision") ? chosen_precision(given) : MatmulPrecision::fastest;
-  given.set("precision", precision_name(resolved(asked)));
-  if (asked != MatmulPrecision::fastest && asked != resolved(asked))
-    warn(fmt::format("this processor has no {} products, so training uses float32", precision_name(asked)));
+  given.set("precision", precision_name(precision_on(device, asked)));
+  if (asked != MatmulPrecision::fastest && asked != precision_on(device, asked))
+    warn(fmt::format("this {} has no {} products, so training uses float32",
+                     device.starts_with("cuda") ? "GPU" : "processor", precision_name(asked)));
 }
 
 void refuse_resuming(const RunFolder& folder, const std::vector<std::string>& differences) {
@@ -125,7 +126,7 @@ class Trainer {
     write_file(folder_.path() / run_files::settings, task_.choices().to_json());
     task_.write_inputs(folder_.path());
     report_.begin(state_, ranks_.size());
-    state_.threads = run_.workers;
+    state_.threads = run_.pace.workers;
     if (run_.checkpoint) return recover_model();
     if (settings_.length.steps() > 0 && settings_.warmup > settings_.length.steps())
       run_.warn("--warmup is longer than the run, so the rate never reaches --learning-rate");
@@ -339,11 +340,14 @@ TrainingOutcome train(Choices given, const TaskKind& kind, Ranks& ranks, const W
   const Runtime runtime(ranks.runtime_options());
   std::optional<Checkpoint> checkpoint;
   if (folder.has_checkpoint()) continue_from(checkpoint.emplace(folder.checkpoint()).settings, folder, given);
+  // A run that has moved to a device without its 16-bit format takes the fastest there.
+  if (const auto saved = chosen_precision(given); checkpoint && saved != precision_on(runtime.device(), saved))
+    given.erase({"precision"});
   chosen_length(given);  // refuses rival budgets before any slow work
   if (given.has("lora") && !given.has("init")) throw UsageError("--lora adapts a trained model; name one with --init");
   if (!given.has("lora") && given.has_any({"lora-alpha", "base-precision"}))
     throw UsageError("--lora-alpha and --base-precision go with --lora");
-  fit_precision(given, warn);
+  fit_precision(given, runtime.device(), warn);
 
   const auto check_data = [&](const Digests& digests) {
     if (checkpoint) refuse_resuming(folder, changed_data(digests, checkpoint->digests));
@@ -354,8 +358,9 @@ TrainingOutcome train(Choices given, const TaskKind& kind, Ranks& ranks, const W
     processes[0].room = memory_room();  // measured again, as this rank has read the text by now
     check_memory(config, processes, averages, examples, given.has("lora"));
   };
-  const RunContext run{given,      folder,    checkpoint ? &*checkpoint : nullptr, runtime, ranks.workers(), warn,
-                       check_data, check_room};
+  const Pace pace =
+      given.has("minutes") ? measure_pace(runtime, chosen_precision(given), ranks.workers()) : Pace{ranks.workers()};
+  const RunContext run{given, folder, checkpoint ? &*checkpoint : nullptr, runtime, pace, warn, check_data, check_room};
   const std::unique_ptr<Task> task = kind.prepare(run);
   return Trainer(run, *task, task->as_trained(), kind.make_objective, ranks).run();
 }

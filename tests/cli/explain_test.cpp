@@ -3,6 +3,7 @@
 #include <set>
 
 #include "catch.hpp"
+#include "model_commands.hpp"
 #include "run_heed.hpp"
 #include "scratch.hpp"
 #include "strings.hpp"
@@ -256,25 +257,8 @@ TEST_CASE("generate takes a beam, n-gram bans and an ensemble") {
 }
 
 TEST_CASE("every command that runs a model gives the CPU's output on the checked device") {
-  const std::string gpt2 = "--model=analysis/data/gpt2", bert = "--model=analysis/data/bert",
-                    t5 = "--model=store/data/t5";
   const Scratch scratch;
-  const std::string pairs = "--data=" + scratch.write("pairs.tsv", "two children\tzwei kinder\na book\tein buch\n");
-  for (const Words& command : std::vector<Words>{{"generate", gpt2, "When Mary", "--seed=1", "--max-length=200",
-                                                  "--min-length=200", "--samples=2", "--precision=int8"},
-                                                 {"generate", gpt2, "When Mary", "--beam=40", "--max-length=3"},
-                                                 {"translate", t5, "--document", "two <b>children</b>", "a book"},
-                                                 {"score", t5, pairs, "--ablate=cross:0:1"},
-                                                 {"score", gpt2, "When Mary", "--tokens"},
-                                                 {"predict", bert, "Mary [MASK].", "--lens"},
-                                                 {"attend", t5, "two children", "--weights=norm"},
-                                                 {"attend", bert, "Mary [MASK].", "--weights=gradient"},
-                                                 {"heads", gpt2, "When Mary went"},
-                                                 {"heads", t5, pairs},
-                                                 {"heads", gpt2, "When Mary", "--answer=Mary", "--against=When John"},
-                                                 {"heads", bert, "Mary [MASK].", "--answer=Mary"},
-                                                 {"align", bert, "--data=analysis/data/pairs.txt"},
-                                                 {"align", t5, pairs}}) {
+  for (const Words& command : model_commands(scratch)) {
     const Outcome checked = run_heed(command + Words{"--device=checked"});
     CAPTURE(command, checked.err);
     CHECK(checked.status == 0);

@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <sstream>
 #include <stdexcept>
 #include <utility>
@@ -66,7 +67,8 @@ Launch under_limits(const std::string& commands) {
 Process::Process(const Words& arguments, const Launch& launch) {
   std::signal(SIGPIPE, SIG_IGN);
   std::vector<std::string> words = launch.through;
-  words.emplace_back(heed_path);
+  const char* other_tool = std::getenv("HEED_TOOL");
+  words.emplace_back(other_tool != nullptr ? other_tool : heed_path);
   words.insert(words.end(), arguments.begin(), arguments.end());
   std::vector<std::string> environment = environment_for(launch);
   const std::vector<char*> argv = pointers_to(words);

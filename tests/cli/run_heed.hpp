@@ -1,4 +1,4 @@
-// Runs the real `heed` binary.
+// Runs the real `heed` binary: that of this build, or the one that HEED_TOOL names.
 #pragma once
 
 #include <sys/types.h>

@@ -3,8 +3,7 @@
 #include <csignal>
 
 #include "fine_tuning.hpp"
-#include "train/checkpoint.hpp"
-#include "training_run.hpp"
+#include "ranked_run.hpp"
 
 using namespace heed::test;
 namespace fs = std::filesystem;
@@ -12,57 +11,6 @@ namespace fs = std::filesystem;
 namespace {
 
 const Words twelve_steps = {"--steps=12", "--average=4", "--valid-every=5", "--keep=last"};
-
-class RankedRun : public TrainingRun {
- public:
-  /// Each rank notes its process id, runs `script` with `$rank` set, and becomes heed.
-  Launch mpirun(int ranks, const std::string& script = "") const {
-    const std::string wrapper =
-        "rank=$OMPI_COMM_WORLD_RANK; echo $$ >'" + *this / "pid" + "'$rank\n" + script + "\nexec \"$0\" \"$@\"";
-    return {.environment = {{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
-                            {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
-                            {"OMPI_MCA_btl", "self,vader"},
-                            {"OMPI_MCA_btl_vader_single_copy_mechanism", "none"},
-                            {"OMPI_MCA_oob_tcp_if_include", "lo"},
-                            {"OMPI_MCA_plm", "isolated"},
-                            {"OMPI_MCA_mpi_yield_when_idle", "1"},
-                            {"LSAN_OPTIONS", "detect_leaks=0"}},  // Open MPI's own
-            .through = {"/usr/bin/env", "mpirun", "--oversubscribe", "--bind-to", "none", "-np", std::to_string(ranks),
-                        "/bin/sh", "-c", wrapper}};
-  }
-
-  /// With one thread for each rank, which makes two ranks the twin of TrainingRun's one process.
-  Words ranked(std::string_view out, const Words& more) const { return command(out, Words{"--threads=1"} + more); }
-
-  Outcome train_on(int ranks, std::string_view out, const Words& more, const std::string& script = "") const {
-    Outcome outcome = run_heed(ranked(out, more), "", mpirun(ranks, script));
-    INFO(outcome.err);
-    REQUIRE(outcome.status == 0);
-    return outcome;
-  }
-
-  void signal_rank(int rank, int number) const {
-    REQUIRE(kill(std::stoi(slurp(*this / ("pid" + std::to_string(rank)))), number) == 0);
-  }
-
-  void check_close_losses(std::string_view out, std::string_view other) const {
-    const std::vector<double> losses = logged(out, "loss");
-    const std::vector<double> expected = logged(other, "loss");
-    REQUIRE(losses.size() == expected.size());
-    for (std::size_t i = 0; i < losses.size(); ++i) CHECK(losses[i] == Approx(expected[i]).epsilon(1e-4));
-    CHECK(logged(out, "target_tokens") == logged(other, "target_tokens"));
-  }
-
-  /// Takes the endless run in `broken` a little further in one process, beside one that was never stopped.
-  void check_goes_on() const {
-    CHECK(translates("broken"));
-    const auto step = heed::Checkpoint(checkpoint("broken")).state.step;
-    const Words pause = {"--pause-at", std::to_string(step + 3), "--save-every=1000000"};
-    train("broken", endless + pause + Words{"--resume"});
-    train("whole", endless + pause);
-    CHECK(same_weights("broken", "whole"));
-  }
-};
 
 std::size_t occurrences(const std::string& text, std::string_view part) {
   return std::ranges::count_if(lines_of(text), [&](const auto& line) { return line.find(part) != std::string::npos; });
@@ -112,6 +60,15 @@ TEST_CASE_METHOD(RankedRun, "two ranks fine-tune to the bytes of two threads, an
       run_heed(flags + Words{"--threads=1", "--out", *this / "ranks"}, "", mpirun(2, "[ $rank = 0 ] || cd /")).status ==
       0);
   CHECK(same_weights("ranks", "threads"));
+}
+
+TEST_CASE_METHOD(RankedRun, "ranks on the checked device follow one process, also beside a rank on the CPU", "[mpi]") {
+  const Words flags = twelve_steps + Words{"--precision=float32"};
+  train("alone", flags);
+  train_on(2, "checked", flags + Words{"--device=checked"});
+  check_close_losses("checked", "alone");
+  train_on(2, "mixed", flags, R"([ $rank = 0 ] || set -- "$@" --device=checked)");
+  check_close_losses("mixed", "alone");
 }
 
 TEST_CASE_METHOD(RankedRun, "a rank may have no pair to work on", "[mpi]") {

@@ -84,6 +84,15 @@ class TrainingRun : public Scratch {
     return values;
   }
 
+  void check_close_losses(std::string_view out, std::string_view other, double tolerance = 1e-4) const {
+    const std::vector<double> losses = logged(out, "loss");
+    const std::vector<double> expected = logged(other, "loss");
+    REQUIRE(losses.size() == expected.size());
+    REQUIRE_FALSE(losses.empty());
+    for (std::size_t i = 0; i < losses.size(); ++i) CHECK(losses[i] == Approx(expected[i]).epsilon(tolerance));
+    CHECK(logged(out, "target_tokens") == logged(other, "target_tokens"));
+  }
+
   bool translates(std::string_view out) const {
     const Outcome outcome = run_heed({"translate", "--model", *this / out, "one two"});
     return outcome.status == 0 && lines_of(outcome.out).size() == 1;

@@ -164,7 +164,7 @@ TEST_CASE("a packed matrix multiplies as the plain one does, alone or with helpe
        std::vector<std::array<Index, 3>>{{1, 65, 1}, {3, 70, 5}, {9, 333, 130}, {23, 601, 601}, {301, 130, 70}}) {
     Arena arena;
     const auto [m, n, k] = size;
-    constexpr Index first = PackedMatrix::column_step;
+    constexpr Index first = HostMatrix::column_step;
     const Floats x = noise(m * k, 1), weight = noise(n * k, 2), bias = noise(n - first, 3);
     Floats expected(m * n);
     Gemm<float> job{m, n - first, k, {x.data(), k}, {&weight[first * k], 1, k}, expected.data(), n, false, bias.data()};
@@ -198,7 +198,7 @@ TEST_CASE("a packed matrix multiplies as the plain one does, alone or with helpe
 }
 
 TEST_CASE("an outlier feature costs int8 no precision once it is kept exact") {
-  constexpr Index m = 3, n = 130, k = 70, first = PackedMatrix::column_step;
+  constexpr Index m = 3, n = 130, k = 70, first = HostMatrix::column_step;
   Floats x = noise(m * k, 1), expected(m * (n - first)), y(expected.size()), column(k);
   const Floats weight = noise(n * k, 2);
   for (Index i = 0; i < m; ++i) x[i * k + 5] = 500;

@@ -135,7 +135,7 @@ TEST_CASE("a language model grows with the budget as far as the text allows, and
     Choices given;
     given.set("minutes", minutes);
     Resolver resolve(given);
-    const TextWorkload work{tokens, 1000, 2, 100};
+    const TextWorkload work{tokens, 1000, {2, {{64, 30e9}}}, 100};
     const ModelConfig config = resolve_decoder(resolve, work);
     return Chosen{config.width, resolve_text_recipe(resolve, config, work).dropout};
   };

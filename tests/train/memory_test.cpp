@@ -26,6 +26,18 @@ TEST_CASE("the tightest control group above a process limits it") {
   CHECK(limit("4:memory:/seen/from/outside\n") == 9000);
 }
 
+TEST_CASE("a GPU must hold the model and one pass, and its passes grow with its memory") {
+  ModelConfig config = preset("base");
+  config.source_vocabulary = config.vocabulary = 8000;
+  const auto check = [&](double free) {
+    check_memory(config, std::vector{TrainingProcess{1, {1e9, 1, HUGE_VAL}, free}}, false, 0);
+  };
+  CHECK_NOTHROW(check(4e9));
+  CHECK_THROWS_WITH(check(512 << 20), ContainsSubstring("of GPU memory, and the GPU has 512 MiB free"));
+  CHECK(gpu_pass_tokens(config, 4e9, false) >= 512);
+  CHECK(gpu_pass_tokens(config, 80e9, false) >= 16 * gpu_pass_tokens(config, 4e9, false));
+}
+
 TEST_CASE("ranks that share a machine must fit it together") {
   ModelConfig config = preset("base");
   config.source_vocabulary = config.vocabulary = 8000;

@@ -12,6 +12,8 @@ using namespace heed;
 
 namespace {
 
+const Pace two_threads{2, {{64, 30e9}}};
+
 struct Resolved : TranslationSettings {
   std::string blocks;
 };
@@ -24,7 +26,7 @@ Resolved recipe_for(std::string_view json, const Workload& workload) {
 }
 
 Resolved with_defaults(std::string_view json, std::int64_t epoch_tokens) {
-  return recipe_for(json, {epoch_tokens, epoch_tokens / 30, 12, 2});
+  return recipe_for(json, {epoch_tokens, epoch_tokens / 30, 12, two_threads});
 }
 
 }  // namespace
@@ -56,12 +58,38 @@ TEST_CASE("a list of words is spelled out, and sentences are cut into subwords")
 
 TEST_CASE("a large model is averaged only if the rate does not fall to zero, or on request") {
   const auto average = [](const std::string& more) {
-    return recipe_for(R"({"steps": 10000)" + more + "}", {400'000, 10'000, 12, 2}).average;
+    return recipe_for(R"({"steps": 10000)" + more + "}", {400'000, 10'000, 12, two_threads}).average;
   };
   CHECK(average("") > 0);
   CHECK(average(R"(, "width": 1024)") == 0);
   CHECK(average(R"(, "width": 1024, "schedule": "inverse-sqrt")") > 0);
   CHECK(average(R"(, "width": 1024, "schedule": "linear", "average": 7)") == 7);
+}
+
+TEST_CASE("a faster device gets a larger batch, and for a large corpus a larger translator") {
+  const auto chosen = [](double pace, std::int64_t epoch_tokens, std::string_view json = R"({"minutes": 10})") {
+    Resolver resolve(Choices::from_json(json, ""));
+    ModelConfig config = resolve_translator(resolve);
+    config.source_vocabulary = config.vocabulary = 8000;
+    const Workload workload{epoch_tokens, 10'000, 12, {1, {{64, pace}}}};
+    grow_with_budget(resolve, config, workload);
+    CHECK(resolve.in_force().get<int>("width") == config.width);
+    return std::pair(config.width, resolve_recipe(resolve, config, workload).batch_tokens);
+  };
+  CHECK(chosen(30e9, 400'000).second < chosen(5e12, 400'000).second);
+  CHECK(chosen(30e9, 100'000'000).first == 128);
+  CHECK(chosen(5e12, 400'000).first == 128);
+  CHECK(chosen(5e12, 100'000'000).first == 256);
+  CHECK(chosen(200e12, 100'000'000).first == 512);
+  CHECK(chosen(200e12, 100'000'000, R"({"minutes": 10, "heads": 2})").first == 128);
+  CHECK(chosen(200e12, 100'000'000, R"({"epochs": 10})").first == 128);
+}
+
+TEST_CASE("the pace is measured, and stands for wider models too") {
+  const Pace pace = measure_pace(Runtime({.threads = 1}), MatmulPrecision::float32, 1);
+  CHECK(std::isnormal(pace.at(8)));
+  CHECK(pace.at(8) == pace.multiply_adds.at(64));
+  CHECK(pace.at(5000) == pace.multiply_adds.rbegin()->second);
 }
 
 TEST_CASE("under a time budget the rate decays with the clock") {
@@ -108,16 +136,18 @@ TEST_CASE("T5's blocks and Muon are the defaults, unless a choice implies the ot
 }
 
 TEST_CASE("a run of many epochs passes each pair twice, and starts in both directions if it can") {
-  const auto recipe = [](std::string_view json, const Workload& workload = {400'000, 10'000, 12, 2, 400'000, true}) {
+  const auto recipe = [](std::string_view json,
+                         const Workload& workload = {400'000, 10'000, 12, two_threads, 400'000, true}) {
     return recipe_for(json, workload);
   };
   const Resolved few = recipe(R"({"epochs": 20})"), many = recipe(R"({"epochs": 80})");
   CHECK((few.r_drop == 0 && few.bidirectional == 0 && few.token_dropout > 0));
   CHECK((many.r_drop > 0 && many.bidirectional > 0));
   CHECK(many.dropout < recipe(R"({"epochs": 80, "r-drop": 0})").dropout);
-  const Workload two_vocabularies{400'000, 10'000, 12, 2, 400'000, false},
-      without_spaces{400'000, 10'000, 1, 2, 400'000, true}, labels{25'000, 1000, 1, 2, 400'000, true},
-      one_language{400'000, 10'000, 12, 2, 400'000, true, 0.9};
+  const Workload two_vocabularies{400'000, 10'000, 12, two_threads, 400'000, false},
+      without_spaces{400'000, 10'000, 1, two_threads, 400'000, true},
+      labels{25'000, 1000, 1, two_threads, 400'000, true},
+      one_language{400'000, 10'000, 12, two_threads, 400'000, true, 0.9};
   CHECK(recipe(R"({"epochs": 80})", two_vocabularies).bidirectional == 0);
   CHECK(recipe(R"({"epochs": 80})", without_spaces).bidirectional > 0);
   CHECK(recipe(R"({"epochs": 80})", one_language).bidirectional == 0);
@@ -131,7 +161,7 @@ TEST_CASE("a run of many epochs passes each pair twice, and starts in both direc
 
 TEST_CASE("labels get as many steps as their sources would") {
   const auto recipe = [](std::int64_t target_tokens, double words) {
-    return recipe_for("{}", {target_tokens, target_tokens / 30, words, 2, 400'000});
+    return recipe_for("{}", {target_tokens, target_tokens / 30, words, two_threads, 400'000});
   };
   const Resolved sentences = recipe(400'000, 12), labels = recipe(25'000, 1);
   CHECK(labels.length.epochs() == sentences.length.epochs());

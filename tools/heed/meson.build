@@ -92,6 +92,28 @@ foreach name, module : modules
   all_modules += module
 endforeach
 
+# The tool does not wait for these, as most machines that have nvcc have no use for them.
+gpu_modules = []
+foreach name, part : cuda_parts
+  gpu_modules += shared_module(
+    'heed-' + name,
+    part[0],
+    name_prefix: '',
+    name_suffix: 'so',
+    include_directories: cuda_includes,
+    dependencies: [part[1], toolkit_dep],
+    link_args: '-Wl,--exclude-libs,ALL',
+    override_options: ['unity=off'],
+    build_by_default: standalone,
+    install: standalone,
+    install_dir: module_dir,
+    install_rpath: ':'.join(cuda_library_dirs),
+  )
+endforeach
+if gpu_modules.length() > 0
+  alias_target('cuda', gpu_modules)
+endif
+
 heed_tool = executable(
   'heed',
   cli_sources,

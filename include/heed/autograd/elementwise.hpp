@@ -1,43 +1,10 @@
 // The gradients of elementwise operations.
 #pragma once
 
-#include <numbers>
-
 #include <heed/autograd/var.hpp>
 #include <heed/tensor/elementwise.hpp>
 
 namespace heed::detail {
-namespace function {
-
-// The derivative of y = f(x), and the two of y = f(a, b).
-// clang-format off
-template <class T> T slope(Negate, T, T) { return -1; }
-template <class T> T slope(Abs, T x, T) { return static_cast<T>((x > 0) - (x < 0)); }
-template <class T> T slope(Exp, T, T y) { return y; }
-template <class T> T slope(Log, T x, T) { return 1 / x; }
-template <class T> T slope(Sqrt, T, T y) { return 1 / (2 * y); }
-template <class T> T slope(Sin, T x, T) { return std::cos(x); }
-template <class T> T slope(Cos, T x, T) { return -std::sin(x); }
-template <class T> T slope(Tanh, T, T y) { return 1 - y * y; }
-template <class T> T slope(Sigmoid, T, T y) { return y * (1 - y); }
-template <class T> T slope(Relu, T x, T) { return x > 0; }
-template <class T> T slope(Log1p, T x, T) { return 1 / (1 + x); }
-template <class T> T slope(Expm1, T, T y) { return y + 1; }
-template <class T> T slope(Erf, T x, T) { return 2 * std::numbers::inv_sqrtpi_v<T> * std::exp(-x * x); }
-template <class T> T slope(Floor, T, T) { return 0; }
-template <class T> T slope(Ceil, T, T) { return 0; }
-template <class T> T slope(Round, T, T) { return 0; }
-
-template <class T> std::pair<T, T> slopes(Multiply, T a, T b) { return {b, a}; }
-template <class T> std::pair<T, T> slopes(Divide, T a, T b) { return {1 / b, -a / b / b}; }
-template <class T> std::pair<T, T> slopes(Maximum, T a, T b) { return {a == b ? T(0.5) : a > b, a == b ? T(0.5) : a < b}; }
-template <class T> std::pair<T, T> slopes(Minimum, T a, T b) { return slopes(Maximum(), b, a); }
-template <class T> std::pair<T, T> slopes(Pow, T a, T b) {
-  return {b == 0 ? 0 : b * std::pow(a, b - 1), a == 0 ? 0 : std::pow(a, b) * std::log(a)};
-}
-// clang-format on
-
-}  // namespace function
 
 template <class Function, class T>
 auto mapped(const Function& f, const Traced<T>& x) {

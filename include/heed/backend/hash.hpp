@@ -5,10 +5,12 @@
 #include <cstdint>
 #include <numbers>
 
+#include <heed/backend/host_device.hpp>
+
 namespace heed::detail {
 
 /// The `counter`-th output of a SplitMix64 stream that starts at `key`. It also serves to derive keys from keys.
-constexpr std::uint64_t random_bits(std::uint64_t key, std::uint64_t counter) {
+HEED_HOST_DEVICE constexpr std::uint64_t random_bits(std::uint64_t key, std::uint64_t counter) {
   std::uint64_t bits = key + (counter + 1) * 0x9e3779b97f4a7c15U;
   bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
   bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
@@ -16,7 +18,7 @@ constexpr std::uint64_t random_bits(std::uint64_t key, std::uint64_t counter) {
 }
 
 /// Uniform on [0, 1).
-constexpr double random_fraction(std::uint64_t key, std::uint64_t counter) {
+HEED_HOST_DEVICE constexpr double random_fraction(std::uint64_t key, std::uint64_t counter) {
   return static_cast<double>(random_bits(key, counter) >> 11) * 0x1p-53;
 }
 

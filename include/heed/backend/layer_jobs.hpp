@@ -59,7 +59,7 @@ struct DropoutDraw {
   Index count = 1;                       ///< one seed for all, or one for each sequence
   std::uint64_t call = 0;
 
-  std::uint64_t key(Index sequence) const { return random_bits(seeds[sequence], call); }
+  HEED_HOST_DEVICE std::uint64_t key(Index sequence) const { return random_bits(seeds[sequence], call); }
 };
 
 /// y = base + x / (1 - rate) where an element is kept, and y = base elsewhere; `base` may be null, or `y`. With a rate
@@ -81,10 +81,12 @@ struct HeadRows {
   T* data = nullptr;
   Index batch_stride = 0, head_stride = 0, stride = 0;
 
-  T* at(Index batch, Index head, Index position = 0) const {
+  HEED_HOST_DEVICE T* at(Index batch, Index head, Index position = 0) const {
     return data + batch * batch_stride + head * head_stride + position * stride;
   }
-  HeadRows from(Index position) const { return {data + position * stride, batch_stride, head_stride, stride}; }
+  HEED_HOST_DEVICE HeadRows from(Index position) const {
+    return {data + position * stride, batch_stride, head_stride, stride};
+  }
 };
 
 /// out = softmax(scale q kᵀ + bias) v for each head. A hidden key gets no weight, unless all are hidden: then all get
@@ -110,7 +112,7 @@ struct Attention {
   const std::int32_t *query_offsets = nullptr, *key_offsets = nullptr;
 
   /// One of the packed sequences as a batch of its own.
-  Attention sequence(Index b) const {
+  HEED_HOST_DEVICE Attention sequence(Index b) const {
     Attention one = *this;
     one.batch = 1;
     one.query_offsets = one.key_offsets = nullptr;
@@ -125,9 +127,14 @@ struct Attention {
     return one;
   }
 
-  Index position(Index query) const { return query + keys - queries; }
+  HEED_HOST_DEVICE Index position(Index query) const { return query + keys - queries; }
 
-  bool rules_out(Index b, Index query, Index key) const {
+  /// The row of `k` or of `v` for a key of a query's head.
+  HEED_HOST_DEVICE const T* key_row(const HeadRows<const T>& x, Index b, Index h, Index key) const {
+    return x.at(rows ? rows[b * keys + key] : b, h / group, key);
+  }
+
+  HEED_HOST_DEVICE bool rules_out(Index b, Index query, Index key) const {
     const Index at = position(query);
     return (causal && key > at) || (window > 0 && (key <= at - window || key >= at + window)) ||
            (documents && documents[b * keys + key] != documents[b * keys + at]);
@@ -145,7 +152,8 @@ struct Rotate {
   bool accumulate = false;
 };
 
-/// Adds to the gradients. `forward` is the job as it ran, without `rows`; its weights are computed again.
+/// Adds to the gradients, none of which repeats. `forward` is the job as it ran, without `rows`; its weights are
+/// computed again.
 template <class T>
 struct AttentionBackward {
   Attention<T> forward;
@@ -153,7 +161,7 @@ struct AttentionBackward {
   HeadRows<T> dq, dk, dv;
   HeadRows<T> d_bias{};
 
-  AttentionBackward sequence(Index b) const {
+  HEED_HOST_DEVICE AttentionBackward sequence(Index b) const {
     const Index query = forward.query_offsets[b], key = forward.key_offsets[b];
     return {forward.sequence(b), d_out.from(query), dq.from(query), dk.from(key), dv.from(key), d_bias};
   }

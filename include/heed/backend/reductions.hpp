@@ -19,7 +19,7 @@ struct Sum {
     return std::conditional_t<std::is_floating_point_v<T>, std::common_type_t<T, double>, std::int64_t>{0};
   }
   template <class Total, class T>
-  Total operator()(Total total, T x) const {
+  HEED_HOST_DEVICE Total operator()(Total total, T x) const {
     return total + x;
   }
   /// Sums are taken in double or in 64 bits; integers and bool stay in 64 bits.
@@ -42,7 +42,7 @@ struct Prod : Sum {
     return Sum::identity<T>() + 1;
   }
   template <class Total, class T>
-  Total operator()(Total total, T x) const {
+  HEED_HOST_DEVICE Total operator()(Total total, T x) const {
     return total * x;
   }
 };
@@ -55,8 +55,8 @@ struct Max {
   }
   /// A NaN wins.
   template <class T>
-  T operator()(T total, T x) const {
-    return x > total || x != x ? x : total;  // NOLINT(misc-redundant-expression)
+  HEED_HOST_DEVICE T operator()(T total, T x) const {
+    return x > total || detail::function::is_nan(x) ? x : total;
   }
 };
 
@@ -67,8 +67,8 @@ struct Min {
     return Limits::has_infinity ? Limits::infinity() : Limits::max();
   }
   template <class T>
-  T operator()(T total, T x) const {
-    return x < total || x != x ? x : total;  // NOLINT(misc-redundant-expression)
+  HEED_HOST_DEVICE T operator()(T total, T x) const {
+    return x < total || detail::function::is_nan(x) ? x : total;
   }
 };
 
@@ -77,7 +77,7 @@ struct Any {
   static constexpr bool identity() {
     return false;
   }
-  bool operator()(bool total, bool x) const { return total || x; }
+  HEED_HOST_DEVICE bool operator()(bool total, bool x) const { return total || x; }
 };
 
 struct All {
@@ -85,7 +85,7 @@ struct All {
   static constexpr bool identity() {
     return true;
   }
-  bool operator()(bool total, bool x) const { return total && x; }
+  HEED_HOST_DEVICE bool operator()(bool total, bool x) const { return total && x; }
 };
 
 namespace detail {

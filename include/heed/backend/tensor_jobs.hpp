@@ -168,7 +168,9 @@ struct Matrix {
   Index row_stride = 0;
   Index column_stride = 1;
 
-  const T& operator()(Index row, Index column) const { return data[row * row_stride + column * column_stride]; }
+  HEED_HOST_DEVICE const T& operator()(Index row, Index column) const {
+    return data[row * row_stride + column * column_stride];
+  }
   Matrix from(Index row, Index column) const {
     return {data + row * row_stride + column * column_stride, row_stride, column_stride};
   }
@@ -186,7 +188,8 @@ struct Gemm {
   const T* bias = nullptr;
 };
 
-/// A product for each position of three layouts of the same sizes, which give the offsets of its matrices.
+/// A product for each position of three layouts of the same sizes, which give the offsets of its matrices. Those
+/// of `c` lie end to end.
 template <class T>
 struct BatchedGemm {
   Gemm<T> each;
@@ -194,20 +197,28 @@ struct BatchedGemm {
 };
 
 /// A storage format: an `[outputs, inputs]` matrix of floats that is rearranged, and perhaps rounded, for the products
-/// of its device. Just that device's kernels call its functions.
+/// of its device. Just that device's kernels know what is in it.
 class PackedMatrix {
+ public:
+  PackedMatrix(Index out, Index in) : outputs(out), inputs(in) {}
+  virtual ~PackedMatrix() = default;
+
+  const Index outputs, inputs;
+};
+
+/// The formats of the CPU.
+class HostMatrix : public PackedMatrix {
  public:
   /// A product may start at any multiple of this many columns.
   static constexpr Index column_step = 64;
 
-  PackedMatrix(Index out, Index in) : outputs(out), inputs(in) {}
-  virtual ~PackedMatrix() = default;
+  using PackedMatrix::PackedMatrix;
+  static const HostMatrix& of(const PackedMatrix* matrix) { return static_cast<const HostMatrix&>(*matrix); }
+
   /// Does `job` with the transpose of this matrix, from `first_column` on, in place of `job.b`. It never accumulates.
   virtual void multiply(const Gemm<float>& job, Index first_column) const = 0;
   /// Writes the weights of one output, as they were packed.
   virtual void copy_column(Index column, float* to) const = 0;
-
-  const Index outputs, inputs;
 };
 
 /// `product`, with the transpose of `b` as its right factor.
@@ -225,11 +236,12 @@ struct Unpack {
   Bounds bounds{};
 };
 
-inline void portable(const PackedGemm& job) { job.b->multiply(job.product, 0); }
+inline void portable(const PackedGemm& job) { HostMatrix::of(job.b).multiply(job.product, 0); }
 
 inline void portable(const Unpack& job) {
   for (Index i = 0; i < job.count; ++i)
-    job.matrix->copy_column(job.positions ? job.bounds.checked(job.positions[i]) : i, job.y + i * job.matrix->inputs);
+    HostMatrix::of(job.matrix)
+        .copy_column(job.positions ? job.bounds.checked(job.positions[i]) : i, job.y + i * job.matrix->inputs);
 }
 
 }  // namespace heed::detail

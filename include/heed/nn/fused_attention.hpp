@@ -9,10 +9,11 @@
 
 namespace heed::detail {
 
-/// Kernels take any strides but along `head_dim`.
+/// Kernels take any strides but along `head_dim`. Their threads must not add to the same element of a gradient.
 template <class T, class Positions>
 nn::PerHead<T, Positions> with_dense_depth(const nn::PerHead<T, Positions>& x) {
-  if (laid_out(raw(x), [](const Layout& layout) { return layout[3].stride == 1; })) return x;
+  const bool is_dense = laid_out(raw(x), [](const Layout& layout) { return layout[3].stride == 1; });
+  if (is_dense && !(raw(x).node && raw(x).slot.repeats())) return x;
   return {Trusted(), copied(raw(x))};
 }
 

@@ -96,10 +96,12 @@ class KeyValueCache {
   /// Stores come in two generous sizes, of which just the part in use is ever touched: one for a cache that is filled
   /// once, and one for a cache that grows. So they are seldom copied, and each batch reuses those of the batch before.
   /// The former is too small for huge pages, which a short prompt would spend a quarter of its time clearing.
+  /// Another device pays for all that is reserved, and so gets no more than twice what is needed.
   void reserve() {
     const Index needed = stored_ * heads_ * depth_;
     if (keys_ && keys_.layout.elements() >= needed) return;
-    const Index capacity = std::max<Index>(keys_ ? 2 * needed : needed, stored_ == rows_ ? 1 << 22 : 5 << 18);
+    const Index generous = memory_of(detail::active_device) != nullptr ? 0 : stored_ == rows_ ? 1 << 22 : 5 << 18;
+    const Index capacity = std::max(keys_ ? 2 * needed : needed, generous);
     for (detail::Array<T>* store : {&keys_, &values_}) {
       const auto larger = detail::Array<T>::uninitialised(detail::sizes_of(Key(capacity)));
       if (*store) copy_into({larger.storage, store->layout}, *store);

@@ -89,11 +89,11 @@ auto operator>(const A& a, const B& b) { return detail::binary<detail::function:
 template <class A, class B> requires detail::Operands<A, B>
 auto operator>=(const A& a, const B& b) { return detail::binary<detail::function::GreaterEqual>(">=", a, b); }
 template <class A, class B> requires detail::Operands<A, B>
-auto operator&&(const A& a, const B& b) { return detail::binary<std::logical_and<>>("&&", a, b); }
+auto operator&&(const A& a, const B& b) { return detail::binary<detail::function::And>("&&", a, b); }
 template <class A, class B> requires detail::Operands<A, B>
-auto operator||(const A& a, const B& b) { return detail::binary<std::logical_or<>>("||", a, b); }
+auto operator||(const A& a, const B& b) { return detail::binary<detail::function::Or>("||", a, b); }
 
-template <AnyTensor X> auto operator!(const X& x) { return detail::unary<std::logical_not<>>(x); }
+template <AnyTensor X> auto operator!(const X& x) { return detail::unary<detail::function::Not>(x); }
 template <AnyTensor X> auto operator-(const X& x) { return detail::unary<detail::function::Negate>(x); }
 template <AnyTensor X> auto abs(const X& x) { return detail::unary<detail::function::Abs>(x); }
 template <AnyTensor X> auto exp(const X& x) { return detail::unary<detail::function::Exp>(x); }

@@ -26,8 +26,8 @@ struct KernelSet {
   /// The same with products in each 16-bit format that the set has.
   std::map<MatmulPrecision, detail::Device> rounding_devices{};
   /// Prepares a row-major `[out, in]` matrix for inference. Null in the portable set.
-  std::shared_ptr<const detail::PackedMatrix> (*pack)(const float* weight, Index out, Index in, Precision,
-                                                      Arena&) = nullptr;
+  std::shared_ptr<const detail::HostMatrix> (*pack)(const float* weight, Index out, Index in, Precision,
+                                                    Arena&) = nullptr;
   /// Does about `flops` operations of multiply-add on registers and nothing else, for measuring the processor's limit.
   float (*multiply_add)(Index flops) = nullptr;
 };

@@ -22,14 +22,14 @@ void for_rows_in_shares(Index count, const Work& work) {
 }
 
 template <class Element>
-class NarrowRows final : public detail::PackedMatrix {
+class NarrowRows final : public detail::HostMatrix {
   static constexpr bool is_scaled = std::is_same_v<Element, std::int8_t>;
   /// So many bytes share a scale. A loop of this fixed length also compiles to vector code.
   static constexpr Index block = 32;
 
  public:
   NarrowRows(const float* weight, Index out, Index in)
-      : PackedMatrix(out, in), blocks_((in + block - 1) / block), elements_(out * blocks_ * block) {
+      : HostMatrix(out, in), blocks_((in + block - 1) / block), elements_(out * blocks_ * block) {
     for (Index at = 0; at < out * blocks_; ++at) {
       const Index first = at % blocks_ * block;
       const std::span values(weight + at / blocks_ * in + first, std::min(block, in - first));
@@ -71,15 +71,9 @@ class NarrowRows final : public detail::PackedMatrix {
   std::vector<float> scales_;
 };
 
-template <class Element>
-bool is_exact_in(std::span<const float> values) {
-  return std::ranges::all_of(values,
-                             [](float value) { return static_cast<float>(Element::truncated(value)) == value; });
-}
-
 }  // namespace
 
-std::shared_ptr<const detail::PackedMatrix> narrow_rows(const float* weight, Index out, Index in, Precision precision) {
+std::shared_ptr<const detail::HostMatrix> narrow_rows(const float* weight, Index out, Index in, Precision precision) {
   const std::span all(weight, out * in);
   if (precision == Precision::int8) return std::make_shared<NarrowRows<std::int8_t>>(weight, out, in);
   if (is_exact_in<BrainFloat>(all)) return std::make_shared<NarrowRows<BrainFloat>>(weight, out, in);
@@ -89,7 +83,9 @@ std::shared_ptr<const detail::PackedMatrix> narrow_rows(const float* weight, Ind
 
 void unpack_in_shares(const detail::Unpack& job) {
   if (job.positions != nullptr) return portable(job);
-  for_rows_in_shares(job.count, [&](Index row) { job.matrix->copy_column(row, job.y + row * job.matrix->inputs); });
+  for_rows_in_shares(job.count, [&](Index row) {
+    detail::HostMatrix::of(job.matrix).copy_column(row, job.y + row * job.matrix->inputs);
+  });
 }
 
 }  // namespace heed

@@ -12,11 +12,11 @@ namespace {
 
 using namespace detail;
 
-class WithExactInputs final : public PackedMatrix {
+class WithExactInputs final : public HostMatrix {
  public:
-  WithExactInputs(std::shared_ptr<const PackedMatrix> rounded, const float* weight, Index out, Index in,
+  WithExactInputs(std::shared_ptr<const HostMatrix> rounded, const float* weight, Index out, Index in,
                   std::vector<Index> exact)
-      : PackedMatrix(out, in), rounded_(std::move(rounded)), inputs_(std::move(exact)), exact_(inputs_.size() * out) {
+      : HostMatrix(out, in), rounded_(std::move(rounded)), inputs_(std::move(exact)), exact_(inputs_.size() * out) {
     for (Index column = 0; column < out; ++column)
       for (Index p = 0; p < std::ssize(inputs_); ++p) exact_[p * out + column] = weight[column * in + inputs_[p]];
   }
@@ -41,15 +41,15 @@ class WithExactInputs final : public PackedMatrix {
   }
 
  private:
-  std::shared_ptr<const PackedMatrix> rounded_;
+  std::shared_ptr<const HostMatrix> rounded_;
   std::vector<Index> inputs_;
   std::vector<float> exact_;  ///< `[input, out]`
 };
 
 }  // namespace
 
-std::shared_ptr<const PackedMatrix> with_exact_inputs(std::shared_ptr<const PackedMatrix> rounded, const float* weight,
-                                                      Index out, Index in, std::vector<Index> inputs) {
+std::shared_ptr<const HostMatrix> with_exact_inputs(std::shared_ptr<const HostMatrix> rounded, const float* weight,
+                                                    Index out, Index in, std::vector<Index> inputs) {
   if (inputs.empty()) return rounded;
   return std::make_shared<WithExactInputs>(std::move(rounded), weight, out, in, std::move(inputs));
 }

@@ -12,8 +12,8 @@ namespace {
 namespace simd = detail::HWY_NAMESPACE;
 
 template <bool Vnni>
-std::shared_ptr<const detail::PackedMatrix> pack(const float* weight, Index out, Index in, Precision precision,
-                                                 Arena& arena) {
+std::shared_ptr<const detail::HostMatrix> pack(const float* weight, Index out, Index in, Precision precision,
+                                               Arena& arena) {
   if (precision == Precision::int8) return std::make_shared<simd::PackedBytes<Vnni>>(weight, out, in, arena);
   if (simd::NarrowWeights::suits(weight, out * in))
     return std::make_shared<simd::PackedFloats<simd::NarrowWeights>>(weight, out, in, arena);

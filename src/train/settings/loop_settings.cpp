@@ -32,14 +32,9 @@ std::string precision_name(MatmulPrecision precision) {
   return std::string(precision_names.at(static_cast<std::size_t>(precision)));
 }
 
-double relative_speed(MatmulPrecision precision) {
-  return precision == MatmulPrecision::bfloat16 ? 1 : precision == MatmulPrecision::int16 ? 0.68 : 0.6;
-}
-
-double tokens_in_time(const LoopSettings& loop, int threads, double multiply_adds) {
+double tokens_in_time(const LoopSettings& loop, const Pace& pace, int width, double multiply_adds) {
   // Without the weights' gradients, a pass has two products of three.
-  const double multiply_adds_a_second = (loop.lora ? 35e9 : 25e9) * relative_speed(loop.precision);
-  return loop.length.minutes() * 60 * std::pow(threads, 0.9) * multiply_adds_a_second / multiply_adds;
+  return loop.length.minutes() * 60 * (loop.lora ? 1.4 : 1) * pace.at(width) / multiply_adds;
 }
 
 double lora_rate(int width) { return two_digits(1.2e-3 * std::sqrt(576.0 / width)); }

@@ -10,6 +10,7 @@
 #include <heed/runtime.hpp>
 
 #include "train/settings/choices.hpp"
+#include "train/settings/pace.hpp"
 
 namespace heed {
 
@@ -60,12 +61,10 @@ std::optional<RunLength> chosen_length(const Choices& choices);
 /// `auto` is `fastest`, and no choice is float32.
 MatmulPrecision chosen_precision(const Choices& choices);
 std::string precision_name(MatmulPrecision precision);
-/// Training's speed as a share of that in bfloat16, each on a processor whose fastest precision it is.
-double relative_speed(MatmulPrecision precision);
 
-/// How many tokens a budget of time will train on, if each takes so many multiply-adds in the forward pass. It is a
-/// guess, which the decay does not rely on.
-double tokens_in_time(const LoopSettings& loop, int threads, double multiply_adds);
+/// How many tokens a budget of time will train on, if each takes so many multiply-adds in the forward pass of a model
+/// of this width. It is an estimate, which the decay does not rely on.
+double tokens_in_time(const LoopSettings& loop, const Pace& pace, int width, double multiply_adds);
 /// The peak rate of adapters.
 double lora_rate(int width);
 

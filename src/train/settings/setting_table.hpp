@@ -165,7 +165,7 @@ inline constexpr SettingInfo optimizer[] = {
     {"average", any_task, integer, identity, "N",
      "Average the weights over about N steps; 0 for none (default: by budget)"},
     {"precision", any_task, text, recipe, "auto|float32|bfloat16|int16",
-     "Of the factors in matrix products (default: auto, the fastest on this processor)"},
+     "Of the factors in matrix products (default: auto, the fastest on the device)"},
     {"seed", any_task, integer, identity, "N", "Seed of the weights, the data order and dropout (default: 1)", 0, 1e19},
 };
 

@@ -4,6 +4,7 @@
 
 #include "device/cpu/machine.hpp"
 #include "device/cpu/thread_pool.hpp"
+#include "device/gpus.hpp"
 #include "options/command.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
@@ -24,6 +25,12 @@ void print_machine(int threads) {
   row("instruction set", machine.instruction_set);
   row("BLAS", machine.blas);
   row("threads", std::to_string(threads > 0 ? threads : available_threads()));
+  row("devices", "cpu, which is the default");
+  try {
+    for (const detail::GpuInfo& gpu : list_gpus()) row("", fmt::format("cuda:{}: {}", gpu.number, describe_gpu(gpu)));
+  } catch (const Error& reason) {
+    row("", fmt::format("no cuda: {}", reason.what()));
+  }
 }
 
 /// The key of an encoder's main score, or nothing.
@@ -78,7 +85,7 @@ Command info_command() {
           .usage = {"[--model MODEL]"},
           .description =
               "With --model, checks that the model opens and prints its shape, parameters, tokenizer, search defaults "
-              "and training history. Without, prints the version, instruction set, BLAS kernel and threads.",
+              "and training history. Without, prints the version, instruction set, BLAS kernel, threads and devices.",
           .options = {model_option()},
           .examples = {{"Describe a model", "heed info --model demo"}, {"For a bug report", "heed info"}},
           .run = run_info};

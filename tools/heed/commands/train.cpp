@@ -6,6 +6,7 @@
 
 #include "escape.hpp"
 #include "options/command.hpp"
+#include "options/model_options.hpp"
 #include "output.hpp"
 #include "support/option_values.hpp"
 #include "support/printable.hpp"
@@ -153,8 +154,7 @@ Command train_command() {
     }
   }
   // It is no setting: as with --threads, each rank has its own, and a resumed run may have another.
-  command.options.push_back(
-      choice("device", {"auto", "cpu", "checked"}, "Where to compute; checked is for tests").by_default("auto"));
+  command.options.push_back(device_option());
   return command;
 }
 

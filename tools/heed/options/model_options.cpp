@@ -70,7 +70,9 @@ Option precision_option() {
 }
 
 Option device_option() {
-  return choice("device", {"auto", "cpu", "checked"}, "Where the model runs; checked is a slow device for tests")
+  return text("device", "auto|cpu|cuda[:N]|checked",
+              "Where to compute: auto is the CPU, cuda an NVIDIA GPU, and checked a slow device for tests")
+      .offering({"auto", "cpu", "cuda", "checked"})
       .by_default("auto");
 }
 

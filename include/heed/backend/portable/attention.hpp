@@ -33,14 +33,9 @@ void axpy(Index count, T factor, const T* x, T* y) {
 }
 
 template <class T>
-const T* key_row(const Attention<T>& job, const HeadRows<const T>& x, Index b, Index h, Index j) {
-  return x.at(job.rows ? job.rows[b * job.keys + j] : b, h / job.group, j);
-}
-
-template <class T>
 void query_weights(const Attention<T>& job, Index b, Index h, Index i, T* weights) {
   for (Index j = 0; j < job.keys; ++j) {
-    weights[j] = job.scale * dot(job.depth, job.q.at(b, h, i), key_row(job, job.k, b, h, j));
+    weights[j] = job.scale * dot(job.depth, job.q.at(b, h, i), job.key_row(job.k, b, h, j));
     if (job.bias.data) weights[j] += job.bias.at(b, h, i)[j];
     if (job.visible && !job.visible[b * job.keys + j]) weights[j] = std::numeric_limits<T>::lowest();
     if (job.rules_out(b, i, j)) weights[j] = -std::numeric_limits<T>::infinity();
@@ -65,7 +60,7 @@ void portable(const Attention<T>& job) {
     if (job.weights) std::copy_n(weights, job.keys, job.weights + row * job.keys);
     if (job.dropout.rate > 0) drop(dropout_of(job, b, h, i, weights, weights));
     std::fill_n(job.out.at(b, h, i), job.depth, T{0});
-    for (Index j = 0; j < job.keys; ++j) axpy(job.depth, weights[j], key_row(job, job.v, b, h, j), job.out.at(b, h, i));
+    for (Index j = 0; j < job.keys; ++j) axpy(job.depth, weights[j], job.key_row(job.v, b, h, j), job.out.at(b, h, i));
   });
 }
 

@@ -54,7 +54,7 @@ void check_targets(const CrossEntropy<T>& job) {
   check_targets(job.targets, job.rows, {"OutputLayer", job.axis, job.classes});
   const std::span all(job.targets, job.rows);
   if (job.r_drop != 0 && !std::ranges::equal(all.first(all.size() / 2), all.subspan(all.size() / 2)))
-    throw UsageError("backward_loss: for R-Drop, the second half of the batch must repeat the targets of the first");
+    throw_fault(ValueFault::unlike_targets);
 }
 
 /// Writes the logits of some rows, for `columns` classes from `first` on.
@@ -63,7 +63,7 @@ void compute_logits(const ScanLogits<T>& job, Index top, Index rows, Index first
   Gemm<T> product{rows,   columns, job.width, {job.x + top * job.width, job.width}, {},
                   logits, columns, false,     job.bias ? job.bias + first : nullptr};
   if constexpr (std::is_same_v<T, float>) {
-    if (job.packed) return job.packed->multiply(product, first);
+    if (job.packed) return HostMatrix::of(job.packed).multiply(product, first);
   }
   product.b = Matrix<T>{job.weight, job.width}.from(first, 0).transposed();
   launch(product);
@@ -72,7 +72,7 @@ void compute_logits(const ScanLogits<T>& job, Index top, Index rows, Index first
 /// Computes the logits in stretches that stay in cache.
 template <class T>
 void scan_in_strips(const ScanLogits<T>& job, void (*scan)(const LogitStrip<T>&)) {
-  constexpr Index stretch = 8 * PackedMatrix::column_step;
+  constexpr Index stretch = 8 * HostMatrix::column_step;
   constexpr Index most_rows = 128;
   if (job.targets) check_targets(job.targets, job.rows, {"OutputLayer", job.axis, job.classes});
   std::fill_n(job.best, job.rows * job.count, -std::numeric_limits<T>::infinity());

@@ -175,7 +175,7 @@ void portable(const Categorical<T>& job) {
   for (Index row = 0; row < job.rows; ++row) {
     const T* weight = job.weights + row * job.columns;
     const double total = std::accumulate(weight, weight + job.columns, 0.0);
-    if (!(total > 0)) throw Error("categorical: a row's logits give no probabilities; keep one finite, and none NaN");
+    if (!(total > 0)) throw_fault(ValueFault::no_probabilities);
     const double threshold = total * random_fraction(job.key, row);
     Index position = 0;
     for (double below = weight[0]; below <= threshold && position + 1 < job.columns;) below += weight[++position];

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
 #include <heed/backend/device.hpp>
+#include <heed/backend/layer_elements.hpp>
 #include <heed/backend/xtensor.hpp>
 
 namespace heed::detail {
@@ -54,63 +54,14 @@ void portable(const NormBackward<T>& job) {
   }
 }
 
-/// Every activation is x times a gate. Returns the gate and its derivative.
-template <class T>
-std::pair<T, T> gate(Activation function, T x) {
-  using std::numbers::inv_sqrtpi_v, std::numbers::sqrt2_v;
-  const auto sigmoid = [](T u, T du) {
-    const T s = 1 / (1 + std::exp(-u));
-    return std::pair<T, T>(s, s * (1 - s) * du);
-  };
-  if (function == Activation::relu) return {x > 0, 0};
-  if (function == Activation::swish) return sigmoid(x, 1);
-  if (function == Activation::gelu) {
-    return {std::erfc(-x / sqrt2_v<T>) / 2, std::exp(-x * x / 2) * inv_sqrtpi_v<T> / sqrt2_v<T>};
-  }
-  const T c = 2 * sqrt2_v<T> * inv_sqrtpi_v<T>;
-  return sigmoid(c * (x + T(0.044715) * x * x * x), c * (1 + 3 * T(0.044715) * x * x));
-}
-
 template <class T>
 void portable(const Activate<T>& job) {
-  for (Index i = 0; i < job.count; ++i) {
-    const T x = job.x[i];
-    if (job.dy) {
-      job.y[i] = (job.function == Activation::relu ? x > 0 : x) * job.dy[i] + (job.base ? job.base[i] : 0);
-      continue;
-    }
-    const auto [open, slope] = gate(job.function, x);
-    const T factor = job.gate ? job.gate[i] : 1;
-    job.y[i] = x * open * factor;
-    if (job.slopes) job.slopes[i] = (open + x * slope) * factor;
-    if (job.ungated) job.ungated[i] = x * open;
-  }
+  for (Index i = 0; i < job.count; ++i) activate_element(job, i);
 }
-
-/// Dropout on elements that share a key, from place `first` of their mask on.
-template <class T>
-struct DropoutStrip {
-  Index count = 0;
-  const T *x = nullptr, *base = nullptr;
-  T* y = nullptr;
-  float rate = 0;
-  std::uint64_t key = 0;
-  Index first = 0;
-
-  /// An element is dropped if its 32 random bits lie below this.
-  std::uint32_t threshold() const { return static_cast<std::uint32_t>(static_cast<double>(rate) * 0x1p32); }
-  static constexpr std::uint32_t multipliers[2] = {0x7feb352dU, 0x846ca68bU};
-};
 
 template <class T>
 void drop(const DropoutStrip<T>& job) {
-  const T boost = 1 / (1 - static_cast<T>(job.rate));
-  for (Index i = 0; i < job.count; ++i) {
-    std::uint32_t bits = static_cast<std::uint32_t>(job.first + i) + static_cast<std::uint32_t>(job.key);
-    bits = (bits ^ (bits >> 16)) * job.multipliers[0] + static_cast<std::uint32_t>(job.key >> 32);
-    bits = (bits ^ (bits >> 15)) * job.multipliers[1];
-    job.y[i] = (job.base ? job.base[i] : 0) + (bits < job.threshold() ? 0 : job.x[i] * boost);
-  }
+  for (Index i = 0; i < job.count; ++i) job.y[i] = (job.base ? job.base[i] : 0) + job.dropped(job.x[i], i);
 }
 
 template <class T>
@@ -128,21 +79,6 @@ void for_each_strip(const Dropout<T>& job, void (*kernel)(const DropoutStrip<T>&
 template <class T>
 void portable(const Dropout<T>& job) {
   for_each_strip(job, drop<T>);
-}
-
-/// What drops some of one query's weights, or of their gradients.
-template <class T>
-DropoutStrip<T> dropout_of(const Attention<T>& job, Index b, Index h, Index query, const T* from = nullptr,
-                           T* to = nullptr) {
-  const bool by_row = job.dropout.count > 1;
-  const Index row = ((by_row ? 0 : b * job.heads) + h) * job.queries + query;
-  return {job.keys,
-          from,
-          nullptr,
-          to,
-          job.dropout.rate,
-          job.dropout.key(by_row ? b : 0),
-          job.dropout_first + row * job.keys};
 }
 
 }  // namespace heed::detail

@@ -80,8 +80,8 @@ class DropoutMask {
 
   HWY_INLINE Floats operator()(Floats x, Index at) const {
     auto bits = counters_ + word(at);
-    bits = (bits ^ hn::ShiftRight<16>(bits)) * word(job_.multipliers[0]) + word(job_.key >> 32);
-    bits = (bits ^ hn::ShiftRight<15>(bits)) * word(job_.multipliers[1]);
+    bits = (bits ^ hn::ShiftRight<16>(bits)) * word(job_.first_multiplier) + word(job_.key >> 32);
+    bits = (bits ^ hn::ShiftRight<15>(bits)) * word(job_.second_multiplier);
     return hn::IfThenZeroElse(hn::RebindMask(floats, bits < word(threshold_)), x * splat(boost_));
   }
 

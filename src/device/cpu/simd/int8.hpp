@@ -70,10 +70,10 @@ struct Block {
 };
 
 template <bool Vnni>
-class PackedBytes final : public PackedMatrix {
+class PackedBytes final : public HostMatrix {
  public:
   PackedBytes(const float* weight, Index out, Index in, Arena& arena)
-      : PackedMatrix(out, in),
+      : HostMatrix(out, in),
         blocks_(parts_of(in, block_length)),
         memory_(arena.take(parts_of(out, panel_width) * blocks_ * block_floats)) {
     // Four bytes of a row move as one float, so a panel is that of a float matrix a quarter as deep.

@@ -35,10 +35,10 @@ struct NarrowWeights {
 };
 
 template <class Format>
-class PackedFloats final : public PackedMatrix {
+class PackedFloats final : public HostMatrix {
  public:
   PackedFloats(const float* weight, Index out, Index in, Arena& arena)
-      : PackedMatrix(out, in),
+      : HostMatrix(out, in),
         memory_(arena.take(Panels<Format>::floats_for(in, out))),
         panels_(Matrix<float>{weight, in}.transposed(), in, out, memory_.get()) {}
 

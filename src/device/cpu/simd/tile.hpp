@@ -9,7 +9,7 @@ namespace heed::detail::HWY_NAMESPACE {
 inline constexpr Index tile_rows = 6;
 inline constexpr Index panel_vectors = lanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;
 inline constexpr Index panel_width = panel_vectors * lanes;
-static_assert(PackedMatrix::column_step % panel_width == 0);
+static_assert(HostMatrix::column_step % panel_width == 0);
 
 HWY_INLINE Floats add_product(Floats sum, Floats a, Floats b) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2

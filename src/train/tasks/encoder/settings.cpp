@@ -24,7 +24,7 @@ LoopSettings resolve_encoder_recipe(Resolver& resolve, const ModelConfig& config
 
   const double row_tokens = work.tokens / work.rows, multiply_adds = summarize(config).multiply_adds.at("seq");
   const double seen_rows = settings.length.minutes() > 0
-                               ? tokens_in_time(settings, work.threads, multiply_adds) / row_tokens
+                               ? tokens_in_time(settings, work.pace, config.width, multiply_adds) / row_tokens
                            : settings.length.epochs() > 0 ? work.rows * settings.length.amount
                                                           : HUGE_VAL;
   // A short run needs enough steps more than it needs large ones. For embeddings, a batch is also the negatives.

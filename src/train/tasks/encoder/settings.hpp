@@ -11,7 +11,7 @@ struct EncoderWorkload {
   EncoderTask task = EncoderTask::classify;
   double rows = 0, tokens = 0;  ///< of training
   double validation_rows = 0;
-  int threads = 1;
+  Pace pace{};
 };
 
 /// Throws UsageError if the choices do not suit an encoder, or contradict each other.

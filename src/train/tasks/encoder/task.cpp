@@ -78,7 +78,7 @@ class EncoderFineTuning final : public Task {
     settings_ = resolve_encoder_recipe(
         resolve_, model_.config,
         {training.task, static_cast<double>(examples_->rows()), static_cast<double>(examples_->tokens()),
-         static_cast<double>(split_.validation.texts.size()), run.workers});
+         static_cast<double>(split_.validation.texts.size()), run.pace});
     if (!settings_.lora) own_tokens_ = examples_->keep_to_own_tokens(model_.config.vocabulary);
     ModelConfig in_training = as_trained().config;
     in_training.max_positions = examples_->longest();

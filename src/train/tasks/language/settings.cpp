@@ -19,19 +19,10 @@ RunLength text_run_length(const Choices& given, const TextWorkload& work) {
   return chosen_length(given).value_or(RunLength{RunLength::Unit::epochs, std::round(epochs)});
 }
 
-/// The multiply-adds of one token's forward pass.
-double multiply_adds_of(const ModelConfig& config, double context) {
-  const ModelSummary summary = summarize(config);
-  double total = 0;
-  for (const auto& [axis, count] : summary.multiply_adds) total += count;
-  for (const auto& [axes, count] : summary.attention_multiply_adds) total += count * context;
-  return total;
-}
-
 /// The tokens that the run will see.
 double tokens_seen(const LanguageSettings& settings, const ModelConfig& config, const TextWorkload& work) {
   if (settings.length.minutes() > 0)
-    return tokens_in_time(settings, work.threads, multiply_adds_of(config, settings.context));
+    return tokens_in_time(settings, work.pace, config.width, summarize(config).multiply_adds_a_token(settings.context));
   if (settings.length.steps() > 0) return static_cast<double>(settings.length.steps() * settings.batch_tokens);
   return work.tokens * settings.length.amount;
 }
@@ -74,7 +65,7 @@ ModelConfig decoder_of_size(Resolver& resolve, DecoderSize size, int vocabulary)
 DecoderSize size_for_budget(const Choices& given, const TextWorkload& work) {
   constexpr std::array<DecoderSize, 9> sizes{
       {{2, 64}, {3, 96}, {4, 128}, {4, 192}, {6, 256}, {8, 320}, {8, 512}, {12, 640}, {12, 768}}};
-  constexpr double tokens_a_parameter = 7;
+  constexpr double tokens_a_parameter = 5;
   LanguageSettings typical;
   typical.length = text_run_length(given, work);
   typical.precision = chosen_precision(given);
@@ -145,7 +136,7 @@ LanguageSettings resolve_text_recipe(Resolver& resolve, const ModelConfig& confi
   const double wanted =
       settings.length.steps() > 0 ? 2048 : power_of_two_near(0.85 * std::sqrt(tokens_seen(settings, config, work)));
   const double usual =
-      std::max(std::clamp(wanted, 512.0, 65536.0), 1.0 * settings.context * (tunes ? 1 : work.threads));
+      std::max(std::clamp(wanted, 512.0, 65536.0), 1.0 * settings.context * (tunes ? 1 : work.pace.workers));
   const auto asked = resolve.given.get<std::int64_t>("batch-tokens").value_or(static_cast<std::int64_t>(usual));
   settings.batch_tokens = std::max<std::int64_t>(1, asked / settings.context) * settings.context;
   resolve.record("batch-tokens", settings.batch_tokens);

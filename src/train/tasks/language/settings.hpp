@@ -24,7 +24,7 @@ struct LanguageSettings : LoopSettings {
 struct TextWorkload {
   double tokens = 0;  ///< in the training text
   double validation_tokens = 0;
-  int threads = 1;
+  Pace pace{};
   int vocabulary = 0;
   int conversation_tokens = 0;  ///< the length that nearly all conversations stay within
 };

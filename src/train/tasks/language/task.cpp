@@ -137,7 +137,7 @@ class LanguageTask final : public Task {
     take_note_of(text);
     described_data_.push_back("first text  " + first_document(*tokens, tokenizer));
 
-    TextWorkload work{static_cast<double>(tokens->size()) / sizeof(Token), 0, run.workers, tokenizer.size(),
+    TextWorkload work{static_cast<double>(tokens->size()) / sizeof(Token), 0, run.pace, tokenizer.size(),
                       lengths.empty() ? 0 : lengths[lengths.size() * 99 / 100]};
     work.validation_tokens = static_cast<double>(validation_bytes_) * work.tokens / static_cast<double>(bytes_);
     if (model_.weights.empty()) model_.config = resolve_decoder(resolve_, work);

@@ -131,7 +131,7 @@ Workload tokenize_text(TranslationData& data, const RunContext& run) {
                     data.long_training.count, data.long_training.count + data.corpus.size(), how.max_length));
   }
   const bool reversible = is_reversible(data);
-  return {data.corpus.target_tokens(), validation_tokens, words_per_line(data.text.validation.targets), run.workers,
+  return {data.corpus.target_tokens(), validation_tokens, words_per_line(data.text.validation.targets), run.pace,
           data.corpus.source_tokens(), reversible,        reversible ? shared_tokens(data) : 0};
 }
 
@@ -227,7 +227,9 @@ TranslationData prepare_translation(const RunContext& run) {
         "--bidirectional 0 turns it off, also in a settings file");
   // The memory is checked twice, since tokenizing may take long and the final settings depend on the tokens.
   run.check_memory(data.model.config, given.get<int>("average") > 0, data.text.training.count);
-  data.settings = resolve_recipe(resolve, data.model.config, tokenize_text(data, run));
+  const Workload workload = tokenize_text(data, run);
+  if (is_new) grow_with_budget(resolve, data.model.config, workload);
+  data.settings = resolve_recipe(resolve, data.model.config, workload);
   data.choices = resolve.in_force();
   run.check_memory(data.model.config, data.settings.average > 0, data.corpus.size());
   warn_of_snags(data, run);

@@ -21,7 +21,6 @@ constexpr double epoch_tokens = 400'000;
 constexpr double epochs = 30;
 constexpr double width = 128;
 constexpr double parameters = 2'100'000;
-constexpr double tokens_per_thread_second = 10'000;  // in bfloat16
 constexpr double batch_tokens = 2048;
 constexpr double adamw_rate = 0.004;
 constexpr double muon_rate = 0.025;
@@ -106,15 +105,15 @@ RunLength usual_length(bool fine_tunes, double epoch_tokens) {
   return {RunLength::Unit::epochs, std::round(fine_tunes ? std::max(1.0, epochs / 8) : epochs)};
 }
 
-/// The target tokens that the run will see, for the `settings` so far. For a time budget it is a guess, which the decay
-/// does not rely on. A budget of steps needs the size of the batch.
-double budget_tokens(const TranslationSettings& settings, double epoch_tokens, double weight, double parameters,
-                     int threads) {
+/// The target tokens that the run will see, for the `settings` so far. A budget of steps needs the size of the batch.
+double budget_tokens(const TranslationSettings& settings, double epoch_tokens, double weight, const ModelConfig& config,
+                     const Pace& pace) {
+  constexpr double sentence_tokens = 20;
   if (settings.length.epochs() > 0) return settings.length.amount * epoch_tokens;
   if (settings.length.minutes() > 0) {
-    const double speed = anchor::tokens_per_thread_second * relative_speed(settings.precision) *
-                         std::min(10.0, anchor::parameters / parameters) / (settings.r_drop > 0 ? 2 : 1);
-    return settings.length.minutes() * 60 * speed * std::pow(threads, 0.9);
+    const double passes = settings.r_drop > 0 ? 2 : 1;
+    return tokens_in_time(settings, pace, config.width,
+                          passes * summarize(config).multiply_adds_a_token(sentence_tokens));
   }
   return settings.length.amount * std::min(weight * static_cast<double>(settings.batch_tokens), epoch_tokens);
 }
@@ -161,6 +160,14 @@ double dropout(double epochs, double tokens_per_parameter) {
   return std::clamp(share, 0.0, 0.24);
 }
 
+void resolve_shape(ModelConfig& config, Resolver& resolve, const ModelConfig& usual) {
+  resolve(config.encoder_layers, "encoder-layers", usual.encoder_layers);
+  resolve(config.layers, "decoder-layers", usual.layers);
+  resolve(config.width, "width", usual.width);
+  resolve(config.feed_forward, "feed-forward", usual.feed_forward);
+  resolve(config.heads, "heads", usual.heads);
+}
+
 double hundredths(double share) { return std::round(share * 100) / 100; }
 
 }  // namespace
@@ -201,14 +208,9 @@ PairSettings resolve_pairs(Resolver& resolve) {
 
 ModelConfig resolve_translator(Resolver& resolve) {
   const Choices& given = resolve.given;
-  const ModelConfig tiny = preset("tiny");
   ModelConfig config;
   config.source_vocabulary = config.vocabulary = 1;
-  resolve(config.encoder_layers, "encoder-layers", tiny.encoder_layers);
-  resolve(config.layers, "decoder-layers", tiny.layers);
-  resolve(config.width, "width", tiny.width);
-  resolve(config.feed_forward, "feed-forward", tiny.feed_forward);
-  resolve(config.heads, "heads", tiny.heads);
+  resolve_shape(config, resolve, preset("tiny"));
   config.head_dim = given.get<int>("head-dim").value_or(0);
   bool separate_embeddings = false, untied_output = false;
   resolve(separate_embeddings, "separate-embeddings", false);
@@ -234,6 +236,27 @@ ModelConfig resolve_translator(Resolver& resolve) {
   }
   validate(config);
   return config;
+}
+
+void grow_with_budget(Resolver& resolve, ModelConfig& config, const Workload& workload) {
+  const Choices& given = resolve.given;
+  if (!given.has("minutes") ||
+      given.has_any({"encoder-layers", "decoder-layers", "width", "feed-forward", "heads", "head-dim"}))
+    return;
+  TranslationSettings settings;
+  settings.length = *chosen_length(given);
+  const auto epoch_tokens = static_cast<double>(workload.epoch_tokens);
+  for (const char* name : {"small", "base"}) {
+    const ModelConfig shape = preset(name);
+    ModelConfig larger = config;
+    Resolver trial{Choices()};
+    resolve_shape(larger, trial, shape);
+    const auto parameters = static_cast<double>(parameter_count(larger));
+    if (parameters > 2 * epoch_tokens ||
+        budget_tokens(settings, epoch_tokens, 1, larger, workload.pace) < 20 * parameters)
+      return;
+    resolve_shape(config, resolve, shape);
+  }
 }
 
 std::size_t most_sampled_pairs(const Choices& given) {
@@ -280,7 +303,7 @@ TranslationSettings resolve_recipe(Resolver& resolve, const ModelConfig& config,
   const RunLength usual = usual_length(tunes, epoch_tokens);
   settings.length = chosen_length(given).value_or(usual);
   settings.r_drop = given.get<double>("r-drop").value_or(0);
-  const auto budget = [&] { return budget_tokens(settings, epoch_tokens, weight, parameters, workload.threads); };
+  const auto budget = [&] { return budget_tokens(settings, epoch_tokens, weight, config, workload.pace); };
   const auto resolve_batch = [&](double tokens) {
     resolve(settings.optimizer, "optimizer",
             suits_muon(given, config, tokens, weight) ? OptimizerKind::muon : OptimizerKind::adamw);

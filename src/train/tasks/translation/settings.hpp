@@ -50,7 +50,7 @@ struct Workload {
   std::int64_t epoch_tokens = 0;  ///< these count target tokens
   std::int64_t validation_tokens = 0;
   double words_per_target = 0;
-  int threads = 1;
+  Pace pace{};
   std::int64_t source_tokens = 0;  ///< in an epoch
   bool reversible = false;         ///< whether a source could stand as a target
   double shared_tokens = 0;        ///< if so, the overlap of the two sides' token frequencies, from 0 to 1
@@ -65,6 +65,9 @@ PairSettings resolve_pairs(Resolver& resolve);
 
 /// The shape of a new model, with one token in each vocabulary. Throws UsageError if its sizes do not fit together.
 ModelConfig resolve_translator(Resolver& resolve);
+/// Under a budget of time, and unless the user chose a shape, takes the largest preset up to `base` that will see 20
+/// tokens a parameter and has at most 2 parameters for each target token of the corpus.
+void grow_with_budget(Resolver& resolve, ModelConfig& config, const Workload& workload);
 
 /// The most pairs that are sampled, to choose the tokenizers by and to learn them from.
 std::size_t most_sampled_pairs(const Choices& given);

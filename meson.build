@@ -71,6 +71,7 @@ if with_tool
   mpi_dep = dependency('mpi', language: 'cpp', required: get_option('mpi'), include_type: 'system')
   icu_dep = dependency('icu-i18n', required: get_option('icu'), include_type: 'system')
   rsvg_dep = dependency('librsvg-2.0', version: '>=2.46', required: get_option('rsvg'), include_type: 'system')
+  graphviz_dep = dependency('libgvc', required: get_option('graphviz'), include_type: 'system')
   libarchive_dep = dependency('libarchive', version: '>=3.3.3', required: get_option('libarchive'), include_type: 'system')
   expat_dep = dependency('expat', required: get_option('expat'), include_type: 'system')
   parquet_dep = dependency('parquet', version: '>=21', required: get_option('parquet'), include_type: 'system')
@@ -107,6 +108,7 @@ summary(
     'Library and tool': with_tool,
     'heed pull': with_tool and curl_dep.found() and crypto_dep.found(),
     'PNG and PDF': with_tool and rsvg_dep.found(),
+    'Drawn circuits': with_tool and graphviz_dep.found(),
     'CUDA': with_tool and 'cuda' in cuda_parts,
     'NCCL': with_tool and 'nccl' in cuda_parts,
     'MPI': with_tool and mpi_dep.found(),

@@ -33,6 +33,7 @@ TOOL_LIBRARIES = (
     "expat",
     "openssl/",
     "librsvg/",
+    "gvc",
 )
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 

@@ -9,7 +9,8 @@ module_args = [
 module_parts = {
   'archive': [files('data/archive_module.cpp'), [libarchive_dep, fmt_dep]],
   'charset': [files('data/charset_module.cpp'), [icu_dep]],
-  'figures': [files('render/figures_module.cpp'), [rsvg_dep]],
+  'figures': [files('render/svg/figures_module.cpp'), [rsvg_dep]],
+  'graph': [files('render/svg/graph_module.cpp'), [graphviz_dep]],
   'hub': [files('store/hub/hub_module.cpp'), [curl_dep, crypto_dep, fmt_dep]],
   'mpi': [files('parallel/mpi.cpp'), [mpi_dep]],
   'parquet': [files('data/parquet_module.cpp'), [parquet_dep, json_dep]],

@@ -9,7 +9,7 @@ packages=(g++ meson ninja-build pkg-config python3 libxtensor-dev libxtensor-bla
   libpcre2-dev libxxhash-dev libarchive-dev libicu-dev libexpat1-dev libcurl4-openssl-dev libssl-dev)
 # Large downloads that the demo can do without.
 # shellcheck disable=SC2034
-test_packages=(cmake libopenmpi-dev openmpi-bin librsvg2-dev)
+test_packages=(cmake libopenmpi-dev openmpi-bin librsvg2-dev libgraphviz-dev)
 
 say() { printf '%s\n' "$*" >&2; }
 

@@ -177,6 +177,8 @@ class TextModel {
 
   /// Switches heads off, for this handle and its later copies.
   void ablate(std::vector<HeadId> heads);
+  /// Likewise ablates or steers anything else. Throws UsageError for a site that the model lacks.
+  void intervene(std::vector<Intervention> interventions);
 
   /// `decoder` or `encoder`.
   AttentionKind kind() const;
@@ -191,7 +193,7 @@ class TextModel {
  protected:
   friend class detail::ConditionedModel;
   std::shared_ptr<const detail::LoadedModel> model_;
-  std::vector<HeadId> ablated_;
+  Conditions conditions_;
 };
 
 /// A decoder, such as GPT-2, Llama, or what `heed train --text` makes.

@@ -12,8 +12,8 @@
 #include <string_view>
 #include <vector>
 
-#include <heed/attention_maps.hpp>
 #include <heed/error.hpp>
+#include <heed/intervention.hpp>
 #include <heed/precision.hpp>
 
 namespace heed {
@@ -85,6 +85,8 @@ struct Conditions {
   std::optional<std::string> prefix{};
   /// Heads that are switched off.
   std::vector<HeadId> ablated{};
+  /// Applied in this order.
+  std::vector<Intervention> interventions{};
 };
 
 struct AttendOptions {

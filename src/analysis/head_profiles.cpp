@@ -9,7 +9,7 @@
 
 #include <heed/backend/hash.hpp>
 
-#include "analysis/probing.hpp"
+#include "analysis/causal/probing.hpp"
 #include "inference/passes.hpp"
 #include "model/summary.hpp"
 #include "support/limits.hpp"
@@ -21,13 +21,16 @@ namespace {
 constexpr std::size_t sample_tokens = 8192;
 constexpr double loss_multiply_adds = 2e12;
 
-std::vector<Tokens> read_windows(const LoadedModel& model, const NextText& next_text, const HeadOptions& options) {
+std::vector<Tokens> read_windows(const ConditionedModel& conditioned, const NextText& next_text,
+                                 const HeadOptions& options) {
+  const LoadedModel& model = *conditioned;
   const std::size_t longest = std::min(model.context(), limits::pass_tokens);
   std::vector<Tokens> windows;
   std::size_t tokens = 0;
   for (std::string text, place; next_text(text, place);) {
     if (is_blank(text)) continue;
-    const Tokens ids = with_context(place, [&] { return inference::encode(model, text).ids; });
+    const Tokens ids = with_context(
+        place, [&] { return inference::read_prompt(conditioned, text, std::numeric_limits<int>::max()).tokens; });
     if (model.config.family == Family::encoder && ids.size() > longest) {
       options.warn(fmt::format("{} is skipped: it has {} tokens, and the limit is {}", place, ids.size(), longest));
       continue;
@@ -57,9 +60,10 @@ void for_each_maps(const ConditionedModel& model, std::span<const Tokens> texts,
   }
 }
 
-/// Each is the tokenizer's start, then `period` tokens in a random order, twice. They are the text's own if it has
-/// enough, as a model may never have seen others.
-std::vector<Tokens> repeated_texts(const LoadedModel& model, std::span<const Tokens> windows, Index& period) {
+/// Each of `count` is the tokenizer's start, then `period` tokens in a random order, twice. They are the text's own if
+/// it has enough, as a model may never have seen others.
+std::vector<Tokens> repeated_texts(const LoadedModel& model, std::span<const Tokens> windows, std::uint64_t count,
+                                   Index& period) {
   std::set<Token> seen;
   for (const Tokens& window : windows) seen.insert(window.begin(), window.end());
   std::erase_if(seen, [&](Token id) { return model.tokenizer->is_special(id); });
@@ -71,7 +75,7 @@ std::vector<Tokens> repeated_texts(const LoadedModel& model, std::span<const Tok
   period = std::min<Index>({25, std::ssize(pool), (model.context() - 1) / 2});
   const NamedTokens& named = model.tokenizer->named();
   std::vector<Tokens> texts;
-  for (std::uint64_t text = 1; period >= 2 && text <= 16; ++text) {
+  for (std::uint64_t text = 1; period >= 2 && text <= count; ++text) {
     std::ranges::sort(pool, {}, [&](Token id) { return detail::random_bits(text, id); });
     Tokens& ids = texts.emplace_back(1, named.bos.value_or(named.eos.value_or(pool.back())));
     for (int copy = 0; copy < 2; ++copy) ids.insert(ids.end(), pool.begin(), pool.begin() + period);
@@ -107,7 +111,7 @@ void measure_losses(const ConditionedModel& model, std::span<const Input> inputs
       return -total / static_cast<double>(report.target_tokens);
     };
     ResidualStream residuals;
-    Probes whole{model.ablated()};
+    Probes whole{model.conditions()};
     residuals.record(*model, whole);
     double loss = 0;
     model->run([&] { loss = loss_with(whole); });
@@ -118,8 +122,8 @@ void measure_losses(const ConditionedModel& model, std::span<const Input> inputs
                           "switching heads off");
       model->parallel_for(heads, [&](std::size_t i) {
         HeadProfile& head = report.heads[layer * heads + i];
-        Probes without{model.ablated()};
-        without.ablated.push_back(head.id);
+        Probes without{model.conditions()};
+        without.conditions.ablated.push_back(head.id);
         residuals.start_at(*model, {head.id.kind, head.id.layer}, 1, without);
         head.loss_rise = head.loss_rise.value_or(0) + loss_with(without) - loss;
       });
@@ -129,10 +133,41 @@ void measure_losses(const ConditionedModel& model, std::span<const Input> inputs
 
 }  // namespace
 
+std::map<std::string, double> best_head_scores(const ConditionedModel& model, std::span<const std::string> samples) {
+  Tokens sample;
+  for (const std::string& text : samples) {
+    if (sample.size() < sample_tokens)
+      model->tokenizer->append_ids(text.substr(0, text.find_first_of(" \n", sample_tokens)), sample);
+  }
+  Index period = 0;
+  const std::vector<Tokens> texts = repeated_texts(*model, {&sample, 1}, 4, period);
+  const AttentionKind stack = model->last_stack();
+  const int heads = model->config.heads;
+  std::vector<double> induction(model->layers(stack) * heads), previous(induction.size());
+  const AttendOptions options{.layers = [&](AttentionKind kind, int) { return kind == stack; }};
+  for (const Tokens& text : texts) {
+    // A translator's decoder puts its own start before the target. Its source is no help to it.
+    Tokens target(text.begin() + 1, text.end());
+    target.push_back(target.front());
+    const Tokens source{model->tokenizers.source->special().end};
+    AttentionMaps maps;
+    inference::record_attention(model, model->translates() ? Input{source, {}, target} : Input{text}, options, maps);
+    for (std::size_t i = 0; i < induction.size(); ++i) {
+      const LayerAttention& layer = maps.layers(stack)[i / heads];
+      for (Index query = period + 1; query <= 2 * period; ++query) {
+        induction[i] +=
+            layer.weight(i % heads, query, query - period + 1) / static_cast<double>(period * std::ssize(texts));
+        previous[i] += layer.weight(i % heads, query, query - 1) / static_cast<double>(period * std::ssize(texts));
+      }
+    }
+  }
+  return {{"induction", std::ranges::max(induction)}, {"previous_token", std::ranges::max(previous)}};
+}
+
 HeadReport profile_heads(const ConditionedModel& model, const NextText& next_text, const HeadOptions& options) {
   if (model->translates())
     throw UsageError("for a translation model give --source and --target, or --data; or a text with --answer");
-  std::vector<Tokens> windows = read_windows(*model, next_text, options);
+  std::vector<Tokens> windows = read_windows(model, next_text, options);
   HeadStatistics statistics;
   HeadReport report;
   double done = 0;
@@ -143,7 +178,7 @@ HeadReport profile_heads(const ConditionedModel& model, const NextText& next_tex
   });
   const bool is_decoder = model->config.family == Family::decoder;
   if (Index period = 0; is_decoder) {
-    for_each_maps(model, repeated_texts(*model, windows, period),
+    for_each_maps(model, repeated_texts(*model, windows, 16, period),
                   [&](const AttentionMaps& maps) { statistics.add_repeated(maps, period); });
   }
   report.heads = statistics.profiles();

@@ -31,6 +31,10 @@ using NextText = std::function<bool(std::string& text, std::string& place)>;
 /// twice over.
 HeadReport profile_heads(const ConditionedModel& model, const NextText& next_text, const HeadOptions& options);
 
+/// For a training log: the highest `induction` and `previous_token` scores of any head of the last stack's
+/// self-attention, on random tokens from the start of `texts` that come twice.
+std::map<std::string, double> best_head_scores(const ConditionedModel& model, std::span<const std::string> texts);
+
 /// For an encoder-decoder. The report counts the pairs that could be used, and has no heads if there are none.
 HeadReport profile_heads(const ConditionedModel& model, std::span<const TextPair> pairs, const CorpusListener& listener,
                          const HeadOptions& options);

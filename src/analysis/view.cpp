@@ -26,16 +26,6 @@ Grouping shown_source(const AttentionMaps& maps, const ViewOptions& options) {
   return shown_tokens(maps.source, maps.source_text, options, maps.encoder.empty() && !maps.decoder.empty());
 }
 
-HeatMap summed(const HeatMap& weights, const Grouping& queries, const Grouping& keys) {
-  const HeatMap rows(Query(std::ssize(queries.groups)), weights.axis<Key>());
-  for (Index i = 0; const auto& [first, last] : queries.ranges)
-    rows.at<Query>(i++).assign(sum<Query>(slice<Query>(weights, first, last)));
-  HeatMap cells(rows.axis<Query>(), Key(std::ssize(keys.groups)));
-  for (Index i = 0; const auto& [first, last] : keys.ranges)
-    cells.at<Key>(i++).assign(sum<Key>(slice<Key>(rows, first, last)));
-  return cells;
-}
-
 /// Half of what leaves a self-attention layer is taken to have come along the residual connection.
 HeatMap with_residual(const HeatMap& weights) {
   HeatMap mixed = weights / 2;
@@ -69,6 +59,16 @@ HeatMap combined_weights(const LayerAttention& layer, bool by_norms) {
 }
 
 }  // namespace
+
+HeatMap summed(const HeatMap& weights, const Grouping& queries, const Grouping& keys) {
+  const HeatMap rows(Query(std::ssize(queries.groups)), weights.axis<Key>());
+  for (Index i = 0; const auto& [first, last] : queries.ranges)
+    rows.at<Query>(i++).assign(sum<Query>(slice<Query>(weights, first, last)));
+  HeatMap cells(rows.axis<Query>(), Key(std::ssize(keys.groups)));
+  for (Index i = 0; const auto& [first, last] : keys.ranges)
+    cells.at<Key>(i++).assign(sum<Key>(slice<Key>(rows, first, last)));
+  return cells;
+}
 
 Tensor<const float, Heads, Query, Key> weights_of(const LayerAttention& layer) {
   if (!std::ranges::all_of(layer.weights, [](float weight) { return std::isfinite(weight); })) {
@@ -136,6 +136,15 @@ AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const Vie
       view.heads.at<Layer, Heads>(layer, head).assign(shown(rolled(head_weights(layers[layer], head, by_norms))));
     if (has_residual) below = combined;
   }
+  const bool is_gradient = options.weighting == Weighting::gradient;
+  if (is_gradient) {
+    const HeatMap products = signed_gradients(maps, options);
+    view.combined.at<Layer>(0).assign(products / maximum(sum<Key>(abs(products)), 1e-30F));
+    if (heads.size() > 0) view.heads.at<Layer>(0).assign(view.combined.at<Layer>(0));
+  }
+  // Softmax leaves no key with exactly 0 in all heads, unless the causal mask or a window hides it.
+  const bool may_hide = is_gradient ? view.one_stack : kind != AttentionKind::cross;
+  view.is_masked = view.combined == 0.0F && any<Key>(view.combined != 0.0F) && may_hide;
   return view;
 }
 

@@ -69,7 +69,8 @@ struct ViewOptions {
   Unit word = Unit::word;
 };
 
-/// Each row sums to 1, but for a row with no key left to look at, which is all zeros.
+/// Each row sums to 1, but for a row with no key left to look at, which is all zeros. Gradients keep their sign, and
+/// their sizes sum to 1.
 struct AttentionView {
   AttentionKind kind;
   ViewOptions options;
@@ -82,6 +83,12 @@ struct AttentionView {
   Index first_layer = 0;
   bool one_stack = false;
   std::string query_text{}, key_text{};
+  /// Where a query cannot see a key.
+  Tensor<bool, Layer, Query, Key> is_masked{};
+  /// It holds changes in the weights, and not weights.
+  bool is_difference = false;
+
+  bool is_signed() const { return is_difference || options.weighting == Weighting::gradient; }
 
   /// A language model's heads rest on the first token, special or not.
   bool rests_on_first() const { return one_stack && kind == AttentionKind::decoder && !options.hide_special; }
@@ -94,6 +101,9 @@ bool needs_layer(AttentionKind kind, std::optional<Index> shown, Weighting weigh
 struct ViewAxes {
   Grouping queries, keys;
 };
+
+/// The sum over each group of queries and each group of keys.
+HeatMap summed(const HeatMap& weights, const Grouping& queries, const Grouping& keys);
 
 ViewAxes axes_of(const AttentionMaps& maps, AttentionKind kind, const ViewOptions& options);
 AttentionView make_view(const AttentionMaps& maps, AttentionKind kind, const ViewOptions& options);

@@ -30,8 +30,7 @@ struct DistinctRows {
 
 class CachedStepper : public Stepper {
  public:
-  CachedStepper(const TypedNetwork& network, const std::vector<HeadId>& ablated)
-      : network_(network), probes_{ablated} {}
+  CachedStepper(const TypedNetwork& network, const Conditions& conditions) : network_(network), probes_{conditions} {}
 
   Scores logits(RowRange rows) final { return network_.output()(states_of(rows)).value().at<Seq>(0); }
   Scores log_probabilities(RowRange rows) final {
@@ -120,9 +119,11 @@ class EncoderDecoderStepper final : public CachedStepper {
 /// length; they then go on from their last three quarters.
 class DecoderStepper final : public CachedStepper {
  public:
-  DecoderStepper(const TypedNetwork& network, const std::vector<HeadId>& ablated) : CachedStepper(network, ablated) {
+  DecoderStepper(const TypedNetwork& network, const Conditions& conditions) : CachedStepper(network, conditions) {
     // Once the last block has its keys and values, the last position alone matters.
-    stack_.blocks[network.config.layers - 1].residual_mid = [](States& x) {
+    models::Probe<States>& last = stack_.blocks[network.config.layers - 1].residual_mid;
+    last = [own = last](States& x) {
+      if (own) own(x);
       if (x.size<Seq>() > 1) x = slice<Seq>(x, x.size<Seq>() - 1, x.size<Seq>());
     };
     stack_.pass.cache = &cache_;
@@ -203,9 +204,9 @@ class DecoderStepper final : public CachedStepper {
 
 }  // namespace
 
-std::shared_ptr<Stepper> Network::stepper(const std::vector<HeadId>& ablated) const {
-  if (typed_->decoder) return std::make_shared<DecoderStepper>(*typed_, ablated);
-  return std::make_shared<EncoderDecoderStepper>(*typed_, ablated);
+std::shared_ptr<Stepper> Network::stepper(const Conditions& conditions) const {
+  if (typed_->decoder) return std::make_shared<DecoderStepper>(*typed_, conditions);
+  return std::make_shared<EncoderDecoderStepper>(*typed_, conditions);
 }
 
 }  // namespace heed::inference

@@ -12,6 +12,7 @@
 #include "store/model_folder.hpp"
 #include "support/attention_names.hpp"
 #include "support/limits.hpp"
+#include "support/option_values.hpp"
 #include "support/words.hpp"
 
 namespace heed {
@@ -157,13 +158,36 @@ int LoadedModel::recorded_context() const {
   return std::min(context(), translates() ? limits::attended_tokens : limits::attended_positions);
 }
 
+std::pair<int, int> LoadedModel::shape_at(const ProbeSite& site) const {
+  const int count = site.point == ProbePoint::embeddings ? 1 : layers(site.kind);
+  if (std::ranges::count(kinds(), site.kind) == 0 || (site.kind == AttentionKind::cross && !site.is_in_attention()))
+    throw UsageError(fmt::format("this model has no {} {}", name_of(site.kind), name_of(site.point)));
+  if (site.layer < 0 || site.layer >= count)
+    throw UsageError(fmt::format("there is no {}; the layers are 0 to {}", name_of(site), count - 1));
+  if (site.point == ProbePoint::feed_forward_hidden) return {1, config.feed_forward};
+  if (!site.has_heads()) return {1, config.width};
+  const bool is_shared = site.point == ProbePoint::keys || site.point == ProbePoint::values;
+  return {is_shared ? config.key_heads() : config.heads, config.head_size()};
+}
+
 ConditionedModel::ConditionedModel(std::shared_ptr<const LoadedModel> model, const Conditions& conditions)
     : model_(std::move(model)),
       prefix_(clean_text(conditions.prefix.value_or(model_->generation.prefix))),
-      ablated_(conditions.ablated) {
+      conditions_(conditions) {
   if (!prefix_.empty()) prefix_ += ' ';
-  if (model_->networks.size() > 1 && !ablated_.empty()) throw UsageError("an ensemble cannot have heads switched off");
-  for (const HeadId& id : ablated_) {
+  if (model_->networks.size() > 1 && !(conditions.ablated.empty() && conditions.interventions.empty()))
+    throw UsageError("an ensemble cannot have heads switched off, or be steered");
+  for (const Intervention& change : conditions.interventions) {
+    const auto [heads, features] = model_->shape_at(change.site);
+    if (change.head && !change.site.has_heads()) throw UsageError(name_of(change.site) + " has no heads");
+    if (change.head) require_range("the head of " + name_of(change.site), *change.head, 0, heads - 1);
+    if (change.position) require_range("the position", *change.position, 0, model_->context() - 1);
+    if (!change.values.empty() && std::ssize(change.values) != heads * features) {
+      throw UsageError(fmt::format("{} has {} features in this model, and the vector for it has {}",
+                                   name_of(change.site), heads * features, change.values.size()));
+    }
+  }
+  for (const HeadId& id : conditions.ablated) {
     const AttentionKind kind = model_->translates() ? id.kind : model_->last_stack();
     const int layers = model_->layers(kind), heads = model_->config.heads;
     if (id.kind == kind && id.layer >= 0 && id.layer < layers && id.head >= 0 && id.head < heads) continue;
@@ -180,7 +204,7 @@ Purpose ConditionedModel::purpose() const {
 std::shared_ptr<inference::Stepper> ConditionedModel::stepper() const {
   std::vector<std::shared_ptr<inference::Stepper>> members;
   members.reserve(model_->networks.size());
-  for (const auto& network : model_->networks) members.push_back(network->stepper(ablated_));
+  for (const auto& network : model_->networks) members.push_back(network->stepper(conditions_));
   return inference::ensemble_of(std::move(members));
 }
 

@@ -13,6 +13,7 @@
 #include "inference/search/search.hpp"
 #include "inference/workers.hpp"
 #include "model/stored_model.hpp"
+#include "support/chat_message.hpp"
 #include "tokenize/tokenizer.hpp"
 
 namespace heed {
@@ -43,6 +44,8 @@ class LoadedModel : public Workers {
   /// The most tokens that it reads at once, on each side; and the most whose attention it records.
   int context() const;
   int recorded_context() const;
+  /// The heads of a site's activations, and the features of each. Throws UsageError for a site that the model lacks.
+  std::pair<int, int> shape_at(const ProbeSite& site) const;
 
   std::string name;  ///< for messages
   ModelConfig config;
@@ -65,18 +68,29 @@ class LoadedModel : public Workers {
 /// A loaded model with what one call does to it and to its input.
 class ConditionedModel {
  public:
-  /// Throws UsageError for a head that the model lacks.
+  /// Throws UsageError for a head or a site that the model lacks.
   explicit ConditionedModel(std::shared_ptr<const LoadedModel> model, const Conditions& conditions = {});
   ConditionedModel(const Translator& translator, const Conditions& conditions)
       : ConditionedModel(translator.model_, conditions) {}
-  explicit ConditionedModel(const TextModel& model) : ConditionedModel(model.model_, {.ablated = model.ablated_}) {}
+  explicit ConditionedModel(const TextModel& model) : ConditionedModel(model.model_, model.conditions_) {}
 
   const LoadedModel& operator*() const { return *model_; }
   const LoadedModel* operator->() const { return model_.get(); }
 
   /// Empty, or ending in a space.
   const std::string& prefix() const { return prefix_; }
-  const std::vector<HeadId>& ablated() const { return ablated_; }
+  const Conditions& conditions() const { return conditions_; }
+
+  /// The same model under other conditions.
+  ConditionedModel under(const Conditions& conditions) const {
+    ConditionedModel other(model_, conditions);
+    other.chat = chat;
+    return other;
+  }
+
+  /// If set, a prompt is the user's turn of a conversation that starts with these messages, and its second text is the
+  /// start of the reply.
+  std::optional<std::vector<ChatMessage>> chat;
 
   /// The model's own, unless the prefix asks a model of many tasks, such as T5, to translate.
   Purpose purpose() const;
@@ -87,7 +101,7 @@ class ConditionedModel {
  private:
   std::shared_ptr<const LoadedModel> model_;
   std::string prefix_;
-  std::vector<HeadId> ablated_;
+  Conditions conditions_;
 };
 
 }  // namespace detail

@@ -9,6 +9,7 @@ tensor_sources += files(
   'search/candidates.cpp',
   'search/search.cpp',
   'search/stepper.cpp',
+  'stack_probes.cpp',
   'text/classify.cpp',
   'text/document_loss.cpp',
   'text/embed.cpp',

@@ -13,7 +13,7 @@
 namespace heed::inference {
 namespace {
 
-using axes::Key, axes::Source, axes::Target;
+using axes::Source, axes::Target;
 
 /// Hands the layers their weights, and notes each under its name.
 class NotedWeights final : public detail::WeightSource<float> {
@@ -31,35 +31,6 @@ class NotedWeights final : public detail::WeightSource<float> {
   TypedNetwork& network_;
 };
 
-LayerAttention summarise(const nn::AttentionRecord<float>& record) {
-  const auto weights = record.weights->at<Batch>(0);
-  LayerAttention layer;
-  layer.heads = weights.size<Heads>();
-  layer.queries = weights.size<Query>();
-  layer.keys = weights.size<Key>();
-  layer.weights = weights.to_vector();
-  if (!record.values) return layer;
-
-  // The length of a weighted sum of the heads' vectors follows from their dot products with each other.
-  const auto values = record.values->at<Batch>(0);
-  const auto dots =
-      einsum<"heads key model, other key model -> key heads other">(values, rename<"heads -> other">(values));
-  const auto squares = einsum<"heads query key, key heads other, other query key -> query key">(
-      weights, dots, rename<"heads -> other">(weights));
-  layer.value_norms = sqrt(sum<Model>(values * values)).to_vector();
-  layer.contributions = sqrt(maximum(squares, 0.0F)).to_vector();
-  return layer;
-}
-
-/// For each layer with an ablated head, a factor for each of its heads.
-std::map<Place, Tensor<const float, Heads>> head_scales(const std::vector<HeadId>& ablated, int heads) {
-  std::map<Place, std::vector<float>> factors;
-  for (const HeadId& id : ablated) factors.try_emplace({id.kind, id.layer}, heads, 1.0F).first->second[id.head] = 0;
-  std::map<Place, Tensor<const float, Heads>> scales;
-  for (const auto& [place, each] : factors) scales.emplace(place, Tensor<float, Heads>::from(each, Heads(heads)));
-  return scales;
-}
-
 std::vector<std::span<const Token>> lists_of(std::span<const Input> rows, std::span<const Token> Input::*member) {
   std::vector<std::span<const Token>> lists;
   for (const Input& row : rows) lists.push_back(row.*member);
@@ -71,46 +42,6 @@ Tensor<Token, Batch, Seq> column(std::span<const Input> rows, std::span<const To
 }
 
 }  // namespace
-
-template <class Along>
-StackProbes<Along>::StackProbes(const Probes& probes, AttentionKind stack, int heads) {
-  const auto attention = [&](const Place& place) -> models::AttentionProbes<Along>& {
-    auto& block = blocks[place.layer];
-    return place.kind == AttentionKind::cross ? block.cross_attention : block.self_attention;
-  };
-  for (const auto& [place, scale] : head_scales(probes.ablated, heads)) {
-    if (stack_of(place.kind) == stack) attention(place).head_scale = scale;
-  }
-  for (const auto& [place, probe] : probes.heads) {
-    if (stack_of(place.kind) == stack) attention(place).heads = probe;
-  }
-  for (const auto& [place, map] : probes.maps) {
-    if (stack_of(place.kind) != stack) continue;
-    auto& record = attention(place).record = nn::AttentionRecord<float>{.with_values = probes.norms};
-    // Each layer's record is summed up at once, so the pass holds only one.
-    attention(place).output = [&record, to = map](auto&) { *to = summarise(*std::exchange(record, {})); };
-  }
-  for (const auto& [site, probe] : probes.states) {
-    if (site.first.kind != stack) continue;
-    auto& block = blocks[site.first.layer];
-    const std::array points{&pass.embeddings, &block.residual_pre, &block.residual_mid, &block.feed_forward_output,
-                            &block.residual_post};
-    *points.at(static_cast<std::size_t>(site.second)) = [call = &probe](models::States<Along>& x) {
-      States seen = rename<Along, Seq>(x);
-      (*call)(seen);
-      x = rename<Seq, Along>(seen);
-    };
-  }
-  for (const auto& [place, states] : probes.starts) {
-    if (place.kind != stack) continue;
-    pass.residual = rename<Seq, Along>(states);
-    pass.first_layer = place.layer;
-  }
-}
-
-template class StackProbes<Seq>;
-template class StackProbes<Source>;
-template class StackProbes<Target>;
 
 Network::Network(const ModelConfig& config, detail::WeightSource<float>& weights,
                  const std::optional<nn::LoraOptions>& lora)
@@ -149,6 +80,12 @@ States Network::states(std::span<const Input> rows, const Probes& probes) const 
       rename<Seq, Target>(previous), memory, StackProbes<Target>(probes, AttentionKind::decoder, heads).pass));
 }
 
+States Network::states(const model::PackedRows& rows, const Probes& probes) const {
+  StackProbes<Seq> stack(probes, AttentionKind::decoder, typed_->config.heads);
+  stack.pass.sequences = &rows.sequences;
+  return (*typed_->decoder)(rows.tokens, stack.pass);
+}
+
 Logits Network::logits(const States& states) const {
   return typed_->encoder ? typed_->encoder->logits(states) : typed_->output()(states);
 }
@@ -181,14 +118,11 @@ std::vector<std::vector<float>> Network::score(std::span<const Input> rows, cons
       wanted.push_back({i, static_cast<Index>(at)});
   }
   const auto labelled_states = [&] {
-    const bool is_watched =
-        !(probes.states.empty() && probes.heads.empty() && probes.maps.empty() && probes.starts.empty());
+    const bool is_watched = !(probes.sites.empty() && probes.maps.empty() && probes.starts.empty());
     if (!typed_->decoder || is_watched) return states_at(states(rows, probes), wanted);
     const auto packed = model::PackedRows::sharing_prefixes(lists_of(rows, &Input::tokens));
-    StackProbes<Seq> stack(probes, AttentionKind::decoder, typed_->config.heads);
-    stack.pass.sequences = &packed.sequences;
     for (RowPosition& each : wanted) each = {0, packed.sequences.place(each.row, each.position)};
-    return states_at((*typed_->decoder)(packed.tokens, stack.pass), wanted);
+    return states_at(states(packed, probes), wanted);
   };
   const auto targets = Tensor<Token, Batch, Seq>::from(labels, Batch(labels.size()), Seq(1));
   const std::vector<float> flat = typed_->output().log_probability(labelled_states(), targets).to_vector();
@@ -200,16 +134,17 @@ std::vector<std::vector<float>> Network::score(std::span<const Input> rows, cons
   return scores;
 }
 
-std::vector<float> Network::class_logits(std::span<const Input> rows, const std::vector<HeadId>& ablated) const {
-  const Probes probes{ablated};
+std::vector<float> Network::class_logits(std::span<const Input> rows, const Conditions& conditions) const {
+  const Probes probes{conditions};
   const model::PackedRows packed(lists_of(rows, &Input::tokens), lists_of(rows, &Input::types));
-  const StackProbes<Seq> stack(probes, AttentionKind::encoder, typed_->config.heads);
+  StackProbes<Seq> stack(probes, AttentionKind::encoder, typed_->config.heads);
+  stack.pass.sequences = &packed.sequences;
   return logits(typed_->encoder->states(packed, stack.pass)).value().to_vector();
 }
 
-std::vector<float> Network::embeddings(std::span<const Input> rows, const std::vector<HeadId>& ablated, Pooling pooling,
+std::vector<float> Network::embeddings(std::span<const Input> rows, const Conditions& conditions, Pooling pooling,
                                        int skipped, bool normalize) const {
-  const Probes probes{ablated};
+  const Probes probes{conditions};
   const model::PackedRows packed(lists_of(rows, &Input::tokens));
   StackProbes<Seq> stack(probes, AttentionKind::encoder, typed_->config.heads);
   stack.pass.sequences = &packed.sequences;

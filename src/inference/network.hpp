@@ -20,6 +20,10 @@ template <class T>
 class WeightSource;
 }
 
+namespace model {
+struct PackedRows;
+}
+
 namespace inference {
 
 class Stepper;
@@ -43,6 +47,8 @@ class Network {
 
   /// The last states of the stack that has the output layer.
   States states(std::span<const Input> rows, const Probes& probes = {}) const;
+  /// The same for a decoder, on rows that are packed into one.
+  States states(const model::PackedRows& rows, const Probes& probes) const;
   /// An encoder must have a head.
   Logits logits(const States& states) const;
   /// For each row of one position, its `count` likeliest tokens or classes, without their text.
@@ -51,12 +57,12 @@ class Network {
   /// packs its rows, and computes once what one has in common with the one before.
   std::vector<std::vector<float>> score(std::span<const Input> rows, const Probes& probes = {}) const;
   /// These two pack an encoder's rows. The first gives the logits of each row's classes, or for a tagger each token's.
-  std::vector<float> class_logits(std::span<const Input> rows, const std::vector<HeadId>& ablated) const;
+  std::vector<float> class_logits(std::span<const Input> rows, const Conditions& conditions) const;
   /// `skipped` is how many tokens of each row the pooling leaves out.
-  std::vector<float> embeddings(std::span<const Input> rows, const std::vector<HeadId>& ablated, Pooling pooling,
-                                int skipped, bool normalize) const;
+  std::vector<float> embeddings(std::span<const Input> rows, const Conditions& conditions, Pooling pooling, int skipped,
+                                bool normalize) const;
   /// For decoding, which an encoder cannot do. The network must outlive it.
-  std::shared_ptr<Stepper> stepper(const std::vector<HeadId>& ablated = {}) const;
+  std::shared_ptr<Stepper> stepper(const Conditions& conditions = {}) const;
 
   /// `embeddings` is what the probe of that name saw for the rows. An encoder's also holds those of the token types.
   Tensor<float, Batch, Seq, Model> token_embeddings(std::span<const Input> rows, const States& embeddings) const;

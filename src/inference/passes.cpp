@@ -52,7 +52,7 @@ std::vector<std::vector<float>> score(const ConditionedModel& model, std::span<c
   std::vector<std::vector<float>> scores(inputs.size());
   const auto score_batch = [&](std::size_t number) {
     for (const auto& network : model->networks) {
-      auto rows = network->score(picked(inputs, batches[number]), {model.ablated()});
+      auto rows = network->score(picked(inputs, batches[number]), {model.conditions()});
       for (std::size_t row = 0; row < rows.size(); ++row) {
         std::vector<float>& mean = scores[batches[number][row]];
         for (std::size_t i = 0; i < rows[row].size(); ++i)
@@ -67,7 +67,7 @@ std::vector<std::vector<float>> score(const ConditionedModel& model, std::span<c
 
 void record_attention(const ConditionedModel& model, const Input& input, const AttendOptions& options,
                       AttentionMaps& maps) {
-  Probes probes{.ablated = model.ablated(), .norms = options.norms};
+  Probes probes{.conditions = model.conditions(), .norms = options.norms};
   for (const AttentionKind kind : model->kinds()) {
     auto& layers = kind == AttentionKind::encoder   ? maps.encoder
                    : kind == AttentionKind::decoder ? maps.decoder
@@ -90,7 +90,7 @@ void predict(const ConditionedModel& model, std::span<const Input> inputs, int t
         wanted.push_back({row, prediction.position});
     }
     if (wanted.empty()) return;
-    const States states = model->network().states(picked(inputs, batches[number]), {model.ablated()});
+    const States states = model->network().states(picked(inputs, batches[number]), {model.conditions()});
     auto best = model->network().likeliest(states_at(states, wanted), top);
     auto next = best.begin();
     for (const std::size_t i : batches[number]) {

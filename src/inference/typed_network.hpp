@@ -37,6 +37,13 @@ class StackProbes {
 
   models::Probes<Along> blocks;
   models::Pass<Along> pass{.probes = &blocks};
+
+ private:
+  models::AttentionProbes<Along>& attention_at(const Place& place);
+  void attach(const ProbeSite& site, const std::function<void(Activations&)>& probe);
+  Tensor<const Token, Batch, Seq> positions_of(const ProbeSite& site, const Activations& x) const;
+
+  Index first_ = 0;
 };
 
 extern template class StackProbes<Seq>;

@@ -27,7 +27,9 @@ States<Seq> EncoderWithHead::states(const PackedRows& rows, Pass<Seq> pass) cons
   pass.probes = &probes;
   // After the last attention, no other token matters to a text's class. That spares the last feed-forward layer.
   if (head_ == EncoderHead::text_class || head_ == EncoderHead::text_class_relu) {
-    probes[encoder_.config().layers - 1].residual_mid = [&](States<Seq>& x) {
+    Probe<States<Seq>>& last = probes[encoder_.config().layers - 1].residual_mid;
+    last = [&, own = last](States<Seq>& x) {
+      if (own) own(x);
       Tokens firsts;
       for (Index row = 0; row < sequences.count(); ++row) firsts.push_back(sequences.place(row, 0));
       x = states_in(x, firsts);

@@ -18,14 +18,13 @@ struct PackedRows {
   explicit PackedRows(Rows rows, Rows types = {}) : PackedRows(rows, types, {}) {}
   /// For a decoder: the start that a row has in common with the row before is computed once.
   static PackedRows sharing_prefixes(Rows rows);
+  /// With `shared` as for `nn::Sequences`.
+  PackedRows(Rows rows, Rows types, const std::vector<Index>& shared);
 
   std::vector<Index> lengths;
   nn::Sequences sequences;
   TokenIds<Seq> tokens;
   std::optional<TokenIds<Seq>> types;
-
- private:
-  PackedRows(Rows rows, Rows types, const std::vector<Index>& shared);
 };
 
 /// How many tokens of `row` need not be computed after `before`.

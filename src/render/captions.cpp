@@ -58,7 +58,7 @@ std::vector<std::string> captions_of(std::span<const AttendedToken> tokens, int 
     const bool is_whole_prefix = is_special(token) && token.text.find(' ') != std::string::npos;
     std::string caption = is_spaces(token.text) ? repeated("␣", static_cast<int>(token.text.size()))
                           : is_whole_prefix     ? "<prefix>"
-                                                : printable(token.text);
+                                                : printable(replace_all(token.text, "\n", "↵"));
     // A combining mark on its own would otherwise settle on whatever is drawn before the label.
     const bool lacks_base = !caption.empty() && display_width(graphemes(caption).front()) == 0;
     caption.insert(0, lacks_base ? "◌" : goes_on(tokens, i) ? "·" : "");
@@ -91,7 +91,7 @@ int widest_of(std::span<const std::string> captions) {
 }
 
 std::vector<std::string> wrapped(std::string_view text, int columns) {
-  const std::string shown = printable(text);
+  const std::string shown = printable(replace_all(text, "\n", "↵"));
   std::vector<std::string> lines(1);
   int used = 0;
   const auto add = [&](std::string_view part, int room_needed) {

@@ -34,18 +34,20 @@ std::string_view shade_of(double level) {
 
 }  // namespace
 
-Rgb scale_colour(double position) {
-  const double along = std::clamp(position, 0.0, 1.0);
+Rgb scale_colour(double level, bool on_dark) {
+  const double size = std::min(std::abs(level), 1.0), along = on_dark ? size : 1 - size;
+  if (level < 0)
+    return from_oklab(on_dark ? std::lerp(0.22, 0.78, size) : std::lerp(0.98, 0.55, size), 0.13 * size, 0.11 * size);
   const double hue = std::lerp(285, 115, along) * std::numbers::pi / 180;
   // The ends are nearly grey, so that either can be the background; the middle is as vivid as sRGB allows.
   const double chroma = std::lerp(0.04, 0.012, along) + 0.078 * std::sqrt(std::sin(std::numbers::pi * along));
   return from_oklab(std::lerp(0.22, 0.98, along), chroma * std::cos(hue), chroma * std::sin(hue));
 }
 
-int scale_colour_index(double position) {
+int scale_colour_index(double level) {
   // Picked for even steps of lightness: the nearest colour of the cube would go up and down.
-  constexpr std::array ramp{233, 235, 238, 24, 30, 37, 79, 121, 230};
-  return ramp[std::lround(std::clamp(position, 0.0, 1.0) * (ramp.size() - 1))];
+  constexpr std::array ramp{215, 209, 202, 166, 130, 88, 52, 234, 233, 235, 238, 24, 30, 37, 79, 121, 230};
+  return ramp[8 + std::lround(std::clamp(level, -1.0, 1.0) * 8)];
 }
 
 std::string hex_of(const Rgb& colour) {
@@ -62,6 +64,7 @@ ColourDepth colour_depth_of(std::string_view term, std::string_view colorterm) {
 }
 
 std::string AnsiFormatter::cell(double level, int width) const {
+  if (std::isinf(level)) return std::string(reset()) + repeated(" ", width);
   if (has_colour()) return colour(level, true) + repeated(" ", width);
   // One dot a cell guides the eye along a row; more would read as a shade.
   if (shade_of(level) == shade_of(0)) return std::string(shade_of(0)) + repeated(" ", width - 1);
@@ -70,11 +73,12 @@ std::string AnsiFormatter::cell(double level, int width) const {
 
 std::string AnsiFormatter::written(double level, std::string_view text) const {
   if (!has_colour()) return std::string(text);
-  return colour(level, true) + colour(level < 0.57 ? 1 : 0, false) + std::string(text);
+  return colour(level, true) + colour(level < 0.57 && level > -0.7 ? 1 : 0, false) + std::string(text);
 }
 
-std::string AnsiFormatter::halves(double upper, std::optional<double> lower) const {
-  return colour(upper, false) + (lower ? colour(*lower, true) : "") + "▀";
+std::string AnsiFormatter::halves(double upper, double lower) const {
+  if (std::isinf(upper)) return std::string(reset()) + (std::isinf(lower) ? " " : colour(lower, false) + "▄");
+  return (std::isinf(lower) ? std::string(reset()) : colour(lower, true)) + colour(upper, false) + "▀";
 }
 
 std::string AnsiFormatter::styled(std::string_view code, std::string_view text) const {

@@ -1,7 +1,6 @@
 // The colour scale of every view: navy through blue and green to pale yellow, in even steps of lightness.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,11 +12,11 @@ struct Rgb {
   int blue = 0;
 };
 
-/// The darkest colour at 0 and the lightest at 1. On paper the scale runs the other way, so that dark means weight.
-Rgb scale_colour(double position);
+/// Of a level from -1 to 1. It is near the background's at 0, and turns orange below that.
+Rgb scale_colour(double level, bool on_dark = true);
 
 /// The entry of xterm's 256 colours that stands in for `scale_colour`.
-int scale_colour_index(double position);
+int scale_colour_index(double level);
 
 /// As `#rrggbb`.
 std::string hex_of(const Rgb& colour);
@@ -27,8 +26,8 @@ enum class ColourDepth { none, indexed, full };
 /// What a terminal with these values of `TERM` and `COLORTERM` can show.
 ColourDepth colour_depth_of(std::string_view term, std::string_view colorterm);
 
-/// Cells and text in ANSI escape codes. Levels run from 0 to 1. Without colour, nothing that it returns holds an escape
-/// code.
+/// Cells and text in ANSI escape codes. Levels run from -1 to 1, and a masked cell's is -infinity. Without colour,
+/// nothing that it returns holds an escape code.
 class AnsiFormatter {
  public:
   explicit AnsiFormatter(ColourDepth depth) : depth_(depth) {}
@@ -40,7 +39,7 @@ class AnsiFormatter {
   /// `text` on the level's colour.
   std::string written(double level, std::string_view text) const;
   /// One character for two cells, one above the other. It needs colour.
-  std::string halves(double upper, std::optional<double> lower) const;
+  std::string halves(double upper, double lower) const;
   /// Ends a run of cells.
   std::string_view reset() const { return has_colour() ? "\x1b[0m" : ""; }
 

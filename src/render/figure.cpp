@@ -9,7 +9,9 @@ namespace heed::inspect {
 namespace {
 
 Panel panel_of(const AttentionView& view, const Pick& layer, const Pick& head) {
-  const HeatMap weights = selected(view, layer, head);
+  const auto is_masked =
+      layer.how == How::mean ? all<Layer>(view.is_masked) : view.is_masked.at<Layer>(layer.index - view.first_layer);
+  const HeatMap weights = where(is_masked, masked_weight, selected(view, layer, head));
   if (layer.how == How::mean) return {"mean of all layers and heads", "mean", weights};
   if (head.how == How::mean) {
     return {fmt::format("layer {}, {}", layer.index, wording_of(view).all_heads), fmt::format("L{}", layer.index),
@@ -52,8 +54,9 @@ Wording wording_of(const AttentionView& view) {
     wording.measure = "rollout";
   } else if (view.options.weighting == Weighting::gradient) {
     wording = {"Gradient × input", fmt::format("output {}", unit), fmt::format("input {}", unit),
-               "share of the row, by size", ""};
+               "signed share of the row", ""};
   }
+  if (view.is_difference) wording.measure = "change in " + wording.measure;
   const bool hides_first = view.one_stack && view.kind == AttentionKind::decoder;
   if (view.options.hide_special) wording.measure += hides_first ? ", first token hidden" : ", special tokens hidden";
   return wording;
@@ -70,10 +73,14 @@ Figure make_figure(const AttentionView& view, const HeadSelection& selection) {
     if (shows_each_head || figure.rows.empty()) figure.rows.emplace_back();
     for (const Pick& head : heads) {
       const Panel& panel = figure.rows.back().emplace_back(panel_of(view, layer, head));
-      if (panel.weights.size() > 0) largest = std::max(largest, max(panel.weights).item());
+      if (panel.weights.size() == 0) continue;
+      largest = std::max(largest, max(where(panel.weights == masked_weight, 0.0F, abs(panel.weights))).item());
+      figure.has_masked |= min(panel.weights).item() == masked_weight;
     }
   }
-  figure.top = std::clamp(std::ceil(largest * 10) / 10, 0.1F, 1.0F);
+  const float steps = view.is_difference && largest < 0.1F ? 100 : 10;
+  figure.top = std::clamp(std::ceil(largest * steps) / steps, 1 / steps, 1.0F);
+  figure.is_signed = view.is_signed();
   figure.subtitle = subtitle_of(figure, view, resolved);
   return figure;
 }
@@ -84,21 +91,26 @@ Figure make_figure(const AttentionView& view, const HeadRanking& ranking) {
   return figure;
 }
 
-void HeadGrid::add(const HeadId& id, double value) {
-  if (id.head == 0) layers.emplace_back();
+void Grid::add(const HeadId& id, double value) {
   if (id.layer == 0) columns.push_back(std::to_string(id.head));
-  layers.back().push_back(value);
+  if (id.layer == std::ssize(values)) rows.push_back(std::to_string(id.layer));
+  values.resize(rows.size());
+  values[id.layer].push_back(value);
 }
 
-double HeadGrid::largest() const {
+bool Grid::is_signed() const {
+  return std::ranges::any_of(values, [](const auto& row) { return std::ranges::min(row) < 0; });
+}
+
+double Grid::largest() const {
   double most = 1e-9;
-  for (const std::vector<double>& row : layers) {
+  for (const std::vector<double>& row : values) {
     for (const double value : row) most = std::max(most, std::abs(value));
   }
   return most;
 }
 
-std::string HeadGrid::written(double value) const {
+std::string Grid::written(double value) const {
   if (std::abs(value) < std::max(0.005, largest() / 20)) return "";
   if (std::abs(value) >= 0.995) return fmt::format("{:.{}f}", value, std::abs(value) < 9.95 ? 1 : 0);
   return fmt::format("{:.2f}", value).erase(value < 0 ? 1 : 0, 1);

@@ -1,6 +1,7 @@
 // The maps that one picture shows, with its wording. The terminal and SVG draw the same figure.
 #pragma once
 
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ struct Wording {
 
 Wording wording_of(const AttentionView& view);
 
+/// What a panel holds where a query cannot see a key.
+inline constexpr float masked_weight = -std::numeric_limits<float>::infinity();
+
 struct Panel {
   std::string name;        ///< "layer 2, head 0"
   std::string short_name;  ///< "L2 H0"
@@ -33,6 +37,9 @@ struct Figure {
   std::vector<std::vector<Panel>> rows;
   /// The top of the colour scale: the largest value, rounded up to a tenth.
   float top = 1;
+  /// The scale starts at `-top`, and not at 0.
+  bool is_signed = false;
+  bool has_masked = false;
   bool rests_on_first = false;
   /// The rows and columns of a link that was asked for.
   std::optional<std::pair<TokenRange, TokenRange>> marked{};
@@ -44,13 +51,16 @@ Figure make_figure(const AttentionView& view, const HeadSelection& selection);
 /// Of the best head.
 Figure make_figure(const AttentionView& view, const HeadRanking& ranking);
 
-/// A number for each head, and perhaps for each feed-forward layer.
-struct HeadGrid {
+/// A table of numbers in colour. By default it has a row for each layer and a column for each head.
+struct Grid {
   std::string title;
-  std::vector<std::string> columns{};
-  std::vector<std::vector<double>> layers{};
+  std::string unit{};
+  std::vector<std::string> columns{}, rows{};
+  std::vector<std::vector<double>> values{};  ///< by row
+  std::string column_name = "head", row_name = "layer";
 
   void add(const HeadId& id, double value);
+  bool is_signed() const;
   /// The greatest size of a value, and never 0.
   double largest() const;
   /// In at most four characters for values below 100; empty for one that is small beside the largest.

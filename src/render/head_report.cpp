@@ -56,7 +56,7 @@ std::string role_grid(std::span<const HeadProfile> heads, const TerminalStyle& s
                                                                   {"start", "f", "first token"},
                                                                   {"end", "e", "last token"},
                                                                   {"broad", "b", "broad"}}};
-  HeadGrid grid{"Roles"};
+  Grid grid{"Roles"};
   std::vector<std::string> letters;
   for (const HeadProfile& head : heads) {
     const auto* role = std::ranges::find(roles, role_of(head), [](const auto& names) { return names[0]; });
@@ -123,20 +123,20 @@ std::string draw_report(const HeadReport& report, const TerminalStyle& style) {
   return report.pairs > 0 ? text : text + role_grid(report.heads, style);
 }
 
-std::vector<HeadGrid> grids_of(const HeadReport& report) {
+void add_report(SvgSheet& sheet, const HeadReport& report) {
   using enum HeadPattern;
-  std::vector<HeadGrid> grids;
+  std::vector<Grid> grids;
   for (const AttentionKind kind : attention_kinds) {
     for (const HeadPattern pattern : {previous, next, duplicate, induction, aligned, start}) {
-      HeadGrid grid{fmt::format("{}: {}", name_of(kind), pattern_names[static_cast<int>(pattern)])};
+      Grid grid{fmt::format("{}: {}", name_of(kind), pattern_names[static_cast<int>(pattern)]), "mean weight"};
       for (const HeadProfile& head : report.heads) {
         if (const auto share = head.shares[static_cast<int>(pattern)]; share && head.id.kind == kind)
           grid.add(head.id, *share);
       }
-      if (!grid.layers.empty()) grids.push_back(grid);
+      if (!grid.rows.empty()) grids.push_back(grid);
     }
   }
-  return grids;
+  sheet.add(grids);
 }
 
 std::string report_json(const HeadReport& report) {

@@ -68,8 +68,17 @@ Json view_json(const AttentionMaps& maps, AttentionKind kind, const ViewOptions&
     json.update(
         {{"title", wording.title}, {"rows", wording.queries}, {"columns", wording.keys}, {"measure", wording.measure}});
   }
+  const auto is_masked =
+      make_view(maps, kind, {.weighting = is_gradient ? options.weighting : Weighting::raw, .combined_only = true})
+          .is_masked;
   for (const LayerAttention& layer : maps.layers(kind)) {
     Json& own = json["layers"].emplace_back();
+    for (const auto& row : unbind<Query>(is_masked.at<Layer>(std::ssize(json["layers"]) - 1))) {
+      const std::vector<int> hidden = cast<int>(row).to_vector();
+      own["visible"].push_back({std::ranges::find(hidden, 0) - hidden.begin(),
+                                hidden.rend() - std::find(hidden.rbegin(), hidden.rend(), 0)});
+    }
+    if (is_gradient) own["negative"] = packed(cast<float>(signed_gradients(maps, {}) < 0.0F));
     const auto weights = weights_of(layer);
     for (const auto& head : unbind<Heads>(weights)) own["heads"].push_back(packed(head.clone()));
     if (layer.value_norms.empty()) continue;
@@ -103,9 +112,11 @@ std::string data_element(std::string_view role, const Json& json) {
 
 Json palette_json() {
   Json colours;
-  for (int level = 0; level < 256; ++level) {
-    const Rgb rgb = scale_colour(level / 255.0);
-    colours.push_back({rgb.red, rgb.green, rgb.blue});
+  for (const bool dark : {false, true}) {
+    for (int level = -255; level <= 255; ++level) {
+      const Rgb rgb = scale_colour(level / 255.0, dark);
+      colours[dark ? "dark" : "light"].push_back({rgb.red, rgb.green, rgb.blue});
+    }
   }
   return colours;
 }
@@ -141,6 +152,7 @@ std::string HtmlPage::document() const {
   std::string page(page_html);
   fill(page, "/* page.css */", page_css);
   fill(page, "/* scripts */", page_scripts);
+  fill(page, "<!-- circuit -->", circuit_);
   // Last, so that users' text is never searched for a slot.
   fill(page, "<!-- data -->", data_element("palette", palette_json()) + data_);
   return page;

@@ -29,13 +29,16 @@ class HtmlPage {
   void add(const AttentionMaps& maps, std::span<const AttentionKind> kinds, const ViewOptions& options,
            const HeadSelection& opening, const PageExtras& extras = {});
 
+  /// Markup with a graph, whose heads open their maps.
+  void set_circuit(std::string markup) { circuit_ = std::move(markup); }
+
   std::size_t bytes() const { return data_.size(); }
   std::string document() const;
 
  private:
   bool lines_;
   std::optional<bool> dark_;
-  std::string data_;
+  std::string data_, circuit_;
 };
 
 }  // namespace heed::inspect

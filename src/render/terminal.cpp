@@ -32,29 +32,30 @@ std::string heading(std::string_view text, const TerminalStyle& style) {
   return lines;
 }
 
+/// Shaded characters cannot show a sign.
+bool shows_numbers(const Figure& figure, const TerminalStyle& style) {
+  return style.numbers || (figure.is_signed && style.colours == ColourDepth::none);
+}
+
 std::string legend(const Figure& figure, const TerminalStyle& style) {
-  const AnsiFormatter ansi(style.colours);
-  if (style.numbers && !ansi.has_colour()) return entry("legend", figure.wording.measure + ", in percent", style);
-  const int steps = std::min(20, width_of(style) - 15);
-  std::string bar;
-  for (int step = 0; step < steps; ++step) bar += ansi.cell(step / (steps - 1.0), 1);
-  const std::string measure = figure.wording.measure + (style.numbers ? "; numbers in percent" : "");
-  const std::string scale = fmt::format("{}0 {}{} {:.2g}", ansi.faint("legend   "), bar, ansi.reset(), figure.top);
-  if (steps + 17 + display_width(measure) <= width_of(style)) return fmt::format("{}  {}\n", scale, measure);
-  return scale + "\n" + entry("", measure, style);
+  const std::string blank = figure.has_masked ? "; blank is masked" : "";
+  if (shows_numbers(figure, style) && style.colours == ColourDepth::none)
+    return entry("legend", figure.wording.measure + ", in percent" + blank, style);
+  return draw_scale(figure.top, figure.is_signed,
+                    figure.wording.measure + (style.numbers ? "; numbers in percent" : "") + blank, style);
 }
 
 /// An attention sink looks like a fault to those who have not met one.
 std::string note_on_sinks(const Figure& figure, const TerminalStyle& style) {
-  if (!figure.is_single()) return "";
+  if (!figure.is_single() || figure.is_signed) return "";
+  const HeatMap weights = maximum(figure.rows.front().front().weights, 0.0F);
   if (figure.rests_on_first) {
-    const HeatMap& weights = figure.rows.front().front().weights;
     const double first = mean(slice<Query>(weights.at<Key>(0), 1, weights.size<Query>())).item();
     constexpr auto note = "{:.0f}% lies on the first token, where heads often rest; --hide-special leaves it out";
     return first >= 0.5 ? entry("note", fmt::format(note, first * 100), style) : "";
   }
   const auto special = 1 - word_mask<Key>(figure.keys);
-  const double share = mean(sum<Key>(figure.rows.front().front().weights * special)).item();
+  const double share = mean(sum<Key>(weights * special)).item();
   if (share < std::max(0.4, 1.5 * mean(special).item())) return "";
   return entry("note",
                fmt::format("{:.0f}% lies on special tokens, where heads often rest; --hide-special leaves them out",
@@ -65,7 +66,8 @@ std::string note_on_sinks(const Figure& figure, const TerminalStyle& style) {
 /// The largest value of each square of `side` by `side` cells, so that a thin line survives in a small picture.
 HeatMap max_pooled(const HeatMap& weights, Index side) {
   const auto [rows, columns] = weights.shape();
-  const HeatMap padded(Query((rows + side - 1) / side * side), Key((columns + side - 1) / side * side));
+  HeatMap padded(Query((rows + side - 1) / side * side), Key((columns + side - 1) / side * side));
+  padded.fill(masked_weight);
   slice<Key>(slice<Query>(padded, 0, rows), 0, columns).assign(weights);
   return reduce<"(query dy) (key dx) -> query key", Max>(padded, Axis<"dy">(side), Axis<"dx">(side));
 }
@@ -119,14 +121,14 @@ class Overview {
         std::string& line = lines[1 + y / 2];
         for (int x = 0; x < width; ++x) {
           const auto level = [&](std::size_t down) { return cells(down / row_height, x / zoom_) / figure_.top; };
-          const std::optional<double> lower = y + 1 < height ? std::optional<double>(level(y + 1)) : std::nullopt;
-          line += ansi_.has_colour() ? ansi_.halves(level(y), lower) : ansi_.cell(level(y), 1);
+          line += ansi_.has_colour() ? ansi_.halves(level(y), y + 1 < height ? level(y + 1) : masked_weight)
+                                     : ansi_.cell(level(y), 1);
         }
         line.append(ansi_.reset()).append(repeated(" ", is_last ? 0 : pitch_ - width));
       }
     }
     std::string text;
-    for (const std::string& line : lines) text += line + "\n";
+    for (const std::string& line : lines) text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
     return text;
   }
 
@@ -143,7 +145,8 @@ std::string labelled_maps(const Figure& figure, const TerminalStyle& style) {
   for (const std::vector<Panel>& row : figure.rows) {
     for (const Panel& panel : row) {
       if (!figure.is_single()) text += "\n" + heading(panel.name, style);
-      text += draw_labelled_map(figure, panel.weights, AnsiFormatter(style.colours), width_of(style), style.numbers);
+      text += draw_labelled_map(figure, panel.weights, AnsiFormatter(style.colours), width_of(style),
+                                shows_numbers(figure, style));
     }
   }
   return text;
@@ -157,6 +160,36 @@ std::string draw_sentences(std::string_view source, std::string_view target, con
 
 std::string draw_text(std::string_view text, const TerminalStyle& style) { return entry("text", text, style); }
 
+std::string draw_scale(double top, bool is_signed, std::string_view unit, const TerminalStyle& style) {
+  const AnsiFormatter ansi(style.colours);
+  const std::string low = is_signed ? fmt::format("{:.2g}", -top) : "0", high = fmt::format("{:.2g}", top);
+  const int ends = 11 + static_cast<int>(low.size() + high.size()), steps = std::clamp(width_of(style) - ends, 0, 20);
+  std::string bar;
+  for (int step = 0; step < steps; ++step)
+    bar += ansi.cell(std::lerp(is_signed ? -1 : 0, 1, step / std::max(steps - 1.0, 1.0)), 1);
+  const std::string scale = fmt::format("{}{} {}{} {}", ansi.faint("legend   "), low, bar, ansi.reset(), high);
+  if (steps + ends + 2 + display_width(unit) <= width_of(style)) return fmt::format("{}  {}\n", scale, unit);
+  return scale + "\n" + entry("", unit, style);
+}
+
+std::string draw_largest(std::vector<std::pair<std::string, double>> all, std::size_t most,
+                         const TerminalStyle& style) {
+  const auto size = [](const auto& entry) { return std::abs(entry.second); };
+  std::ranges::stable_sort(all, std::greater(), size);
+  all.resize(std::min(all.size(), most));
+  int names = 12;
+  for (const auto& entry : all) names = std::max(names, display_width(entry.first));
+  const double largest = all.empty() ? 0 : size(all.front());
+  std::ranges::stable_sort(all, std::greater(), [](const auto& entry) { return entry.second; });
+  std::string text;
+  for (const auto& [name, value] : all) {
+    const std::string bar = bar_of(std::abs(value) / largest, std::clamp(style.width - names - 12, 0, 30));
+    text += fmt::format("  {}{:+8.{}f}{}{}\n", padded(name, names), value, largest < 0.5 ? 3 : 2,
+                        bar.empty() ? "" : " ", bar);
+  }
+  return text;
+}
+
 std::string draw_ranking(const HeadRanking& ranking, const TerminalStyle& style) {
   std::string text =
       heading(fmt::format("Heads by their weight from \"{}\" to \"{}\"", ranking.from, ranking.to), style);
@@ -167,24 +200,25 @@ std::string draw_ranking(const HeadRanking& ranking, const TerminalStyle& style)
   return text;
 }
 
-std::string draw_grid(const HeadGrid& grid, const TerminalStyle& style,
+std::string draw_grid(const Grid& grid, const TerminalStyle& style,
                       const std::function<std::string(std::size_t, std::size_t)>& cell) {
   const AnsiFormatter ansi(style.colours);
-  const std::size_t width = cell ? 3 : 5, fitting = (width_of(style) - 6) / width;
-  std::string text = "\n" + heading(grid.title, style);
+  const int margin = std::min(std::max(6, widest_of(grid.rows) + 1), width_of(style) / 2);
+  const std::size_t width = cell ? 3 : 5, fitting = (width_of(style) - margin) / width;
+  std::string text = "\n" + heading(grid.title + (grid.unit.empty() ? "" : " (" + grid.unit + ")"), style);
   for (std::size_t first = 0; first < grid.columns.size(); first += fitting) {
     const std::size_t last = std::min(first + fitting, grid.columns.size());
-    std::string names = "head  ";
+    std::string names = padded(grid.column_name, margin);
     for (std::size_t column = first; column < last; ++column)
       names += fmt::format("{:>{}}", grid.columns[column], width);
     text += ansi.faint(names) + "\n";
-    for (std::size_t layer = 0; layer < grid.layers.size(); ++layer) {
-      text += ansi.faint(fmt::format("L{:<5}", layer));
+    for (std::size_t row = 0; row < grid.rows.size(); ++row) {
+      text +=
+          ansi.faint(padded(truncate_to_width((grid.row_name == "layer" ? "L" : "") + grid.rows[row], margin), margin));
       for (std::size_t column = first; column < last; ++column) {
-        const double value = grid.layers[layer][column];
-        const std::string shown = cell ? cell(layer, column) : grid.written(value);
-        text +=
-            ansi.written(std::abs(value) / grid.largest(), fmt::format("{:>{}}", shown.empty() ? "·" : shown, width));
+        const double value = grid.values[row][column];
+        const std::string shown = cell ? cell(row, column) : grid.written(value);
+        text += ansi.written(value / grid.largest(), fmt::format("{:>{}}", shown.empty() ? "·" : shown, width));
       }
       text.append(ansi.reset()).append("\n");
     }

@@ -27,9 +27,15 @@ std::string draw_figure(const Figure& figure, const TerminalStyle& style);
 /// The best few heads, with bars.
 std::string draw_ranking(const HeadRanking& ranking, const TerminalStyle& style);
 
-/// A row for each layer and a column for each head, in as many blocks as the width makes necessary.
-std::string draw_grid(const HeadGrid& grid, const TerminalStyle& style,
-                      const std::function<std::string(std::size_t layer, std::size_t column)>& cell = {});
+/// The colours up to `top`, from 0 or from its negative.
+std::string draw_scale(double top, bool is_signed, std::string_view unit, const TerminalStyle& style);
+
+/// Names with their values and bars: so many of the largest in size, from the most positive down.
+std::string draw_largest(std::vector<std::pair<std::string, double>> all, std::size_t most, const TerminalStyle& style);
+
+/// In as many blocks as the width makes necessary.
+std::string draw_grid(const Grid& grid, const TerminalStyle& style,
+                      const std::function<std::string(std::size_t row, std::size_t column)>& cell = {});
 
 /// `weights` with the labels and scale of `figure`, in as many blocks of columns as `width` makes necessary. Each block
 /// starts with an empty line.

@@ -98,8 +98,8 @@ std::string draw_labelled_map(const Figure& figure, const HeatMap& weights, cons
       text += repeated(" ", margin - 1 - display_width(queries[query])) + queries[query] + " ";
       for (const float value :
            slice<Key>(weights.at<Query>(query), block.first, block.first + block.count).to_vector()) {
-        text +=
-            numbers ? ansi.written(value / figure.top, number_of(value, cell)) : ansi.cell(value / figure.top, cell);
+        text += numbers && value != masked_weight ? ansi.written(value / figure.top, number_of(value, cell))
+                                                  : ansi.cell(value / figure.top, cell);
       }
       if (!ansi.has_colour()) text.erase(text.find_last_not_of(' ') + 1);
       text.append(ansi.reset()).append("\n");

@@ -140,6 +140,10 @@ void AtomicFile::write(std::string_view bytes) {
   }
 }
 
+void AtomicFile::rewind() {
+  if (lseek(descriptor_.number(), 0, SEEK_SET) != 0) fail(file_, "write");
+}
+
 void AtomicFile::commit() {
   if (fsync(descriptor_.number()) != 0 || rename(partial_.c_str(), file_.c_str()) != 0) fail(file_, "write");
   partial_.clear();

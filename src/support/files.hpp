@@ -70,6 +70,8 @@ class AtomicFile {
   ~AtomicFile();
 
   void write(std::string_view bytes);
+  /// Later writes replace the bytes from the start.
+  void rewind();
 
   /// Syncs the bytes, gives them the name, and syncs the folder.
   void commit();

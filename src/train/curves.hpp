@@ -8,7 +8,7 @@
 
 namespace heed {
 
-/// An SVG document: the losses by step, and beside them a metric if the run has been validated.
+/// An SVG document: the losses by step, and beside them what validation has measured.
 std::string curves_svg(std::span<const LogLine> lines, const MetricName& metric);
 
 }  // namespace heed

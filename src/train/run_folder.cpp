@@ -13,9 +13,10 @@ namespace {
 /// Whether the folder is as a run leaves it that stops before its first checkpoint. Hidden files are half-written ones.
 bool holds_only_a_beginning(const std::filesystem::path& folder) {
   using namespace run_files;
-  constexpr std::array own = {checkpoints, history, settings, curves};
+  constexpr std::array own = {checkpoints, history, settings, curves, snapshots};
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
     const std::string name = entry.path().filename();
+    if (entry.path().lexically_relative(folder / snapshots).string().starts_with("step-")) continue;
     if (name.starts_with('.') || (name.starts_with(validation) && (name.ends_with(".txt") || name.ends_with(".jsonl"))))
       continue;
     if (std::ranges::count(own, name) == 0) return false;

@@ -12,6 +12,7 @@ namespace heed {
 /// What a run writes beside the model.
 namespace run_files {
 inline constexpr std::string_view checkpoints = "checkpoint";
+inline constexpr std::string_view snapshots = "snapshots";
 inline constexpr std::string_view history = "log.jsonl";
 inline constexpr std::string_view settings = "settings.json";
 inline constexpr std::string_view curves = "curves.svg";

@@ -128,6 +128,7 @@ class Trainer {
     report_.begin(state_, ranks_.size());
     state_.threads = run_.pace.workers;
     if (run_.checkpoint) return recover_model();
+    take_snapshot();
     if (settings_.length.steps() > 0 && settings_.warmup > settings_.length.steps())
       run_.warn("--warmup is longer than the run, so the rate never reaches --learning-rate");
     if (!run_.given.has("init") || !task_.has_validation()) return;
@@ -184,6 +185,7 @@ class Trainer {
 
   /// A pause brings no validation, which could change the model that is kept.
   void attend_to_step(bool paused) {
+    take_snapshot();
     const auto is_due = [&](std::int64_t every) { return state_.step % every == 0 || is_over(); };
     const bool validating = task_.has_validation() && is_due(settings_.valid_every);
     const bool saving = paused || is_due(settings_.save_every);
@@ -199,6 +201,12 @@ class Trainer {
     if (logging) log();
     if (saving || is_over() || (keeps_best() && kept_step() == state_.step)) save();
     if (validating || saving) draw_curves();
+  }
+
+  void take_snapshot() const {
+    if (settings_.snapshot_every == 0 || state_.step % settings_.snapshot_every != 0) return;
+    const std::string step = std::to_string(state_.step);
+    save_model(folder_.path() / run_files::snapshots / ("step-" + step), model_with(current()), {{"step", step}});
   }
 
   void validate() {

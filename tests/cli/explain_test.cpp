@@ -27,18 +27,20 @@ nlohmann::json fixture_json(const std::string& model, const Words& words) {
 
 }  // namespace
 
-TEST_CASE("attend, predict and heads give what hooks in PyTorch give") {
+TEST_CASE("the commands that look inside a model give what hooks in PyTorch give") {
   const Words lines = lines_of(slurp("analysis/data/expected.jsonl"));
   REQUIRE(lines.size() > 30);
   for (const std::string& line : lines) {
     const auto test = nlohmann::json::parse(line);
     INFO(test["model"] << test["words"]);
+    // Integrated gradients are taken to within 1% of the change in the logit.
+    const double margin = test["words"][0] == "explain" ? 5e-3 : 2e-4;
     const nlohmann::json ours = fixture_json(test["model"], test["words"]).flatten();
     const nlohmann::json theirs = test["expected"].flatten();
     for (const auto& [path, value] : theirs.items()) {
       INFO(path);
       if (value.is_string()) CHECK(ours.at(path) == value);
-      if (value.is_number()) CHECK(ours.at(path).get<double>() == Approx(value.get<double>()).margin(2e-4));
+      if (value.is_number()) CHECK(ours.at(path).get<double>() == Approx(value.get<double>()).margin(margin));
     }
   }
 }

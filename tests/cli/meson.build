@@ -10,6 +10,7 @@ suites += {
     'frame_test.cpp',
     'guards_test.cpp',
     'inspect_test.cpp',
+    'interventions_test.cpp',
     'language_test.cpp',
     'limits_test.cpp',
     'manual_test.cpp',

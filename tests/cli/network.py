@@ -30,7 +30,17 @@ def received_bytes():
 
 def train(out, *flags, ranks=True):
     command = [heed, "train", "--demo", "--device=checked", "--threads=1", "--steps=100000", "--warmup=10"]
-    command += ["--dropout=0.1", "--save-every=2", "--log-every=1", "--valid-every=5", "--keep=last", "--holdout=4", "--resume", "--out", out]
+    command += [
+        "--dropout=0.1",
+        "--save-every=2",
+        "--log-every=1",
+        "--valid-every=5",
+        "--keep=last",
+        "--holdout=4",
+        "--resume",
+        "--out",
+        out,
+    ]
     mpirun = ["mpirun", "--allow-run-as-root", "--host", "10.0.0.1,10.0.0.2", "-np", "2", "--bind-to", "none"]
     mpirun += ["--mca", "plm_rsh_agent", str(Path("agent").resolve()), "--mca", "btl", "self,tcp"]
     mpirun += ["sh", "-c", 'echo $$ >pid$OMPI_COMM_WORLD_RANK; exec "$0" "$@"']

@@ -84,7 +84,7 @@ TEST_CASE("switching a head off is zeroing its part of the output projection") {
 
   const Sentences sentences(4);
   const std::vector<double> expected = scores_of(network_of(config, weights), sentences.pairs);
-  CHECK(gap(scores_of(whole, sentences.pairs, {.ablated = {{AttentionKind::cross, 1, 2}}}), expected) < 1e-6);
+  CHECK(gap(scores_of(whole, sentences.pairs, {{.ablated = {{AttentionKind::cross, 1, 2}}}}), expected) < 1e-6);
   CHECK(gap(scores_of(whole, sentences.pairs), expected) > 1e-3);
 }
 

@@ -171,7 +171,7 @@ class PageTest(unittest.TestCase):
                 for kind in maps.keys() & {"encoder", "decoder", "cross"}:
                     self.click(f"[value={kind}]")
                     expected = [value for row in maps[kind][1][1] for value in row]
-                    shown = self.browser.evaluate("[...mapOf(stack, 1, 1).values]")
+                    shown = self.browser.evaluate("[...mapOf(stack, 1, 1).values].map((value) => Math.max(value, 0))")
                     self.assertLess(max(abs(a - b) for a, b in zip(shown, expected, strict=True)), 1e-3)
 
     def test_a_prefix_starts_hidden(self) -> None:
@@ -202,6 +202,39 @@ class PageTest(unittest.TestCase):
         self.open_model("gpt2", "--weights=gradient")
         self.assertEqual(self.text("#title"), "Gradient × input")
         self.assertEqual(self.count("#all[hidden]"), 1)
+
+    def test_gradients_keep_their_sign(self) -> None:
+        self.open_model("bert", "--weights=gradient")
+        (row,) = heed("attend", *MODELS["bert"], "--weights=gradient")["gradient"]
+        self.assertLess(min(row), 0)
+        for shown, value in zip(self.browser.evaluate("[...mapOf(stack, 0, 0).values]"), row, strict=True):
+            self.assertAlmostEqual(shown, value / sum(map(abs, row)), 3)
+
+    def test_a_masked_cell_is_told_from_a_weight_of_zero(self) -> None:
+        self.open_model("gpt2")
+        self.browser.hover("#detail canvas", 0.99, 0.01)
+        self.assertRegex(self.text("#readout"), ": masked$")
+        self.browser.hover("#detail canvas", 0.01, 0.99)
+        self.assertRegex(self.text("#readout"), r": 0\.\d+$")
+
+    def test_a_head_of_the_circuit_shows_its_attention(self) -> None:
+        self.page = self.page.with_name("circuit.html")
+        words = ["circuit", *MODELS["t5"][:3], "--against=a cat and a dog", "--answer=id:5", "--edges=100"]
+        subprocess.run([sys.argv[2], *words, "--output", self.page], check=True)
+        self.browser.open(self.page)
+        heads = heed(*words)["heads"]
+        self.assertEqual(self.count("#graph .head"), len(heads))
+        self.assertEqual({head["kind"] for head in heads}, {"encoder", "decoder", "cross"})
+        for head in heads:
+            node = "[id='{kind}:{layer}:{head}']".format(**head)
+            self.browser.evaluate(f"document.querySelector({node!r}).dispatchEvent(new MouseEvent('click'))")
+            self.assertRegex(self.text("#title").lower(), "{kind}.*layer {layer}, head {head}".format(**head))
+            self.assertEqual(self.count(f"{node}[aria-pressed=true]"), 1)
+        self.tab_to("[id='encoder:0:0']")
+        self.browser.press("Enter")
+        self.assertEqual(self.text("#title"), "Encoder self-attention, layer 0, head 0")
+        self.click("[name=panel][value=all]")
+        self.assertEqual(self.count("#circuit[hidden], #all:not([hidden])"), 2)
 
     def test_the_link_restores_the_view(self) -> None:
         for selector in ["[value=decoder]", "[value=norm]", "#words", "#dark", "[value=lines]", "#overview button"]:

@@ -8,7 +8,16 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-KEY_CODES = {"Tab": 9, " ": 32, "End": 35, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
+KEY_CODES = {
+    "Enter": 13,
+    "Tab": 9,
+    " ": 32,
+    "End": 35,
+    "ArrowLeft": 37,
+    "ArrowUp": 38,
+    "ArrowRight": 39,
+    "ArrowDown": 40,
+}
 
 
 def find_chromium() -> str | None:

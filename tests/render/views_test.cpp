@@ -7,7 +7,7 @@
 #include "render/arrays.hpp"
 #include "render/colours.hpp"
 #include "render/html.hpp"
-#include "render/svg.hpp"
+#include "render/svg/sheet.hpp"
 #include "render/terminal.hpp"
 #include "scratch.hpp"
 #include "support/printable.hpp"
@@ -154,7 +154,7 @@ TEST_CASE("the colour scale rises evenly in lightness") {
     const auto rise = [&](const auto& colour_at) {
       return lightness_of(colour_at((step + 1) / 8.0)) - lightness_of(colour_at(step / 8.0));
     };
-    CHECK(rise(scale_colour) == Approx(11).margin(1.5));
+    CHECK(rise([](double at) { return scale_colour(at); }) == Approx(11).margin(1.5));
     CHECK(rise([](double at) { return xterm_colour(scale_colour_index(at)); }) == Approx(11.7).margin(4.5));
   }
 }

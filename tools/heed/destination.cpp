@@ -44,7 +44,11 @@ void refuse_files_in_use(const Arguments& arguments, const fs::path& output) {
     if (option.takes == Takes::file && option.name != "output")
       std::ranges::copy(arguments.all(option.name), std::back_inserter(inputs));
   }
-  if (std::ranges::count(inputs, "-") > 0 || (!arguments.has("input") && arguments.operands().empty()))
+  if (arguments.declares("steer")) {
+    for (const std::string& vector : arguments.all("steer")) inputs.push_back(vector.substr(0, vector.rfind(':')));
+  }
+  if (std::ranges::count(inputs, "-") > 0 ||
+      (arguments.declares("input") && !arguments.has("input") && arguments.operands().empty()))
     inputs.emplace_back("/dev/stdin");
   std::error_code absent;
   for (const std::string& input : inputs) {
@@ -52,7 +56,8 @@ void refuse_files_in_use(const Arguments& arguments, const fs::path& output) {
       throw UsageError("--output " + output.string() + " is also the input; choose another name");
   }
   std::vector<std::string> models = arguments.all("model");
-  if (arguments.declares("rerank") && arguments.has("rerank")) models.push_back(arguments.text("rerank"));
+  for (const char* other : {"rerank", "with"})
+    if (arguments.declares(other) && arguments.has(other)) models.push_back(arguments.text(other));
   for (const std::string& model : models) {
     for (const fs::directory_entry& entry : fs::directory_iterator(locate_model(model), absent)) {
       if (!belongs_to_model(entry.path().filename()) || !fs::equivalent(output, entry, absent)) continue;
@@ -101,6 +106,8 @@ void Destination::write(std::string_view text) {
   print(text);
   flush_output();
 }
+
+void Destination::rewind() { file_.value().rewind(); }
 
 void Destination::commit() {
   unfinished_file = nullptr;

@@ -32,6 +32,8 @@ class Destination {
   bool is_terminal() const;
 
   void write(std::string_view text);
+  /// For a file alone.
+  void rewind();
   void commit();
 
  private:

@@ -14,6 +14,11 @@ commands = [
   'attend',
   'align',
   'heads',
+  'compare',
+  'explain',
+  'patch',
+  'circuit',
+  'activations',
 
   # Judging one
   'eval',
@@ -36,6 +41,7 @@ cli_sources = files(
   'main.cpp',
   'options/arguments.cpp',
   'options/command.cpp',
+  'options/conditions.cpp',
   'options/help.cpp',
   'options/inspect_options.cpp',
   'options/model_options.cpp',
@@ -43,6 +49,7 @@ cli_sources = files(
   'output.cpp',
   'paired_input.cpp',
   'parallel_files.cpp',
+  'prompt_input.cpp',
   'reference/bash_completion.cpp',
   'reference/man_page.cpp',
   'reference/markdown_page.cpp',

@@ -19,6 +19,12 @@ Option pair_file_option() {
   return file("pair-file", "The same, from a file with a line for each text").only_for({Family::encoder});
 }
 
+Option target_text_option() {
+  return text("target", "TEXT", "Read this translation instead of making one; give one for each sentence")
+      .repeatable()
+      .only_for({Family::encoder_decoder});
+}
+
 std::string second_text_option(const Arguments& arguments, std::initializer_list<std::string> names) {
   const auto given = std::ranges::find_if(names, [&](const std::string& name) {
     return arguments.has(name) || (arguments.declares(name + "-file") && arguments.has(name + "-file"));

@@ -9,12 +9,15 @@ namespace heed::cli {
 
 Option pair_option();
 Option pair_file_option();
+Option target_text_option();
 
 /// The first of these that is given, itself or as `--NAME-file`; or else the first.
 std::string second_text_option(const Arguments& arguments, std::initializer_list<std::string> names);
 
-/// What the second text of a prompt is called: the start of a translation, or the other text of a pair.
-inline std::string second_text_name(Family family) { return family == Family::encoder_decoder ? "after" : "pair"; }
+/// What the second text of a prompt is called: the start of a translation or of a reply, or the other text of a pair.
+inline std::string second_text_name(Family family) {
+  return family == Family::encoder_decoder ? "after" : family == Family::decoder ? "reply" : "pair";
+}
 
 class PairedInput {
  public:

@@ -44,6 +44,11 @@ void drop_blank_surplus(std::vector<std::string>& lines, std::size_t wanted) {
   while (lines.size() > wanted && is_blank(lines.back())) lines.pop_back();
 }
 
+TextInput::TextInput(const Arguments& arguments, const std::string& file)
+    : files_{file}, options_(read_options(arguments)), operands_(Operands::by_line) {
+  if (arguments.declares("minus")) column_ = arguments.optional_text("columns").value_or("");
+}
+
 TextInput::TextInput(const Arguments& arguments, Operands operands)
     : column_(arguments.optional_text("columns").value_or("")), options_(read_options(arguments)), operands_(operands) {
   if (arguments.operands().empty() || arguments.operands() == std::vector<std::string>{"-"}) {

@@ -37,6 +37,8 @@ class TextInput {
  public:
   /// Throws UsageError if there are both operands and `--input`.
   explicit TextInput(const Arguments& arguments, Operands operands = Operands::by_line);
+  /// The texts of one file that another option names.
+  TextInput(const Arguments& arguments, const std::string& file);
 
   /// False at the end.
   bool next(std::string& line);

@@ -1,4 +1,4 @@
-"""Compares `heed attend`, `predict` and `heads` with hooks in PyTorch, and exits with 1 if they disagree.
+"""Compares the commands that look inside a model with hooks in PyTorch, and exits with 1 if they disagree.
 
     inspection.py openai-community/gpt2 google-bert/bert-base-uncased google-t5/t5-small
     inspection.py --fixtures tests/analysis/data
@@ -12,15 +12,21 @@ import json
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import interventions
 import tokenizers
 import torch
 import transformers
 from alignment import Aligner
+from circuit import circuit
 from hooks import Hooked, Json
+from torch import Tensor
 
+TESTS = Path(__file__).resolve().parents[2] / "tests"
+MEAN_FILE = TESTS / "analysis/data/texts.txt"
 TEXT = "When Mary and John went to the store, John gave a drink to"
 OTHER = "When Mary and John went to the store, Mary gave a drink to"
 
@@ -54,6 +60,54 @@ def cases(peer: Hooked, text: str = TEXT, other: str = OTHER) -> Iterator[tuple[
         yield ["attend", short, *more], peer.attend(peer.inputs(short, second))
     if not peer.translates and peer.kind == "decoder":
         yield ["heads", text], peer.profiles(text)
+    yield from causal_cases(peer, [text, *more], other, second)
+
+
+def causal_cases(peer: Hooked, words: list[str], other: str, second: str | None) -> Iterator[tuple[list[str], Json]]:
+    inputs, against = peer.inputs(words[0], second), peer.inputs(other, second)
+    a, b, c = peer.logits(inputs).topk(3).indices.tolist()
+    pair, sets = [f"--answer=id:{a}", f"--versus=id:{b}"], [f"--answer=id:{a}|id:{c}", f"--versus=id:{b}"]
+
+    def logit(x: Json) -> Tensor:
+        return peer.difference(x, a, b)
+
+    def probability(x: Json) -> Tensor:
+        return peer.logits(x).softmax(-1)[[a, c, b]] @ torch.tensor([1.0, 1.0, -1.0])
+
+    points = ["residual_pre", "attention_output", "feed_forward_output", "heads", "values", "queries", "keys"]
+    flags = [f"--kind={peer.kind}", *(f"--point={point}" for point in points)]
+    tables = [
+        interventions.patches(
+            peer, point, inputs, partial(interventions.activations, peer, point, inputs=against), logit
+        )
+        for point in points
+    ]
+    yield ["patch", *words, *pair, *flags, "--against", other], {"patches": tables}
+    zeroed = interventions.patches(peer, points[2], inputs, lambda _: torch.zeros(1), probability)
+    yield ["patch", *words, *sets, flags[0], flags[3]], {"full": probability(inputs).item(), "patches": [zeroed]}
+    with (
+        interventions.changed(peer, "feed_forward_output", 0, interventions.setting(1, torch.zeros(1))),
+        interventions.changed(peer, "values", 1, interventions.setting((slice(None), 0), torch.zeros(1))),
+    ):
+        yield (
+            ["predict", *words, "--top=2", "--ablate=feed_forward_output:0@1,values:1:0"],
+            {"predictions": [{"top": peer.top(inputs)}]},
+        )
+    if peer.model.config.model_type in {"gpt2", "bert"}:
+        edges = 12 if len(peer.blocks) < 3 else 100
+        for answers, metric in [(pair, logit), (sets, probability)]:
+            found = circuit(peer, inputs, against, metric, edges, 3)
+            yield ["circuit", *words, *answers, "--against", other, f"--edges={edges}", "--steps=3"], found
+    if peer.classifies:
+        yield ["explain", *words, *pair], interventions.integrated_gradients(peer, inputs, logit)
+    if not peer.translates:
+        short = [" ".join(text.split()[7:10]) for text in (words[0], other)]
+        yield ["compare", *short], interventions.difference(peer, *(peer.inputs(text) for text in short))
+    if peer.kind == "decoder" and not peer.translates:
+        mean = interventions.mean_activations(peer, "heads", 1, MEAN_FILE.read_text().splitlines())
+        with interventions.changed(peer, "heads", 1, interventions.setting((slice(None), 1), mean)):
+            flags = ["--ablate=decoder:1:1", f"--ablate-mean={MEAN_FILE.relative_to(TESTS)}"]
+            yield ["predict", *words, "--top=2", *flags], {"predictions": [{"top": peer.top(inputs)}]}
 
 
 def gap(ours: Any, theirs: Any) -> float:
@@ -67,11 +121,14 @@ def gap(ours: Any, theirs: Any) -> float:
 def compare(heed: Path, model: str) -> bool:
     worst = 0.0
     for words, expected in cases(Hooked(model)):
-        command = [str(heed), *words, "--model", model, "--format=json"]
-        difference = gap(json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout), expected)
+        command = [str(heed.resolve()), *words, "--model", model, "--format=json"]
+        difference = gap(
+            json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=TESTS).stdout), expected
+        )
         flags = " ".join(word.split("=")[0] for word in words if word.startswith("--"))
         print(f"{difference:.1e}  {model}: {words[0]} {flags}", flush=True)
-        worst = max(worst, difference)
+        # The integral is taken to within 1% of the change in the logit.
+        worst = max(worst, difference / (30 if words[0] == "explain" else 1))
     return worst < 1e-3
 
 

@@ -44,9 +44,11 @@ class Residual {
         layer_(scope / name, shape) {}
 
   template <class X>
-  X operator()(const X& x, const auto& pass, const models::Probe<X>& output, const auto&... arguments) const {
+  X operator()(const X& x, const auto& pass, const models::Probe<X>& input, const models::Probe<X>& output,
+               const auto&... arguments) const {
     nn::Dropout none;
-    const X added = probed(output, layer_(pre_ ? norm_(x) : x, arguments...));
+    const X read = probed(input, x);
+    const X added = probed(output, layer_(pre_ ? norm_(read) : read, arguments...));
     const X sum = (pass.dropout ? *pass.dropout : none).add(x, added, pass.sequences);
     return pre_ ? sum : norm_(sum);
   }
@@ -138,14 +140,15 @@ class Block {
     if (pass.mask) self.mask = pass.mask;
     if (pass.documents) self.documents = pass.documents;
     equip(self, pass, probes.self_attention, cache ? &cache->self : nullptr);
-    x = self_attention_(x, pass, probes.self_attention.output, self);
+    x = self_attention_(x, pass, probes.self_attention.input, probes.self_attention.output, self);
     if constexpr (reads_memory) {
       nn::AttentionOptions<Keys, T> cross{.mask = memory->mask, .key_sequences = memory->sequences};
       equip(cross, pass, probes.cross_attention, cache ? &cache->cross : nullptr);
-      x = (*cross_attention_)(x, pass, probes.cross_attention.output, memory->states, cross);
+      x = (*cross_attention_)(x, pass, probes.cross_attention.input, probes.cross_attention.output, memory->states,
+                              cross);
     }
-    x = feed_forward_(detail::probed(probes.residual_mid, x), pass, probes.feed_forward_output,
-                      probes.feed_forward_hidden);
+    x = feed_forward_(detail::probed(probes.residual_mid, x), pass, probes.feed_forward_input,
+                      probes.feed_forward_output, probes.feed_forward_hidden);
     return detail::probed(probes.residual_post, x);
   }
 
@@ -157,6 +160,9 @@ class Block {
     if (probes.head_scale) options.head_scale = probes.head_scale;
     if (probes.record) options.record = &*probes.record;
     if (probes.heads) options.on_heads = std::ref(probes.heads);
+    if (probes.queries) options.on_queries = std::ref(probes.queries);
+    if (probes.keys) options.on_keys = std::ref(probes.keys);
+    if (probes.values) options.on_values = std::ref(probes.values);
   }
 
   int layer_;

@@ -37,9 +37,12 @@ struct AttentionProbes {
   Probe<nn::PerHead<T, axes::Query>> heads{};
   /// What the layer adds to the residual stream.
   Probe<States<Along, T>> output{};
+  /// What the layer reads, before its norm. Changing it leaves the residual stream as it is.
+  Probe<States<Along, T>> input{};
+  /// The projections, before any norm or position.
+  Probe<nn::PerHead<T, axes::Seq>> queries{}, keys{}, values{};
 };
 
-/// In the order in which a pass meets them.
 template <class Along, class T = float>
 struct BlockProbes {
   Probe<States<Along, T>> residual_pre{};
@@ -49,6 +52,8 @@ struct BlockProbes {
   Probe<Var<T, axes::Batch, Along, axes::Hidden>> feed_forward_hidden{};
   Probe<States<Along, T>> feed_forward_output{};
   Probe<States<Along, T>> residual_post{};
+  /// As the `input` of attention.
+  Probe<States<Along, T>> feed_forward_input{};
 };
 
 /// By layer, from 0.

@@ -75,6 +75,9 @@ struct AttentionOptions {
   std::function<void(PerHead<T, axes::Query>&)> on_heads{};
   /// For a packed batch, as in `Scoring`. Self-attention takes the first for its keys too.
   const Sequences *query_sequences = nullptr, *key_sequences = nullptr;
+  /// As `on_heads`, for the projections before any norm or position. Keys and values may be replaced by ones that have
+  /// a head for each head of queries.
+  std::function<void(PerHead<T, axes::Seq>&)> on_queries{}, on_keys{}, on_values{};
 };
 
 /// Self-attention along `Queries`, or, if `Keys` is another axis, cross-attention from one to the other. The parameters
@@ -124,7 +127,8 @@ class MultiHeadAttention {
       PerHead<T, Seq> q = rename<"(heads split) -> heads">(
           rearrange<"batch heads split seq head_dim -> batch (heads split) seq head_dim">(
               slice<Split>(parts, 0, group_)));
-      PerHead<T, Seq> k = at<Split>(parts, group_);
+      q = seen(options.on_queries, q);
+      PerHead<T, Seq> k = seen(options.on_keys, at<Split>(parts, group_));
       if (q_norm_) q = (*q_norm_)(q), k = (*k_norm_)(k);
       if (options.encode_positions) q = options.encode_positions(q), k = options.encode_positions(k);
       return attend(rename<"seq -> query">(q), k, at<Split>(parts, group_ + 1), options);
@@ -140,16 +144,22 @@ class MultiHeadAttention {
     if constexpr (detail::fails<Check> || self) {
       return (static_cast<void>(sizeof(detail::Diagnostic<Check>)), Output(detail::Trusted(), {}));
     } else {
-      const auto q =
-          rearrange<"batch query (heads head_dim) -> batch heads query head_dim">((*query_)(rename<Queries, Query>(x)));
+      const auto q = rename<Seq, Query>(seen(
+          options.on_queries,
+          rearrange<"batch seq (heads head_dim) -> batch heads seq head_dim">((*query_)(rename<Queries, Seq>(x)))));
       if (options.cache && options.cache->length() > 0)
         return merge(options.cache->attend(q, scoring(options)), options);
       const auto parts = project(rename<Keys, Seq>(memory), nullptr);
-      return attend(q, at<Split>(parts, 0), at<Split>(parts, 1), options);
+      return attend(q, seen(options.on_keys, at<Split>(parts, 0)), at<Split>(parts, 1), options);
     }
   }
 
  private:
+  static PerHead<T, Seq> seen(const std::function<void(PerHead<T, Seq>&)>& probe, PerHead<T, Seq> x) {
+    if (probe) probe(x);
+    return x;
+  }
+
   static Bias qkv_bias(const AttentionShape& shape) { return shape.qkv_bias ? Bias::learned : shape.bias; }
 
   static HeadDim head_dim_of(const AttentionShape& shape) {
@@ -189,7 +199,7 @@ class MultiHeadAttention {
 
   Output attend(const PerHead<T, Query>& q, const PerHead<T, Seq>& keys, const PerHead<T, Seq>& values,
                 const Options& options) const {
-    const auto k = rename<"seq -> key">(keys), v = rename<"seq -> key">(values);
+    const auto k = rename<"seq -> key">(keys), v = rename<"seq -> key">(seen(options.on_values, values));
     const Scoring<T> how = scoring(options);
     if (options.record && options.record->with_values) options.record->values = projected(v, options);
     if (options.cache) options.cache->append(k, v, how.mask);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/probing.hpp"
+#include "analysis/causal/probing.hpp"
 #include "inference/passes.hpp"
 #include "support/limits.hpp"
 #include "support/words.hpp"
@@ -65,7 +65,7 @@ std::vector<Links> align_by_states(const ConditionedModel& model, std::span<cons
   for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i].tokens = sentences[i].tokens;
   const auto batches = inference::batches_of(inputs, limits::pass_tokens);
   model->parallel_for(batches.size(), [&](std::size_t number) {
-    const States states = model->network().states(inference::picked(inputs, batches[number]), {model.ablated()});
+    const States states = model->network().states(inference::picked(inputs, batches[number]), {model.conditions()});
     for (Index row = 0; row < std::ssize(batches[number]); ++row) {
       WordStates& sentence = sentences[batches[number][row]];
       std::vector<inference::RowPosition> wanted;

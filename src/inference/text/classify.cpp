@@ -56,7 +56,7 @@ std::vector<std::vector<float>> class_logits(const ConditionedModel& model, std:
   });
   const auto runs = runs_of(inputs, limits::pass_tokens);
   const auto run = [&](std::size_t number) {
-    const std::vector<float> all = model->network().class_logits(picked(inputs, runs[number]), model.ablated());
+    const std::vector<float> all = model->network().class_logits(picked(inputs, runs[number]), model.conditions());
     if (!std::ranges::all_of(all, [](float logit) { return std::isfinite(logit); }))
       throw Error("a score is not a number; the model's weights are damaged, or its training diverged");
     for (auto next = all.begin(); const std::size_t i : runs[number]) {

@@ -62,7 +62,7 @@ std::vector<TextEmbedding> embed(const ConditionedModel& model, std::span<const 
   std::vector<TextEmbedding> results(texts.size());
   const auto runs = runs_of(inputs, limits::pass_tokens);
   const auto run = [&](std::size_t number) {
-    const std::vector<float> all = model->network().embeddings(picked(inputs, runs[number]), model.ablated(),
+    const std::vector<float> all = model->network().embeddings(picked(inputs, runs[number]), model.conditions(),
                                                                settings.pooling, encode.skipped, settings.normalize);
     for (auto next = all.begin(); const std::size_t i : runs[number]) {
       results[i] = {{next, next + model->config.width}, encoded[i].truncated};

@@ -10,6 +10,7 @@
 #include "inference/text/translation_job.hpp"
 #include "support/limits.hpp"
 #include "support/words.hpp"
+#include "tokenize/chat/conversation.hpp"
 
 namespace heed::inference {
 namespace {
@@ -34,12 +35,36 @@ Prompt described_text(const LoadedModel& model, const TextOrPair& input, const E
   return prompt;
 }
 
-Prompt read_one_stack(const LoadedModel& model, const TextOrPair& input, int most) {
+/// The text that is shown is what the tokens spell, with the template's.
+Prompt described_conversation(const ConditionedModel& model, const TextOrPair& input) {
+  const PipelineTokenizer& tokenizer = *model->tokenizer;
+  if (tokenizer.chat_template().empty()) throw UsageError(model->name + " has no chat template; leave out --chat");
+  std::vector<ChatMessage> messages = *model.chat;
+  messages.push_back({"user", input.text});
+  Encoding encoding;
+  encoding.ids = encode_chat_prompt(tokenizer, messages);
+  if (input.pair) tokenizer.append_ids(*input.pair, encoding.ids);
+  std::string text;
+  StreamDecoder decoder(tokenizer, {}, false);
+  for (std::size_t i = 0, unfinished = 0; i < encoding.ids.size(); ++i) {
+    const std::size_t begin = text.size();
+    text += decoder.push(encoding.ids[i]);
+    encoding.offsets.emplace_back(begin, text.size());
+    encoding.sequence_ids.push_back(tokenizer.is_special(encoding.ids[i]) ? -1 : 0);
+    // The tokens of one character share it.
+    for (; text.size() > begin && unfinished <= i; ++unfinished) encoding.offsets[unfinished].second = text.size();
+  }
+  return described_text(*model, TextOrPair(text), encoding);
+}
+
+Prompt read_one_stack(const ConditionedModel& conditioned, const TextOrPair& input, int most) {
+  const LoadedModel& model = *conditioned;
   refuse_huge(input.text, *model.tokenizer, "text", most);
   if (input.pair) refuse_huge(*input.pair, *model.tokenizer, "second text", most);
-  const Encoding encoding = encode(model, input);
-  if (std::ssize(encoding.ids) <= most) return described_text(model, input, encoding);
-  throw TextTooLong(fmt::format("the text has {} tokens, and {} is {}; give a part of it", encoding.ids.size(),
+  Prompt prompt = conditioned.chat ? described_conversation(conditioned, input)
+                                   : described_text(model, input, encode(model, input));
+  if (std::ssize(prompt.tokens) <= most) return prompt;
+  throw TextTooLong(fmt::format("the text has {} tokens, and {} is {}; give a part of it", prompt.tokens.size(),
                                 most < model.context() ? "the limit" : "the model's context", most));
 }
 
@@ -106,7 +131,7 @@ WordTokens with_words(Tokens tokens, std::string_view text, const PipelineTokeni
 
 Encoding encode(const LoadedModel& model, const TextOrPair& input) {
   if (input.pair && model.config.family == Family::decoder)
-    throw UsageError("a pair of texts is for an encoder; join them into one for a language model");
+    throw UsageError("a pair of texts is for an encoder; join them into one for a language model, or pass --chat");
   Encoding encoding;
   try {
     encoding = model.tokenizer->encode_text(input.text, {.pair = input.pair});
@@ -140,7 +165,27 @@ void require_short(const Tokens& tokens, std::string_view side, std::size_t most
 }
 
 Prompt read_prompt(const ConditionedModel& model, const TextOrPair& input, int most) {
-  return model->translates() ? read_two_sides(model, input, most) : read_one_stack(*model, input, most);
+  return model->translates() ? read_two_sides(model, input, most) : read_one_stack(model, input, most);
+}
+
+TextScore score_turn(const ConditionedModel& model, const TextOrPair& input) {
+  const Prompt prompt = read_prompt(model, input, model->context());
+  const Tokens before = read_prompt(model, input.pair ? input.text : "", model->context()).tokens;
+  std::span<const Token> ids = prompt.tokens;
+  const std::size_t first = std::max<std::size_t>(1, std::ranges::mismatch(ids, before).in1 - ids.begin());
+  // Without a reply, the template goes on after the message as it does after an empty one.
+  for (auto last = before.rbegin();
+       !input.pair && ids.size() > first && last != before.rend() - first && ids.back() == *last; ++last)
+    ids = ids.first(ids.size() - 1);
+  TextScore result;
+  result.scored = static_cast<int>(ids.size() - first);
+  if (result.scored == 0) return result;
+  const std::vector<float> each = score(model, std::array{window_input(ids, result.scored)}).front();
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    result.tokens.push_back({model->tokenizer->token_text(ids[i]), ids[i], i < first ? 0 : each[i - first]});
+    result.log_probability += result.tokens.back().log_probability;
+  }
+  return result;
 }
 
 Prompt read_to_predict(const ConditionedModel& model, const TextOrPair& input) {

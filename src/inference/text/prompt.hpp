@@ -29,10 +29,14 @@ void refuse_huge(std::string_view text, const PipelineTokenizer& tokenizer, std:
                  std::size_t pair = 0);
 void require_short(const Tokens& tokens, std::string_view side, std::size_t most, std::size_t pair = 0);
 
-/// The second text is an encoder's pair, or the start of a translation. Throws TextTooLong for more than `most` tokens.
+/// The second text is an encoder's pair, or the start of a translation or of a reply. Throws TextTooLong for more than
+/// `most` tokens.
 Prompt read_prompt(const ConditionedModel& model, const TextOrPair& input, int most);
 
-/// The same for `predict`, which has a classifier or a tagger read a text of any length.
+/// For a model that chats: the log probability of the reply, or without one that of the user's message.
+TextScore score_turn(const ConditionedModel& model, const TextOrPair& input);
+
+/// As `read_prompt` for `predict`, which has a classifier or a tagger read a text of any length.
 Prompt read_to_predict(const ConditionedModel& model, const TextOrPair& input);
 
 /// In the stack that has the output layer: the last position, each mask, the first for the text's class, or each

@@ -31,7 +31,11 @@ const std::vector<std::string>& TextModel::warnings() const { return model_->war
 std::vector<Token> TextModel::encode(const TextOrPair& input) const { return inference::encode(*model_, input).ids; }
 
 void TextModel::ablate(std::vector<HeadId> heads) {
-  ablated_ = ConditionedModel(model_, {.ablated = std::move(heads)}).ablated();
+  conditions_ = ConditionedModel(model_, {{}, std::move(heads), conditions_.interventions}).conditions();
+}
+
+void TextModel::intervene(std::vector<Intervention> interventions) {
+  conditions_ = ConditionedModel(model_, {{}, conditions_.ablated, std::move(interventions)}).conditions();
 }
 
 Predictions TextModel::predict(const TextOrPair& input, int top) const { return predict({&input, 1}, top).front(); }

@@ -39,7 +39,7 @@ function heatMap(holder, stack, fit) {
     markCurrent(rows, row);
     markCurrent(columns, column);
     const pair = [stack.queries.labels[row], stack.keys.labels[column]].map(isolated).join(" → ");
-    return `${pair}: ${map.at(row, column).toFixed(3)}`;
+    return `${pair}: ${isFinite(map.at(row, column)) ? map.at(row, column).toFixed(3) : "masked"}`;
   }
   return {
     axes: `Rows: ${stack.queries.meaning}. Columns: ${stack.keys.meaning}.`,

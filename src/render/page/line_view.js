@@ -9,10 +9,11 @@ function strongestLinks(map, isWanted) {
   for (let row = 0; row < map.rows; row++) {
     for (let column = 0; column < map.columns; column++) {
       const value = map.at(row, column);
-      if (value >= faintestLine * map.top && isWanted(row, column)) links.push({ ends: [row, column], value });
+      const share = Math.abs(value) / map.top;
+      if (isFinite(share) && share >= faintestLine && isWanted(row, column)) links.push({ ends: [row, column], value, share });
     }
   }
-  return links.sort((a, b) => b.value - a.value).slice(0, mostLines);
+  return links.sort((a, b) => b.share - a.share).slice(0, mostLines);
 }
 
 function lineView(holder, stack, fit) {
@@ -34,16 +35,17 @@ function lineView(holder, stack, fit) {
     const context = canvas.getContext("2d");
     context.setTransform(density, 0, 0, density, 0, 0);
     context.clearRect(0, 0, width, cell * count);
-    context.strokeStyle = getComputedStyle(holder).getPropertyValue("--line");
+    const [positive, negative] = ["--line", "--mark"].map((name) => getComputedStyle(holder).getPropertyValue(name));
     for (const label of holder.querySelectorAll(".labels > [style]")) label.removeAttribute("style");
-    for (const { ends, value } of links) {
-      context.globalAlpha = Math.min(1, value / map.top);
-      context.lineWidth = 1 + (2 * value) / map.top;
+    for (const { ends, value, share } of links) {
+      context.strokeStyle = value < 0 ? negative : positive;
+      context.globalAlpha = Math.min(1, share);
+      context.lineWidth = 1 + 2 * share;
       context.beginPath();
       context.moveTo(0, (ends[0] + 0.5) * cell);
       context.lineTo(width, (ends[1] + 0.5) * cell);
       context.stroke();
-      if (chosen) sides[1 - side].children[ends[1 - side]].style.setProperty("--share", value / map.top);
+      if (chosen) sides[1 - side].children[ends[1 - side]].style.setProperty("--share", share);
     }
     sides.forEach((labels, which) => markCurrent(labels, chosen && which === side ? index : -1));
     const named = ({ ends, value }) => `${isolated(axes[1 - side].labels[ends[1 - side]])} ${value.toFixed(3)}`;

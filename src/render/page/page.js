@@ -14,6 +14,7 @@ const layerCount = () => stack.data.layers.length;
 const headCount = () => stack.data.layers[0].heads.length;
 const isEmpty = () => stack.queries.labels.length === 0 || stack.keys.labels.length === 0;
 const isGradient = defaults.weights === "gradient";
+const scaleSteps = (count) => Array.from({ length: count }, (_, i) => (isGradient ? (2 * i) / (count - 1) - 1 : i / (count - 1)));
 const allHeads = () => (stack.weights === "norm" ? "heads together" : "mean of heads");
 const nameOf = (layer, head) => `layer ${layer}, ${head < headCount() ? `head ${head}` : allHeads()}`;
 
@@ -131,7 +132,7 @@ function showView() {
     byId("axes").textContent = isEmpty() ? "Every token is hidden." : view.axes + (stack.marks && ` In labels, ${stack.marks}.`);
     byId("legend").hidden = !view.hasScale;
   }
-  paint(byId("scale"), { rows: 1, columns: 256, values: [...palette.keys()] }, 255);
+  paint(byId("scale"), { rows: 1, columns: 256, values: scaleSteps(256) }, 1);
   showMap();
 }
 
@@ -139,7 +140,9 @@ function showMap() {
   const [layer, head] = pick();
   const map = mapOf(stack, layer, head);
   byId("title").textContent = isGradient ? stack.data.title : `${stack.data.title}, ${nameOf(layer, head)}`;
-  byId("top").textContent = `${map.top}\u2003${stack.measure}`;
+  byId("bottom").textContent = isGradient ? -map.top : 0;
+  byId("top").textContent = `${map.top}\u2003${stack.measure}${map.values.includes(-Infinity) ? "; grey is masked" : ""}`;
+  markCircuit(`${stack.kind}:${layer}:${head}`);
   byId("overview").querySelectorAll("button").forEach((button, i) => {
     const isPicked = i === layer * (headCount() + 1) + head;
     button.setAttribute("aria-pressed", isPicked);
@@ -237,4 +240,5 @@ byId("detail").onmouseleave = byId("detail").onblur = leave;
 byId("detail").onfocus = () => byId("detail").matches(":focus-visible") && move(0, 0);
 onArrows(byId("detail"), move);
 onArrows(byId("overview"), (down, right) => choose(pick()[0] + down, pick()[1] + right));
+setUpCircuit();
 readAddress();

@@ -12,7 +12,7 @@ function unpack(packed, columns) {
 }
 
 function normalized(row) {
-  const total = row.reduce((sum, value) => sum + value, 0) || 1;
+  const total = row.reduce((sum, value) => sum + Math.abs(value), 0) || 1;
   return row.map((value) => value / total);
 }
 
@@ -28,7 +28,11 @@ const keyCount = (data) => data.keys[0].labels.length;
 
 // The column after a layer's last head is the map of them all.
 function weighted(data, layer, head, weights) {
-  const [{ heads, norms, together }, keys] = [data.layers[layer], keyCount(data)];
+  const [{ heads, norms, together, negative }, keys] = [data.layers[layer], keyCount(data)];
+  if (negative) {
+    const signs = unpack(negative, keys);
+    return unpack(heads[0], keys).map((row, query) => row.map((value, key) => (signs[query][key] ? -value : value)));
+  }
   if (weights === "rollout") {
     const own = weighted(data, layer, head, "raw");
     if (data.encoderRollout) {
@@ -63,7 +67,15 @@ function mapOf(stack, layer, head) {
   stack.queries.ranges.forEach((queries, row) => {
     values.set(normalized(stack.keys.ranges.map((keys) => total(matrix, queries, keys))), row * columns);
   });
-  const largest = values.reduce((most, value) => Math.max(most, value), 0);
+  const largest = values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
+  // A masked cell holds -Infinity.
+  const { visible } = stack.data.layers[layer];
+  stack.queries.ranges.forEach(([first, last], row) => {
+    stack.keys.ranges.forEach(([left, right], column) => {
+      const isHidden = right <= visible[first][0] || left >= visible[last - 1][1];
+      if (isHidden && values[row * columns + column] === 0) values[row * columns + column] = -Infinity;
+    });
+  });
   const top = clamp(Math.ceil(largest * 10 - 1e-4) / 10, 0.1, 1);
   return { rows, columns, values, largest, top, at: (row, column) => values[row * columns + column] };
 }
@@ -71,6 +83,6 @@ function mapOf(stack, layer, head) {
 // The mean weight of some rows on some columns.
 function linkWeight(map, [rows, columns]) {
   let sum = 0;
-  for (const row of rows) for (const column of columns) sum += map.at(row, column);
+  for (const row of rows) for (const column of columns) sum += Math.max(0, map.at(row, column));
   return sum / rows.length;
 }

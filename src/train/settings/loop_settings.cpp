@@ -68,6 +68,7 @@ void resolve_intervals(LoopSettings& loop, Resolver& resolve, double validation_
   const double cheap = std::max(400'000 / batch, 10.0);
   resolve(loop.save_every, "save-every",
           between > 4 * cheap ? two_digits(cheap) : between * std::ceil(cheap / between / 2));
+  resolve(loop.snapshot_every, "snapshot-every", 0);
   resolve(loop.log_every, "log-every", steps <= 200 ? 1 : steps <= 20'000 ? 10 : 100);
 }
 

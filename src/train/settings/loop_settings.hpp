@@ -50,7 +50,7 @@ struct LoopSettings {
   Precision base_precision = Precision::float32;
 
   Keep keep = Keep::loss;
-  std::int64_t valid_every = 0, save_every = 0, log_every = 0, samples = 0;
+  std::int64_t valid_every = 0, save_every = 0, snapshot_every = 0, log_every = 0, samples = 0;
 
   bool uses_muon() const { return optimizer == OptimizerKind::muon; }
 };

@@ -180,6 +180,8 @@ inline constexpr SettingInfo output[] = {
      "Words for validation BLEU (default: 13a, or char for targets with few spaces)"},
     {"valid-every", any_task, integer, recipe, "N", "Steps between validations (default: by their cost)", 1},
     {"save-every", any_task, integer, recipe, "N", "Steps between checkpoints (default: by their cost)", 1},
+    {"snapshot-every", any_task, integer, recipe, "N",
+     "Also keep the model of every Nth step, in snapshots/ (default: 0, none)", 0},
     {"log-every", any_task, integer, recipe, "N", "Steps between lines of log.jsonl (default: by budget)", 1},
     {"samples", generative, integer, recipe, "N", "Samples to show at each validation (default: 2, or 1 for --text)", 0,
      1000},

@@ -46,7 +46,7 @@ void run_align(const Arguments& arguments) {
   const auto gold = arguments.has("gold") ? read_gold(arguments, pairs) : std::vector<inspect::GoldLinks>();
   family_of(arguments);
   const auto loaded = inspect::load_for_alignment(arguments.text("model"), options, load_options(arguments));
-  const ConditionedModel model(loaded, conditions_from(arguments, loaded->config.heads));
+  const ConditionedModel model = conditioned(arguments, ConditionedModel(loaded));
 
   Progress progress(progress_style(arguments));
   inspect::AlignmentScore score;
@@ -92,6 +92,8 @@ Command align_command() {
               encoding_option(),
               prefix_option(),
               ablate_option(),
+              ablate_mean_option(),
+              steer_option(),
               precision_option(),
               device_option(),
               quiet_option("Show no progress, nor the layer and step"),

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/explain.hpp"
+#include "analysis/causal/explain.hpp"
 #include "commands/attend_output.hpp"
 #include "inference/passes.hpp"
 #include "options/inspect_options.hpp"
@@ -120,7 +120,8 @@ void run_attend(const Arguments& arguments) {
   const Family family = family_of(arguments);
   const AttendRequest request = request_from(arguments, family);
   AttendOutput output(arguments, request);
-  PairedInput input(arguments, second_text_option(arguments, {"after", "target", "pair"}), operands_for(family));
+  PairedInput input(arguments, second_text_option(arguments, {"after", "target", "pair", "reply"}),
+                    operands_for(family));
   const SearchOptions search{.beam = arguments.optional_integer("beam")};
   const Attend attend = request.view.weighting == inspect::Weighting::gradient
                             ? gradient_maps(arguments, search)
@@ -174,14 +175,17 @@ Command attend_command() {
               encoding_option(),
               pair_option(),
               pair_file_option(),
-              text("target", "TEXT", "Read this translation instead of making one; give one for each sentence")
-                  .repeatable()
-                  .only_for({Family::encoder_decoder}),
+              target_text_option(),
               file("target-file", "The same, from a file with a line for each sentence")
                   .only_for({Family::encoder_decoder}),
+              chat_option(),
+              system_option(),
+              reply_option(),
               prefix_option(),
               beam_option().only_for({Family::encoder_decoder}),
               ablate_option(),
+              ablate_mean_option(),
+              steer_option(),
               precision_option(),
               device_option(),
               kind_option("Which attention of a translation model (default: cross for figures, otherwise all)")

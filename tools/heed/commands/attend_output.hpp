@@ -8,7 +8,7 @@
 #include "options/command.hpp"
 #include "render/arrays.hpp"
 #include "render/html.hpp"
-#include "render/svg.hpp"
+#include "render/svg/sheet.hpp"
 #include "render/terminal.hpp"
 
 namespace heed::cli {

@@ -217,6 +217,8 @@ Command embed_command() {
               encoding_option(),
               text("prompt", "TEXT", "Put this before each text, in place of the model's own prompt"),
               ablate_option(),
+              ablate_mean_option(),
+              steer_option(),
               precision_option(),
               device_option(),
               text("query", "TEXT", "Print the texts that are nearest to this one").under("Search"),

@@ -85,7 +85,7 @@ Evaluation run_model(const Arguments& arguments) {
   const std::vector<TextPair> pairs = read_with_references(arguments, "source", references);
   const Lines sources = side_of(pairs, &TextPair::source);
   const Translator translator = load_translator(arguments);
-  const Conditions conditions = conditions_from(arguments, translator.heads());
+  const Conditions conditions = conditions_from(arguments, translator);
   const std::string& file = source_file(arguments);
 
   Progress progress(progress_style(arguments));
@@ -121,8 +121,8 @@ Evaluation gather(const Arguments& arguments) {
   }
   if (!arguments.has("hypothesis") && !(arguments.has("data") && arguments.has("columns")))
     throw UsageError("give --hypothesis FILE, or --model MODEL, or --data FILE with --columns HYPOTHESIS,REFERENCE");
-  for (const char* for_model : {"source", "ensemble", "beam", "length-penalty", "prefix", "ablate", "precision",
-                                "device", "document", "no-document"})
+  for (const char* for_model : {"source", "ensemble", "beam", "length-penalty", "prefix", "ablate", "ablate-mean",
+                                "steer", "precision", "device", "document", "no-document"})
     if (arguments.has(for_model)) throw UsageError(fmt::format("--{} needs --model", for_model));
   Evaluation evaluation;
   evaluation.hypotheses =
@@ -287,6 +287,8 @@ Command eval_command() {
               no_document_option(),
               prefix_option(),
               ablate_option(),
+              ablate_mean_option(),
+              steer_option(),
               precision_option(),
               device_option(),
               quiet_option(),

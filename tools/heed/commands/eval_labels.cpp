@@ -9,7 +9,7 @@
 #include "options/model_options.hpp"
 #include "output.hpp"
 #include "render/evaluation.hpp"
-#include "render/svg.hpp"
+#include "render/svg/sheet.hpp"
 #include "support/json.hpp"
 #include "support/printable.hpp"
 #include "support/utf8.hpp"

@@ -104,9 +104,7 @@ class PromptHints {
 void run_generate(const Arguments& arguments) {
   const GenerateOptions asked = generate_options(arguments);
   const bool chats = arguments.has("chat");
-  if (arguments.has("system") && !chats) throw UsageError("--system needs --chat");
   if (chats && asked.samples > 1) throw UsageError("a conversation has one answer at a time; leave out --samples");
-  if (!is_utf8(arguments.optional_text("system").value_or(""))) throw UsageError("--system is not UTF-8");
   TextInput input(arguments, Operands::whole);
   ContinuationWriter writer(arguments, asked.seed);
   const LanguageModel model = load_language_model(arguments);
@@ -167,8 +165,10 @@ Command generate_command() {
               whole_option(),
               encoding_option(),
               flag("chat", "Take the prompts for the turns of one conversation, in the model's own template"),
-              text("system", "TEXT", "The system message of --chat"),
+              system_option(),
               ablate_option(),
+              ablate_mean_option(),
+              steer_option(),
               precision_option(),
               device_option(),
               integer("max-length", "Most new tokens (default: 256)", 1, 1'000'000'000).under("Length"),

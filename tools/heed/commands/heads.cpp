@@ -2,19 +2,18 @@
 
 #include <algorithm>
 
-#include "analysis/explain.hpp"
+#include "analysis/causal/patching.hpp"
 #include "analysis/head_profiles.hpp"
-#include "data/prompts.hpp"
-#include "destination.hpp"
 #include "options/inspect_options.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
-#include "paired_input.hpp"
 #include "parallel_files.hpp"
+#include "prompt_input.hpp"
+#include "render/causal/reports.hpp"
 #include "render/head_report.hpp"
-#include "render/svg.hpp"
-#include "support/printable.hpp"
+#include "report_output.hpp"
 #include "support/progress.hpp"
+#include "text_input.hpp"
 
 namespace heed::cli {
 namespace {
@@ -50,73 +49,29 @@ inspect::HeadReport on_corpus(const Arguments& arguments, Family family) {
   return inspect::profile_heads(load_model(arguments), next, options);
 }
 
-std::vector<PromptRow> prompts_from(const Arguments& arguments, Family family) {
-  const std::string second = second_text_name(family);
-  if (arguments.has("prompts")) {
-    for (const char* option : {"input", "columns", "answer", "versus", "against", "pair", "after"})
-      arguments.at_most_one_of({"prompts", option});
-    if (!arguments.operands().empty())
-      throw UsageError("give the text either on the command line or by --prompts, not both");
-    return read_prompts(arguments.text("prompts"), second, read_options(arguments));
-  }
-  PairedInput input(arguments, second, Operands::whole);
-  std::vector<PromptRow> rows;
-  for (std::vector<TextOrPair> texts; !(texts = input.next()).empty();) {
-    if (texts[0].text.empty()) continue;
-    rows.push_back({input.location(), texts[0].text, texts[0].pair, arguments.text("answer"),
-                    arguments.optional_text("versus"), arguments.optional_text("against")});
-  }
-  return rows;
-}
-
 inspect::Explanation on_prompts(const Arguments& arguments, Family family) {
-  std::vector<PromptRow> rows = prompts_from(arguments, family);
-  rows.resize(std::min(rows.size(), arguments.optional_integer<std::size_t>("limit").value_or(rows.size())));
+  const std::vector<PromptRow> rows = prompts_from(arguments, family);
   const ConditionedModel model = load_model_to_explain(arguments);
-  Progress progress(progress_style(arguments));
   std::optional<inspect::Explanation> mean;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    progress.update(static_cast<double>(i) / static_cast<double>(rows.size()), fmt::format("{} prompts", i));
-    const PromptRow& row = rows[i];
-    const auto explain = [&] {
-      const auto read = [&](const std::string& text) {
-        return inference::read_prompt(model, {text, row.second}, model->recorded_context());
-      };
-      const inference::Prompt prompt = read(row.text);
-      const inspect::Output output = inspect::output_of(model, prompt, {row.answer, row.versus});
-      inspect::Explanation own = inspect::direct_shares(model, prompt, output);
-      if (row.against) inspect::patch_heads(model, prompt, read(*row.against), output, own);
-      return own;
-    };
-    const inspect::Explanation own = rows.size() > 1 ? with_context(row.place, explain) : explain();
+  for_each_prompt(arguments, model, rows, [&](const ReadPrompt& read) {
+    const inspect::Output output = inspect::output_of(model, read.prompt, read.answer);
+    inspect::Explanation own = inspect::direct_shares(model, read.prompt, output);
+    if (read.against) inspect::patch_layers(model, read.prompt, *read.against, output, own);
     mean ? mean->include(own) : void(mean = own);
-  }
-  if (!mean) throw Error("there is no prompt; pass TEXT, --input or --prompts");
+  });
   return *mean;
 }
 
 void run_heads(const Arguments& arguments) {
-  const std::string format = output_format(arguments, {"json", "svg", "png", "pdf"});
   const bool explains = arguments.has("answer") || arguments.has("prompts");
-  for (const char* option : {"versus", "against", "pair", "after"})
+  for (const char* option : {"versus", "against", "pair", "after", "reply", "metric"})
     if (!explains && arguments.has(option)) throw UsageError(fmt::format("--{} needs --answer", option));
   for (const char* option : {"source", "target", "data", "kind", "no-loss"})
     for (const char* other : {"answer", "prompts"}) arguments.at_most_one_of({option, other});
+  ReportOutput output(arguments);
   const Family family = family_of(arguments);
-  Destination destination(arguments);
-  if ((format == "png" || format == "pdf") && destination.is_terminal())
-    throw UsageError(fmt::format("--format {} needs --output FILE", format));
-  const auto write = [&](const auto& report) {
-    inspect::SvgSheet sheet({.dark = arguments.optional_text("theme") == "dark"});
-    if (is_picture(format)) sheet.add(inspect::grids_of(report));
-    destination.write(
-        is_picture(format) ? sheet.file(format)
-        : format == "json"
-            ? inspect::report_json(report)
-            : inspect::draw_report(report, {terminal_width(), colours_for(arguments, destination.is_terminal())}));
-    destination.commit();
-  };
-  explains ? write(on_prompts(arguments, family)) : write(on_corpus(arguments, family));
+  explains ? output.add(on_prompts(arguments, family)) : output.add(on_corpus(arguments, family));
+  output.finish();
 }
 
 }  // namespace
@@ -132,43 +87,26 @@ Command heads_command() {
           "For each head: its entropy, where it tends to look, and how much the loss rises when it is switched off. "
           "That last takes one pass over the text for each head, so a few hundred sentences are a good size.\n"
           "With an answer: what each head and feed-forward layer adds to its logit directly, and how the logit changes "
-          "when a head's output is taken from another text.",
+          "when its output is taken from another text.",
       .takes_operands = true,
-      .options =
-          {
-              model_option().required(),
-              input_option(),
-              whole_option(),
-              source_option().only_for({Family::encoder_decoder}),
-              target_option().only_for({Family::encoder_decoder}),
-              data_option().only_for({Family::encoder_decoder}),
-              columns_option(),
-              integer("limit",
-                      "Use this many texts or pairs from the start (default: all pairs, or a sample of plain text)", 1),
-              kind_option("Which heads").by_default("all"),
-              flag("no-loss", "Do not switch each head off, which is most of the work"),
-              encoding_option(),
-              prefix_option(),
-              ablate_option(),
-              precision_option(),
-              device_option(),
-              answer_option("Explain the logit of this token or class; id:N names a token by its id")
-                  .under("One prediction"),
-              versus_option(),
-              text("against", "TEXT", "Patch each head in turn from this text, which has as many tokens"),
-              pair_option(),
-              after_option(),
-              file("prompts",
-                   "Take the mean over a table or JSON with the columns: text, answer, and "
-                   "perhaps versus, against, pair or after"),
-              file("output", "Write to this file, in the format that its extension names")
-                  .or_letter('o')
-                  .under("Output"),
-              choice("format", {"text", "json", "svg", "png", "pdf"}, "Tables, one JSON object, or grids as a figure"),
-              theme_option(),
-              colour_option(),
-              quiet_option(),
-          },
+      .options = joined(
+          {{
+               model_option().required(),
+               input_option(),
+               whole_option(),
+               source_option().only_for({Family::encoder_decoder}),
+               target_option().only_for({Family::encoder_decoder}),
+               data_option().only_for({Family::encoder_decoder}),
+               columns_option(),
+               integer("limit",
+                       "Use this many texts or pairs from the start (default: all pairs, or a sample of plain text)",
+                       1),
+               kind_option("Which heads").by_default("all"),
+               flag("no-loss", "Do not switch each head off, which is most of the work"),
+           },
+           reading_options(),
+           prompt_options(),
+           report_options()}),
       .examples =
           {
               {"Name the heads of a language model",

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "analysis/explain.hpp"
+#include "analysis/causal/explain.hpp"
 #include "data/formats/formats.hpp"
 #include "data/labelled/label_columns.hpp"
 #include "destination.hpp"
@@ -243,8 +243,13 @@ Command predict_command() {
               pair_option(),
               pair_file_option(),
               after_option(),
+              chat_option(),
+              system_option(),
+              reply_option(),
               prefix_option(),
               ablate_option(),
+              ablate_mean_option(),
+              steer_option(),
               precision_option(),
               device_option(),
               integer("top", "How many to show", 1).by_default("5").under("Output"),

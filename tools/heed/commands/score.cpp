@@ -9,6 +9,7 @@
 #include "options/inspect_options.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
+#include "paired_input.hpp"
 #include "parallel_files.hpp"
 #include "render/captions.hpp"
 #include "support/json.hpp"
@@ -17,7 +18,6 @@
 #include "support/progress.hpp"
 #include "support/utf8.hpp"
 #include "support/words.hpp"
-#include "text_input.hpp"
 
 namespace heed::cli {
 namespace {
@@ -60,7 +60,7 @@ std::string token_table(const TextScore& score, const AttentionMaps& text, const
     if (end <= done || (i < text.source.size() && text.source[i].end == end)) continue;
     const std::string piece = text.source_text.substr(done, end - done),
                       shown = printable(replace_all(piece, "\n", "↵"));
-    coloured += i == unscored ? shown : ansi.written(std::min(surprise / most_nats, 1.0), shown).append(ansi.reset());
+    coloured += i <= unscored ? shown : ansi.written(std::min(surprise / most_nats, 1.0), shown).append(ansi.reset());
     if (piece.ends_with('\n')) coloured += '\n';
     done = end, surprise = 0;
   }
@@ -71,7 +71,7 @@ std::string token_table(const TextScore& score, const AttentionMaps& text, const
 std::string text_score_json(std::size_t line, const TextScore& score, bool each) {
   Json json{{"line", line}, {"log_probability", in_millionths(score.log_probability)}, {"tokens", score.scored}};
   for (const ScoredToken& token : std::span(score.tokens).first(each ? score.tokens.size() : 0)) {
-    const bool is_scored = &token != &score.tokens.front() || score.scored == std::ssize(score.tokens);
+    const bool is_scored = &score.tokens.back() - &token < score.scored;
     const Json value = is_scored ? Json(in_millionths(token.log_probability)) : Json();
     json["each"].push_back({{"text", token.text}, {"id", token.id}, {"log_probability", value}});
   }
@@ -79,20 +79,29 @@ std::string text_score_json(std::size_t line, const TextScore& score, bool each)
 }
 
 void score_texts(const Arguments& arguments) {
-  TextInput input(arguments, Operands::whole);
+  PairedInput input(arguments, "reply", Operands::whole);
   const LanguageModel model = load_language_model(arguments);
+  ConditionedModel reader(model);
+  reader.chat = chat_from(arguments);
   const inspect::AnsiFormatter ansi(colours_for(arguments, stdout_is_terminal()));
-  const auto described = [&](const std::string& text) {
-    return inference::read_prompt(ConditionedModel(model), text, std::numeric_limits<int>::max()).described;
+  const auto described = [&](const TextOrPair& text) {
+    return inference::read_prompt(reader, text, std::numeric_limits<int>::max()).described;
   };
   std::size_t line = 0;
-  for (auto texts = input.next_window(window_pairs); !texts.empty(); texts = input.next_window(window_pairs)) {
-    for (std::size_t i = 0; i < texts.size(); ++i)
-      with_context(input.location(line + i + 1), [&] { return model.encode(texts[i]); });
-    for (auto text = texts.begin(); const TextScore& score : model.score(texts)) {
-      const std::string& own = *text++;
+  for (auto texts = input.next(window_pairs); !texts.empty(); texts = input.next(window_pairs)) {
+    std::vector<TextScore> scores;
+    std::vector<std::string> plain;
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      with_context(input.location(i), [&] {
+        reader.chat ? scores.push_back(inference::score_turn(reader, texts[i]))
+                    : void(model.encode(plain.emplace_back(texts[i].text)));
+      });
+    }
+    if (!reader.chat) scores = model.score(plain);
+    for (auto text = texts.begin(); const TextScore& score : scores) {
+      const TextOrPair& own = *text++;
       ++line;
-      if (own.empty()) {
+      if (reader.chat ? score.scored == 0 : own.text.empty()) {
         print(blank_score(line, arguments.text("format") == "json"));
         continue;
       }
@@ -107,7 +116,7 @@ void score_texts(const Arguments& arguments) {
 void score_pairs(const Arguments& arguments) {
   const std::vector<TextPair> pairs = pairs_to_score(arguments);
   const Translator translator = load_translator(arguments);
-  const Conditions conditions = conditions_from(arguments, translator.heads());
+  const Conditions conditions = conditions_from(arguments, translator);
   const bool json = arguments.text("format") == "json";
 
   Progress progress(progress_style(arguments));
@@ -162,7 +171,8 @@ Command score_command() {
                 "--model MODEL SOURCE TARGET [OPTIONS]"},
       .description =
           "Prints the natural logarithm of each target line's probability, given its source line. The end "
-          "token is included.\nWith a language model, it is that of each text, after the model's start token.",
+          "token is included.\nWith a language model, it is that of each text, after the model's start token; with "
+          "--chat, that of the user's turn, or of --reply.",
       .takes_operands = true,
       .options =
           {
@@ -178,8 +188,13 @@ Command score_command() {
               columns_option(),
               choice("format", {"text", "json"}, "json is one object a line, with the token count").by_default("text"),
               encoding_option(),
+              chat_option(),
+              system_option(),
+              reply_option(),
               prefix_option(),
               ablate_option(),
+              ablate_mean_option(),
+              steer_option(),
               precision_option(),
               device_option(),
               quiet_option(),

@@ -114,7 +114,7 @@ void run_translate(const Arguments& arguments) {
   TextInput input(arguments);
   Results results(arguments);
   const Translator translator = load_translator(arguments);
-  const Conditions conditions = conditions_from(arguments, translator.heads());
+  const Conditions conditions = conditions_from(arguments, translator);
   // Refuses wrong options before anyone has typed a line.
   translator.translate(std::span<const std::string>(), options, conditions);
 
@@ -175,6 +175,8 @@ Command translate_command() {
               encoding_option(),
               prefix_option(),
               ablate_option(),
+              ablate_mean_option(),
+              steer_option(),
               quiet_option(),
               beam_option().under("Search"),
               integer("n-best", "Print this many translations of each line, as LINE, SCORE and TEXT between tabs", 1,

@@ -34,6 +34,12 @@ Option Option::offering(std::vector<std::string> words) const {
 
 Option Option::only_for(std::vector<Family> suited) const { return with(*this, &Option::families, std::move(suited)); }
 
+std::vector<Option> joined(std::initializer_list<std::vector<Option>> lists) {
+  std::vector<Option> all;
+  for (const std::vector<Option>& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
 Option flag(std::string name, std::string help) { return make(std::move(name), std::move(help), Takes::nothing, ""); }
 
 Option text(std::string name, std::string placeholder, std::string help) {

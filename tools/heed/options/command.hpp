@@ -57,6 +57,9 @@ Option integer(std::string name, std::string help, std::int64_t lowest,
                std::int64_t highest = std::numeric_limits<int>::max());
 Option number(std::string name, std::string help, double lowest, double highest);
 
+/// Lists of options, one after the other.
+std::vector<Option> joined(std::initializer_list<std::vector<Option>> lists);
+
 struct Example {
   std::string comment;  ///< "Translate a file"
   std::string line;     ///< "heed translate --model demo --input test.en"

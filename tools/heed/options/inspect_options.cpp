@@ -5,7 +5,9 @@
 #include <heed/error.hpp>
 
 #include "destination.hpp"
+#include "options/model_options.hpp"
 #include "output.hpp"
+#include "paired_input.hpp"
 #include "parallel_files.hpp"
 #include "support/option_values.hpp"
 #include "support/system.hpp"
@@ -39,9 +41,16 @@ inspect::Weighting weighting_from(const Arguments& arguments) {
   return static_cast<inspect::Weighting>(std::ranges::find(names, arguments.text("weights")) - names.begin());
 }
 
+std::vector<Option> reading_options() {
+  return {encoding_option(), pair_option(),        chat_option(),  system_option(),    reply_option(), prefix_option(),
+          ablate_option(),   ablate_mean_option(), steer_option(), precision_option(), device_option()};
+}
+
 Option answer_option(std::string help) { return text("answer", "TOKEN", std::move(help)); }
 
-Option versus_option() { return text("versus", "TOKEN", "Take the logit of this token or class from the answer's"); }
+Option versus_option() {
+  return text("versus", "TOKEN", "Take the figure of this token, set or class from the answer's");
+}
 
 Option after_option() {
   return text("after", "TEXT", "For a translation model, the start of the translation; give one for each text")
@@ -61,17 +70,17 @@ inspect::CorpusListener corpus_listener(const Arguments& arguments, std::size_t 
       }};
 }
 
-std::string output_format(const Arguments& arguments, std::initializer_list<std::string_view> known) {
+std::string output_format(const Arguments& arguments, const std::vector<std::string>& known) {
   if (arguments.has("format")) return arguments.text("format");
   if (arguments.optional_text("output").value_or("-") == "-") return "text";
   const std::string extension = output_extension(arguments);
   if (extension == ".txt") return "text";
   std::string endings = ".txt";
-  for (const std::string_view format : known) {
+  for (const std::string& format : known) {
     const std::string usual = fmt::format(".{}", format);
     if (extension == usual || (format == "json" && extension == ".jsonl") || (format == "html" && extension == ".htm"))
-      return std::string(format);
-    endings += (format == *std::rbegin(known) ? " or " : ", ") + usual;
+      return format;
+    endings += (format == known.back() ? " or " : ", ") + usual;
   }
   throw UsageError(fmt::format("the name {} does not tell the format; end it in {}, or pass --format",
                                arguments.text("output"), endings));

@@ -1,4 +1,4 @@
-// The options that `attend`, `align` and `heads` share.
+// The options that the commands share that look inside a model.
 #pragma once
 
 #include <string>
@@ -19,6 +19,9 @@ std::vector<AttentionKind> kinds_of(Family family, std::string_view name);
 
 inspect::Weighting weighting_from(const Arguments& arguments);
 
+/// What every such command takes: the second text of a prompt, the conditions, the precision and the device.
+std::vector<Option> reading_options();
+
 Option answer_option(std::string help);
 Option versus_option();
 Option after_option();
@@ -28,7 +31,7 @@ Option theme_option();
 inspect::CorpusListener corpus_listener(const Arguments& arguments, std::size_t pairs, Progress& progress);
 
 /// `--format`, or else the one of these that the extension of `--output` names, or else "text".
-std::string output_format(const Arguments& arguments, std::initializer_list<std::string_view> known);
+std::string output_format(const Arguments& arguments, const std::vector<std::string>& known);
 inline bool is_picture(std::string_view format) { return format == "svg" || format == "png" || format == "pdf"; }
 
 /// An option whose value is a number, "mean" or, if allowed, "all". Without the option the pick is automatic.

@@ -2,46 +2,17 @@
 
 #include <algorithm>
 #include <array>
-#include <sstream>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "output.hpp"
 #include "store/model_folder.hpp"
-#include "support/attention_names.hpp"
 #include "support/limits.hpp"
-#include "support/option_values.hpp"
-#include "support/utf8.hpp"
 #include "support/words.hpp"
 
 namespace heed::cli {
 namespace {
-
-std::vector<std::string> split_at(char separator, const std::string& text) {
-  std::vector<std::string> parts;
-  std::istringstream stream(text + separator);
-  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
-  return parts;
-}
-
-bool is_index(const std::string& text) { return whole_number<int>(text) >= 0; }
-
-/// The model checks that the layer and head exist.
-void add_heads(const std::string& name, int count, std::vector<HeadId>& heads) {
-  const std::vector<std::string> parts = split_at(':', name);
-  const auto kind =
-      std::ranges::find_if(attention_kinds, [&](AttentionKind each) { return name_of(each) == parts[0]; });
-  if (kind == attention_kinds.end() || parts.size() < 2 || parts.size() > 3 ||
-      !std::all_of(parts.begin() + 1, parts.end(), is_index)) {
-    throw UsageError(fmt::format(
-        "--ablate takes KIND:LAYER:HEAD or KIND:LAYER, as in cross:2:1, not '{}'; KIND is encoder, decoder or cross",
-        name));
-  }
-  const int layer = std::stoi(parts[1]);
-  if (parts.size() == 3) return heads.push_back({*kind, layer, std::stoi(parts[2])});
-  for (int head = 0; head < count; ++head) heads.push_back({*kind, layer, head});
-}
 
 std::vector<std::string> model_names(const Arguments& arguments) {
   return arguments.is_ensemble() ? arguments.all("model") : std::vector{arguments.text("model")};
@@ -49,8 +20,8 @@ std::vector<std::string> model_names(const Arguments& arguments) {
 
 ConditionedModel load_with(const Arguments& arguments, const LoadOptions& options) {
   const auto family = {family_of(arguments)};
-  const auto model = std::make_shared<LoadedModel>(model_names(arguments), family, options);
-  return ConditionedModel(model, conditions_from(arguments, model->config.heads));
+  return conditioned(arguments,
+                     ConditionedModel(std::make_shared<LoadedModel>(model_names(arguments), family, options)));
 }
 
 }  // namespace
@@ -79,13 +50,6 @@ Option device_option() {
 Option prefix_option() {
   return text("prefix", "TEXT", "Put this before each source, such as \"translate English to German:\" for T5")
       .only_for({Family::encoder_decoder});
-}
-
-Option ablate_option() {
-  return text("ablate", "HEADS",
-              "Switch heads off: KIND:LAYER:HEAD, or KIND:LAYER for a whole layer, with commas between several. KIND "
-              "is encoder, decoder or cross; numbers start at 0")
-      .repeatable();
 }
 
 Option beam_option() {
@@ -135,16 +99,6 @@ LoadOptions load_options(const Arguments& arguments) {
           arguments.text("device")};
 }
 
-Conditions conditions_from(const Arguments& arguments, int heads) {
-  Conditions conditions;
-  if (arguments.declares("prefix")) conditions.prefix = arguments.optional_text("prefix");
-  if (!is_utf8(conditions.prefix.value_or(""))) throw UsageError("--prefix is not UTF-8");
-  for (const std::string& list : arguments.all("ablate")) {
-    for (const std::string& name : split_at(',', list)) add_heads(name, heads, conditions.ablated);
-  }
-  return conditions;
-}
-
 std::vector<std::string> stop_strings(const Arguments& arguments) {
   std::vector<std::string> stops = arguments.all("stop");
   for (std::string& stop : stops) stop = replace_all(stop, "\\n", "\n");
@@ -183,7 +137,9 @@ ConditionedModel load_model_to_explain(const Arguments& arguments) {
 
 LanguageModel load_language_model(const Arguments& arguments) {
   LanguageModel model = LanguageModel::ensemble(model_names(arguments), load_options(arguments));
-  model.ablate(conditions_from(arguments, model.heads()).ablated);
+  const Conditions conditions = conditioned(arguments, ConditionedModel(model)).conditions();
+  model.ablate(conditions.ablated);
+  model.intervene(conditions.interventions);
   return model;
 }
 

@@ -5,6 +5,7 @@
 
 #include "inference/loaded_model.hpp"
 #include "options/command.hpp"
+#include "options/conditions.hpp"
 #include "support/progress.hpp"
 
 namespace heed::cli {
@@ -15,7 +16,6 @@ Option ensemble_option();
 Option precision_option();
 Option device_option();
 Option prefix_option();
-Option ablate_option();
 Option beam_option();
 Option length_penalty_option();
 Option no_repeat_ngram_option();
@@ -30,8 +30,6 @@ Option quiet_option(std::string help = "Show no progress");
 
 /// `--precision`, `--device` and `--threads`.
 LoadOptions load_options(const Arguments& arguments);
-/// `--prefix` and `--ablate`, for a model with so many heads in a layer.
-Conditions conditions_from(const Arguments& arguments, int heads);
 /// `--document` and `--no-document`.
 std::optional<bool> document_mode(const Arguments& arguments);
 /// `--stop`.

@@ -7,6 +7,7 @@
 #include <functional>
 #include <utility>
 
+#include "analysis/head_profiles.hpp"
 #include "data/labelled/labelled.hpp"
 #include "device/runtime.hpp"
 #include "inference/make_translator.hpp"
@@ -210,7 +211,9 @@ class LanguageTask final : public Task {
     const LanguageModel loaded(make_text_model(model, pool_, load_));
     const Perplexity figures = inference::document_loss(loaded, validation_, {.context = settings_.context});
     Validation result{{.loss = figures.loss, .metrics = {{"bits_per_byte", figures.bits_per_byte}}}, {}};
-    if (settings_.samples == 0 || !std::isfinite(figures.loss)) return result;
+    if (!std::isfinite(figures.loss)) return result;
+    result.scores.metrics.merge(inspect::best_head_scores(ConditionedModel(loaded), validation_.texts));
+    if (settings_.samples == 0) return result;
     const int length =
         std::clamp(static_cast<int>(120 * windows_->tokens() / static_cast<std::int64_t>(bytes_)), 8, 120);
     const GenerateOptions options{.max_length = length, .samples = static_cast<int>(settings_.samples)};

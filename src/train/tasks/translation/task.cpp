@@ -8,6 +8,7 @@
 
 #include <heed/backend/hash.hpp>
 
+#include "analysis/head_profiles.hpp"
 #include "device/runtime.hpp"
 #include "inference/make_translator.hpp"
 #include "inference/passes.hpp"
@@ -190,6 +191,7 @@ class TranslationTask final : public Task {
       translations.push_back(translation.text());
     result.scores.metrics = {{"bleu", bleu(translations, text.targets, settings_.bleu_tokenizer).score},
                              {"exact_match", exact_match(translations, text.targets)}};
+    result.scores.metrics.merge(inspect::best_head_scores(ConditionedModel(translator, {}), text.targets));
     const std::size_t samples = std::min<std::size_t>(settings_.samples, text.size());
     for (std::size_t i = 0; i < samples; ++i) {
       const std::size_t at = i * text.size() / samples;

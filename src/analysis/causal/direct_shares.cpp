@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "analysis/probing.hpp"
+#include "analysis/causal/probing.hpp"
 #include "support/attention_names.hpp"
 
 namespace heed::inspect {
@@ -24,14 +24,20 @@ class TermStream {
     return add(rename<"batch model -> term out">(states.value().at<Seq>(position)));
   }
 
-  Index add_heads(const std::string& layer, const HeadOutputs& heads, int position) {
+  Index add_heads(const std::string& layer, const Activations& heads, int position) {
     // A term for each head, which is that head's output with zeros in place of the others'.
-    const std::vector<float> outputs = heads.value().at<Batch, Query>(0, position).to_vector();
+    const std::vector<float> outputs = heads.value().at<Batch, Seq>(0, position).to_vector();
     const Index width = std::ssize(outputs);
     std::vector<float> apart(config_.heads * width);
     for (Index i = 0; i < width; ++i) apart[i / config_.head_size() * width + i] = outputs[i];
     add_bias(layer);
     return add(mapped_by(layer, Terms::from(apart, Term(config_.heads), Out(width))));
+  }
+
+  /// Counts what an intervention has done to the stream among the biases.
+  void adjust_to(const States& states, int position) {
+    const auto whole = rename<Model, Out>(states.value().at<Batch, Seq>(0, position));
+    terms_.at<Term>(0).assign(terms_.at<Term>(0) + whole - sum<Term>(terms_));
   }
 
   void norm(const std::string& layer) {
@@ -52,15 +58,16 @@ class TermStream {
     if (config_.head == EncoderHead::masked_tokens) norm("head.norm");
   }
 
-  /// What each term adds to a logit.
-  std::vector<float> logit(Token token) const {
+  /// What each term adds to the mean logit of some tokens.
+  std::vector<float> logit(const Tokens& tokens) const {
+    const auto ids = Tensor<Token, Term>::from(tokens, Term(tokens.size()));
     const bool classifies = config_.classes > 0;
     const std::string layer = classifies ? "classifier" : "output";
     const auto table = network_.matrix(classifies || !config_.tie_output ? layer + ".weight" : "embedding.weight");
-    const auto row = select<Out>(table, Tensor<Token, Term>::from({token}, Term(1))).at<Term>(0);
+    const auto row = mean<Term>(select<Out>(table, ids));
     const float scale = config_.scale_output ? 1 / std::sqrt(static_cast<float>(config_.width)) : 1;
     std::vector<float> shares = (sum<Out>(terms_ * rename<In, Out>(row)) * scale).to_vector();
-    if (const auto bias = network_.vector(layer + ".bias")) shares[0] += bias->at<Out>(token).item();
+    if (const auto bias = network_.vector(layer + ".bias")) shares[0] += mean(select<Out>(*bias, ids)).item();
     return shares;
   }
 
@@ -94,41 +101,45 @@ struct TermNumbers {
 void follow_stream(const LoadedModel& model, int position, TermStream& stream, TermNumbers& terms, Probes& probes) {
   const AttentionKind stack = model.last_stack();
   const bool post_norm = model.config.norm == NormPlacement::post;
-  probes.states[{{stack, 0}, Point::residual_pre}] = [&, position](States& x) {
-    terms.embedding = stream.add(x, position);
-  };
+  probes.on_states({stack, 0, ProbePoint::residual_pre},
+                   [&, position](States& x) { terms.embedding = stream.add(x, position); });
   for (int layer = 0; layer < model.layers(stack); ++layer) {
     const std::string block = fmt::format("{}.{}.", name_of(stack), layer);
     for (const AttentionKind kind : {stack, AttentionKind::cross}) {
       const std::string name = block + (kind == stack ? "self_attention" : "cross_attention");
-      probes.heads[{kind, layer}] = [&, name, kind, layer, position, post_norm](HeadOutputs& heads) {
+      probes.on({kind, layer, ProbePoint::heads}, [&, name, kind, layer, position, post_norm](Activations& heads) {
         terms.first_head[{kind, layer}] = stream.add_heads(name + ".out", heads, position);
         if (post_norm) stream.norm(name + "_norm");
-      };
+      });
     }
-    probes.states[{{stack, layer}, Point::feed_forward_output}] = [&, block, position, post_norm](States& x) {
+    probes.on_states({stack, layer, ProbePoint::feed_forward_output}, [&, block, position, post_norm](States& x) {
       terms.feed_forward.push_back(stream.add(x, position));
       if (post_norm) stream.norm(block + "feed_forward_norm");
-    };
+    });
+    for (const ProbePoint point : {ProbePoint::residual_mid, ProbePoint::residual_post}) {
+      if (!probes.conditions.interventions.empty())
+        probes.on_states({stack, layer, point}, [&, position](States& x) { stream.adjust_to(x, position); });
+    }
   }
 }
 
 }  // namespace
 
 Explanation direct_shares(const ConditionedModel& model, const Prompt& prompt, const Output& output) {
-  Explanation result{.prompts = {{inference::text_of(*model, output.answer)}}};
-  if (output.versus) result.prompts[0].versus = inference::text_of(*model, *output.versus);
+  Explanation result{{output.metric, {described(*model, output)}, prompt.described.source_text}};
+  const Output in_logits{output.position, output.answer, output.versus};
   TermNumbers terms;
   std::vector<float> shares;
   model->run([&] {
     TermStream stream(*model);
-    Probes probes{model.ablated()};
+    Probes probes{model.conditions()};
     follow_stream(*model, output.position, stream, terms, probes);
-    result.logit_difference = logit_differences(*model, prompt, {&output, 1}, probes).value().to_vector().front();
+    result.logit_difference = measure(*model, prompt, {&in_logits, 1}, probes).value().to_vector().front();
     if (model->config.norm == NormPlacement::pre) stream.norm(fmt::format("{}.norm", name_of(model->last_stack())));
     stream.encoder_head();
     shares = stream.logit(output.answer);
-    if (output.versus) std::ranges::transform(shares, stream.logit(*output.versus), shares.begin(), std::minus());
+    if (!output.versus.empty())
+      std::ranges::transform(shares, stream.logit(output.versus), shares.begin(), std::minus());
   });
   double total = 0, size = 0;
   for (const float share : shares) {

@@ -1,14 +1,32 @@
-// PNG and PDF, from our SVG.
+#include "render/svg/sheet.hpp"
+
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include <heed/error.hpp>
 
-#include "render/figures_module.hpp"
-#include "render/svg.hpp"
+#include "render/svg/figures_module.hpp"
+#include "render/svg/parts.hpp"
 #include "support/module.hpp"
 
 namespace heed::inspect {
+
+void SvgSheet::append(std::string_view svg, double width, double height) {
+  body_ += fmt::format("<g transform=\"translate(0 {:.0f})\">\n{}</g>\n", height_, svg);
+  width_ = std::max(width_, std::ceil(width));
+  height_ += std::ceil(height);
+}
+
+std::string SvgSheet::document() const {
+  const svg::Theme theme(style_.dark);
+  return fmt::format(
+      R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0:.0f}" height="{1:.0f}" viewBox="0 0 {0:.0f} {1:.0f}" )"
+      R"(font-family="Helvetica, Arial, sans-serif" fill="{3}">)"
+      "\n<rect width=\"{0:.0f}\" height=\"{1:.0f}\" fill=\"{4}\"/>\n{2}</svg>\n",
+      width_, height_, body_, theme.ink, theme.paper);
+}
 
 std::string SvgSheet::file(std::string_view format) const {
   std::string svg = document();

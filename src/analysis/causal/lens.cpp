@@ -1,4 +1,4 @@
-#include "analysis/probing.hpp"
+#include "analysis/causal/probing.hpp"
 
 namespace heed::inspect {
 
@@ -13,11 +13,10 @@ std::vector<Predictions> lens(const ConditionedModel& model, const Prompt& promp
   const Input input = prompt.input();
   model->run([&] {
     std::vector<States> residuals;
-    Probes whole{model.ablated()};
+    Probes whole{model.conditions()};
     for (int layer = 0; layer < layers; ++layer) {
-      whole.states[{{stack, layer}, Point::residual_post}] = [&](States& x) {
-        residuals.push_back(inference::states_at(x, wanted));
-      };
+      whole.on_states({stack, layer, ProbePoint::residual_post},
+                      [&](States& x) { residuals.push_back(inference::states_at(x, wanted)); });
     }
     model->network().states({&input, 1}, whole);
     const Probes rest{.starts = {{{stack, layers}, concatenate<Batch>(residuals)}}};

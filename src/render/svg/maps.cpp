@@ -1,5 +1,4 @@
-#include "render/svg.hpp"
-
+// Attention maps as heat maps and as lines.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,87 +8,48 @@
 #include <utility>
 
 #include "render/captions.hpp"
-#include "render/colours.hpp"
+#include "render/svg/parts.hpp"
+#include "render/svg/sheet.hpp"
 #include "support/markup.hpp"
-#include "support/printable.hpp"
 
 namespace heed::inspect {
 namespace {
 
-constexpr double margin = 14;
+using namespace svg;
+
 constexpr int levels = 128;
 constexpr int longest_label = 24;
 constexpr double slant = 55;  // of the column labels, in degrees
 
-struct Theme {
-  explicit Theme(bool is_dark) : dark(is_dark) {}
-
-  std::string colour_of(double share) const { return hex_of(scale_colour(dark ? share : 1 - share)); }
-
-  std::string frame_at(double x, double y, double width, double height, bool marks = false) const {
-    return fmt::format(R"(<path fill="none" stroke="{}" stroke-width="{}" d="M{:.1f} {:.1f}h{:.1f}v{:.1f}h{:.1f}z"/>)"
-                       "\n",
-                       marks ? mark : rule, marks ? 2 : 0.6, x, y, width, height, -width);
-  }
-
-  bool dark;
-  std::string_view paper = dark ? "#101218" : "#ffffff", ink = dark ? "#e6e9ee" : "#1b1f27";
-  std::string_view rule = dark ? "#4a5160" : "#b9bec7", line = dark ? "#8fdcc0" : "#1f5f94";
-  std::string_view mark = dark ? "#ff9d66" : "#c8431b";
-  std::string_view muted = dark ? R"( fill="#9aa3b2")" : R"( fill="#5b6270")";
-};
-
-/// An estimate for Helvetica and its kin that errs on the wide side, since the viewer's font is not known.
-double length_of(std::string_view text, double font) {
-  double ems = 0;
-  for (const std::string_view grapheme : graphemes(text)) {
-    const auto is_among = [&](std::string_view some) { return some.find(grapheme) != std::string_view::npos; };
-    const bool is_broad = is_among("mwMW@%") || (grapheme.front() >= 'A' && grapheme.front() <= 'Z');
-    ems += is_among("fijlrt.,:;!' ") ? 0.34 : is_broad ? 0.88 : 0.6 * display_width(grapheme);
-  }
-  return ems * font;
-}
-
-double longest_of(const std::vector<std::string>& captions, double font) {
-  double longest = 0;
-  for (const std::string& caption : captions) longest = std::max(longest, length_of(caption, font));
-  return longest;
-}
-
-std::string text_at(double x, double y, double font, std::string_view text, std::string_view attributes = {},
-                    double turn = 0) {
-  const std::string position = turn == 0
-                                   ? fmt::format(R"(x="{:.1f}" y="{:.1f}")", x, y)
-                                   : fmt::format(R"x(transform="translate({:.1f} {:.1f}) rotate({})")x", x, y, -turn);
-  return fmt::format("<text {} font-size=\"{}\"{}>{}</text>\n", position, font, attributes, escape_markup(text));
-}
-
 std::string heading_of(const Figure& figure) { return figure.wording.title + ", " + figure.subtitle; }
-/// Bold type is wider, and a font that stands in for Helvetica wider still.
-double heading_length(std::string_view text) { return 1.2 * length_of(text, 14); }
-std::string heading_at(double x, std::string_view text) {
-  return text_at(x, margin + 12, 14, text, R"( font-weight="bold")");
-}
-
 /// One path for each level keeps a long sentence small, and cells of the lowest level are just the background.
 std::string cells_of(const HeatMap& weights, float top, double x, double y, double cell, const Theme& theme) {
-  std::array<std::string, levels> paths;
+  std::array<std::string, 2 * levels - 1> paths;
+  std::string masked;
   const auto [rows, columns] = weights.shape();
   const std::vector<float> values = weights.to_vector();
   for (Index row = 0; row < rows; ++row) {
     for (Index column = 0; column < columns; ++column) {
-      const long level = std::lround(std::min(values[row * columns + column] / top, 1.0F) * (levels - 1));
-      if (level > 0) paths[level] += fmt::format("M{} {}h1v1h-1z", column, row);
+      Index run = 0;
+      while (column + run < columns && values[row * columns + column + run] == masked_weight) ++run;
+      if (run > 0) {
+        masked += fmt::format("M{} {}h{}v1h{}z", column, row, run, -run);
+        column += run - 1;
+      } else if (const long level =
+                     std::lround(std::clamp(values[row * columns + column] / top, -1.0F, 1.0F) * (levels - 1))) {
+        paths[levels - 1 + level] += fmt::format("M{} {}h1v1h-1z", column, row);
+      }
     }
   }
   std::string svg =
       fmt::format(R"x(<g transform="translate({:.1f} {:.1f}) scale({:.4g})" shape-rendering="crispEdges">)x"
                   R"(<rect width="{}" height="{}" fill="{}"/>)",
                   x, y, cell, columns, rows, theme.colour_of(0));
-  for (int level = 1; level < levels; ++level) {
-    if (!paths[level].empty())
-      svg += fmt::format("\n<path fill=\"{}\" d=\"{}\"/>", theme.colour_of(level / (levels - 1.0)), paths[level]);
-  }
+  const auto add = [&](std::string_view colour, const std::string& path) {
+    if (!path.empty()) svg += fmt::format("\n<path fill=\"{}\" d=\"{}\"/>", colour, path);
+  };
+  for (std::size_t i = 0; i < paths.size(); ++i) add(theme.colour_of(i / (levels - 1.0) - 1), paths[i]);
+  add(theme.masked, masked);
   return svg + "</g>\n" + theme.frame_at(x, y, cell * columns, cell * rows);
 }
 
@@ -119,7 +79,7 @@ class Drawing {
     }
     return margin + std::max({right() + overhang, margin + heading_length(heading_of(figure_)),
                               axis_centre() + axis_length() / 2,
-                              left_ + bar_length + 12 + length_of(figure_.wording.measure, 11)});
+                              left_ + scale_length(figure_.wording.measure) + (figure_.has_masked ? 75 : 0)});
   }
   double height() const {
     return margin + std::max(bottom() + 40, margin + 24 + length_of(figure_.wording.queries, 12));
@@ -140,7 +100,6 @@ class Drawing {
 
  private:
   static constexpr double gap = 10;
-  static constexpr double bar_length = levels;
   static constexpr double radians = slant * std::numbers::pi / 180;
 
   double right() const { return left_ + across_ * figure_.rows.front().size() - gap; }
@@ -173,17 +132,10 @@ class Drawing {
 
   std::string legend() const {
     const double y = bottom() + 14;
-    std::string svg = R"(<g shape-rendering="crispEdges">)";
-    for (int level = 0; level < levels; level += 2) {
-      svg += fmt::format(R"(<path fill="{}" d="M{:.1f} {:.1f}h2v10h-2z"/>)", theme_.colour_of(level / (levels - 1.0)),
-                         left_ + level, y);
-    }
-    svg += "</g>\n" + theme_.frame_at(left_, y, bar_length, 10);
-    for (const double share : {0.0, 0.5, 1.0}) {
-      svg += text_at(left_ + bar_length * share, y + 23, 10, fmt::format("{:.2g}", figure_.top * share),
-                     fmt::format(R"({} text-anchor="middle")", theme_.muted));
-    }
-    return svg + text_at(left_ + bar_length + 10, y + 9, 11, figure_.wording.measure, theme_.muted);
+    std::string svg = scale_at(left_, y, figure_.top, figure_.is_signed, figure_.wording.measure, theme_);
+    if (!figure_.has_masked) return svg;
+    const double x = left_ + scale_length(figure_.wording.measure) + 10;
+    return svg + box_at(x, y, 10, 10, theme_.masked) + text_at(x + 15, y + 9, 11, "masked", theme_.muted);
   }
 
   const Figure& figure_;
@@ -229,7 +181,10 @@ class LineDrawing {
  private:
   static constexpr double font = 13, pitch = 20, span = 150, top = margin + 42;
 
-  std::string note() const { return fmt::format("{} → {}", figure_.wording.queries, figure_.wording.keys); }
+  std::string note() const {
+    return fmt::format("{} → {}{}", figure_.wording.queries, figure_.wording.keys,
+                       figure_.is_signed ? "; orange is negative" : "");
+  }
 
   std::string lines(const Panel& panel, double x, double y) const {
     const auto middle = [&](Index token) { return y + pitch * (token + 0.5); };
@@ -239,12 +194,13 @@ class LineDrawing {
     std::string svg;
     for (Index i = 0; const float weight : panel.weights.to_vector()) {
       const Index query = i / std::ssize(keys_), key = i++ % std::ssize(keys_);
-      if (weight < 0.02 * figure_.top) continue;
+      const float share = std::abs(weight) / figure_.top;
+      if (weight == masked_weight || share < 0.02) continue;
       svg += fmt::format(
           R"(<path stroke="{}" stroke-opacity="{:.2f}" stroke-width="{:.1f}" d="M{:.1f} {:.1f}L{:.1f} {:.1f}"/>)"
           "\n",
-          within(query, rows) ? theme_.mark : theme_.line, weight / figure_.top, 1 + 2 * weight / figure_.top, x,
-          middle(query), x + span, middle(key));
+          within(query, rows) || weight < 0 ? theme_.mark : theme_.line, share, 1 + 2 * share, x, middle(query),
+          x + span, middle(key));
     }
     for (Index i = 0; i < std::ssize(queries_); ++i) {
       const std::string_view colour = within(i, rows) ? marked : is_special(figure_.queries[i]) ? theme_.muted : "";
@@ -263,32 +219,6 @@ class LineDrawing {
   double left_, across_, down_;
 };
 
-constexpr double grid_cell = 26, grid_left = 36, grid_top = margin + 52;
-
-/// Positive values are in the colour of lines, and negative ones in that of marks.
-std::string grid_at(double x, const HeadGrid& grid, const Theme& theme) {
-  const std::string centred = fmt::format(R"({} text-anchor="middle")", theme.muted);
-  const double width = grid_cell * grid.columns.size(), height = grid_cell * grid.layers.size();
-  std::string svg = heading_at(x, grid.title) + text_at(x + grid_left + width / 2, grid_top - 21, 12, "head", centred) +
-                    text_at(x + 10, grid_top + height / 2, 12, "layer", centred, 90);
-  for (std::size_t layer = 0; layer < grid.layers.size(); ++layer) {
-    const double y = grid_top + grid_cell * layer;
-    svg += text_at(x + grid_left - 11, y + 17, 11, std::to_string(layer), centred);
-    for (std::size_t column = 0; column < grid.columns.size(); ++column) {
-      const double value = grid.layers[layer][column], share = std::abs(value) / grid.largest();
-      const double left = x + grid_left + grid_cell * column;
-      if (layer == 0) svg += text_at(left + grid_cell / 2, y - 5, 11, grid.columns[column], centred);
-      svg += fmt::format(R"(<path fill="{}" fill-opacity="{:.2f}" d="M{:.1f} {:.1f}h{}v{}h{}z"/>)"
-                         "\n",
-                         value < 0 ? theme.mark : theme.line, share, left, y, grid_cell, grid_cell, -grid_cell);
-      if (share < 0.15) continue;
-      svg += text_at(left + grid_cell / 2, y + 16.5, 10, grid.written(value),
-                     fmt::format(R"( fill="{}" text-anchor="middle")", share > 0.6 ? theme.paper : theme.ink));
-    }
-  }
-  return svg + theme.frame_at(x + grid_left, grid_top, width, height);
-}
-
 }  // namespace
 
 void SvgSheet::add(const Figure& figure, std::string_view description) {
@@ -301,34 +231,6 @@ void SvgSheet::add(const Figure& figure, std::string_view description) {
     append(svg, std::max(drawing.width(), 2 * margin + length_of(marks, 10)), drawing.height() + margin);
   };
   style_.lines ? draw(LineDrawing(figure, theme)) : draw(Drawing(figure, theme));
-}
-
-void SvgSheet::add(std::span<const HeadGrid> grids) {
-  for (std::size_t first = 0; first < grids.size(); first += 2) {
-    std::string svg;
-    double x = margin, bottom = 0;
-    for (const HeadGrid& grid : grids.subspan(first, std::min<std::size_t>(2, grids.size() - first))) {
-      svg += grid_at(x, grid, Theme(style_.dark));
-      x += std::max(grid_left + grid_cell * grid.columns.size(), heading_length(grid.title)) + 2 * margin;
-      bottom = std::max(bottom, grid_top + grid_cell * grid.layers.size());
-    }
-    append(svg, x - margin, bottom + margin);
-  }
-}
-
-void SvgSheet::append(std::string_view svg, double width, double height) {
-  body_ += fmt::format("<g transform=\"translate(0 {:.0f})\">\n{}</g>\n", height_, svg);
-  width_ = std::max(width_, std::ceil(width));
-  height_ += std::ceil(height);
-}
-
-std::string SvgSheet::document() const {
-  const Theme theme(style_.dark);
-  return fmt::format(
-      R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0:.0f}" height="{1:.0f}" viewBox="0 0 {0:.0f} {1:.0f}" )"
-      R"(font-family="Helvetica, Arial, sans-serif" fill="{3}">)"
-      "\n<rect width=\"{0:.0f}\" height=\"{1:.0f}\" fill=\"{4}\"/>\n{2}</svg>\n",
-      width_, height_, body_, theme.ink, theme.paper);
 }
 
 }  // namespace heed::inspect

@@ -1,4 +1,4 @@
-#include "render/figures_module.hpp"
+#include "render/svg/figures_module.hpp"
 
 #include <cairo-pdf.h>
 #include <librsvg/rsvg.h>

@@ -1,7 +1,7 @@
 // Gradient times input.
 #include <fmt/core.h>
 
-#include "analysis/probing.hpp"
+#include "analysis/causal/probing.hpp"
 #include "analysis/view.hpp"
 #include "support/limits.hpp"
 #include "support/words.hpp"
@@ -25,17 +25,17 @@ struct GradientRows {
     for (int i = 0; i < std::ssize(typed); ++i) {
       maps.target[i].begin = typed[i].begin;
       maps.target[i].end = typed[i].end;
-      outputs.push_back({i, maps.target[i].id});
+      outputs.push_back({i, {maps.target[i].id}});
     }
   }
 
   void add_prediction(const LoadedModel& model, const Output& output, const std::string& place = "") {
-    std::string label = place + inference::text_of(model, output.answer);
-    if (output.versus) label += " − " + std::string(trim(inference::text_of(model, *output.versus)));
+    const auto [answer, versus] = described(model, output);
+    const std::string label = place + answer + (versus ? " − " + std::string(trim(*versus)) : "");
     const std::size_t begin = maps.target_text.size();
     maps.target_text += label;
     const int word = maps.target.empty() ? 0 : std::max(maps.target.back().word + 1, 0);
-    maps.target.push_back({label, word, output.answer, begin, maps.target_text.size()});
+    maps.target.push_back({label, word, output.answer.front(), begin, maps.target_text.size()});
     outputs.push_back(output);
   }
 
@@ -45,7 +45,7 @@ struct GradientRows {
     const Predictions best = inference::predict(model, {&prompt, 1}, 1).front();
     if (best.predictions.empty()) throw Error("the text has no token to classify");
     for (const Prediction& prediction : best.predictions) {
-      add_prediction(*model, {prediction.position, prediction.top.front().id},
+      add_prediction(*model, {prediction.position, {prediction.top.front().id}},
                      predicted == Predicted::token_classes ? typed[prediction.position].text + ": " : "");
       if (predicted != Predicted::next_token) maps.target_text += ' ';
     }
@@ -89,9 +89,10 @@ AttentionMaps gradient_times_input(const ConditionedModel& model, const Prompt& 
   const auto take_batch = [&](std::size_t number) {
     const auto batch = outputs.subspan(number * most, std::min(most, outputs.size() - number * most));
     States input;
-    Probes probes{model.ablated()};
-    probes.states[{{model->kinds().front(), 0}, Point::embeddings}] = [&](States& x) { x = input = States(x.value()); };
-    sum(logit_differences(*model, prompt, batch, probes)).backward();
+    Probes probes{model.conditions()};
+    probes.on_states({model->kinds().front(), 0, ProbePoint::embeddings},
+                     [&](States& x) { x = input = States(x.value()); });
+    sum(measure(*model, prompt, batch, probes)).backward();
     const auto embeddings = model->network().token_embeddings(std::vector(batch.size(), prompt.input()), input);
     std::ranges::copy(sum<Model>(input.grad() * embeddings).to_vector(),
                       &products[number * most * prompt.tokens.size()]);

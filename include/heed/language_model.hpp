@@ -38,6 +38,8 @@ struct GenerateOptions {
   std::optional<float> length_penalty{};
   /// No run of this many tokens occurs twice in the prompt and its continuation. Default 0, for no such rule.
   std::optional<int> no_repeat_ngram{};
+  /// Where one text repeats a part of itself or of its prompt, checks several tokens in a pass. The text is the same.
+  bool draft = true;
 };
 
 struct Continuation {

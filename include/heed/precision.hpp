@@ -2,7 +2,8 @@
 
 namespace heed {
 
-/// How the matrix products of inference are computed. `int8` rounds each row of both factors to 8 bits.
-enum class Precision { float32, int8 };
+/// How the matrix products of inference are computed. `int8` rounds both factors to 8 bits. `int4` rounds the weights
+/// to 4, but for the output layer's; on a GPU it is `int8`.
+enum class Precision { float32, int8, int4 };
 
 }  // namespace heed

@@ -24,6 +24,10 @@ struct LoadOptions {
   Precision precision = Precision::float32;
   /// Where the model lies and runs, as in `RuntimeOptions`.
   std::string device = "cpu";
+  /// Widens the weights of a quantized file to floats. Otherwise they keep their bits, whatever `precision` says.
+  bool dequantize = false;
+  /// For a multilingual translator, such as NLLB, its own codes. A wrong one throws UsageError, which lists them.
+  std::string source_language{}, target_language{};
 };
 
 /// Draw each token at random instead of searching for the best translation.

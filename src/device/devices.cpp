@@ -54,8 +54,18 @@ std::shared_ptr<Storage> plain_storage(std::span<const float> values) {
   return plain;
 }
 
+std::shared_ptr<Storage> quantized_storage(const QuantizedRows& rows, Index out, Index in, Arena& arena) {
+  const auto pack = kernel_sets().front().pack_codes;
+  return pack == nullptr || gpu_of(detail::active_device) != nullptr ? nullptr : storage_of(pack(rows, out, in, arena));
+}
+
 std::shared_ptr<Storage> packed_storage(const float* weight, Index out, Index in, Precision precision, Arena& arena,
                                         std::vector<Index> exact_inputs) {
+  if (precision == Precision::int4) {
+    if (auto storage = in % 32 == 0 ? quantized_storage(rounded_rows(weight, in, 4), out, in, arena) : nullptr)
+      return storage;
+    precision = Precision::int8;
+  }
   if (gpu_of(detail::active_device) != nullptr) {
     const bool rounds = precision == Precision::int8 && exact_inputs.empty();
     return rounds ? frozen_storage(weight, out, in, precision) : plain_storage({weight, weight + out * in});

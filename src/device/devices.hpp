@@ -11,6 +11,7 @@
 #include <heed/runtime.hpp>
 
 #include "device/cpu/pages.hpp"
+#include "device/cpu/quantized_rows.hpp"
 
 namespace heed {
 
@@ -27,6 +28,9 @@ std::shared_ptr<detail::Storage> plain_storage(std::span<const float> values);
 /// `int8`, the weights of the `exact_inputs` are not rounded.
 std::shared_ptr<detail::Storage> packed_storage(const float* weight, Index out, Index in, Precision precision,
                                                 Arena& arena, std::vector<Index> exact_inputs = {});
+
+/// The same for a matrix that is rounded already, which keeps its bits. Null if the device has no such format.
+std::shared_ptr<detail::Storage> quantized_storage(const QuantizedRows& rows, Index out, Index in, Arena& arena);
 
 /// The same for a matrix that a training pass goes through: in 16 bits if those hold it exactly, or with `int8` in 8.
 std::shared_ptr<detail::Storage> frozen_storage(const float* weight, Index out, Index in, Precision precision);

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "inference/search/drafts.hpp"
 #include "inference/search/stepper.hpp"
 #include "inference/typed_network.hpp"
 #include "support/limits.hpp"
@@ -32,12 +33,12 @@ class CachedStepper : public Stepper {
  public:
   CachedStepper(const TypedNetwork& network, const Conditions& conditions) : network_(network), probes_{conditions} {}
 
-  Scores logits(RowRange rows) final { return network_.output()(states_of(rows)).value().at<Seq>(0); }
-  Scores log_probabilities(RowRange rows) final {
+  Scores logits(RowRange rows) override { return network_.output()(states_of(rows)).value().at<Seq>(0); }
+  Scores log_probabilities(RowRange rows) override {
     return network_.output().log_probabilities(states_of(rows)).at<Seq>(0);
   }
 
-  Ranked likeliest(RowRange rows, Index count) final {
+  Ranked likeliest(RowRange rows, Index count) override {
     const auto best = network_.output().likeliest(states_of(rows), nn::Rank(count));
     return {rename<nn::Rank, Vocab>(best.classes.at<Seq>(0)),
             rename<nn::Rank, Vocab>(best.log_probabilities.at<Seq>(0))};
@@ -121,18 +122,26 @@ class DecoderStepper final : public CachedStepper {
  public:
   DecoderStepper(const TypedNetwork& network, const Conditions& conditions) : CachedStepper(network, conditions) {
     // Once the last block has its keys and values, the last position alone matters.
-    models::Probe<States>& last = stack_.blocks[network.config.layers - 1].residual_mid;
-    last = [own = last](States& x) {
+    auto& block = stack_.blocks[network.config.layers - 1];
+    models::Probe<States>& last = network.config.parallel_residual ? block.residual_post : block.residual_mid;
+    last = [this, own = last](States& x) {
       if (own) own(x);
-      if (x.size<Seq>() > 1) x = slice<Seq>(x, x.size<Seq>() - 1, x.size<Seq>());
+      if (x.size<Seq>() > 1 && !draft_) x = slice<Seq>(x, x.size<Seq>() - 1, x.size<Seq>());
     };
     stack_.pass.cache = &cache_;
   }
 
-  void start(TokenRows prompts) override { reused_ = read(prompts, network_.config.max_positions); }
+  void start(TokenRows prompts) override {
+    drop_draft();
+    drafter_.reset();
+    reused_ = read(prompts, network_.config.max_positions);
+  }
+
+  void allow_drafts() override { drafter_.emplace(); }
   Index reused() const override { return reused_; }
 
   void advance(std::span<const int> parents, std::span<const Token> tokens) override {
+    if (drafter_ && advance_by_draft(tokens.front())) return;
     // The rows are away while the cache changes, so after an exception nothing of it is reused.
     std::vector<Tokens> rows = std::exchange(rows_, {});
     if (reorder(parents)) {
@@ -154,7 +163,71 @@ class DecoderStepper final : public CachedStepper {
     rows_ = std::move(rows);
   }
 
+  // The output layer is read once for all the positions of a draft.
+  Scores logits(RowRange rows) override {
+    if (!draft_) return CachedStepper::logits(rows);
+    if (!draft_->logits) draft_->logits = CachedStepper::logits(draft_->all());
+    return draft_->current(*draft_->logits);
+  }
+
+  Scores log_probabilities(RowRange rows) override {
+    if (!draft_) return CachedStepper::log_probabilities(rows);
+    if (!draft_->log_probabilities) draft_->log_probabilities = CachedStepper::log_probabilities(draft_->all());
+    return draft_->current(*draft_->log_probabilities);
+  }
+
+  Ranked likeliest(RowRange rows, Index count) override {
+    if (!draft_) return CachedStepper::likeliest(rows, count);
+    if (!draft_->best || draft_->best->tokens.size<Vocab>() != count)
+      draft_->best = CachedStepper::likeliest(draft_->all(), count);
+    return {draft_->current(draft_->best->tokens), draft_->current(draft_->best->scores)};
+  }
+
  private:
+  /// Tokens that the cache holds beyond the row's. `states_` has a row for the position before them, and one for each.
+  struct Draft {
+    Tokens tokens;
+    Index accepted = 0;
+    std::optional<Scores> logits{}, log_probabilities{};
+    std::optional<Ranked> best{};
+
+    RowRange all() const { return {0, std::ssize(tokens) + 1}; }
+    template <class X>
+    X current(const X& x) const {
+      return slice<Batch>(x, accepted, accepted + 1);
+    }
+  };
+
+  void drop_draft() {
+    if (!std::exchange(draft_, {}) || rows_.empty()) return;
+    cache_.truncate(std::ssize(rows_.front()));
+    states_ = slice<Batch>(states_, 0, 1);
+  }
+
+  /// False if the token is not in the draft, and there is no new one to make.
+  bool advance_by_draft(Token token) {
+    if (draft_ && draft_->accepted < std::ssize(draft_->tokens)) {
+      const bool is_right = draft_->tokens[draft_->accepted++] == token;
+      drafter_->note(is_right);
+      if (is_right) return rows_.front().push_back(token), true;
+    }
+    drop_draft();
+    const Index first = std::ssize(rows_.front());
+    rows_.front().push_back(token);
+    Tokens tokens = drafter_->draft(rows_.front(), std::max<Index>(0, network_.config.max_positions - first - 1));
+    if (tokens.empty()) return rows_.front().pop_back(), false;
+    std::vector<Tokens> rows = std::exchange(rows_, {});
+    draft_ = {tokens};
+    tokens.insert(tokens.begin(), token);
+    Tokens positions(tokens.size());
+    std::iota(positions.begin(), positions.end(), first);
+    stack_.pass.mask.reset();
+    stack_.pass.positions = model::as_row(positions);
+    states_ = viewed_as<States>((*network_.decoder)(model::as_row(tokens), stack_.pass), {1, 0, 2});
+    rows_ = std::move(rows);
+    return true;
+  }
+
   /// Keeps as much of the cache as its first row shares with `prompt`, which still has a token to read.
   void keep_shared_start(std::span<const Token> prompt) {
     const std::vector<Tokens> rows = std::exchange(rows_, {});
@@ -200,6 +273,8 @@ class DecoderStepper final : public CachedStepper {
   StackProbes<Seq> stack_{probes_, AttentionKind::decoder, network_.config.heads};
   std::vector<Tokens> rows_;  ///< the tokens that the cache holds
   Index reused_ = 0;
+  std::optional<Drafter> drafter_;
+  std::optional<Draft> draft_;
 };
 
 }  // namespace

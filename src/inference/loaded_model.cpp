@@ -9,6 +9,7 @@
 #include "inference/network.hpp"
 #include "inference/prepared_weights.hpp"
 #include "inference/search/stepper.hpp"
+#include "store/languages.hpp"
 #include "store/model_folder.hpp"
 #include "support/attention_names.hpp"
 #include "support/limits.hpp"
@@ -97,10 +98,14 @@ LoadedModel::LoadedModel(std::span<const std::string> names, std::initializer_li
     : Workers(options.threads, options.device), precision(options.precision) {
   if (names.empty()) throw UsageError("an ensemble needs a model");
   const auto add = [&](const std::string& member) {
-    return open_model(member, [&](const StoredModel& opened) {
+    // The weights are packed while the tokenizer loads, but a translator's start token may depend on that.
+    StoredModel model = open_model(member, [&](const StoredModel& opened) {
       require_family(opened.config.family, suited, member);
-      add_network(opened);
+      if (options.target_language.empty()) add_network(opened, options);
     });
+    choose_languages(model, options.source_language, options.target_language);
+    if (!options.target_language.empty()) add_network(model, options);
+    return model;
   };
   const StoredModel first = add(names.front());
   for (const std::string& other : names.subspan(1)) {
@@ -114,19 +119,19 @@ LoadedModel::LoadedModel(std::span<const std::string> names, std::initializer_li
 
 LoadedModel::LoadedModel(const StoredModel& model, const LoadOptions& options)
     : Workers(options.threads, options.device), precision(options.precision) {
-  add_network(model);
+  add_network(model, options);
   take_settings(model);
 }
 
 LoadedModel::LoadedModel(const StoredModel& model, ThreadPool& pool, const LoadOptions& options)
     : Workers(pool, options.device), precision(options.precision) {
-  add_network(model);
+  add_network(model, options);
   take_settings(model);
 }
 
-void LoadedModel::add_network(const StoredModel& model) {
+void LoadedModel::add_network(const StoredModel& model, const LoadOptions& options) {
   on_device([&] {
-    PreparedWeights prepared(model, precision, pool());
+    PreparedWeights prepared(model, precision, pool(), options.dequantize);
     networks.push_back(std::make_shared<inference::Network>(
         model.config, prepared, model.adapter ? std::optional(model.adapter->lora) : std::nullopt));
   });

@@ -61,7 +61,7 @@ class LoadedModel : public Workers {
   std::vector<std::shared_ptr<const inference::Network>> networks;
 
  private:
-  void add_network(const StoredModel& model);
+  void add_network(const StoredModel& model, const LoadOptions& options);
   void take_settings(const StoredModel& model);
 };
 

@@ -66,7 +66,10 @@ States Network::states(std::span<const Input> rows, const Probes& probes) const 
     if (rows.size() > 1) stack.pass.mask = mask;
     if (!rows.front().types.empty() && typed_->config.token_types > 1)
       stack.pass.token_types = column(rows, &Input::types, 0);
-    return typed_->encoder->encoder()(tokens, stack.pass);
+    States each = typed_->encoder->encoder()(tokens, stack.pass);
+    if (!typed_->config.classifies_texts() || !typed_->config.head_pools) return each;
+    const auto shares = cast<float>(mask) / sum<Seq>(cast<float>(mask));
+    return repeat<"batch model -> batch seq model">(sum<Seq>(each * shares), each.axis<Seq>());
   }
 
   StackProbes<Source> encoder(probes, AttentionKind::encoder, heads);

@@ -45,7 +45,7 @@ class Network {
           const std::optional<nn::LoraOptions>& lora = {});
   ~Network();
 
-  /// The last states of the stack that has the output layer.
+  /// The last states of the stack that has the output layer. If a classifier takes their mean, each position has that.
   States states(std::span<const Input> rows, const Probes& probes = {}) const;
   /// The same for a decoder, on rows that are packed into one.
   States states(const model::PackedRows& rows, const Probes& probes) const;

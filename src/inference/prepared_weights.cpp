@@ -11,7 +11,7 @@ namespace {
 
 /// The features that a decoder's last norm makes far larger than the rest, as GPT-2's does. There are at most 16.
 std::vector<Index> outlier_features(const ModelConfig& config, const WeightMap& weights) {
-  if (config.family != Family::decoder || config.norm != NormPlacement::pre) return {};
+  if (config.family != Family::decoder || config.norm == NormPlacement::post) return {};
   using axes::Model;
   const auto stored = stored_parameter(weights, "decoder.norm.weight", {config.width}).read();
   const auto gains = abs(Tensor<float, Model>::from(std::span(stored.get(), config.width), Model(config.width)));
@@ -22,7 +22,7 @@ std::vector<Index> outlier_features(const ModelConfig& config, const WeightMap& 
 
 }  // namespace
 
-PreparedWeights::PreparedWeights(const StoredModel& model, Precision precision, ThreadPool& pool) {
+PreparedWeights::PreparedWeights(const StoredModel& model, Precision precision, ThreadPool& pool, bool dequantize) {
   const ModelConfig& config = model.config;
   std::vector<ParameterShape> shapes = summarize(config).parameters;
   WeightMap weights = model.adapter ? model.adapter->trained : model.weights;
@@ -40,12 +40,18 @@ PreparedWeights::PreparedWeights(const StoredModel& model, Precision precision, 
       prepared_.at(name) = model.adapter->in_memory.at(name);
       return;
     }
-    const auto values = stored_parameter(weights, name, shape).read();
+    const StoredTensor tensor = stored_parameter(weights, name, shape);
+    if (tensor.quantized && !dequantize && (multiplies || name == "embedding.weight")) {
+      prepared_.at(name) = quantized_storage(tensor.quantized(), shape[0], shape[1], arena);
+      if (prepared_.at(name)) return;
+    }
+    const auto values = tensor.read();
     if (multiplies) {
       const bool is_output = name == (config.tie_output ? "embedding.weight" : "output.weight");
-      prepared_.at(name) = packed_storage(
-          values.get(), shape[0], shape[1], precision, arena,
-          is_output && precision == Precision::int8 ? outlier_features(config, weights) : std::vector<Index>());
+      const bool is_byte_output = is_output && precision != Precision::float32;
+      prepared_.at(name) =
+          packed_storage(values.get(), shape[0], shape[1], is_byte_output ? Precision::int8 : precision, arena,
+                         is_byte_output ? outlier_features(config, weights) : std::vector<Index>());
     } else {
       prepared_.at(name) = plain_storage({values.get(), element_count(shape)});
     }

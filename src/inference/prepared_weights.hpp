@@ -15,7 +15,7 @@ namespace heed {
 class PreparedWeights final : public detail::WeightSource<float> {
  public:
   /// An adapter stays apart from its base, which so keeps its bits.
-  PreparedWeights(const StoredModel& model, Precision precision, ThreadPool& pool);
+  PreparedWeights(const StoredModel& model, Precision precision, ThreadPool& pool, bool dequantize = false);
 
   detail::Weight<float> make(const detail::ParameterRequest& request) override;
 

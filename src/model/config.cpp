@@ -50,6 +50,10 @@ void validate(const ModelConfig& config) {
   for (const float number : {scaling.factor, scaling.amplitude, scaling.low, scaling.high - scaling.low,
                              static_cast<float>(scaling.original_positions)})
     require_range("a number of the rotary scaling", number, 1e-6, 1e9);
+  for (const float divisor : scaling.divisors) require_range("a divisor of the rotary scaling", divisor, 1e-6, 1e9);
+  for (const float cap : {config.score_cap, config.logit_cap}) require_range("a soft cap", cap, 0, 1e9);
+  require_range("the local rotary base", config.local_rotary_base, 0, 1e12);
+  require_range("the size that scores are scaled by", config.score_dim, 0, 1e9);
   require_range("the width", config.width, 2, 32'768);
   require_range("the feed-forward width", config.feed_forward, 1, 262'144);
   require_range("the number of heads", config.heads, 1, 1024);
@@ -69,9 +73,17 @@ void validate(const ModelConfig& config) {
   if (config.kv_heads > 0 && config.heads % config.kv_heads != 0) {
     throw UsageError(fmt::format("{} key-value heads do not divide {} heads", config.kv_heads, config.heads));
   }
-  if (config.positions == Positions::rotary && config.head_size() % 2 != 0) {
+  require_range("the rotated part of a head", config.rotary_dim, 0, config.head_size());
+  if (scaling.kind == models::RotaryScaling::Kind::by_pair && std::ssize(scaling.divisors) != config.rotary_size() / 2)
+    throw UsageError(fmt::format("the rotary scaling has {} factors for {} pairs", scaling.divisors.size(),
+                                 config.rotary_size() / 2));
+  if (config.positions == Positions::fairseq && (config.width < 4 || config.width % 2 != 0))
+    throw UsageError("these positions need an even width from 4");
+  if (config.class_scores == ClassScores::span && (config.head != EncoderHead::token_classes || config.classes != 2))
+    throw UsageError("a head for answers has two classes for each token");
+  if (config.positions == Positions::rotary && config.rotary_size() % 2 != 0) {
     throw UsageError(fmt::format("rotary positions need heads of an even size, not {}; change the width or the heads",
-                                 config.head_size()));
+                                 config.rotary_size()));
   }
   if (two_sides && config.share_embeddings && config.source_vocabulary != config.vocabulary) {
     throw UsageError(

@@ -28,6 +28,7 @@ enum class ClassScores {
   softmax,
   sigmoid,  ///< for several labels at once, or a single logit such as a reranker's
   raw,      ///< for regression
+  span,     ///< a token's two logits are those of an answer's start and end
 };
 
 /// How the states of a text's tokens become its embedding, as in sentence-transformers.
@@ -49,6 +50,14 @@ struct ModelConfig : models::Config {
   int classes = 0;
   ClassScores class_scores = ClassScores::softmax;
 
+  /// Every head has a dense layer without a bias, the activation and a norm, as ModernBERT's do.
+  bool head_norm = false;
+  /// A text's class comes from the mean of its states, and not from the first.
+  bool head_pools = false;
+
+  bool classifies_texts() const { return head == EncoderHead::text_class || head == EncoderHead::text_class_relu; }
+  bool has_head_dense() const { return head != EncoderHead::none && (head_norm || head != EncoderHead::token_classes); }
+  bool has_head_norm() const { return has_head_dense() && (head_norm || head == EncoderHead::masked_tokens); }
   Predicted predicted() const;
   bool has_several_labels() const { return class_scores == ClassScores::sigmoid && classes > 1; }
   bool operator==(const ModelConfig&) const = default;

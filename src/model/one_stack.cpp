@@ -7,12 +7,13 @@ namespace heed::model {
 
 EncoderWithHead::EncoderWithHead(const nn::Scope<float>& blocks, const nn::Scope<float>& scope,
                                  const ModelConfig& config)
-    : head_(config.head), encoder_(blocks, config) {
-  if (head_ == EncoderHead::none) return;
+    : config_(config), encoder_(blocks, config) {
+  if (config.head == EncoderHead::none) return;
   const Model width(config.width);
-  if (head_ != EncoderHead::token_classes) dense_.emplace(scope / "head" / "dense", width, width);
-  if (head_ == EncoderHead::masked_tokens) {
-    norm_ = detail::make_norm(scope / "head" / "norm", config);
+  if (config.has_head_dense())
+    dense_.emplace(scope / "head" / "dense", width, width, detail::bias_if(!config.head_norm));
+  if (config.has_head_norm()) norm_ = detail::make_norm(scope / "head" / "norm", config);
+  if (config.head == EncoderHead::masked_tokens) {
     output_ = detail::make_output(scope / "output", config, encoder_.embedding());
   } else {
     output_.emplace(scope / "classifier", width, Vocab(config.classes));
@@ -25,8 +26,12 @@ States<Seq> EncoderWithHead::states(const PackedRows& rows, Pass<Seq> pass) cons
   if (encoder_.config().token_types > 1) pass.token_types = rows.types;
   Probes<Seq> probes = pass.probes ? *pass.probes : Probes<Seq>();
   pass.probes = &probes;
+  if (config_.classifies_texts() && config_.head_pools) {
+    const auto means = pooled(encoder_(rows.tokens, pass), rows, Pooling::mean, Tokens(rows.lengths.size()));
+    return repeat<"seq model -> batch seq model">(rename<Batch, Seq>(means), Batch(1));
+  }
   // After the last attention, no other token matters to a text's class. That spares the last feed-forward layer.
-  if (head_ == EncoderHead::text_class || head_ == EncoderHead::text_class_relu) {
+  if (config_.classifies_texts()) {
     Probe<States<Seq>>& last = probes[encoder_.config().layers - 1].residual_mid;
     last = [&, own = last](States<Seq>& x) {
       if (own) own(x);
@@ -46,8 +51,8 @@ States<Seq> EncoderWithHead::features(const States<Seq>& states) const {
 }
 
 States<Seq> EncoderWithHead::activated(const States<Seq>& x) const {
-  if (head_ == EncoderHead::masked_tokens) return nn::activate(encoder_.config().activation, x);
-  return head_ == EncoderHead::text_class ? tanh(x) : relu(x);
+  if (norm_) return nn::activate(encoder_.config().activation, x);
+  return config_.head == EncoderHead::text_class ? tanh(x) : relu(x);
 }
 
 }  // namespace heed::model

@@ -20,7 +20,7 @@ class EncoderWithHead {
   EncoderWithHead(const nn::Scope<float>& blocks, const nn::Scope<float>& scope, const ModelConfig& config);
 
   const Encoder<>& encoder() const { return encoder_; }
-  /// The last states of every token, or for a classifier of whole texts just of each text's first token.
+  /// The last states of every token, or for a classifier of whole texts just one for each text.
   States<Seq> states(const PackedRows& rows, Pass<Seq> pass) const;
   /// What the head gives its output layer.
   States<Seq> features(const States<Seq>& states) const;
@@ -31,7 +31,7 @@ class EncoderWithHead {
   States<Seq> activated(const States<Seq>& x) const;
 
  private:
-  EncoderHead head_;
+  ModelConfig config_;
   Encoder<> encoder_;
   std::optional<nn::Linear<Model, Model>> dense_;
   std::optional<nn::LayerNorm<Model>> norm_;

@@ -12,6 +12,7 @@
 
 #include <heed/nn/options.hpp>
 
+#include "device/cpu/quantized_rows.hpp"
 #include "model/config.hpp"
 #include "support/token.hpp"
 
@@ -22,6 +23,8 @@ struct StoredTensor {
   /// Gives the row-major values, from any thread. It maps or converts them on demand, and letting go of the pointer
   /// gives the memory back, so a model that repacks its weights never holds two copies of them all.
   std::function<std::shared_ptr<const float>()> read;
+  /// If set, gives the same values as a quantized file holds them.
+  std::function<QuantizedRows()> quantized{};
 };
 
 /// By the names of the model's parameters.
@@ -120,7 +123,7 @@ struct StoredModel {
   std::vector<std::string> text_columns, label_columns;
   /// Of an encoder that was trained to give embeddings, or that has a fault there.
   std::optional<EmbeddingSettings> embedding;
-  /// The `model_type` that an encoder was published as. Its layers do not tell.
+  /// The `model_type` that it was published as, where its layers do not tell.
   std::string published_as;
 
   // Filled by `open_model` and ignored by `save_model`:

@@ -69,6 +69,8 @@ void add_verdict(Json& json, std::string_view text, const Predictions& result, c
                                 {"end", characters + count_characters(entity.text)},
                                 {"score", with_digits(entity.score, 7)}});
   }
+  if (config.class_scores == ClassScores::span && !result.entities.empty())
+    json.update({{"answer", result.entities[0].text}, {"score", with_digits(result.entities[0].score, 7)}});
   if (config.head == EncoderHead::token_classes || config.classes == 0 || result.predictions.empty()) return;
   json["label"] = result.predictions.front().top.front().text;
   json["score"] = with_digits(result.predictions.front().top.front().score, 7);
@@ -104,6 +106,11 @@ std::string candidate_name(const ScoredToken& token, Predicted predicted) {
 
 std::string draw_predictions(const Predictions& result, Predicted predicted, const TerminalStyle& style) {
   const AnsiFormatter ansi(style.colours);
+  if (const auto& all = result.predictions;
+      !result.entities.empty() && std::isnan(all.front().top.front().log_probability))
+    return ansi.bold("Answer") + "\n" +
+           bars(std::vector{printable(result.entities[0].text)},
+                std::vector{ScoredToken{.text = "", .score = result.entities[0].score}}, style);
   if (predicted == Predicted::token_classes)
     return ansi.bold("Entities") + "\n" + entity_bars(result.entities, style) + ansi.bold("Class of each token") +
            "\n" + token_classes(result, style);
@@ -158,7 +165,8 @@ std::array<std::string, 2> prediction_cells(const Predictions& result, const Mod
     scores.push_back(fmt::format("{:.7g}", label.score));
   }
   for (const Entity& entity : result.entities) {
-    labels.push_back(fmt::format("{} ({})", entity.text, entity.label));
+    labels.push_back(config.class_scores == ClassScores::span ? entity.text
+                                                              : fmt::format("{} ({})", entity.text, entity.label));
     scores.push_back(fmt::format("{:.6g}", entity.score));
   }
   return {fmt::format("{}", fmt::join(labels, "|")), fmt::format("{}", fmt::join(scores, "|"))};

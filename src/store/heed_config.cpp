@@ -18,13 +18,13 @@ Names names_of(Family) { return {"encoder-decoder", "decoder", "encoder"}; }
 Names names_of(EncoderHead) {
   return {"none", "masked tokens", "text class", "text class, with ReLU", "token classes"};
 }
-Names names_of(models::RotaryScaling::Kind) { return {"none", "linear", "llama3", "yarn"}; }
-Names names_of(ClassScores) { return {"softmax", "sigmoid", "raw"}; }
+Names names_of(models::RotaryScaling::Kind) { return {"none", "linear", "llama3", "yarn", "by pair"}; }
+Names names_of(ClassScores) { return {"softmax", "sigmoid", "raw", "span"}; }
 Names names_of(Pooling) { return {"mean", "cls", "lasttoken", "weightedmean", "mean_sqrt_len_tokens"}; }
 Names names_of(Purpose) { return {"unknown", "translation", "other"}; }
-Names names_of(NormPlacement) { return {"pre", "post"}; }
-Names names_of(Positions) { return {"sinusoidal", "relative", "learned", "rotary"}; }
-Names names_of(nn::NormKind) { return {"layer", "rms"}; }
+Names names_of(NormPlacement) { return {"pre", "post", "output", "sandwich"}; }
+Names names_of(Positions) { return {"sinusoidal", "relative", "learned", "rotary", "fairseq"}; }
+Names names_of(nn::NormKind) { return {"layer", "rms", "layer, without bias"}; }
 Names names_of(nn::Activation) { return {"relu", "swish", "gelu", "gelu_tanh"}; }
 
 // One list serves reading and writing, and the binding stops compiling when a member is added and not listed.
@@ -33,7 +33,9 @@ void each_field(ModelConfig& config, auto& visit) {
          rotary_base, rotary_scaling, relative_buckets, relative_max_distance, norm, norm_kind, norm_epsilon,
          activation, gated, linear_bias, qkv_bias, qk_norm, embedding_norm, token_types, tie_output, output_bias,
          scale_embeddings, scale_scores, scale_output, source_vocabulary, encoder_layers, share_embeddings, start_token,
-         attention_bias, relative_bias] = static_cast<models::Config&>(config);
+         attention_bias, relative_bias, global_layers, unrotated_layers, local_rotary_base, rotary_dim, score_dim,
+         score_cap, logit_cap, parallel_residual, qk_norm_across_heads, first_norm] =
+      static_cast<models::Config&>(config);
   const ModelConfig usual;
   visit.optional("family", config.family, usual.family);
   if (config.family == Family::encoder_decoder) {
@@ -71,13 +73,14 @@ void each_field(ModelConfig& config, auto& visit) {
   visit.optional("max_positions", max_positions, usual.max_positions);
   visit.optional("rotary_base", rotary_base, usual.rotary_base);
   visit.optional("rotary_scaling", rotary_scaling.kind, usual.rotary_scaling.kind);
-  if (auto& [kind, factor, low, high, original_positions, amplitude] = rotary_scaling;
+  if (auto& [kind, factor, low, high, original_positions, amplitude, divisors] = rotary_scaling;
       kind != usual.rotary_scaling.kind) {
     visit("rotary_factor", factor);
     visit("rotary_low", low);
     visit("rotary_high", high);
     visit("rotary_original_positions", original_positions);
     visit("rotary_amplitude", amplitude);
+    visit.optional("rotary_divisors", divisors, usual.rotary_scaling.divisors);
   }
   visit.optional("qkv_bias", qkv_bias, usual.qkv_bias);
   visit.optional("attention_bias", attention_bias, usual.attention_bias);
@@ -85,6 +88,18 @@ void each_field(ModelConfig& config, auto& visit) {
   visit.optional("qk_norm", qk_norm, usual.qk_norm);
   visit.optional("embedding_norm", embedding_norm, usual.embedding_norm);
   visit.optional("token_types", token_types, usual.token_types);
+  visit.optional("global_layers", global_layers, usual.global_layers);
+  visit.optional("unrotated_layers", unrotated_layers, usual.unrotated_layers);
+  visit.optional("local_rotary_base", local_rotary_base, usual.local_rotary_base);
+  visit.optional("rotary_dim", rotary_dim, usual.rotary_dim);
+  visit.optional("score_dim", score_dim, usual.score_dim);
+  visit.optional("score_cap", score_cap, usual.score_cap);
+  visit.optional("logit_cap", logit_cap, usual.logit_cap);
+  visit.optional("parallel_residual", parallel_residual, usual.parallel_residual);
+  visit.optional("qk_norm_across_heads", qk_norm_across_heads, usual.qk_norm_across_heads);
+  visit.optional("first_norm", first_norm, usual.first_norm);
+  visit.optional("head_norm", config.head_norm, usual.head_norm);
+  visit.optional("head_pools", config.head_pools, usual.head_pools);
   visit.optional("head", config.head, usual.head);
   visit.optional("classes", config.classes, usual.classes);
   visit.optional("class_scores", config.class_scores, usual.class_scores);

@@ -89,6 +89,8 @@ StoredModel parse_heed_config(const JsonObject& json) {
   StoredModel model;
   model.config = model_config_from(json.get<JsonObject>("model"));
   validate(model.config);
+  model.published_as = model.config.family == Family::encoder ? json.get<std::string>("published_as")
+                                                              : json.get<std::string>("published_as", "");
   if (model.config.family == Family::decoder) {
     model.sampling = sampling_from(json.get<JsonObject>("sampling"));
     validate(model.sampling, model.config);
@@ -96,7 +98,6 @@ StoredModel parse_heed_config(const JsonObject& json) {
     model.generation = generation_from(json.get<JsonObject>("generation"));
     validate(model.generation, model.config);
   } else {
-    model.published_as = json.get<std::string>("published_as");
     model.labels = json.get<std::vector<std::string>>("labels");
     model.text_columns = json.get<std::vector<std::string>>("text_columns");
     model.label_columns = json.get<std::vector<std::string>>("label_columns", {});
@@ -126,7 +127,8 @@ StoredModel open_heed_folder(const fs::path& folder, const JsonObject& json,
       [&] {
         const StoredModel base = open_base(adapter.base_model);
         adapter.base = base.weights;
-        adapter.has_published_base = base.format != "heed" && !exists(base.folder / adapter_config_name);
+        adapter.has_published_base =
+            base.format != "heed" && base.format != "gguf" && !exists(base.folder / adapter_config_name);
         if (base_checksum(model.config, adapter.base) !=
             json.get<JsonObject>("adapter").get<std::string>("base_checksum"))
           throw Error("that model has other weights now than the adapter was trained on");
@@ -148,13 +150,14 @@ void save_model(const fs::path& folder, const StoredModel& model, const Metadata
   notes[shape_key] = compact_json(config["model"]);
   write_safetensors(folder / weights_name, model.adapter ? model.adapter->trained : model.weights, notes,
                     Checksums::yes);
+  if (!model.published_as.empty() || model.config.family == Family::encoder)
+    config["published_as"] = model.published_as;
   if (model.config.family == Family::encoder_decoder) {
     config.update({{"format_version", 1}, {"generation", to_json(model.generation)}});
   } else if (model.config.family == Family::decoder) {
     config.update({{"format_version", 2}, {"sampling", to_json(model.sampling)}});
   } else {
     config.update({{"format_version", 3},
-                   {"published_as", model.published_as},
                    {"labels", model.labels},
                    {"text_columns", model.text_columns},
                    {"label_columns", model.label_columns}});

@@ -1,18 +1,25 @@
 tensor_sources += files('formats/tensor_file.cpp')
-text_sources += files('formats/checksums.cpp', 'formats/raw_tensor.cpp')
+text_sources += files('formats/checksums.cpp', 'formats/gguf_blocks.cpp', 'formats/raw_tensor.cpp')
 cold_sources += files(
   'description.cpp',
   'formats/gguf.cpp',
+  'formats/gguf_reader.cpp',
   'formats/pickle.cpp',
   'formats/safetensors.cpp',
   'formats/torch_file.cpp',
   'formats/weight_files.cpp',
   'formats/zip_archive.cpp',
+  'gguf/export.cpp',
+  'gguf/import.cpp',
+  'gguf/layout.cpp',
+  'gguf/vocabulary_in.cpp',
+  'gguf/vocabulary_out.cpp',
   'heed_config.cpp',
   'heed_folder.cpp',
   'hub/cache.cpp',
   'hub/partial_download.cpp',
   'hub/pull.cpp',
   'hub/remote.cpp',
+  'languages.cpp',
   'model_folder.cpp',
 )

@@ -9,6 +9,7 @@
 #include "store/arch/adapters.hpp"
 #include "store/arch/sentence_transformers.hpp"
 #include "store/formats/weight_files.hpp"
+#include "store/gguf/gguf_model.hpp"
 #include "store/hub/cache.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
@@ -85,6 +86,19 @@ void check_embedding_files_were_sought(StoredModel& model, std::string_view name
   model.embedding = {.fault = fmt::format("the cache may lack the settings of {0}; run `heed pull {0}`", name)};
 }
 
+bool is_model_file(std::string_view name) {
+  std::error_code absent;
+  return fs::is_regular_file(name, absent);
+}
+
+/// Without the tokenizers.
+StoredModel open_gguf(const fs::path& path, GgufFile& file) {
+  StoredModel model = with_context(path, [&] { return import_gguf(file = read_gguf(path)); });
+  model.folder = path;
+  refuse_weights_that_are_not_finite(model.weights, path);
+  return model;
+}
+
 /// Without the tokenizers. `depth` counts the adapters above this model.
 StoredModel open_weights(std::string_view name, const ModelFolders& folders, int depth) {
   const JsonObject json = read_config(folders.config);
@@ -92,6 +106,7 @@ StoredModel open_weights(std::string_view name, const ModelFolders& folders, int
   if (json.has("format_version")) {
     model = open_heed_folder(folders.own, json, [&](const std::string& base) {
       if (depth == 16) throw Error("adapters lie more than 16 deep, or in a circle");
+      if (GgufFile file; is_model_file(base)) return open_gguf(base, file);
       return open_weights(base, ModelFolders(base), depth + 1);
     });
   } else {
@@ -109,8 +124,8 @@ StoredModel open_weights(std::string_view name, const ModelFolders& folders, int
 
 fs::path locate_model(std::string_view name) {
   std::error_code error;
-  if (fs::is_directory(name, error)) return name;
-  if (fs::exists(name, error)) throw Error(fmt::format("{}: this is a file; give the folder of the model", name));
+  if (fs::exists(name, error)) return name;
+  if (name.ends_with(".gguf")) throw Error(fmt::format("{}: there is no such file", name));
   const std::optional<HubName> on_hub = HubName::parse(name);
   if (!on_hub) throw Error(fmt::format("{}: there is no such folder", name));
   if (const auto cached = find_in_cache(*on_hub)) return *cached;
@@ -120,6 +135,14 @@ fs::path locate_model(std::string_view name) {
 }
 
 StoredModel open_model(std::string_view folder_or_name, const UseWeights& meanwhile) {
+  if (GgufFile file; is_model_file(folder_or_name)) {
+    StoredModel model = open_gguf(folder_or_name, file);
+    auto tokenizers = std::async(std::launch::async | std::launch::deferred,
+                                 [&] { with_context(model.folder, [&] { add_gguf_tokenizer(file, model); }); });
+    if (meanwhile) meanwhile(model);
+    tokenizers.get();
+    return model;
+  }
   const ModelFolders folders(folder_or_name);
   try {
     StoredModel model = open_weights(folder_or_name, folders, 0);
@@ -139,6 +162,7 @@ StoredModel open_model(std::string_view folder_or_name, const UseWeights& meanwh
 }
 
 Family model_family(std::string_view folder_or_name) {
+  if (is_model_file(folder_or_name)) return Family::decoder;
   const fs::path folder = ModelFolders(folder_or_name).config;
   const JsonObject json = read_config(folder);
   return with_context(folder / "config.json", [&] {

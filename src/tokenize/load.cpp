@@ -7,6 +7,7 @@
 
 #include "support/files.hpp"
 #include "support/printable.hpp"
+#include "support/words.hpp"
 #include "tokenize/older_kinds.hpp"
 #include "tokenize/pipeline/description.hpp"
 
@@ -14,6 +15,8 @@ namespace heed {
 namespace {
 
 using Loaded = std::shared_ptr<const PipelineTokenizer>;
+
+constexpr const char* m2m100_pieces_name = "sentencepiece.bpe.model";
 
 /// Reads the files of one tokenizer and remembers them.
 class Folder {
@@ -72,6 +75,24 @@ Loaded load_marian(Folder folder, const std::string& side) {
   });
 }
 
+/// M2M100's files are like MarianMT's. Its languages follow the vocabulary, in this order.
+Loaded load_m2m100(Folder folder) {
+  constexpr std::string_view codes =
+      "af am ar ast az ba be bg bn br bs ca ceb cs cy da de el en es et fa ff fi fr fy ga gd gl gu ha he hi hr ht hu "
+      "hy id ig ilo is it ja jv ka kk km kn ko lb lg ln lo lt lv mg mk ml mn mr ms my ne nl no ns oc or pa pl ps pt "
+      "ro ru sd si sk sl so sq sr ss su sv sw ta th tl tn tr uk ur uz vi wo xh yi yo zh zu";
+  PretrainedSettings settings = folder.settings();
+  const PieceModel model = folder.parse(m2m100_pieces_name, [](const std::string& bytes) { return PieceModel(bytes); });
+  return folder.parse("vocab.json", [&](const std::string& text) {
+    std::vector<std::string> spellings = read_vocabulary_json(text);
+    if (std::ranges::count(settings.added, "__en__", &pipeline::AddedToken::content) == 0) {
+      for (auto id = static_cast<Token>(spellings.size()); const std::string_view code : split_words(codes))
+        settings.added.push_back({fmt::format("__{}__", code), id++});
+    }
+    return marian_tokenizer(std::move(spellings), model, settings, folder.files(), folder.rows());
+  });
+}
+
 Loaded load_t5(Folder folder) {
   const PretrainedSettings settings = folder.settings();
   if (!settings.tokenizer_class.empty() && settings.tokenizer_class.find("T5") == std::string::npos)
@@ -119,6 +140,10 @@ Tokenizers load_sides(const Folder& found) {
     const Loaded both = PipelineTokenizer::from_files(found.pipeline_files(), found.path(), found.rows());
     return {both, both};
   }
+  if (found.has(m2m100_pieces_name) && found.has("vocab.json")) {
+    const Loaded both = load_m2m100(found);
+    return {both, both};
+  }
   if (const Loaded both = found.has("spiece.model") ? load_t5(found) : load_prefixed(found, "")) return {both, both};
 
   Tokenizers sides{load_prefixed(found, "source."), load_prefixed(found, "target.")};
@@ -128,6 +153,16 @@ Tokenizers load_sides(const Folder& found) {
       fmt::format("{0}: the tokenizer's file is missing ({1}bpe.spm, {1}unigram.spm or {1}tokenizer.json, or "
                   "for a pretrained model source.spm or spiece.model); copy the whole model folder",
                   found.path().string(), prefix));
+}
+
+Tokenizers with_saved_languages(Folder folder) {
+  Tokenizers sides = load_sides(folder);
+  for (const bool is_target : {false, true}) {
+    Loaded& side = is_target ? sides.target : sides.source;
+    const auto marked = [&](const std::string& code) { return side->for_language(std::string(trim(code)), is_target); };
+    if (folder.has(language_file_names[is_target])) side = folder.parse(language_file_names[is_target], marked);
+  }
+  return sides;
 }
 
 }  // namespace
@@ -141,7 +176,8 @@ Loaded PipelineTokenizer::load(const std::filesystem::path& folder, int rows) {
 }
 
 std::vector<std::string> tokenizer_files_in(const std::filesystem::path& folder) {
-  std::vector<std::string> names{"source.spm", "target.spm", "spiece.model"};
+  std::vector<std::string> names{"source.spm",       "target.spm",           "spiece.model",
+                                 m2m100_pieces_name, language_file_names[0], language_file_names[1]};
   for (const std::string prefix : {"", "source.", "target."})
     names.insert(names.end(), {prefix + subword_file_name(TokenizerKind::bpe),
                                prefix + subword_file_name(TokenizerKind::unigram), prefix + tokenizer_json_name});
@@ -149,7 +185,9 @@ std::vector<std::string> tokenizer_files_in(const std::filesystem::path& folder)
   return names;
 }
 
-Tokenizers load_tokenizers(const std::filesystem::path& folder, int rows) { return load_sides(Folder(folder, rows)); }
-Tokenizers tokenizers_from(const TokenizerFiles& files) { return load_sides(Folder(files)); }
+Tokenizers load_tokenizers(const std::filesystem::path& folder, int rows) {
+  return with_saved_languages(Folder(folder, rows));
+}
+Tokenizers tokenizers_from(const TokenizerFiles& files) { return with_saved_languages(Folder(files)); }
 
 }  // namespace heed

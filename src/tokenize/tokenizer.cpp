@@ -249,9 +249,7 @@ struct PipelineTokenizer::State : pipeline::Description {
 };
 
 PipelineTokenizer::PipelineTokenizer(pipeline::Description description)
-    : state_(std::make_unique<State>(std::move(description))) {}
-
-PipelineTokenizer::~PipelineTokenizer() = default;
+    : state_(std::make_shared<State>(std::move(description))) {}
 
 Encoding PipelineTokenizer::encode_text(std::string_view text, const EncodeOptions& options) const {
   return state_->encode(text, options, options.parse_special ? state_->in_raw_text() : State::Specials::none);
@@ -312,7 +310,12 @@ Tokens PipelineTokenizer::encode_target(std::string_view line) const {
   const bool needs_cleaning = kind() == TokenizerKind::t5 && !state_->is_older_kind;
   const std::string clean = needs_cleaning ? clean_text(line) : "";
   if (needs_cleaning) line = clean;
-  Tokens tokens;
+  Tokens tokens = marking_.before;
+  if (!language().empty()) {
+    state_->append_ids(line, State::Specials::unreserved, tokens, {});
+    tokens.insert(tokens.end(), marking_.after.begin(), marking_.after.end());
+    return tokens;
+  }
   const auto& items = state_->post_processor.single;
   for (const auto& item : items) {
     if (item.sequence < 0) {
@@ -349,6 +352,15 @@ WordTokens count_tokens_of_words(const PipelineTokenizer& tokenizer, std::string
 }  // namespace
 
 WordTokens PipelineTokenizer::encode_words(std::string_view line) const {
+  if (!language().empty()) {
+    PipelineTokenizer plain = *this;
+    plain.marking_ = {};
+    WordTokens result{encode(line), plain.encode_words(line).words};
+    std::erase(result.words, -1);
+    result.words.insert(result.words.begin(), marking_.before.size(), -1);
+    result.words.resize(result.tokens.size(), -1);
+    return result;
+  }
   if (kind() != TokenizerKind::pipeline) return count_tokens_of_words(*this, line);
   const Encoding encoding = state_->encode(line, {}, State::Specials::unreserved);
   const std::vector<std::string_view> words = split_words(line);
@@ -402,7 +414,9 @@ bool PipelineTokenizer::starts_word(Token token) const {
 }
 
 std::string PipelineTokenizer::decode(std::span<const Token> tokens) const {
-  const auto is_text = [&](Token id) { return has(id) && std::ranges::count(state_->left_out, id) == 0; };
+  const auto is_text = [&](Token id) {
+    return has(id) && std::ranges::count(state_->left_out, id) + std::ranges::count(marking_.dropped, id) == 0;
+  };
   std::string text;
   if (state_->is_older_kind) {
     std::vector<std::string_view> spellings;
@@ -438,6 +452,34 @@ std::string_view PipelineTokenizer::model_name() const {
   return type == "WordPiece" ? "wordpiece" : type == "Unigram" ? "unigram" : "word";
 }
 
+std::map<std::string, Token> PipelineTokenizer::languages() const {
+  std::map<std::string, Token> found;
+  for (const auto& [id, token] : state_->added) {
+    std::string form = token.content;
+    for (char& c : form) c = c >= 'a' && c <= 'z' ? 'a' : c >= 'A' && c <= 'Z' ? 'A' : c;
+    if (form == "aaa_Aaaa" || form == "aa_AA") found[token.content] = id;
+    if (form == "__aa__" || form == "__aaa__") found[token.content.substr(2, form.size() - 4)] = id;
+  }
+  return found;
+}
+
+bool PipelineTokenizer::puts_language_last() const {
+  const auto all = languages();
+  return all.size() == 25 && all.contains("en_XX");
+}
+
+std::shared_ptr<const PipelineTokenizer> PipelineTokenizer::for_language(const std::string& code,
+                                                                         bool is_target) const {
+  const auto all = languages();
+  if (!all.contains(code)) throw Error(fmt::format("the tokenizer has no language '{:.40}'", printable(code)));
+  auto marked = std::make_shared<PipelineTokenizer>(*this);
+  Marking& marking = marked->marking_ = {code, language_file_names[is_target], {}, {special().end}, {}};
+  if (!is_target || !puts_language_last())
+    (puts_language_last() ? marking.after : marking.before).push_back(all.at(code));
+  for (const auto& [name, id] : all) marking.dropped.push_back(id);
+  return marked;
+}
+
 SpecialTokens PipelineTokenizer::special() const { return state_->special; }
 TokenizerKind PipelineTokenizer::kind() const { return state_->kind; }
 int PipelineTokenizer::size() const { return state_->size; }
@@ -448,6 +490,7 @@ std::string PipelineTokenizer::sentencepiece_model() const { return state_->mode
 TokenizerFiles PipelineTokenizer::files(const std::string& prefix) const {
   const bool is_learned = kind() <= TokenizerKind::unigram;
   TokenizerFiles files;
+  if (!language().empty()) files[marking_.file] = language() + '\n';
   for (const auto& [name, bytes] : state_->files) files.emplace(is_learned ? prefix + name : name, bytes);
   return files;
 }

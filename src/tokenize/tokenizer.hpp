@@ -1,6 +1,7 @@
 // Text to tokens and back.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -46,6 +47,9 @@ struct WordTokens {
 
 inline constexpr int max_vocabulary_size = 4'000'000;
 inline constexpr std::size_t max_tokenizer_file_bytes = std::size_t{256} << 20;
+
+/// For the source and the target.
+inline constexpr std::array<const char*, 2> language_file_names{"source_language.txt", "target_language.txt"};
 
 /// File names, without a folder, and their bytes.
 using TokenizerFiles = std::map<std::string, std::string>;
@@ -103,7 +107,6 @@ class PipelineTokenizer {
                                                        int rows = max_vocabulary_size);
 
   explicit PipelineTokenizer(pipeline::Description description);
-  ~PipelineTokenizer();
 
   /// For a translation model: with the template's tokens, and then the end token if that is not the last of them. A
   /// line may spell special tokens such as a mask or T5's `<extra_id_0>`, but not bos, eos, unknown, pad, cls or sep.
@@ -150,6 +153,16 @@ class PipelineTokenizer {
   /// The Jinja source, or nothing.
   const std::string& chat_template() const;
 
+  /// The tokens of a multilingual translator's languages, by their codes: `deu_Latn`, `de_DE` or `de`.
+  std::map<std::string, Token> languages() const;
+  /// This tokenizer for one side of such a model: `encode` marks a line with the language, and `decode` drops all
+  /// languages. Its `files` say which it is.
+  std::shared_ptr<const PipelineTokenizer> for_language(const std::string& code, bool is_target) const;
+  /// Empty unless it came from `for_language`.
+  const std::string& language() const { return marking_.language; }
+  /// As in the first mBART: the language ends a source, and is the decoder's start token.
+  bool puts_language_last() const;
+
   TokenizerKind kind() const;
   /// Ids run from 0 to `size() - 1`. A T5 model has more rows than this.
   int size() const;
@@ -165,7 +178,13 @@ class PipelineTokenizer {
 
  private:
   struct State;
-  std::unique_ptr<const State> state_;
+  struct Marking {
+    std::string language, file;
+    Tokens before, after, dropped;
+  };
+
+  std::shared_ptr<const State> state_;
+  Marking marking_;
 };
 
 /// Turns tokens into text as they are generated. The tokenizer must outlive it.

@@ -69,7 +69,8 @@ TEST_CASE("a steering vector turns one text's state into the other's") {
 
   // Decoding with a cache steers as one pass does.
   const Words strong{"--steer", vector + ":-3.5"};
-  CHECK(reported(Words{"generate", tiny_gpt2, "John gave a", "--temperature=0", "--max-length=1"} + strong)["ids"][0] == best(Words{"John gave a"} + strong)["id"]);
+  CHECK(reported(Words{"generate", tiny_gpt2, "John gave a", "--temperature=0", "--max-length=1"} + strong)["ids"][0] ==
+        best(Words{"John gave a"} + strong)["id"]);
 
   CHECK_THAT(refusal_of({"predict", tiny_gpt2, "a", "--steer", vector + ":much"}), ContainsSubstring("FILE:SCALE"));
   CHECK_THAT(refusal_of({"predict", tiny_gpt2, "a", "--steer=analysis/data/gpt2/model.safetensors"}),
@@ -96,13 +97,27 @@ TEST_CASE("a circuit of all edges is the model, in every family") {
   CHECK(part["circuit"].get<double>() != Approx(part["full"].get<double>()).margin(1e-5));
 }
 
+TEST_CASE("every kind of block can be explained, and its circuits tested") {
+  const std::string name = GENERATE("gpt-neox", "gemma2", "gemma3", "olmo2", "phi3", "smollm3", "modernbert-text");
+  CAPTURE(name);
+  const Words words{"--model=store/data/architectures/" + name, "two children read o", "--against=two children read e",
+                    "--answer=id:1", "--versus=id:2"};
+  const auto shares = reported(Words{"heads"} + words);
+  double sum = shares["embedding"].get<double>() + shares["biases"].get<double>();
+  for (const char* part : {"heads", "feed_forward"})
+    for (const auto& each : shares[part]) sum += each["direct"].get<double>();
+  CHECK(sum == Approx(shares["logit_difference"].get<double>()).margin(1e-4));
+  const auto whole = reported(Words{"circuit", "--edges=100000"} + words);
+  CHECK(whole["circuit"].get<double>() == Approx(shares["logit_difference"].get<double>()).margin(1e-4));
+}
+
 TEST_CASE("the mean over prompts that share their start is that of each alone") {
   const Scratch scratch;
   const Words rows{"When Mary went to,When John went to,Mary|John",
                    "When Mary and John gave,When Mary and Mary gave,Mary|John"};
   const auto run = [&](const std::string& command, const std::string& lines) {
-    return reported(
-        {command, tiny_gpt2, "--metric=logit", "--prompts", scratch.write("p.csv", "text,against,answer\r\n" + lines + "\r\n")});
+    return reported({command, tiny_gpt2, "--metric=logit", command == "circuit" ? "--steps=3" : "--quiet", "--prompts",
+                     scratch.write("p.csv", "text,against,answer\r\n" + lines + "\r\n")});
   };
   const auto mean_holds = [&](const std::string& command, const auto& figure) {
     CHECK(figure(run(command, rows[0] + "\r\n" + rows[1])) ==

@@ -2,6 +2,7 @@ configure_file(input: 'heed_path.hpp.in', output: 'heed_path.hpp', configuration
 
 suites += {
   'cli': files(
+    'architectures_test.cpp',
     'document_test.cpp',
     'eval_test.cpp',
     'explain_test.cpp',

@@ -249,7 +249,7 @@ TEST_CASE("a download past its limit is refused", "[capped]") {
 TEST_CASE("pull says why it gets no model, and then writes nothing") {
   Hub hub;
   check_fails(hub.pull("test/absent"), "no such model");
-  check_fails(hub.pull("test/m2m"), "the architecture M2M100ForConditionalGeneration");
+  check_fails(hub.pull("test/mamba"), "the architecture MambaForCausalLM");
   CHECK(hub.pull("../marian").status == 2);
   hub.status = 401;
   check_fails(hub.pull(), "HF_TOKEN");
@@ -388,7 +388,7 @@ TEST_CASE("--list names the cached models that heed can run, and asks no server"
   REQUIRE(hub.pull().status == 0);
   hub.is_down = true;
   CHECK(list().out == "test/marian\ntest/t5\n");
-  fs::copy_file(fixture("m2m/config.json"), snapshot / "config.json", fs::copy_options::overwrite_existing);
+  fs::copy_file(fixture("mamba/config.json"), snapshot / "config.json", fs::copy_options::overwrite_existing);
   CHECK(list().out == "test/marian\n");
   CHECK(run_heed({"pull", "--list", "test/t5"}, "", hub.launch()).status == 2);
 }

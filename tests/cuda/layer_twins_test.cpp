@@ -92,6 +92,7 @@ TEST_CASE("attention equals its twin with every option, forward and back", "[twi
                                      {variant & 4 ? bias.address() : nullptr, 0, queries * keys, keys},
                                      variant & 8 ? rows.address() : nullptr,
                                      variant % 3 == 0 ? weights.address() : nullptr};
+        if (variant % 5 == 1) job.cap = 0.7F;
         if (variant / 16 == 1) {
           job.window = 7;
           job.group = 2;
@@ -167,13 +168,13 @@ TEST_CASE("the fused loss and the scan of logits equal their twins", "[twins]") 
     launch(detail::CrossEntropy<float>{rows, width, classes, x.address(), weight.address(),
                                        two_passes ? nullptr : bias.address(), targets.address(), 0.1F, 0.5F,
                                        dx.address(), d_weight.address(), two_passes ? nullptr : d_bias.address(),
-                                       loss.address(), two_passes ? 1.5F : 0});
+                                       loss.address(), two_passes ? 1.5F : 0, "vocab", two_passes ? 0 : 30.0F});
     const auto best = random_list(rows * count, 7), of_targets = random_list(rows, 8),
                all = random_list(rows * classes, 9);
     const List best_class(std::vector<std::int32_t>(rows * count, 0));
     launch(detail::ScanLogits<float>{rows, width, classes, x.address(), weight.address(), bias.address(), nullptr,
                                      count, best.address(), best_class.address(), targets.address(),
-                                     of_targets.address(), all.address()});
+                                     of_targets.address(), all.address(), "vocab", two_passes ? 0 : 30.0F});
     keep(dx, d_weight, d_bias, loss, best, best_class, of_targets, all);
   });
 }

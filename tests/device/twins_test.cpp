@@ -159,6 +159,37 @@ TEST_CASE("an int16 product is close to the naive loop, whatever the size of eac
   CHECK(c[1] == Approx(5).epsilon(1e-4));
 }
 
+TEST_CASE("a matrix of codes multiplies as its widened weights do") {
+  const int bits = GENERATE(2, 4, 5, 6, 8), block = GENERATE(16, 32);
+  const Index m = GENERATE(1, 3, 70), n = 131, k = 96, first = HostMatrix::column_step;
+  const Floats x = noise(m * k, 1), chances = noise(n * k, 2), bias = noise(n - first, 3);
+  Floats weight(n * k), expected(m * n);
+  const QuantizedRows rows{bits, block, [&](Index row, QuantizedRow& to) {
+                             for (Index i = 0; i < k; ++i) {
+                               // bfloat16 holds these exactly.
+                               const float scale = to.scales[i / 16] =
+                                   static_cast<float>((row + i / block) % 7 - 3) / static_cast<float>(2 << bits);
+                               to.offsets[i / 16] = static_cast<float>(i / block - 2) / 4;
+                               to.codes[i] = static_cast<std::uint8_t>(
+                                   static_cast<int>(std::abs(chances[row * k + i]) * 1000) % (1 << bits));
+                               weight[row * k + i] = scale * static_cast<float>(to.codes[i]) + to.offsets[i / 16];
+                             }
+                           }};
+  for (const KernelSet& set : tuned_sets()) {
+    CAPTURE(set.name, bits, block, m);
+    Arena arena;
+    const auto packed = set.pack_codes(rows, n, k, arena);
+    Gemm<float> job{m, n - first, k, {x.data(), k}, {&weight[first * k], 1, k}, expected.data(), n, false, bias.data()};
+    naive_gemm(job);
+    Floats y(expected.size()), copy(k);
+    job.c = y.data();
+    packed->multiply(job, first);
+    CHECK(gap(y, expected) < 0.015 * std::sqrt(k));
+    packed->copy_column(n - 1, copy.data());
+    CHECK(gap(copy, Floats(weight.end() - k, weight.end())) < 1e-6);
+  }
+}
+
 TEST_CASE("a packed matrix multiplies as the plain one does, alone or with helpers") {
   for (const auto& size :
        std::vector<std::array<Index, 3>>{{1, 65, 1}, {3, 70, 5}, {9, 333, 130}, {23, 601, 601}, {301, 130, 70}}) {
@@ -366,6 +397,7 @@ TEST_CASE("attention equals its twin, forward and back") {
                              variant & 8 ? rows.data() : nullptr,
                              weights.data()};
         if (variant / 16 == 1) job.window = 7, job.group = 2;
+        if (variant % 5 == 1) job.cap = 0.7F;
         if (variant / 16 == 2) job.documents = rows.data(), job.dropout = {0.3F, seeds.data(), batch};
         launch(job);
         if (job.rows == nullptr) {

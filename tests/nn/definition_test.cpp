@@ -56,6 +56,7 @@ TEST_CASE("attention equals its definition with every option") {
   const Var k(random.normal(batch, key_heads, keys, depth)), v(random.normal(batch, key_heads, keys, depth));
   const Var bias(random.normal(heads, queries, keys));
   nn::Scoring<float> scoring{.scale = 0.3F, .causal = has(2), .window = has(3) ? 5 : 0};
+  if (variant % 3 == 1) scoring.cap = 1.5F;
   if (has(4)) scoring.mask = random.uniform(batch, keys) < 0.6;
   if (has(5)) scoring.bias = bias;
   if (has(6)) scoring.documents = cast<int>(repeat<"key -> batch key">(arange(keys), batch) / (arange(batch) + 6));
@@ -127,7 +128,8 @@ TEST_CASE("rotary positions equal their definition") {
 
 TEST_CASE("the loss equals its definition") {
   nn::Parameters parameters;
-  const nn::OutputLayer<Model, Vocab> output(parameters, Model(10), Vocab(400));
+  const nn::OutputLayer<Model, Vocab> output =
+      nn::OutputLayer<Model, Vocab>(parameters, Model(10), Vocab(400)).capped(GENERATE(0.0F, 0.5F));
   Generator random(1);
   const Var x(random.normal(Batch(3), Seq(8), Model(10)));
   const auto targets =

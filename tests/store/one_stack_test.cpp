@@ -6,6 +6,7 @@
 #include "close.hpp"
 #include "fixtures.hpp"
 #include "store/arch/architecture.hpp"
+#include "store/gguf/gguf_model.hpp"
 #include "store/model_folder.hpp"
 
 using namespace heed;
@@ -15,10 +16,13 @@ namespace fs = std::filesystem;
 
 namespace {
 
-const std::vector<std::string> decoders{"gpt2", "llama-llama3", "llama-linear", "mistral", "qwen2-yarn", "qwen3"};
-const std::vector<std::string> encoders{"bert-bare",    "bert-masked",        "bert-text",
-                                        "bert-tokens",  "distilbert-masked",  "distilbert-text",
-                                        "roberta-text", "xlm-roberta-masked", "mpnet-masked"};
+const std::vector<std::string> decoders{"gpt2",  "llama-llama3", "llama-linear", "mistral", "qwen2-yarn",
+                                        "qwen3", "qwen2-mixed",  "gpt-neox",     "gemma2",  "gemma3",
+                                        "olmo2", "smollm3",      "phi3"};
+const std::vector<std::string> encoders{"bert-bare",         "bert-masked",        "bert-text",
+                                        "bert-tokens",       "distilbert-masked",  "distilbert-text",
+                                        "roberta-text",      "xlm-roberta-masked", "mpnet-masked",
+                                        "modernbert-masked", "modernbert-text",    "modernbert-tokens"};
 const std::string prompt = "two children read a book";
 
 std::string folder_of(const std::string& name) { return fixture("architectures/" + name); }
@@ -135,7 +139,10 @@ TEST_CASE("int8 stays near float32") {
   const std::string name = GENERATE(from_range(decoders), from_range(encoders.begin() + 1, encoders.end()));
   CAPTURE(name);
   const TextModel model(folder_of(name), {.threads = 1, .precision = Precision::int8});
-  CHECK(prediction_gap(model, model.kind() == AttentionKind::decoder ? prompt : pair_for(name), Expected(name)) < 0.15);
+  // These two attend sharply, which makes much of a small error.
+  const double bound = name == "phi3" || name == "modernbert-masked" ? 1.5 : 0.15;
+  CHECK(prediction_gap(model, model.kind() == AttentionKind::decoder ? prompt : pair_for(name), Expected(name)) <
+        bound);
 }
 
 TEST_CASE("a setting that would change the numbers is refused by name") {
@@ -144,7 +151,7 @@ TEST_CASE("a setting that would change the numbers is refused by name") {
     copy.edit("config.json", old, fresh);
     CHECK_THROWS_WITH(open_model(copy.folder()), ContainsSubstring(cause));
   };
-  refused("llama-linear", R"("linear")", R"("longrope")", "the rope type 'longrope'");
+  refused("llama-linear", R"("linear")", R"("axial")", "the rope type 'axial'");
   refused("gpt2", R"(layer_idx": false)", R"(layer_idx": true)", "scale_attn_by_inverse_layer_idx");
   refused("bert-bare", "{", R"({"position_embedding_type": "relative_key",)", "position_embedding_type");
   refused("bert-bare", "BertModel", "BertForMultipleChoice", "the architecture BertForMultipleChoice");
@@ -164,7 +171,8 @@ TEST_CASE("a decoder goes through a heed folder and out again as transformers sa
   REQUIRE(ours.size() == theirs.size());
   for (const auto& [key, tensor] : theirs) {
     CHECK(ours.at(key).shape == tensor.shape);
-    CHECK(values_of(ours.at(key)) == values_of(tensor));
+    // Gemma's gains go through a sum with 1.
+    CHECK(gap(values_of(ours.at(key)), values_of(tensor)) <= (name.starts_with("gemma") ? 2e-7 : 0));
   }
   CHECK(open_model(scratch / "out").format == model.format);
   CHECK(prediction_gap(TextModel(scratch / "out", {.threads = 1}), prompt, Expected(name)) < 1e-4);
@@ -176,6 +184,93 @@ TEST_CASE("a GGUF file has the bytes that llama.cpp's writer gives") {
   export_gguf(model, scratch / "out.gguf");
   CHECK((slurp(scratch / "out.gguf") == slurp(folder_of("llama-linear") + "/expected.gguf")));
   CHECK_THROWS_WITH(export_gguf(model, scratch / "out.gguf"), ContainsSubstring("there already"));
+}
+
+TEST_CASE("a decoder is the same model after it has been written as GGUF") {
+  const std::string name = GENERATE(from_range(decoders));
+  CAPTURE(name);
+  const Scratch scratch;
+  const int context = export_gguf(open_model(folder_of(name)), scratch / "out.gguf");
+  const TextModel model(scratch / "out.gguf", {.threads = 1});
+  CHECK(model.context() == context);
+  REQUIRE(model.encode(prompt) == Expected(name).tokens("ids"));
+  // A window has become the context, and the text may not fit that.
+  if (name != "mistral" && name != "qwen2-mixed") CHECK(prediction_gap(model, prompt, Expected(name)) < 1e-4);
+}
+
+TEST_CASE("each of GGUF's quantized formats decodes as in llama.cpp's own package") {
+  const GgufFile file = read_gguf(fixture("gguf/blocks.gguf"));
+  REQUIRE(file.tensors.size() == 22);
+  for (const auto& [name, tensor] : file.tensors) {
+    if (name.ends_with(".floats")) continue;
+    CAPTURE(name);
+    QuantizedRow row(256);
+    decode_row(*tensor.format, tensor.bytes.read().get(), row);
+    CHECK(std::ranges::max(row.codes) < 1 << tensor.format->bits);
+    std::vector<float> ours(256);
+    widen_row(row, ours.data());
+    const std::vector<float> theirs =
+        values_of(RawTensor{DType::f32, {256}, file.tensors.at(name + ".floats").bytes.read});
+    CHECK(gap(ours, theirs) <= 1e-6 * gap(theirs, std::vector<float>(256)));
+  }
+}
+
+TEST_CASE("a GGUF file of mixed formats gives what transformers gives for its weights") {
+  const Expected expected("../gguf");
+  const std::string file = fixture("gguf/mixed.gguf");
+  const TextModel widened(file, {.threads = 1, .dequantize = true}), narrow(file, {.threads = 1});
+  REQUIRE(narrow.encode(prompt) == expected.tokens("ids"));
+  CHECK(prediction_gap(widened, prompt, expected) < 1e-4);
+  CHECK(prediction_gap(narrow, prompt, expected) < 0.1);
+  const Scratch scratch;
+  const auto [precision, bound] = GENERATE(std::pair{Precision::int8, 0.15}, std::pair{Precision::int4, 1.0});
+  export_gguf(open_model(file), scratch / "out.gguf", precision);
+  CHECK(fs::file_size(scratch / "out.gguf") < 16'000);
+  CHECK(prediction_gap(TextModel(scratch / "out.gguf", {.threads = 1}), prompt, expected) < bound);
+}
+
+TEST_CASE("a damaged GGUF file is refused, with its name") {
+  const Scratch scratch;
+  const std::string bytes = slurp(fixture("gguf/mixed.gguf"));
+  const auto refused = [&](const std::string& damaged, const char* cause) {
+    CHECK_THROWS_WITH(TextModel(scratch.write("a.gguf", damaged)),
+                      ContainsSubstring("a.gguf") && ContainsSubstring(cause));
+  };
+  for (const std::size_t size : {std::size_t{10}, std::size_t{900}, bytes.size() - 40})
+    refused(bytes.substr(0, size), "cut off");
+  refused("PK" + bytes, "not one in GGUF");
+  refused(replaced(bytes, "llama", "mamba"), "the architecture 'mamba'");
+  refused(replaced(bytes, "blk.0.attn_v.weight", "blk.0.attn_w.weight"), "blk.0.attn_v.weight");
+  refused(std::string(bytes).replace(8, 8, 8, '\x7f'), "more than 65,536");
+}
+
+TEST_CASE("drafts from the prompt change no token") {
+  const std::string name = GENERATE("gpt2", "gemma3", "gpt-neox");
+  const LanguageModel model(folder_of(name), {.threads = 1});
+  const auto [temperature, penalty] = GENERATE(std::pair{0.0F, 1.0F}, std::pair{0.0F, 1.1F}, std::pair{0.3F, 1.0F});
+  // This passes the end of the context too.
+  GenerateOptions options{
+      .max_length = 90, .min_length = 90, .temperature = temperature, .repetition_penalty = penalty};
+  const Tokens drafted = model.generate(prompt + ' ' + prompt, options).ids;
+  options.draft = false;
+  CHECK(drafted == model.generate(prompt + ' ' + prompt, options).ids);
+}
+
+TEST_CASE("an answer is the span whose ends transformers finds the likeliest") {
+  const Expected expected("distilbert-answers");
+  const TextOrPair pair = pair_for("distilbert");
+  const Scratch scratch;
+  export_pretrained(open_model(folder_of("distilbert-answers")), scratch.path());
+  const TextModel model(scratch.path().string(), {.threads = 1});
+  const Predictions result = model.predict(pair, 2);
+  const std::vector<float> logits = expected["logits"];
+  for (const Prediction& prediction : result.predictions) {
+    for (const ScoredToken& end : prediction.top)
+      CHECK(end.logit == Approx(logits[2 * prediction.position + end.id]).margin(1e-4));
+  }
+  REQUIRE(result.entities.size() == 1);
+  CHECK_THAT(*pair.pair, ContainsSubstring(result.entities[0].text));
+  CHECK_THROWS_WITH(model.predict("two"), ContainsSubstring("--pair"));
 }
 
 TEST_CASE("GGUF has the names that llama.cpp looks for") {

@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 #include "store/arch/architecture.hpp"
+#include "store/languages.hpp"
 #include "store/model_folder.hpp"
 
 #include <heed/runtime.hpp>
@@ -112,7 +113,7 @@ TEST_CASE("a Hugging Face folder that heed cannot run is refused with the cause"
     CHECK_THROWS_WITH(open_model(copy.folder()), ContainsSubstring("config.json") && ContainsSubstring(cause));
   };
   refused("MarianMTModel", "MarianForCausalLM", "the architecture MarianForCausalLM");
-  refused(R"("marian")", R"("m2m_100")", "model type 'm2m_100'");
+  refused(R"("marian")", R"("fsmt")", "model type 'fsmt'");
   refused(R"("swish")", R"("mish")", "no activation 'mish'");
   refused(R"("decoder_ffn_dim": 12)", R"("decoder_ffn_dim": 24)", "needs them to be equal");
   refused(R"("d_model": 8)", R"("d_model": 32768)", "has shape");
@@ -186,6 +187,45 @@ TEST_CASE("an exported T5, mT5, BART or Pegasus opens as it was") {
   CHECK(exported.config == model.config);
   for (const auto& [name, tensor] : model.weights) CHECK(values_of(exported.weights.at(name)) == values_of(tensor));
   CHECK(score_of(exported) == score_of(model));
+}
+
+TEST_CASE("multilingual translators give what transformers gives, and keep their languages") {
+  const auto [name, from, to] = GENERATE(table<std::string, std::string, std::string>({{"nllb", "eng_Latn", "deu_Latn"},
+                                                                                       {"m2m100", "en", "de"},
+                                                                                       {"mbart50", "en_XX", "de_DE"},
+                                                                                       {"mbart", "en_XX", "de_DE"}}));
+  CAPTURE(name);
+  const std::string folder = fixture("architectures/" + name);
+  const RawTensors expected = read_safetensors(folder + "/expected.safetensors").tensors;
+  StoredModel model = open_model(folder);
+  choose_languages(model, from, to);
+  CHECK(model.source_tokenizer->encode(source_text) == tokens_of(expected.at("source")));
+  Tokens target = tokens_of(expected.at("target"));
+  // The first mBART's labels end with the language, which is then the decoder's first input.
+  if (name == "mbart") target.pop_back();
+  REQUIRE(model.target_tokenizer->encode(target_text) == target);
+  CHECK(model.target_tokenizer->decode(target) == target_text);
+  const std::vector<float> all = values_of(expected.at("log_probabilities"));
+  double score = 0;
+  for (std::size_t step = 0; step < target.size(); ++step) score += all[step * model.config.vocabulary + target[step]];
+
+  const Scratch scratch;
+  save_model(scratch / "heed", model);
+  export_pretrained(open_model(scratch / "heed"), scratch / "out");
+  CHECK(open_model(scratch / "out").format == model.format);
+  for (const Translator& each :
+       {Translator(folder, {.threads = 1, .source_language = from, .target_language = to}),
+        Translator(scratch / "heed", {.threads = 1}), Translator(scratch / "out", {.threads = 1})}) {
+    CHECK(each.score({&source_text, 1}, {&target_text, 1}).front().log_probability == Approx(score).epsilon(1e-5));
+    const AttentionMaps maps = each.attention(source_text, {.target = target_text});
+    CHECK(std::ranges::count(maps.source, -1, &AttendedToken::word) == 2);
+    CHECK_THAT(each.translate(source_text, {.max_length = 4}).text(),
+               !ContainsSubstring(to + "_") && !ContainsSubstring("_DE") && !ContainsSubstring("_Latn"));
+  }
+  CHECK_THROWS_WITH(Translator(folder),
+                    ContainsSubstring("needs --source-language") && ContainsSubstring(" " + from + " "));
+  CHECK_THROWS_WITH(Translator(folder, {.target_language = "deutsch"}), ContainsSubstring("like it are " + to));
+  CHECK_THROWS_WITH(Translator(fixture("t5"), {.target_language = to}), ContainsSubstring("no language codes"));
 }
 
 TEST_CASE("a model that no architecture can express is refused, and nothing is written") {

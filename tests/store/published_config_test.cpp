@@ -7,6 +7,7 @@
 #include "catch.hpp"
 #include "fixtures.hpp"
 #include "store/arch/architecture.hpp"
+#include "store/gguf/gguf_model.hpp"
 #include "store/model_folder.hpp"
 #include "tokenize/tokenizer.hpp"
 
@@ -55,8 +56,7 @@ TEST_CASE("a window follows layer_types and Mistral's default") {
                             "layer_types": ["sliding_attention", "sliding_attention"]})") == 5);
   CHECK(window("qwen3", R"({"use_sliding_window": true, "sliding_window": 5, "max_window_layers": 0,
                             "layer_types": ["full_attention", "full_attention"]})") == 0);
-  CHECK_THROWS_WITH(window("qwen3", R"({"use_sliding_window": true, "sliding_window": 5,
-                                        "layer_types": ["full_attention", "sliding_attention"]})"),
+  CHECK_THROWS_WITH(window("qwen3", R"({"layer_types": ["full_attention", "chunked_attention"]})"),
                     ContainsSubstring("'layer_types'"));
   const Changed unlimited("mistral", R"({"sliding_window": 12345})");
   unlimited.edit("config.json", "12345", "null");

@@ -39,13 +39,15 @@ int main(int count, char** words) {
   if (!job.contains("model")) return std::cout << nlohmann::json{{"bandwidth", bandwidth(job["threads"])}} << '\n', 0;
   const std::vector<std::string> texts = job["texts"];
   const int tokens = job["tokens"];
-  const heed::TextModel model(
-      job["model"], {job["threads"], job["precision"] == "int8" ? heed::Precision::int8 : heed::Precision::float32});
+  using enum heed::Precision;
+  const heed::TextModel model(job["model"], {job["threads"], job["precision"] == "int8"   ? int8
+                                                             : job["precision"] == "int4" ? int4
+                                                                                          : float32});
   double first = 0;  // the time of the first token
   const auto work = [&](std::span<const std::string> some, int length) {
     if (model.kind() == heed::AttentionKind::encoder)
       return void(model.predict(std::vector<heed::TextOrPair>(some.begin(), some.end())));
-    heed::GenerateOptions options{.max_length = length, .min_length = length, .temperature = 0};
+    heed::GenerateOptions options{.max_length = length, .min_length = length, .temperature = 0, .draft = false};
     options.on_text = [&](std::size_t, std::string_view) { first = first > 0 ? first : now(); };
     heed::LanguageModel(model).generate(some, options);
   };

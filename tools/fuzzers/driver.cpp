@@ -36,15 +36,23 @@ void put(const std::filesystem::path& file, std::string_view bytes) {
 }
 
 extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
-  const std::map<std::string_view, Target> targets{
-      {"--target=corpus", corpus},       {"--target=safetensors", safetensors},
-      {"--target=torch", torch},         {"--target=config", config},
-      {"--target=tokenizer", tokenizer}, {"--target=cache", cache},
-      {"--target=document", document},   {"--target=json", corpus},
-      {"--target=tmx", corpus},          {"--target=xliff", corpus},
-      {"--target=po", corpus},           {"--target=xlsx", xlsx},
-      {"--target=chat", chat},           {"--target=pipeline", pipeline},
-      {"--target=records", records},     {"--target=labelled", labelled}};
+  const std::map<std::string_view, Target> targets{{"--target=corpus", corpus},
+                                                   {"--target=safetensors", safetensors},
+                                                   {"--target=torch", torch},
+                                                   {"--target=config", config},
+                                                   {"--target=tokenizer", tokenizer},
+                                                   {"--target=cache", cache},
+                                                   {"--target=document", document},
+                                                   {"--target=json", corpus},
+                                                   {"--target=tmx", corpus},
+                                                   {"--target=xliff", corpus},
+                                                   {"--target=po", corpus},
+                                                   {"--target=xlsx", xlsx},
+                                                   {"--target=chat", chat},
+                                                   {"--target=pipeline", pipeline},
+                                                   {"--target=records", records},
+                                                   {"--target=labelled", labelled},
+                                                   {"--target=gguf", gguf}};
   for (const char* argument : std::span(*argv, *argc)) {
     if (targets.contains(argument)) chosen = targets.at(argument);
   }

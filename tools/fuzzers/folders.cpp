@@ -82,6 +82,20 @@ void tokenizer(std::string_view input) {
   });
 }
 
+void gguf(std::string_view input) {
+  put("model.gguf", input);
+  const StoredModel model = open_model("model.gguf");
+  for (const ParameterShape& parameter : summarize(model.config).parameters) {
+    const StoredTensor& tensor = model.weights.at(parameter.name);
+    require(tensor.shape == parameter.shape, "the weights fit the model");
+    tensor.read();
+    if (!tensor.quantized) continue;
+    QuantizedRow row(tensor.shape[1]);
+    tensor.quantized().read(tensor.shape[0] - 1, row);
+  }
+  use(*model.target_tokenizer);
+}
+
 void pipeline(std::string_view input) {
   const std::string_view text = input.substr(0, input.find('\0'));
   const auto loaded = PipelineTokenizer::from_files(

@@ -116,6 +116,12 @@ seed_torch() {
     {Double,Half,BFloat16,Long,Short,Char,Bool}Storage byteorder
 }
 
+seed_gguf() {
+  cp store/data/architectures/*/*.gguf store/data/gguf/*.gguf "$seeds"
+  words gemma2 gemma3 gptneox olmo2 phi3 qwen3 smollm3 gpt2 yarn .bias rope_freqs.weight general.alignment split.count \
+    '\xff\xff\xff\xff\xff\xff\xff\x7f' '\x00\x00\x00\x80'
+}
+
 seed_config() {
   local files=(store/data/{format-1/model,marian,t5,t5-gated}/config.json store/data/{marian,t5}/generation_config.json
     store/data/t5/model.safetensors.index.json store/data/format-1/model/settings.json store/data/architectures/*/config.json

@@ -17,6 +17,7 @@ void xlsx(std::string_view input);
 
 void safetensors(std::string_view input);
 void torch(std::string_view input);
+void gguf(std::string_view input);
 
 // The first line names a fixture, from tests/, and the rest takes its place in its folder.
 void config(std::string_view input);

@@ -59,6 +59,8 @@ void refuse_files_in_use(const Arguments& arguments, const fs::path& output) {
   for (const char* other : {"rerank", "with"})
     if (arguments.declares(other) && arguments.has(other)) models.push_back(arguments.text(other));
   for (const std::string& model : models) {
+    if (fs::equivalent(output, model, absent))
+      throw UsageError("--output " + output.string() + " is the model; choose another name");
     for (const fs::directory_entry& entry : fs::directory_iterator(locate_model(model), absent)) {
       if (!belongs_to_model(entry.path().filename()) || !fs::equivalent(output, entry, absent)) continue;
       throw UsageError("--output " + output.string() +

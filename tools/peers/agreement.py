@@ -23,6 +23,7 @@ from hugging_face import output_of, read_lines, write_lines
 from safetensors.torch import load_file
 
 MIXED = "Zoë's café in Łódź sold 1,234 crêpes: привет, 你好, नमस्ते 🙂 if (x<=y) { return a_b; }"
+PROJECTIONS = "c_attn", "q_proj", "query", "q_lin", "query_key_value", "qkv_proj", "Wqkv"
 NEW_TOKENS = 24
 TOLERANCE = 1e-3
 
@@ -87,7 +88,7 @@ class Comparison:
         def compare(_module: Any, _inputs: Any, out: Any) -> None:
             attention.append((ours[f"self.{len(attention)}"] - out[1][0][:, positions]).abs().max())
 
-        layers = [m for m in self.model.modules() if any(hasattr(m, n) for n in ("c_attn", "q_proj", "query", "q_lin"))]
+        layers = [m for m in self.model.modules() if any(hasattr(m, n) for n in PROJECTIONS)]
         hooks = [layer.register_forward_hook(compare) for layer in layers]
         theirs = self.model(**inputs, **({"logits_to_keep": positions} if self.model.can_generate() else {}))
         for hook in hooks:

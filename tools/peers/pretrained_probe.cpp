@@ -81,11 +81,11 @@ WeightMap probe_texts(const ConditionedModel& model, const Lines& texts, const L
     for (int layer = 0; layer < model->config.layers; ++layer) {
       const inference::Place place{model->last_stack(), layer};
       probes.maps[place] = &map;
-      probes.states[{place, inference::Point::residual_post}] = [&, layer](auto&) {
+      probes.on({place.kind, layer, ProbePoint::residual_post}, [&, layer](auto&) {
         const auto weights =
             Tensor<float, Heads, Query, Key>::borrow(map.weights, Heads(map.heads), Query(length), Key(length));
         out[fmt::format("{}.self.{}", i, layer)] = kept(select<Query>(weights, positions));
-      };
+      });
     }
     const auto states = select<Seq>(model->network().states(std::array{text.input()}, probes), positions);
     const bool is_bare = model->config.family == Family::encoder && model->config.head == EncoderHead::none;

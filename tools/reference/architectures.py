@@ -8,13 +8,15 @@ architectures.py peers OUT --text train.en
 
 import argparse
 import json
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import gguf
+import sentencepiece
 import torch
 import transformers
+from gguf_files import save_gguf
 from pretrained_models import SOURCE, TARGET, randomise
 from safetensors.torch import load_file, save_file
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
@@ -83,13 +85,33 @@ class Vocabularies:
         return self.learn(tokenizer, trainers.UnigramTrainer, special, template, unk_token="<unk>")
 
 
+def multilingual_tokenizers(learn: Vocabularies) -> Iterator[tuple[str, Any]]:
+    """Each is set for English to German."""
+    special = ["<s>", "<pad>", "</s>", "<unk>"]
+    merging = Tokenizer(models.BPE())
+    merging.pre_tokenizer = pre_tokenizers.Metaspace()
+    merging.train_from_iterator(learn.lines, trainers.BpeTrainer(vocab_size=learn.size, special_tokens=special, show_progress=False))
+    merges = [tuple(pair) for pair in json.loads(merging.to_str())["model"]["merges"]]
+    yield "nllb", transformers.NllbTokenizer(merging.get_vocab(), merges, src_lang="eng_Latn", tgt_lang="deu_Latn")
+    scored = json.loads(learn.unigram(ROBERTA_TOKENS).backend_tokenizer.to_str())["model"]["vocab"]
+    for name, kind in [("mbart", transformers.MBartTokenizer), ("mbart50", transformers.MBart50Tokenizer)]:
+        vocabulary = [(piece, score) for piece, score in scored if piece != "<mask>"]
+        yield name, kind(vocab=vocabulary, src_lang="en_XX", tgt_lang="de_DE")
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"vocab_size": learn.size, "model_type": "bpe", "minloglevel": 2, "normalization_rule_name": "identity"}
+        sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(learn.lines), model_prefix=f"{folder}/a", **options)
+        spelled = [line.split("\t")[0] for line in Path(folder, "a.vocab").read_text().splitlines()]
+        Path(folder, "vocab.json").write_text(json.dumps({piece: i for i, piece in enumerate(special + spelled[:2:-1])}))
+        yield "m2m100", transformers.M2M100Tokenizer(f"{folder}/vocab.json", f"{folder}/a.model", src_lang="en", tgt_lang="de")
+
+
 def each_model(learn: Vocabularies, width: int, positions: int) -> Iterator[tuple[str, Any, Any]]:
     """Gives a name, a model and its tokenizer."""
 
     def make(name: str, kind: str, tokenizer: Any, **options: Any) -> tuple[str, Any, Any]:
         model_class = getattr(transformers, kind)
         ids = {f"{role}_token_id": getattr(tokenizer, f"{role}_token_id") for role in ("bos", "eos", "pad")}
-        model = model_class(model_class.config_class(vocab_size=len(tokenizer), **ids, **options))
+        model = model_class(model_class.config_class(vocab_size=len(tokenizer) + (108 if name == "m2m100" else 0), **ids, **options))
         if name == "mt5":
             model.lm_head.weight = torch.nn.Parameter(model.shared.weight.clone())
         if name == "bart":
@@ -140,6 +162,33 @@ def each_model(learn: Vocabularies, width: int, positions: int) -> Iterator[tupl
     yield make("mt5", "MT5ForConditionalGeneration", learn.unigram(), **mt5)
     yield make("mpnet-masked", "MPNetForMaskedLM", roberta, **bert)
 
+    pieces, window = learn.byte_fallback(), {"sliding_window": positions // 16}
+    mixed = {"layer_types": ["full_attention", "sliding_attention"], "use_sliding_window": True, **window}
+    gemma = llama | window | {"head_dim": width}
+    caps = {"attn_logit_softcapping": 1.5, "final_logit_softcapping": 2.0, "query_pre_attn_scalar": width}
+    bases = {"full_attention": rope("linear")["rope_parameters"], "sliding_attention": {"rope_theta": 10_000.0}}
+    bases["sliding_attention"]["rope_type"] = "default"
+    factors = [1 + i / 2 for i in range(3 * width // 8)]
+    longrope = {"rope_type": "longrope", "short_factor": factors, "long_factor": [9.0] * len(factors)}
+    phi = {"rope_parameters": longrope | {"partial_rotary_factor": 0.75}, "original_max_position_embeddings": positions}
+    phi |= {"max_position_embeddings": 4 * positions, "num_attention_heads": 2, "num_key_value_heads": 1}
+    yield make("gpt-neox", "GPTNeoXForCausalLM", learn.byte_level(), **bert | {"hidden_size": 4 * width})
+    yield make("gemma2", "Gemma2ForCausalLM", pieces, **gemma, **caps)
+    gemma |= {"num_hidden_layers": 6, "query_pre_attn_scalar": width, "rope_parameters": bases}
+    yield make("gemma3", "Gemma3ForCausalLM", pieces, **gemma)
+    yield make("olmo2", "Olmo2ForCausalLM", qwen, **llama | {"num_key_value_heads": 4})
+    yield make("smollm3", "SmolLM3ForCausalLM", llama3_tokenizer, **llama | {"num_hidden_layers": 4})
+    yield make("phi3", "Phi3ForCausalLM", pieces, **llama | phi)
+    yield make("qwen2-mixed", "Qwen2ForCausalLM", qwen, **llama, **mixed)
+    modern = bert | {"local_attention": 4, "cls_token_id": 0, "sep_token_id": 2}
+    yield make("modernbert-masked", "ModernBertForMaskedLM", roberta, **modern)
+    yield make("modernbert-text", "ModernBertForSequenceClassification", roberta, **modern, **labels, classifier_pooling="mean")
+    yield make("modernbert-tokens", "ModernBertForTokenClassification", roberta, **modern, **labels)
+    yield make("distilbert-answers", "DistilBertForQuestionAnswering", word_piece, **distilbert)
+    for name, tokenizer in multilingual_tokenizers(learn):
+        kind = "MBartForConditionalGeneration" if name.startswith("mbart") else "M2M100ForConditionalGeneration"
+        yield make(name, kind, tokenizer, **bart, scale_embedding=True, decoder_start_token_id=2)
+
 
 def save_expected(model: Any, tokenizer: Any, folder: Path) -> None:
     model = type(model).from_pretrained(folder, attn_implementation="eager")
@@ -156,6 +205,8 @@ def save_expected(model: Any, tokenizer: Any, folder: Path) -> None:
         out = model(**inputs, output_attentions=True, output_hidden_states=True)
         expected = {"ids": inputs["input_ids"][0], "attention": torch.cat(out.attentions)}
         expected["states"] = out.hidden_states[-1][0]
+        if "start_logits" in out:
+            expected["logits"] = torch.stack([out.start_logits[0], out.end_logits[0]], -1)
         if "logits" in out:
             expected["log_probabilities"] = out.logits[0].log_softmax(-1)
         if is_decoder:
@@ -171,51 +222,6 @@ def use_old_names(file: Path) -> None:
         for name, tensor in load_file(file).items()
     }
     save_file(tensors, file, {"format": "pt"})
-
-
-def save_gguf(model: Any, tokenizer: Any, file: Path) -> None:
-    """The model `llama-linear` by way of llama.cpp's own writer and names, with keys and tensors in sorted order."""
-    config, writer = model.config, gguf.GGUFWriter(file, "llama")
-    writer.add_file_type(gguf.LlamaFileType.ALL_F32)
-    writer.add_context_length(config.max_position_embeddings)
-    writer.add_embedding_length(config.hidden_size)
-    writer.add_block_count(config.num_hidden_layers)
-    writer.add_feed_forward_length(config.intermediate_size)
-    writer.add_head_count(config.num_attention_heads)
-    writer.add_head_count_kv(config.num_key_value_heads)
-    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
-    for add in (writer.add_key_length, writer.add_value_length, writer.add_rope_dimension_count):
-        add(config.head_dim)
-    writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
-    writer.add_rope_scaling_type(gguf.RopeScalingType.LINEAR)
-    writer.add_rope_scaling_factor(config.rope_parameters["factor"])
-
-    tokens = tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
-    merged = ["".join(pair) for pair in json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"]]
-    types = {"<unk>": gguf.TokenType.UNKNOWN, "<s>": gguf.TokenType.CONTROL, "</s>": gguf.TokenType.CONTROL}
-    writer.add_tokenizer_model("llama")
-    writer.add_token_list(tokens)
-    writer.add_token_types([int(types.get(token, gguf.TokenType.NORMAL)) for token in tokens])
-    writer.add_token_scores([-float(merged.index(token)) if token in merged else -1e9 for token in tokens])
-    writer.add_add_bos_token(True)
-    writer.add_add_eos_token(False)
-    writer.add_add_space_prefix(True)
-    writer.add_bos_token_id(tokenizer.bos_token_id)
-    writer.add_eos_token_id(tokenizer.eos_token_id)
-    writer.add_unk_token_id(tokenizer.unk_token_id)
-    writer.kv_data[0] = dict(sorted(writer.kv_data[0].items()))
-
-    names, tensors = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers), {}
-    for name, tensor in model.state_dict().items():
-        if "q_proj" in name or "k_proj" in name:
-            tensor = tensor.unflatten(0, (-1, 2, config.head_dim // 2)).transpose(1, 2).flatten(0, 2)
-        tensors[str(names.get_name(name, (".weight", ".bias")))] = tensor.numpy()
-    for name in sorted(tensors):
-        writer.add_tensor(name, tensors[name])
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
 
 
 def main() -> None:

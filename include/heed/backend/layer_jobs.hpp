@@ -1,6 +1,7 @@
 // The jobs of layers. Each is a whole operation, as plain data; rows are dense unless a stride is given.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include <heed/backend/activation.hpp>
@@ -89,6 +90,18 @@ struct HeadRows {
   }
 };
 
+/// cap × tanh(x / cap), or `x` itself if `cap` is 0.
+template <class T>
+HEED_HOST_DEVICE T soft_capped(T x, T cap) {
+  return cap > 0 ? cap * std::tanh(x / cap) : x;
+}
+
+/// The derivative of that, from its result.
+template <class T>
+HEED_HOST_DEVICE T soft_cap_slope(T capped, T cap) {
+  return cap > 0 ? 1 - capped / cap * (capped / cap) : 1;
+}
+
 /// out = softmax(scale q kᵀ + bias) v for each head. A hidden key gets no weight, unless all are hidden: then all get
 /// the same. The queries are the last positions. A key that `causal`, `window` or `documents` rules out gets none.
 template <class T>
@@ -110,6 +123,7 @@ struct Attention {
   /// For packed sequences, where each starts in `q` and `out`, and in `k` and `v`, and then the end. `batch` counts
   /// them, and `queries` and `keys` are the greatest lengths. They take no `visible`, `rows`, `weights` or `documents`.
   const std::int32_t *query_offsets = nullptr, *key_offsets = nullptr;
+  T cap = 0;  ///< of scale q kᵀ, as for `soft_capped`
 
   /// One of the packed sequences as a batch of its own.
   HEED_HOST_DEVICE Attention sequence(Index b) const {
@@ -181,6 +195,7 @@ struct CrossEntropy {
   /// of its probabilities minus the other's. `loss` does not count that term.
   T r_drop = 0;
   std::string_view axis{};  ///< of the classes, for messages
+  T cap = 0;                ///< of the logits, as for `soft_capped`; not with `r_drop`
 };
 
 /// Any of three results of log_softmax(x weightᵀ + bias). Just `all` needs room for the logits of every row.
@@ -196,6 +211,7 @@ struct ScanLogits {
   T* of_targets = nullptr;         ///< 0 where the target is -1
   T* all = nullptr;
   std::string_view axis{};
+  T cap = 0;
 };
 
 /// Draws from softmax(scores / temperature), narrowed by top-k, top-p and min-p in that order. A row whose greatest

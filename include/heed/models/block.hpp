@@ -31,32 +31,43 @@ inline nn::AttentionShape attention_shape(const models::Config& config) {
   if (config.kv_heads != 0) shape.kv_heads = Heads(config.kv_heads);
   shape.qkv_bias = config.qkv_bias;
   if (config.qk_norm) shape.qk_norm_epsilon = config.norm_epsilon;
+  shape.qk_norm_across_heads = config.qk_norm_across_heads;
+  shape.score_dim = config.score_dim;
+  shape.score_cap = config.score_cap;
   return shape;
 }
 
-/// A layer inside a residual connection, with a norm before the layer or after the sum.
+/// A layer inside a residual connection, with the norms that `Config::norm` calls for.
 template <class Layer, class T>
 class Residual {
- public:
-  Residual(const nn::Scope<T>& scope, const std::string& name, const models::Config& config, const auto& shape)
-      : pre_(config.norm == models::NormPlacement::pre),
-        norm_(make_norm(scope / (name + "_norm"), config)),
-        layer_(scope / name, shape) {}
+  using Norm = std::optional<nn::LayerNorm<axes::Model, T>>;
 
+ public:
+  Residual(const nn::Scope<T>& scope, const std::string& name, const models::Config& config, const auto& shape,
+           bool has_norm = true)
+      : post_(config.norm == models::NormPlacement::post),
+        norm_(has_norm && (post_ || config.norms_inputs()) ? Norm(make_norm(scope / (name + "_norm"), config))
+                                                           : Norm()),
+        layer_(scope / name, shape) {
+    if (config.norms_outputs()) output_norm_ = make_norm(scope / (name + "_output_norm"), config);
+  }
+
+  /// `x`, plus what the layer makes of `read`.
   template <class X>
-  X operator()(const X& x, const auto& pass, const models::Probe<X>& input, const models::Probe<X>& output,
+  X operator()(const X& x, const X& read, const auto& pass, const models::Probe<X>& output,
                const auto&... arguments) const {
     nn::Dropout none;
-    const X read = probed(input, x);
-    const X added = probed(output, layer_(pre_ ? norm_(read) : read, arguments...));
+    const X made = layer_(norm_ && !post_ ? (*norm_)(read) : read, arguments...);
+    const X added = probed(output, output_norm_ ? (*output_norm_)(made) : made);
     const X sum = (pass.dropout ? *pass.dropout : none).add(x, added, pass.sequences);
-    return pre_ ? sum : norm_(sum);
+    return norm_ && post_ ? (*norm_)(sum) : sum;
   }
 
  private:
-  bool pre_;
-  nn::LayerNorm<axes::Model, T> norm_;
+  bool post_;
+  Norm norm_;
   Layer layer_;
+  Norm output_norm_;
 };
 
 }  // namespace detail
@@ -106,7 +117,9 @@ class Block {
   /// `layer` says which of a pass's probes and which part of its cache are this block's.
   Block(const nn::Scope<T>& scope, const Config& config, int layer = 0)
       : layer_(layer),
-        self_attention_(scope.along({}, Along::name), "self_attention", config, detail::attention_shape(config)),
+        parallel_(config.parallel_residual),
+        self_attention_(scope.along({}, Along::name), "self_attention", config, detail::attention_shape(config),
+                        layer > 0 || config.first_norm),
         feed_forward_(scope.along({}, Along::name), "feed_forward", config, config) {
     if (reads_memory)
       cross_attention_.emplace(scope.along({}, Along::name), "cross_attention", config,
@@ -136,18 +149,19 @@ class Block {
     if (pass.cache && std::ssize(pass.cache->layers) <= layer_) pass.cache->layers.resize(layer_ + 1);
     auto* const cache = pass.cache ? &pass.cache->layers[layer_] : nullptr;
 
-    x = detail::probed(probes.residual_pre, x);
+    const States<Along, T> entering = x = detail::probed(probes.residual_pre, x);
     if (pass.mask) self.mask = pass.mask;
     if (pass.documents) self.documents = pass.documents;
     equip(self, pass, probes.self_attention, cache ? &cache->self : nullptr);
-    x = self_attention_(x, pass, probes.self_attention.input, probes.self_attention.output, self);
+    x = self_attention_(x, detail::probed(probes.self_attention.input, x), pass, probes.self_attention.output, self);
     if constexpr (reads_memory) {
       nn::AttentionOptions<Keys, T> cross{.mask = memory->mask, .key_sequences = memory->sequences};
       equip(cross, pass, probes.cross_attention, cache ? &cache->cross : nullptr);
-      x = (*cross_attention_)(x, pass, probes.cross_attention.input, probes.cross_attention.output, memory->states,
-                              cross);
+      x = (*cross_attention_)(x, detail::probed(probes.cross_attention.input, x), pass, probes.cross_attention.output,
+                              memory->states, cross);
     }
-    x = feed_forward_(detail::probed(probes.residual_mid, x), pass, probes.feed_forward_input,
+    x = detail::probed(probes.residual_mid, x);
+    x = feed_forward_(x, detail::probed(probes.feed_forward_input, parallel_ ? entering : x), pass,
                       probes.feed_forward_output, probes.feed_forward_hidden);
     return detail::probed(probes.residual_post, x);
   }
@@ -166,6 +180,7 @@ class Block {
   }
 
   int layer_;
+  bool parallel_;
   detail::Residual<nn::MultiHeadAttention<Along, Along, T>, T> self_attention_;
   std::optional<detail::Residual<nn::MultiHeadAttention<Along, Keys, T>, T>> cross_attention_;
   detail::Residual<FeedForward<T>, T> feed_forward_;

@@ -3,14 +3,17 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include <heed/nn/options.hpp>
 
 namespace heed::models {
 
 enum class NormPlacement {
-  pre,   ///< before each layer, and at the end of a stack
-  post,  ///< after each residual sum
+  pre,       ///< before each layer, and at the end of a stack
+  post,      ///< after each residual sum
+  output,    ///< on each layer's output before the sum, and at the end of a stack, as in OLMo 2
+  sandwich,  ///< `pre` and `output` together, as in Gemma 2
 };
 
 enum class Positions {
@@ -18,20 +21,23 @@ enum class Positions {
   relative,    ///< a learned bias on self-attention scores for each bucket of distances
   learned,     ///< a table of `max_positions` rows, added to the embeddings
   rotary,      ///< queries and keys are turned by their position
+  fairseq,     ///< sinusoidal, but from position 2 on, and down to a frequency of just 1 / 10,000, as in M2M100
 };
 
 /// How rotary positions are stretched over a longer context than a model first had.
 struct RotaryScaling {
   enum class Kind {
     none,
-    linear,  ///< all frequencies are divided by `factor`
-    llama3,  ///< those that turn fewer than `low` times in `original_positions` are; over `high` times, none is
-    yarn,    ///< likewise, but blended by the number of the pair (Peng et al. 2023)
+    linear,   ///< all frequencies are divided by `factor`
+    llama3,   ///< those that turn fewer than `low` times in `original_positions` are; over `high` times, none is
+    yarn,     ///< likewise, but blended by the number of the pair (Peng et al. 2023)
+    by_pair,  ///< each frequency is divided by its own number in `divisors`
   };
   Kind kind = Kind::none;
   float factor = 1, low = 1, high = 4;
   int original_positions = 8192;
   float amplitude = 1;  ///< multiplies queries and keys
+  std::vector<float> divisors{};
 
   bool operator==(const RotaryScaling&) const = default;
 };
@@ -81,6 +87,19 @@ struct Config {
   bool attention_bias = false;  ///< all of attention's linear maps have a bias even if the feed-forward ones have none
   bool relative_bias = false;   ///< attention has the bias of `relative` beside positions of another kind
 
+  std::vector<int> global_layers{};     ///< those that see all keys, whatever `window` says
+  std::vector<int> unrotated_layers{};  ///< those that have no rotary positions
+  float local_rotary_base = 0;          ///< if not 0, the layers with a window have this base, and no scaling
+  int rotary_dim = 0;                   ///< just so many of a head's first features are turned; 0 means all
+  int score_dim = 0;                    ///< `scale_scores` divides by the root of this; 0 means the size of a head
+  float score_cap = 0, logit_cap = 0;   ///< if not 0, x becomes cap × tanh(x / cap)
+  bool parallel_residual = false;       ///< the feed-forward layer reads what attention reads, as in GPT-NeoX
+  bool qk_norm_across_heads = false;    ///< `qk_norm` takes all heads together
+  bool first_norm = true;               ///< the first block has a norm before its attention
+
+  bool norms_inputs() const { return norm == NormPlacement::pre || norm == NormPlacement::sandwich; }
+  bool norms_outputs() const { return norm == NormPlacement::output || norm == NormPlacement::sandwich; }
+  int rotary_size() const { return rotary_dim > 0 ? rotary_dim : head_size(); }
   int head_size() const { return head_dim > 0 || heads == 0 ? head_dim : width / heads; }
   int key_heads() const { return kv_heads > 0 ? kv_heads : heads; }
   bool operator==(const Config&) const = default;

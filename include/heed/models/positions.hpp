@@ -12,14 +12,15 @@ X by_token(const X& by_position, const nn::Sequences* packed) {
   return packed ? select<Along>(by_position, packed->positions<Along>()) : by_position;
 }
 
-/// The constant waves of Vaswani et al., for `count` positions from `first` on: sines, then cosines.
+/// The constant waves of Vaswani et al., for `count` positions from `first` on: sines, then cosines. With `fairseq`,
+/// they are those of `Positions::fairseq`.
 template <class T = float, PlainAxis Along>
-Tensor<T, Along, axes::Model> sinusoids(Along count, axes::Model width, Index first = 0) {
+Tensor<T, Along, axes::Model> sinusoids(Along count, axes::Model width, Index first = 0, bool fairseq = false) {
   const Index sines = (width.size() + 1) / 2;
-  const double slower = std::pow(10'000.0, -2.0 / static_cast<double>(width.size()));
+  const double slower = std::pow(10'000.0, -2.0 / static_cast<double>(width.size() - (fairseq ? 2 : 0)));
   std::vector<T> waves(count.size() * width.size());
   for (Index position = 0; position < count.size(); ++position) {
-    auto angle = static_cast<double>(first + position);
+    auto angle = static_cast<double>(first + position + (fairseq ? 2 : 0));
     for (Index i = 0; i < sines; ++i, angle *= slower) {
       waves[position * width.size() + i] = static_cast<T>(std::sin(angle));
       if (sines + i < width.size()) waves[position * width.size() + sines + i] = static_cast<T>(std::cos(angle));

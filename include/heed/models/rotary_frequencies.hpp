@@ -14,19 +14,21 @@ namespace heed::models {
 inline std::vector<double> rotary_frequencies(const Config& config) {
   using enum RotaryScaling::Kind;
   const RotaryScaling& scaling = config.rotary_scaling;
-  const double size = config.head_size(), turn = 2 * std::numbers::pi / scaling.original_positions;
+  const double size = config.rotary_size(), turn = 2 * std::numbers::pi / scaling.original_positions;
   const auto pair_that_turns = [&](double times) {
     return -size * std::log(turn * times) / (2 * std::log(config.rotary_base));
   };
   const double fast = std::max(0.0, std::floor(pair_that_turns(scaling.high)));
   const double slow = std::min(size - 1, std::ceil(pair_that_turns(scaling.low)));
   std::vector<double> frequencies;
-  for (int pair = 0; pair < config.head_size() / 2; ++pair) {
+  for (int pair = 0; pair < config.rotary_size() / 2; ++pair) {
     const double frequency = std::pow(config.rotary_base, -2 * pair / size);
     double stretched = scaling.kind == linear ? 1 : 0;
     if (scaling.kind == llama3) stretched = (scaling.high - frequency / turn) / (scaling.high - scaling.low);
     if (scaling.kind == yarn) stretched = (pair - fast) / std::max(slow - fast, 0.001);
-    frequencies.push_back(std::lerp(frequency, frequency / scaling.factor, std::clamp(stretched, 0.0, 1.0)));
+    frequencies.push_back(scaling.kind == by_pair
+                              ? frequency / scaling.divisors.at(pair)
+                              : std::lerp(frequency, frequency / scaling.factor, std::clamp(stretched, 0.0, 1.0)));
   }
   return frequencies;
 }

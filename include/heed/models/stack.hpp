@@ -21,14 +21,14 @@ class Stack {
       : config_(config), causal_(direction == Direction::causal) {
     if (config.positions == Positions::relative || config.relative_bias)
       relative_.emplace(scope / "position_bias", config, causal_);
-    if (config.positions == Positions::rotary && config.head_size() % 2 != 0)
+    if (config.positions == Positions::rotary && config.rotary_size() % 2 != 0)
       throw UsageError("rotary positions need heads of an even size");
     if (config.positions == Positions::learned)
       learned_.emplace(scope / "positions", Position(config.max_positions), Model(config.width));
     if (config.embedding_norm) embedding_norm_ = detail::make_norm(scope / "embedding_norm", config);
     for (int layer = 0; layer < config.layers; ++layer)
       blocks_.emplace_back(scope / std::to_string(layer), config, layer);
-    if (config.norm == NormPlacement::pre) final_norm_ = detail::make_norm(scope / "norm", config);
+    if (config.norm != NormPlacement::post) final_norm_ = detail::make_norm(scope / "norm", config);
   }
 
   States<Along, T> operator()(const States<Along, T>& embedded, const Pass<Along, T>& pass = {}) const
@@ -52,13 +52,14 @@ class Stack {
     check(pass);
     const nn::Sequences* packed = pass.sequences;
     const Index first = pass.first(), length = packed ? packed->longest() : x.template size<Along>();
-    nn::AttentionOptions<Along, T> self{.causal = causal_, .window = config_.window};
-    std::optional<nn::Rotary<T>> rotary;
+    nn::AttentionOptions<Along, T> self{.causal = causal_};
+    std::optional<nn::Rotary<T>> rotary, local_rotary;
 
     x = detail::probed(pass.embeddings, x);
     if (config_.scale_embeddings) x = x * std::sqrt(static_cast<T>(config_.width));
-    if (config_.positions == Positions::sinusoidal) {
-      x = x + by_token<Along>(sinusoids<T>(Along(length), Model(config_.width), first), packed);
+    if (const bool fairseq = config_.positions == Positions::fairseq;
+        fairseq || config_.positions == Positions::sinusoidal) {
+      x = x + by_token<Along>(sinusoids<T>(Along(length), Model(config_.width), first, fairseq), packed);
     } else if (learned_) {
       if (!pass.positions && first + length > config_.max_positions)
         throw Error("the input has " + std::to_string(first + length) + " positions, which is more than max_positions");
@@ -66,15 +67,33 @@ class Stack {
                          : x + (*learned_)(by_token<Along>(arange(Along(length)) + first, packed));
     } else if (config_.positions == Positions::rotary) {
       rotary.emplace(rotary_positions<T>(config_, length, first, packed ? &packed->whole() : nullptr));
-      self.encode_positions = std::cref(*rotary);
+      if (config_.local_rotary_base > 0) {
+        const Config local{.head_dim = config_.rotary_size(), .rotary_base = config_.local_rotary_base};
+        local_rotary.emplace(rotary_positions<T>(local, length, first, packed ? &packed->whole() : nullptr));
+      }
     }
     if (relative_) self.bias = relative_->bias(axes::Query(length), axes::Key(first + length));
     if (embedding_norm_) x = (*embedding_norm_)(x);
     if (pass.dropout) x = (*pass.dropout)(x, packed);
 
     if (pass.residual) x = *pass.residual;
-    for (int layer = pass.first_layer; layer < config_.layers; ++layer) x = blocks_[layer](x, memory..., self, pass);
+    for (int layer = pass.first_layer; layer < config_.layers; ++layer) {
+      self.window = std::ranges::count(config_.global_layers, layer) > 0 ? 0 : config_.window;
+      self.encode_positions = nullptr;
+      if (rotary && std::ranges::count(config_.unrotated_layers, layer) == 0)
+        self.encode_positions = [&](const auto& heads) {
+          return rotated(heads, self.window > 0 && local_rotary ? *local_rotary : *rotary);
+        };
+      x = blocks_[layer](x, memory..., self, pass);
+    }
     return final_norm(x);
+  }
+
+  nn::PerHead<T, axes::Seq> rotated(const nn::PerHead<T, axes::Seq>& x, const nn::Rotary<T>& rotary) const {
+    using axes::HeadDim;
+    const Index size = config_.rotary_size();
+    if (size == config_.head_size()) return rotary(x);
+    return concatenate<HeadDim>(rotary(slice<HeadDim>(x, 0, size)), slice<HeadDim>(x, size, config_.head_size()));
   }
 
   void check(const Pass<Along, T>& pass) const {

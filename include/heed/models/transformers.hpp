@@ -16,8 +16,11 @@ nn::Embedding<axes::Vocab, axes::Model, T> make_embedding(const nn::Scope<T>& sc
 template <class T>
 nn::OutputLayer<axes::Model, axes::Vocab, T> make_output(const nn::Scope<T>& scope, const models::Config& config,
                                                          const nn::Embedding<axes::Vocab, axes::Model, T>& embedding) {
-  if (config.tie_output) return {scope, embedding, bias_if(config.output_bias)};
-  return {scope, axes::Model(config.width), axes::Vocab(config.vocabulary), bias_if(config.output_bias)};
+  using Layer = nn::OutputLayer<axes::Model, axes::Vocab, T>;
+  const nn::Bias bias = bias_if(config.output_bias);
+  return (config.tie_output ? Layer(scope, embedding, bias)
+                            : Layer(scope, axes::Model(config.width), axes::Vocab(config.vocabulary), bias))
+      .capped(config.logit_cap);
 }
 
 template <class X>

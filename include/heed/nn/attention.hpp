@@ -22,6 +22,7 @@ PerHead<T, axes::Query> attention(const PerHead<T, axes::Query>& q,
 
   auto scores = scoring.scale * einsum<"batch heads query head_dim, batch heads key head_dim -> batch heads query key">(
                                     q, select<Heads>(k, head_of_group));
+  if (scoring.cap > 0) scores = scoring.cap * tanh(scores / scoring.cap);
   if (scoring.query_sequences) {
     const auto query_at = scoring.query_sequences->template positions<Query>();
     const auto key_at = scoring.key_sequences->template positions<Key>();

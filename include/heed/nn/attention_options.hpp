@@ -35,6 +35,8 @@ struct Scoring {
   /// longest, and `mask`, `weights` and `documents` cannot be given. `causal` and `window` need the two to be one
   /// object.
   const Sequences *query_sequences = nullptr, *key_sequences = nullptr;
+  /// If not 0, each scaled dot product x becomes cap × tanh(x / cap), before the bias is added.
+  T cap = 0;
 };
 
 }  // namespace heed::nn

@@ -107,7 +107,8 @@ struct AttentionRun {
            .documents = documents.address(),
            .dropout = dropout.draw,
            .query_offsets = query_offsets.address(),
-           .key_offsets = key_offsets.address()};
+           .key_offsets = key_offsets.address(),
+           .cap = scoring.cap};
     if (!scoring.weights) return;
     const auto weights = Array<T>::uninitialised(sizes_of(batch, heads, queries, keys));
     job.weights = weights.address();

@@ -41,6 +41,12 @@ struct AttentionShape {
   bool qkv_bias = false;
   /// If set, self-attention passes each head's queries and keys through the RMS norms `q_norm` and `k_norm`.
   std::optional<float> qk_norm_epsilon{};
+  /// Those norms take all heads together, with a gain for each feature of each.
+  bool qk_norm_across_heads = false;
+  /// If not 0, scores are divided by the root of this in place of head_dim's.
+  Index score_dim = 0;
+  /// As `Scoring::cap`.
+  float score_cap = 0;
 };
 
 /// What a call of the layer did, beside its output.
@@ -101,7 +107,10 @@ class MultiHeadAttention {
   MultiHeadAttention(const Scope<T>& scope, const AttentionShape& shape)
       : heads_(shape.heads),
         head_dim_(head_dim_of(shape)),
-        scale_(shape.scaled ? 1 / std::sqrt(static_cast<T>(head_dim_.size())) : 1),
+        scale_(shape.scaled ? 1 / std::sqrt(static_cast<T>(shape.score_dim > 0 ? shape.score_dim : head_dim_.size()))
+                            : 1),
+        cap_(shape.score_cap),
+        norms_across_heads_(shape.qk_norm_across_heads),
         group_(detail::group_size("MultiHeadAttention", heads_.size(), shape.kv_heads.value_or(heads_).size())),
         joint_(scope.along({}, Keys::name) / (self ? "qkv" : "kv"), shape.model,
                {shape.kv_heads.value_or(heads_), Split(self ? group_ + 2 : 2), head_dim_}, qkv_bias(shape)),
@@ -109,8 +118,9 @@ class MultiHeadAttention {
     if (!self)
       query_.emplace(scope.along({}, Queries::name) / "q", shape.model, Merged(heads_, head_dim_), qkv_bias(shape));
     if (self && shape.qk_norm_epsilon) {
-      q_norm_.emplace(scope / "q_norm", head_dim_, NormKind::rms, *shape.qk_norm_epsilon);
-      k_norm_.emplace(scope / "k_norm", head_dim_, NormKind::rms, *shape.qk_norm_epsilon);
+      const Index heads = norms_across_heads_ ? heads_.size() : 1, shared = norms_across_heads_ ? heads / group_ : 1;
+      q_norm_.emplace(scope / "q_norm", HeadDim(heads * head_dim_.size()), NormKind::rms, *shape.qk_norm_epsilon);
+      k_norm_.emplace(scope / "k_norm", HeadDim(shared * head_dim_.size()), NormKind::rms, *shape.qk_norm_epsilon);
     }
     scope.untyped({}).note_attention(Queries::name, Keys::name, heads_.size() * head_dim_.size());
   }
@@ -129,7 +139,7 @@ class MultiHeadAttention {
               slice<Split>(parts, 0, group_)));
       q = seen(options.on_queries, q);
       PerHead<T, Seq> k = seen(options.on_keys, at<Split>(parts, group_));
-      if (q_norm_) q = (*q_norm_)(q), k = (*k_norm_)(k);
+      if (q_norm_) q = normed(*q_norm_, q), k = normed(*k_norm_, k);
       if (options.encode_positions) q = options.encode_positions(q), k = options.encode_positions(k);
       return attend(rename<"seq -> query">(q), k, at<Split>(parts, group_ + 1), options);
     }
@@ -158,6 +168,14 @@ class MultiHeadAttention {
   static PerHead<T, Seq> seen(const std::function<void(PerHead<T, Seq>&)>& probe, PerHead<T, Seq> x) {
     if (probe) probe(x);
     return x;
+  }
+
+  PerHead<T, Seq> normed(const LayerNorm<HeadDim, T>& norm, const PerHead<T, Seq>& x) const {
+    if (!norms_across_heads_) return norm(x);
+    const auto merged =
+        rename<"(heads head_dim) -> head_dim">(rearrange<"batch heads seq head_dim -> batch seq (heads head_dim)">(x));
+    return rearrange<"batch seq model=(heads head_dim) -> batch heads seq head_dim">(
+        rename<HeadDim, Model>(norm(merged)), head_dim_);
   }
 
   static Bias qkv_bias(const AttentionShape& shape) { return shape.qkv_bias ? Bias::learned : shape.bias; }
@@ -190,7 +208,8 @@ class MultiHeadAttention {
                       .window = options.window,
                       .dropout = options.dropout,
                       .query_sequences = packed,
-                      .key_sequences = self ? packed : options.key_sequences};
+                      .key_sequences = self ? packed : options.key_sequences,
+                      .cap = cap_};
     if (options.mask) result.mask = rename<Keys, Key>(*options.mask);
     if (options.documents) result.documents = rename<Keys, Key>(*options.documents);
     if (options.record) result.weights = &options.record->weights;
@@ -228,7 +247,8 @@ class MultiHeadAttention {
 
   Heads heads_;
   HeadDim head_dim_;
-  T scale_;
+  T scale_, cap_;
+  bool norms_across_heads_;
   Index group_;
   Linear<Model, Merged<Heads, Split, HeadDim>, T> joint_;
   Linear<Merged<Heads, HeadDim>, Model, T> out_;

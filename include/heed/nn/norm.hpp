@@ -58,6 +58,7 @@ class LayerNorm {
         epsilon_(epsilon),
         gain_(scope.weight("weight", detail::Use::gain, init::constant(1), features).values) {
     if (kind == NormKind::layer) bias_ = detail::raw(scope.parameter("bias", features));
+    if (kind == NormKind::layer_without_bias) bias_ = {detail::raw(Tensor<T, Features>(features))};
   }
 
   template <AnyTensor X>

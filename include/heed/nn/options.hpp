@@ -12,6 +12,7 @@ enum class Bias { none, learned };
 enum class NormKind {
   layer,  ///< subtracts the mean, divides by the deviation, and has a gain and a bias
   rms,    ///< divides by the root mean square, and has a gain
+  layer_without_bias,
 };
 
 /// Of a low-rank adapter, whose product is multiplied by `alpha / rank`.

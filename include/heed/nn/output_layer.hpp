@@ -49,6 +49,13 @@ class OutputLayer {
 
   Classes classes() const { return Classes(affine_.outputs()); }
 
+  /// The same layer, in which each logit x becomes cap × tanh(x / cap). A cap of 0 stands for none.
+  OutputLayer capped(T cap) const {
+    OutputLayer layer = *this;
+    layer.cap_ = cap;
+    return layer;
+  }
+
   /// The logits.
   template <AnyTensor X>
   auto operator()(const X& x) const {
@@ -57,7 +64,9 @@ class OutputLayer {
       return detail::refuse<Var<T>>(sizeof(detail::Diagnostic<Check>));
     } else {
       const auto rows = rows_of(x);
-      return detail::wrap<Check>(affine_(rows, detail::with_features<Features>(rows.value.layout, classes())));
+      const auto logits =
+          detail::wrap<Check>(affine_(rows, detail::with_features<Features>(rows.value.layout, classes())));
+      return cap_ > 0 ? cap_ * tanh(logits / cap_) : logits;
     }
   }
 
@@ -130,6 +139,7 @@ class OutputLayer {
     job.packed = packed_format(affine_.weight.values.value);
     job.bias = affine_.bias.value.address();
     job.axis = Classes::name;
+    job.cap = cap_;
     launch(job);
   }
 
@@ -138,12 +148,13 @@ class OutputLayer {
     const detail::Traced<T>&weight = affine_.weight.values, &bias = affine_.bias;
     if (!detail::needs_gradient<T>(std::array{&x, &weight}))
       throw Error("backward_loss: the layer keeps no gradient, or NoGrad is in force");
+    if (cap_ > 0 && r_drop != 0) throw UsageError("backward_loss: R-Drop does not go with capped logits");
     const auto gradient = [](const detail::Traced<T>& of) { return of.node ? of.sink().zeroed().address() : nullptr; };
     Tensor<double> loss;
     launch(detail::CrossEntropy<T>{targets.layout.elements(), affine_.inputs(), affine_.outputs(), x.value.address(),
                                    unpacked(weight.value).address(), bias.value.address(), targets.address(), smoothing,
                                    scale, gradient_or_spare(x.sink(), x.value.sizes()).address(), gradient(weight),
-                                   gradient(bias), detail::raw(loss).address(), r_drop, Classes::name});
+                                   gradient(bias), detail::raw(loss).address(), r_drop, Classes::name, cap_});
     detail::backpropagate({x.node.get()});
     return loss;
   }
@@ -161,6 +172,7 @@ class OutputLayer {
   }
 
   detail::Affine<T> affine_;
+  T cap_ = 0;
 };
 
 }  // namespace heed::nn

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/alignment/by_states.hpp"
+#include "store/languages.hpp"
 #include "store/model_folder.hpp"
 
 namespace heed::inspect {
@@ -49,6 +50,7 @@ std::optional<Aligner> align_by_attention(const ConditionedModel& model, std::sp
 std::shared_ptr<const LoadedModel> load_for_alignment(const std::string& name, const AlignOptions& options,
                                                       const LoadOptions& load) {
   StoredModel model = open_model(name);
+  choose_languages(model, load.source_language, load.target_language);
   ModelConfig& config = model.config;
   if (config.family == Family::decoder)
     throw UsageError(name + " is a language model; align with a multilingual encoder or a translation model");

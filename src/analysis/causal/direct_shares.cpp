@@ -30,32 +30,41 @@ class TermStream {
     const Index width = std::ssize(outputs);
     std::vector<float> apart(config_.heads * width);
     for (Index i = 0; i < width; ++i) apart[i / config_.head_size() * width + i] = outputs[i];
-    add_bias(layer);
-    return add(mapped_by(layer, Terms::from(apart, Term(config_.heads), Out(width))));
+    Terms made = mapped_by(layer + ".out", Terms::from(apart, Term(config_.heads), Out(width)));
+    Tensor<float, Out> bias = network_.vector(layer + ".out.bias").value_or(Tensor<float, Out>(Out(config_.width)));
+    if (config_.norms_outputs()) {
+      const Tensor<float, Out> factors = gain_for(layer + "_output_norm", sum<Term>(made) + bias);
+      made = made * factors, bias = bias * factors;
+    }
+    add_to_biases(bias);
+    return add(made);
+  }
+
+  /// Makes this the mean of itself and so many others before it, given one more.
+  void include(const TermStream& other, int count) {
+    terms_ = terms_ + (other.terms_ - terms_) / static_cast<float>(count + 1);
   }
 
   /// Counts what an intervention has done to the stream among the biases.
   void adjust_to(const States& states, int position) {
     const auto whole = rename<Model, Out>(states.value().at<Batch, Seq>(0, position));
-    terms_.at<Term>(0).assign(terms_.at<Term>(0) + whole - sum<Term>(terms_));
+    add_to_biases(whole - sum<Term>(terms_));
   }
 
   void norm(const std::string& layer) {
-    if (config_.norm_kind == nn::NormKind::layer) terms_ = terms_ - mean<Out>(terms_);
-    const auto whole = sum<Term>(terms_);
-    const float scale = std::sqrt(mean(whole * whole).item() + config_.norm_epsilon);
-    terms_ = terms_ * network_.vector(layer + ".weight").value() / scale;
+    if (config_.norm_kind != nn::NormKind::rms) terms_ = terms_ - mean<Out>(terms_);
+    terms_ = terms_ * gain_for(layer, sum<Term>(terms_));
     add_bias(layer);
   }
 
   /// The dense layer, activation and norm that an encoder's head may have before its output layer.
   void encoder_head() {
-    if (config_.family != Family::encoder || config_.head == EncoderHead::token_classes) return;
+    if (!config_.has_head_dense()) return;
     terms_ = mapped_by("head.dense", terms_);
     add_bias("head.dense");
     const Tensor<float, Out> whole = sum<Term>(terms_);
     terms_ = terms_ * where(whole == 0.0F, 0.0F, network_.head_activation(whole) / whole);
-    if (config_.head == EncoderHead::masked_tokens) norm("head.norm");
+    if (config_.has_head_norm()) norm("head.norm");
   }
 
   /// What each term adds to the mean logit of some tokens.
@@ -64,7 +73,12 @@ class TermStream {
     const bool classifies = config_.classes > 0;
     const std::string layer = classifies ? "classifier" : "output";
     const auto table = network_.matrix(classifies || !config_.tie_output ? layer + ".weight" : "embedding.weight");
-    const auto row = mean<Term>(select<Out>(table, ids));
+    auto rows = select<Out>(table, ids);
+    if (const float cap = config_.logit_cap; cap > 0) {
+      const auto plain = sum<In>(rows * rename<Out, In>(sum<Term>(terms_)));
+      rows = rows * where(plain == 0.0F, 1.0F, cap * tanh(plain / cap) / plain);
+    }
+    const auto row = mean<Term>(rows);
     const float scale = config_.scale_output ? 1 / std::sqrt(static_cast<float>(config_.width)) : 1;
     std::vector<float> shares = (sum<Out>(terms_ * rename<In, Out>(row)) * scale).to_vector();
     if (const auto bias = network_.vector(layer + ".bias")) shares[0] += mean(select<Out>(*bias, ids)).item();
@@ -77,12 +91,23 @@ class TermStream {
     return terms_.size<Term>() - more.size<Term>();
   }
 
+  /// What a norm multiplies this input by.
+  Tensor<float, Out> gain_for(const std::string& norm, const Tensor<float, Out>& whole) const {
+    return network_.vector(norm + ".weight").value() / std::sqrt(mean(whole * whole).item() + config_.norm_epsilon);
+  }
+
   Terms mapped_by(const std::string& layer, const Terms& terms) const {
     return einsum<"term in, out in -> term out">(rename<Out, In>(terms), network_.matrix(layer + ".weight"));
   }
 
   void add_bias(const std::string& layer) {
-    if (const auto bias = network_.vector(layer + ".bias")) terms_.at<Term>(0).assign(terms_.at<Term>(0) + *bias);
+    if (const auto bias = network_.vector(layer + ".bias")) add_to_biases(*bias);
+  }
+
+  /// Not in place, as copies of a stream start with one tensor.
+  void add_to_biases(const Tensor<float, Out>& more) {
+    terms_ = terms_.clone();
+    terms_.at<Term>(0).assign(terms_.at<Term>(0) + more);
   }
 
   const ModelConfig& config_;
@@ -108,14 +133,15 @@ void follow_stream(const LoadedModel& model, int position, TermStream& stream, T
     for (const AttentionKind kind : {stack, AttentionKind::cross}) {
       const std::string name = block + (kind == stack ? "self_attention" : "cross_attention");
       probes.on({kind, layer, ProbePoint::heads}, [&, name, kind, layer, position, post_norm](Activations& heads) {
-        terms.first_head[{kind, layer}] = stream.add_heads(name + ".out", heads, position);
+        terms.first_head[{kind, layer}] = stream.add_heads(name, heads, position);
         if (post_norm) stream.norm(name + "_norm");
       });
     }
-    probes.on_states({stack, layer, ProbePoint::feed_forward_output}, [&, block, position, post_norm](States& x) {
-      terms.feed_forward.push_back(stream.add(x, position));
-      if (post_norm) stream.norm(block + "feed_forward_norm");
-    });
+    probes.on_states({stack, layer, ProbePoint::feed_forward_output},
+                     [&, block, layer, position, post_norm](States& x) {
+                       terms.feed_forward[layer] = stream.add(x, position);
+                       if (post_norm) stream.norm(block + "feed_forward_norm");
+                     });
     for (const ProbePoint point : {ProbePoint::residual_mid, ProbePoint::residual_post}) {
       if (!probes.conditions.interventions.empty())
         probes.on_states({stack, layer, point}, [&, position](States& x) { stream.adjust_to(x, position); });
@@ -128,14 +154,21 @@ void follow_stream(const LoadedModel& model, int position, TermStream& stream, T
 Explanation direct_shares(const ConditionedModel& model, const Prompt& prompt, const Output& output) {
   Explanation result{{output.metric, {described(*model, output)}, prompt.described.source_text}};
   const Output in_logits{output.position, output.answer, output.versus};
-  TermNumbers terms;
+  TermNumbers terms{.feed_forward = std::vector<Index>(model->config.layers)};
   std::vector<float> shares;
   model->run([&] {
-    TermStream stream(*model);
+    const bool pools = model->config.classifies_texts() && model->config.head_pools;
+    std::vector streams(pools ? prompt.tokens.size() : 1, TermStream(*model));
     Probes probes{model.conditions()};
-    follow_stream(*model, output.position, stream, terms, probes);
+    for (int i = 0; i < std::ssize(streams); ++i)
+      follow_stream(*model, pools ? i : output.position, streams[i], terms, probes);
     result.logit_difference = measure(*model, prompt, {&in_logits, 1}, probes).value().to_vector().front();
-    if (model->config.norm == NormPlacement::pre) stream.norm(fmt::format("{}.norm", name_of(model->last_stack())));
+    TermStream& stream = streams.front();
+    for (int i = 0; i < std::ssize(streams); ++i) {
+      if (model->config.norm != NormPlacement::post)
+        streams[i].norm(fmt::format("{}.norm", name_of(model->last_stack())));
+      stream.include(streams[i], i);
+    }
     stream.encoder_head();
     shares = stream.logit(output.answer);
     if (!output.versus.empty())

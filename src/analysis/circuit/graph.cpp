@@ -11,6 +11,9 @@ std::string CircuitNode::name() const {
 }
 
 CircuitGraph::CircuitGraph(const LoadedModel& model) {
+  if (model.config.qk_norm_across_heads && model.config.key_heads() < model.config.heads)
+    throw UsageError(
+        "this model norms the keys that its heads share all together, so a head's keys cannot be fed alone");
   const auto count = [&] { return static_cast<int>(nodes.size()); };
   nodes.push_back({CircuitNode::Type::embedding, {model.kinds().front()}});
   int start = 0;
@@ -32,7 +35,7 @@ CircuitGraph::CircuitGraph(const LoadedModel& model) {
 void CircuitGraph::add_sublayer(const LoadedModel& model, AttentionKind kind, int layer, bool is_attention,
                                 int stream_start) {
   using enum ProbePoint;
-  const bool is_cross = kind == AttentionKind::cross, has_norm = model.config.norm == NormPlacement::pre;
+  const bool is_cross = kind == AttentionKind::cross;
   const auto first = static_cast<int>(nodes.size());
   Sublayer added{{kind, layer, is_attention ? attention_input : feed_forward_input},
                  {kind, layer, is_attention ? attention_output : feed_forward_output},
@@ -43,7 +46,9 @@ void CircuitGraph::add_sublayer(const LoadedModel& model, AttentionKind kind, in
                  {first, first + (is_attention ? model.config.heads : 1)}};
   for (int head = 0; head < added.nodes.size(); ++head)
     nodes.push_back({is_attention ? CircuitNode::Type::head : CircuitNode::Type::feed_forward, {kind, layer, head}});
-  if (!is_attention) added.readers.push_back(numbered({added.input, added.input, {stream_start, first}, added.nodes}));
+  const int beside = model.config.parallel_residual ? model.config.heads : 0;  // that it does not read
+  if (!is_attention)
+    added.readers.push_back(numbered({added.input, added.input, {stream_start, first - beside}, added.nodes}));
   for (const ProbePoint point : is_attention ? std::vector{queries, keys, values} : std::vector<ProbePoint>()) {
     Reader reader{{kind, layer, point},
                   added.input,
@@ -59,7 +64,7 @@ void CircuitGraph::add_sublayer(const LoadedModel& model, AttentionKind kind, in
       reader.sources = encoder_;
       reader.norm = "encoder.norm";
     }
-    if (!has_norm) reader.norm.clear();
+    if (!model.config.norms_inputs() || !model.network().vector(reader.norm + ".weight")) reader.norm.clear();
     added.readers.push_back(numbered(reader));
   }
   sublayers.push_back(added);

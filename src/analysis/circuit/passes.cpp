@@ -21,7 +21,7 @@ X later(const X& x) {
 
 template <class X>
 X centred(const ModelConfig& config, const X& x) {
-  return config.norm_kind == nn::NormKind::layer ? x - mean<Model>(x) : x;
+  return config.norm_kind != nn::NormKind::rms ? x - mean<Model>(x) : x;
 }
 
 /// What a norm divides a centred input by.
@@ -75,6 +75,12 @@ class CircuitPasses::Terms {
       of(stack, layer.nodes)
           .assign(einsum<"copy spot node feature, node feature model -> copy node spot model">(
               later(outputs) - outputs.at<Copy>(0), select<Heads>(passes_.output_maps_.at(layer.output), heads)));
+      if (model.config.norms_outputs()) {
+        Streams made = einsum<"copy spot heads feature, heads feature model -> copy spot model">(
+            seen.at(heads_of(layer)), passes_.output_maps_.at(layer.output));
+        if (const auto bias = model.network().vector(layer.name + ".out.bias")) made = made + rename<Out, Model>(*bias);
+        pass_norm(of(stack, layer.nodes), made, layer.name + "_output_norm");
+      }
     } else if (!own.empty()) {
       of(stack, layer.nodes).at<Node>(0).assign(later(output) - output.at<Copy>(0));
     }

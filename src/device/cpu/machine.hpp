@@ -11,6 +11,7 @@
 #include <heed/runtime.hpp>
 
 #include "device/cpu/pages.hpp"
+#include "device/cpu/quantized_rows.hpp"
 
 namespace heed {
 
@@ -28,6 +29,7 @@ struct KernelSet {
   /// Prepares a row-major `[out, in]` matrix for inference. Null in the portable set.
   std::shared_ptr<const detail::HostMatrix> (*pack)(const float* weight, Index out, Index in, Precision,
                                                     Arena&) = nullptr;
+  std::shared_ptr<const detail::HostMatrix> (*pack_codes)(const QuantizedRows&, Index out, Index in, Arena&) = nullptr;
   /// Does about `flops` operations of multiply-add on registers and nothing else, for measuring the processor's limit.
   float (*multiply_add)(Index flops) = nullptr;
 };

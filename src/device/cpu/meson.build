@@ -5,6 +5,7 @@ tensor_sources += files(
   'outliers.cpp',
   'pages.cpp',
   'portable.cpp',
+  'quantized_rows.cpp',
   'task_queue.cpp',
   'thread_pool.cpp',
 )

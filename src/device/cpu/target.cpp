@@ -3,6 +3,7 @@
 #include "device/cpu/simd/int8.hpp"
 #include "device/cpu/simd/loss.hpp"
 #include "device/cpu/simd/parallel.hpp"
+#include "device/cpu/simd/quantized.hpp"
 #include "device/cpu/simd/scan.hpp"
 #include "device/cpu/simd/tensor_operations.hpp"
 
@@ -54,6 +55,10 @@ KernelSet HEED_KERNEL_SET(Extensions extensions) {
   device.set<AdamStep<float>>(portable<TunedChunks>);
   set.pack = pack<false>;
   if (extensions.vnni) set.pack = pack<HWY_TARGET == HWY_AVX3>;
+  set.pack_codes = [](const QuantizedRows& rows, Index out, Index in,
+                      Arena& arena) -> std::shared_ptr<const HostMatrix> {
+    return std::make_shared<simd::PackedCodes>(rows, out, in, arena);
+  };
   set.multiply_add = simd::multiply_add;
 #if HWY_TARGET == HWY_AVX3
   if (extensions.bfloat16) set.rounding_devices[MatmulPrecision::bfloat16] = with_products<simd::BFloat16>(set.device);

@@ -157,6 +157,7 @@ class Search {
       prompts.push_back(goal.prompt);
     }
     stepper.start(prompts);
+    if (settings.drafts && settings.beam == 1 && goals.size() == 1) stepper.allow_drafts();
   }
 
   std::vector<std::vector<Found>> run() && {

@@ -41,6 +41,7 @@ struct SearchSettings {
   bool continues_prompt = false;
   /// Whether results need their log probabilities. If not, sampling is spared the softmax.
   bool scored = true;
+  bool drafts = false;
   /// The decoder's first input, which counts as written for the repetition penalty.
   std::optional<Token> start{};
   /// Forced, with a probability of 1, as the first token, and as the last of an output that reaches its limit.

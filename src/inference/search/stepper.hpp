@@ -47,6 +47,10 @@ class Stepper {
   /// How many tokens the last `start` found in the KV cache, from the rows before it.
   virtual Index reused() const { return 0; }
 
+  /// Promises, until the next `start`, that there is just one row. The stepper may then guess the next few tokens, and
+  /// read them in the pass of the one before. That changes no result.
+  virtual void allow_drafts() {}
+
   /// These three are about the next token.
   virtual Scores logits(RowRange rows) = 0;
   virtual Scores log_probabilities(RowRange rows);

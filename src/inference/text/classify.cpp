@@ -7,6 +7,7 @@
 #include "inference/passes.hpp"
 #include "inference/text/prompt.hpp"
 #include "support/limits.hpp"
+#include "support/words.hpp"
 #include "tokenize/encoder_input.hpp"
 
 namespace heed::inference {
@@ -93,7 +94,7 @@ std::vector<ScoredToken> ranked_classes(std::span<const float> logits, ClassScor
                                        ? std::min(logit, 0.0) - std::log1p(std::exp(-std::abs(logit)))
                                        : NAN;
     all.push_back({"", static_cast<Token>(all.size()), log_probability, logit,
-                   kind == ClassScores::raw ? logit : std::exp(log_probability)});
+                   std::isnan(log_probability) ? logit : std::exp(log_probability)});
   }
   std::ranges::stable_sort(all, std::greater(), &ScoredToken::logit);
   return {all.begin(), all.begin() + std::min<Index>(count, std::ssize(all))};
@@ -128,6 +129,34 @@ std::vector<Entity> entities_of(const LoadedModel& model, const Encoding& encodi
   }
   for (Entity& entity : entities) entity.text = text.substr(entity.begin, entity.end - entity.begin);
   return entities;
+}
+
+std::vector<Entity> answer_of(const Encoding& encoding, const AttentionMaps& described, std::span<const float> logits) {
+  constexpr std::size_t longest = 15;
+  const std::vector<int>& sides = encoding.sequence_ids;
+  const std::size_t first = std::ranges::find(sides, 1) - sides.begin(), end = first + std::ranges::count(sides, 1);
+  if (first == end) return {};
+  std::size_t from = first, to = first;
+  const auto logit_of = [&](std::size_t start, std::size_t last) { return logits[2 * start] + logits[2 * last + 1]; };
+  for (std::size_t start = first; start < end; ++start) {
+    for (std::size_t last = start; last < std::min(end, start + longest); ++last) {
+      if (logit_of(start, last) > logit_of(from, to)) from = start, to = last;
+    }
+  }
+  double score = 1;
+  for (const std::size_t chosen : {2 * from, 2 * to + 1}) {
+    // The first token, which stands for no answer, has its share.
+    double mass = std::exp(double{logits[chosen % 2] - logits[chosen]});
+    for (std::size_t i = first; i < end; ++i) mass += std::exp(double{logits[2 * i + chosen % 2] - logits[chosen]});
+    score /= mass;
+  }
+  while (from > first && encoding.word_ids[from - 1] == encoding.word_ids[from]) --from;
+  while (to + 1 < end && encoding.word_ids[to + 1] == encoding.word_ids[to]) ++to;
+  const std::string_view text = described.source_text;
+  const std::string_view answer =
+      trim(text.substr(described.source[from].begin, described.source[to].end - described.source[from].begin));
+  const std::size_t begin = answer.empty() ? 0 : answer.data() - text.data();
+  return {{"answer", std::string(answer), begin, begin + answer.size(), score}};
 }
 
 }  // namespace heed::inference

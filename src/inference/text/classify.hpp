@@ -26,4 +26,8 @@ std::vector<ScoredToken> chosen_classes(const ModelConfig& config, std::vector<S
 std::vector<Entity> entities_of(const LoadedModel& model, const Encoding& encoding, std::string_view text,
                                 std::span<const float> logits);
 
+/// The likeliest span of the second text, of at most 15 tokens and then widened to whole words, as in that library's
+/// pipeline. Its place is that in `described.source_text`. There is none if that text is empty.
+std::vector<Entity> answer_of(const Encoding& encoding, const AttentionMaps& described, std::span<const float> logits);
+
 }  // namespace heed::inference

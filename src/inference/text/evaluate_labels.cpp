@@ -200,6 +200,8 @@ LabelRequest request_for(const LoadedModel& model, const std::string& columns) {
                            : config.head == EncoderHead::token_classes ? EncoderTask::tag
                            : config.classes == 1                       ? EncoderTask::regress
                                                                        : EncoderTask::classify;
+  if (config.class_scores == ClassScores::span)
+    throw UsageError(model.name + " answers questions, and heed does not evaluate answers");
   if (config.classes > 1 && config.class_scores == ClassScores::raw)
     throw UsageError(model.name + " predicts several numbers, and heed evaluates just one");
   return {columns, task, config.has_several_labels(), model.text_columns, model.label_columns};

@@ -89,6 +89,7 @@ class GenerationJob {
     settings_.n_best = settings_.beam > 1 ? options.samples : 1;
     settings_.length_penalty = options.length_penalty.value_or(settings_.length_penalty);
     settings_.min_length = options.min_length;
+    settings_.drafts = options.draft;
     settings_.no_repeat_ngram = options.no_repeat_ngram.value_or(settings_.no_repeat_ngram);
     settings_.repetition_penalty = options.repetition_penalty.value_or(settings_.repetition_penalty);
     settings_.temperature =

@@ -77,7 +77,9 @@ void classify(const ConditionedModel& model, std::span<const Prompt> prompts, in
       const auto own = std::span(logits).subspan(Index{prediction.position} * config.classes, config.classes);
       prediction.top = ranked_classes(own, config.class_scores, top);
     }
-    if (config.head == EncoderHead::token_classes) {
+    if (config.class_scores == ClassScores::span) {
+      results[i].entities = answer_of(texts[i], prompts[i].described, logits);
+    } else if (config.head == EncoderHead::token_classes) {
       results[i].entities = entities_of(*model, texts[i], prompts[i].described.source_text, logits);
     } else {
       results[i].labels = chosen_classes(config, ranked_classes(logits, config.class_scores, config.classes));
@@ -208,6 +210,8 @@ std::vector<int> predicted_positions(const LoadedModel& model, const Prompt& pro
 }
 
 std::vector<int> required_positions(const LoadedModel& model, const Prompt& prompt) {
+  if (model.config.class_scores == ClassScores::span && std::ranges::count(prompt.encoding.sequence_ids, 1) == 0)
+    throw UsageError(model.name + " answers questions; give the question as the text, and the passage with --pair");
   std::vector<int> positions = predicted_positions(model, prompt);
   if (!positions.empty() || model.config.head == EncoderHead::token_classes) return positions;
   if (model.config.head == EncoderHead::none)

@@ -20,7 +20,7 @@ namespace {
 /// Enough rows that few steps are bound by reading the weights, even as sentences end, and few enough that the KV
 /// caches stay small. So larger weights take more.
 std::size_t batch_rows(const LoadedModel& model) {
-  if (model.precision == Precision::int8) return 60;
+  if (model.precision != Precision::float32) return 60;
   return model.config.width < 512 ? 64 : 96;
 }
 std::size_t batch_tokens(const LoadedModel& model) { return 20 * std::max<std::size_t>(64, batch_rows(model)); }

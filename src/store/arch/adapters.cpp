@@ -122,6 +122,10 @@ ExportedModel peft_files(const StoredModel& model) {
                     model.folder.string()));
   }
   const Architecture& architecture = architecture_for(model);
+  if (!architecture.suits_peft)
+    throw Error(fmt::format(
+        "heed's adapters on {} do not match peft's modules; write the whole model with --format huggingface",
+        architecture.model_type));
   const Adapter& adapter = *model.adapter;
   const WeightNames names = architecture.weight_names(model.config);
   ExportedModel out = architecture.write(model);
@@ -141,9 +145,7 @@ ExportedModel peft_files(const StoredModel& model) {
   parted.weights = adapter.trained;
   std::erase_if(parted.weights, [](const auto& entry) { return entry.first.ends_with("lora_a"); });
   const bool joins_qkv = architecture.model_type == "gpt2";
-  for (const auto& [name, tensor] :
-       joins_qkv ? with_joined_qkv(parted, names, "c_attn") : foreign_tensors(parted, names))
-    add(name, tensor);
+  for (const auto& [name, tensor] : with_parts_joined(foreign_tensors(parted, names), {"c_attn"})) add(name, tensor);
   for (const auto& [name, tensor] : adapter.trained) {
     for (const std::string& part : name.ends_with("lora_a") ? foreign_names(names, name) : std::vector<std::string>()) {
       const std::size_t joined = part.find("c_attn");

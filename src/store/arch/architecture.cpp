@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include <heed/error.hpp>
@@ -32,9 +33,10 @@ std::string known_types() {
 }  // namespace
 
 const std::vector<Architecture>& architectures() {
-  static const std::vector<Architecture> table{marian(), pegasus(),    bart(),    t5(),          mt5(),
-                                               gpt2(),   llama(),      mistral(), qwen2(),       qwen3(),
-                                               bert(),   distilbert(), roberta(), xlm_roberta(), mpnet()};
+  static const std::vector<Architecture> table{
+      marian(),   pegasus(), bart(),       mbart(),   m2m_100(),     t5(),    mt5(),       gpt2(),   llama(),
+      mistral(),  qwen2(),   qwen3(),      smollm3(), phi3(),        olmo2(), gemma2(),    gemma3(), gemma3_text(),
+      gpt_neox(), bert(),    distilbert(), roberta(), xlm_roberta(), mpnet(), modernbert()};
   return table;
 }
 
@@ -46,7 +48,8 @@ const Architecture& architecture_of(const JsonObject& json) {
   }
   if (json.has("quantization_config"))
     throw Error(
-        "heed does not support 'quantization_config'; use the unquantized model, with --precision int8 for speed");
+        "heed does not support 'quantization_config'; use the unquantized model with --precision int8 or int4, or a "
+        "GGUF file");
   const std::string name = classes.empty() ? type : classes.front();
   for (const Architecture& each : architectures()) {
     if (type == each.model_type && (name == type || std::ranges::count(each.classes, name) > 0)) return each;
@@ -69,6 +72,11 @@ std::string activation_name(nn::Activation activation) {
 
 std::vector<std::vector<std::string>> pipeline_files() {
   return {{"tokenizer.json", "vocab.txt", "vocab.json"}, {"merges.txt", ""}, {"chat_template.jinja", ""}};
+}
+
+JsonObject with_defaults(const JsonObject& json, nlohmann::json defaults) {
+  for (const std::string& key : json.keys()) defaults[key] = json.has(key) ? parse_json(json.text_of(key)) : nullptr;
+  return JsonObject::parse(compact_json(defaults));
 }
 
 void replace_ending(RawTensors& tensors, std::string_view from, std::string_view to) {

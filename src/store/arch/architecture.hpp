@@ -10,7 +10,6 @@
 #include "model/stored_model.hpp"
 #include "store/arch/generation.hpp"
 #include "store/arch/weight_names.hpp"
-#include "store/formats/gguf.hpp"
 #include "support/json.hpp"
 
 namespace heed {
@@ -19,13 +18,6 @@ namespace heed {
 struct ExportedModel {
   WeightMap tensors;
   std::map<std::string, std::string> files;  ///< the rest, by name
-};
-
-/// A language model as llama.cpp names its parts.
-struct GgufModel {
-  std::string architecture;
-  GgufMetadata settings;  ///< without the architecture before their keys, and without the sizes that all models have
-  WeightMap tensors;
 };
 
 struct Architecture {
@@ -44,12 +36,13 @@ struct Architecture {
   WeightNames (*weight_names)(const ModelConfig&);
   /// If set, brings a checkpoint's tensors into the names and layouts that `weight_names` describes.
   void (*adapt)(RawTensors&, const JsonObject& config) = nullptr;
-  /// Whether a model has this architecture's kind of layers. Null for an encoder, and if heed does not write it.
+  /// Whether a model has this architecture's kind of layers. Null if they do not tell, so that a model must remember
+  /// it.
   bool (*has_layers)(const ModelConfig&) = nullptr;
   /// For a model that has. Throws Error, with each reason, if the format still cannot express it.
   ExportedModel (*write)(const StoredModel&) = nullptr;
-  /// The same for GGUF, if it is a decoder.
-  GgufModel (*to_gguf)(const StoredModel&) = nullptr;
+  /// Whether each linear map of the blocks is one of heed's, or its part, so that an adapter can go out for peft.
+  bool suits_peft = true;
 };
 
 // Each has a row in architecture.cpp, and a file of its name or that of the one above it.
@@ -58,14 +51,24 @@ Architecture llama();
 Architecture mistral();
 Architecture qwen2();
 Architecture qwen3();
+Architecture smollm3();
+Architecture phi3();
+Architecture olmo2();
+Architecture gemma2();
+Architecture gemma3();
+Architecture gemma3_text();
+Architecture gpt_neox();
 Architecture bert();
 Architecture distilbert();
 Architecture roberta();
 Architecture xlm_roberta();
 Architecture mpnet();
+Architecture modernbert();
 Architecture marian();
 Architecture pegasus();
 Architecture bart();
+Architecture mbart();
+Architecture m2m_100();
 Architecture t5();
 Architecture mt5();
 
@@ -73,7 +76,7 @@ const std::vector<Architecture>& architectures();
 
 /// The one that a config.json describes. Throws Error, naming the architecture, for any other.
 const Architecture& architecture_of(const JsonObject& json);
-/// The one that an encoder was published as, or else the first that has a model's kind of layers. Throws Error if none
+/// The one that a model was published as, or else the first that has a model's kind of layers. Throws Error if none
 /// has.
 const Architecture& architecture_for(const StoredModel& model);
 
@@ -91,9 +94,6 @@ void suppress_unspeakable(StoredModel& model);
 const Architecture& export_pretrained(const StoredModel& model, const std::filesystem::path& folder);
 /// The same for the adapter alone, in the format of peft. Its base model must be a published one.
 void export_adapter(const StoredModel& model, const std::filesystem::path& folder);
-/// Writes a decoder and its tokenizer to a new file, for llama.cpp. Throws Error for one that would run differently
-/// there.
-void export_gguf(const StoredModel& model, const std::filesystem::path& file);
 
 // What the files of all architectures share.
 
@@ -110,6 +110,9 @@ void require_setting(const JsonObject& json, const std::string& key, const T& on
   if (json.get<T>(key, only) != only) throw Error("heed does not support this value of '" + key + "'");
 }
 
+/// `json`, and those members of `defaults` that it lacks.
+JsonObject with_defaults(const JsonObject& json, nlohmann::json defaults);
+
 /// Renames the tensors whose names end in `from`.
 void replace_ending(RawTensors& tensors, std::string_view from, std::string_view to);
 /// Does nothing unless the table is there and has more than `count`.
@@ -123,17 +126,17 @@ ExportedModel export_decoder(const StoredModel& model, WeightMap tensors, nlohma
 /// The same for an encoder-decoder with MarianMT's keys. `tensors` lacks the embeddings and the output layer.
 ExportedModel export_like_marian(const StoredModel& model, WeightMap tensors, nlohmann::json settings);
 
-/// The same for an encoder. `stem` is the start of its class's name.
+/// The same for an encoder. `stem` is the start of its class's name, and `joined` is for `with_parts_joined`.
 ExportedModel export_encoder(const StoredModel& model, const WeightNames& names, const std::string& stem,
-                             nlohmann::json settings);
+                             nlohmann::json settings, const std::vector<std::string>& joined = {});
 
 /// Whether a tensor of this name is one of GPT-2's, whose matrices are stored `[in, out]`.
 bool is_stored_transposed(const std::string& name);
-/// As `foreign_tensors`, but with all queries, then all keys, then all values, in place of the parts `joined`0 to 2.
-WeightMap with_joined_qkv(const StoredModel& model, const WeightNames& names, const std::string& joined);
 
 /// What all encoders have: the head that the class in `json` stands for, and BERT's kind of layers.
 ModelConfig encoder_config(const JsonObject& json);
+/// The module of a classifier's last layer.
+std::string classifier_name(const ModelConfig& config);
 /// The classes of `transformers` that start with `stem` and that `encoder_config` knows.
 std::vector<std::string> encoder_classes(const std::string& stem);
 

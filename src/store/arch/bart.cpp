@@ -1,4 +1,5 @@
-// BART (Lewis et al. 2020): MarianMT with learned positions and a norm on the embeddings.
+// BART (Lewis et al. 2020): MarianMT with learned positions and a norm on the embeddings. mBART has its norms
+// before the layers.
 #include <nlohmann/json.hpp>
 #include <numeric>
 
@@ -16,12 +17,13 @@ ModelConfig bart_config(const JsonObject& json) {
   config.positions = Positions::learned;
   config.max_positions = json.get("max_position_embeddings", 1024);
   config.embedding_norm = true;
+  if (json.get<std::string>("model_type") == "mbart") config.norm = NormPlacement::pre;
   config.start_token = json.get("decoder_start_token_id", 2);
   return config;
 }
 
 WeightNames bart_names(const ModelConfig& config) {
-  WeightNames names = marian().weight_names(config);
+  WeightNames names = pegasus().weight_names(config);
   for (const std::string stack : {"encoder", "decoder"}) {
     names[stack + ".positions"] = {stack + ".embed_positions"};
     names[stack + ".embedding_norm"] = {stack + ".layernorm_embedding"};
@@ -48,8 +50,9 @@ ExportedModel write_bart(const StoredModel& model) {
   for (auto& [name, tensor] : tensors) {
     if (name.ends_with("embed_positions.weight")) tensor = pick_rows(tensor, rows, 0);
   }
+  const Architecture& own = architecture_for(model);
   return export_like_marian(model, std::move(tensors),
-                            {{"model_type", "bart"}, {"architectures", {"BartForConditionalGeneration"}}});
+                            {{"model_type", own.model_type}, {"architectures", {own.classes.front()}}});
 }
 
 }  // namespace
@@ -64,6 +67,15 @@ Architecture bart() {
           .adapt = adapt_bart,
           .has_layers = has_bart_layers,
           .write = write_bart};
+}
+
+Architecture mbart() {
+  Architecture architecture = bart();
+  architecture.model_type = "mbart";
+  architecture.classes = {"MBartForConditionalGeneration", "MBartModel"};
+  architecture.tokenizer_files = {{"tokenizer.json"}};
+  architecture.has_layers = nullptr;
+  return architecture;
 }
 
 }  // namespace heed

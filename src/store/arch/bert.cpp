@@ -44,7 +44,7 @@ WeightNames bert_names(const ModelConfig& config) {
       {"head.dense", {config.head == EncoderHead::masked_tokens ? "cls.predictions.transform.dense" : "pooler.dense"}},
       {"head.norm", {"cls.predictions.transform.LayerNorm"}},
       {"output", {"cls.predictions"}},
-      {"classifier", {"classifier"}}};
+      {"classifier", {classifier_name(config)}}};
 }
 
 WeightNames roberta_names(const ModelConfig& config) {
@@ -97,6 +97,10 @@ Architecture like_roberta(const std::string& type, const std::string& stem) {
 
 }  // namespace
 
+std::string classifier_name(const ModelConfig& config) {
+  return config.class_scores == ClassScores::span ? "qa_outputs" : "classifier";
+}
+
 std::vector<std::string> encoder_classes(const std::string& stem) {
   std::vector<std::string> classes;
   for (const char* kind : {"Model", "ForMaskedLM", "ForPreTraining", "ForSequenceClassification",
@@ -118,6 +122,11 @@ ModelConfig encoder_config(const JsonObject& json) {
   config.scale_embeddings = false;
   config.tie_output = json.get("tie_word_embeddings", true);
   if (is("MaskedLM") || is("PreTraining")) config.head = EncoderHead::masked_tokens;
+  if (is("QuestionAnswering")) {
+    config.head = EncoderHead::token_classes;
+    config.classes = 2;
+    config.class_scores = ClassScores::span;
+  }
   if (is("Classification")) {
     config.head = is("TokenClassification") ? EncoderHead::token_classes : EncoderHead::text_class;
     config.classes = json.has("id2label") ? static_cast<int>(json.get<JsonObject>("id2label").keys().size())
@@ -134,7 +143,7 @@ Architecture bert() {
           .classes = encoder_classes("Bert"),
           .wrapper = "bert.",
           .tokenizer_files = pipeline_files(),
-          .unused_tensors = {"position_ids", "token_type_ids", "pooler.", "cls.", "lm_head.", "qa_outputs."},
+          .unused_tensors = {"position_ids", "token_type_ids", "pooler.", "cls.", "lm_head."},
           .read_config = bert_config,
           .weight_names = bert_names,
           .adapt = adapt_bert,

@@ -32,7 +32,7 @@ WeightNames distilbert_names(const ModelConfig& config) {
           {"head.dense", {config.head == EncoderHead::masked_tokens ? "vocab_transform" : "pre_classifier"}},
           {"head.norm", {"vocab_layer_norm"}},
           {"output", {"vocab_projector"}},
-          {"classifier", {"classifier"}}};
+          {"classifier", {classifier_name(config)}}};
 }
 
 ExportedModel write_distilbert(const StoredModel& model) {
@@ -52,7 +52,7 @@ Architecture distilbert() {
           .classes = encoder_classes("DistilBert"),
           .wrapper = "distilbert.",
           .tokenizer_files = pipeline_files(),
-          .unused_tensors = {"position_ids", "vocab_", "qa_outputs."},
+          .unused_tensors = {"position_ids", "vocab_"},
           .read_config = distilbert_config,
           .weight_names = distilbert_names,
           .write = write_distilbert};

@@ -53,8 +53,10 @@ void check_expressible(const StoredModel& model, std::string reasons) {
 }
 
 const Architecture& architecture_for(const StoredModel& model) {
+  const auto published = std::ranges::find(architectures(), model.published_as, &Architecture::model_type);
+  if (published != architectures().end()) return *published;
   for (const Architecture& each : architectures()) {
-    if (each.model_type == model.published_as || (each.has_layers && each.has_layers(model.config))) return each;
+    if (each.has_layers && each.has_layers(model.config)) return each;
   }
   throw Error(model.folder.string() + ": its layers are of a kind that no format has");
 }
@@ -76,25 +78,29 @@ void export_adapter(const StoredModel& model, const std::filesystem::path& folde
 }
 
 ExportedModel export_encoder(const StoredModel& model, const WeightNames& names, const std::string& stem,
-                             nlohmann::json settings) {
+                             nlohmann::json settings, const std::vector<std::string>& joined) {
   const ModelConfig& config = model.config;
   const Architecture& architecture = architecture_for(model);
   ExportedModel out{{}, model.target_tokenizer->files()};
-  for (const auto& [name, tensor] : foreign_tensors(model, names)) {
+  for (const auto& [name, tensor] : with_parts_joined(foreign_tensors(model, names), joined)) {
     const auto is_in = [&, own = name](const char* module) { return own.starts_with(module); };
     const bool is_wrapped =
         config.head != EncoderHead::none &&
-        std::ranges::any_of(std::array{"embeddings.", "encoder.", "transformer.", "pooler."}, is_in);
+        std::ranges::any_of(std::array{"embeddings.", "encoder.", "transformer.", "pooler.", "layers.", "final_norm."},
+                            is_in);
     out.tensors[is_wrapped ? architecture.wrapper + name : name] = tensor;
   }
   constexpr std::array heads{"Model", "ForMaskedLM", "ForSequenceClassification", "ForSequenceClassification",
                              "ForTokenClassification"};
   if (config.head == EncoderHead::masked_tokens && !config.tie_output)
     throw Error(model.folder.string() + ": heed does not export an encoder whose output layer is not tied");
-  settings.update({{"model_type", architecture.model_type},
-                   {"architectures", {stem + heads.at(static_cast<std::size_t>(config.head))}},
-                   {"vocab_size", config.vocabulary},
-                   {"torch_dtype", "float32"}});
+  settings.update(
+      {{"model_type", architecture.model_type},
+       {"architectures",
+        {stem + (config.class_scores == ClassScores::span ? "ForQuestionAnswering"
+                                                          : heads.at(static_cast<std::size_t>(config.head)))}},
+       {"vocab_size", config.vocabulary},
+       {"torch_dtype", "float32"}});
   settings.emplace("max_position_embeddings", config.max_positions);
   settings.emplace("pad_token_id", model.target_tokenizer->named().pad.value_or(0));
   for (std::size_t id = 0; id < model.labels.size(); ++id) {
@@ -143,7 +149,7 @@ ExportedModel export_like_marian(const StoredModel& model, WeightMap tensors, nl
                  : fmt::format("\n  {} heads of size {} do not make up its width of {}; train without --head-dim",
                                config.heads, config.head_size(), config.width));
   // These formats have a table of positions even where heed computes them.
-  const int positions = config.positions == Positions::learned
+  const int positions = config.positions != Positions::sinusoidal
                             ? config.max_positions
                             : std::max({512, model.generation.max_source_length, model.generation.max_length + 1});
   const JointVocabulary vocabulary(model, positions);
@@ -185,6 +191,13 @@ ExportedModel export_like_marian(const StoredModel& model, WeightMap tensors, nl
   settings["forced_eos_token_id"] = generation["forced_eos_token_id"];
 
   ExportedModel out{std::move(tables.tensors), vocabulary.files};
+  if (const std::string& source = model.source_tokenizer->language(); !source.empty()) {
+    out.files.merge(model.source_tokenizer->files());
+    std::string& file = out.files["tokenizer_config.json"];
+    nlohmann::json own = parse_json(file.empty() ? "{}" : file);
+    own.update({{"src_lang", source}, {"tgt_lang", model.target_tokenizer->language()}});
+    file = pretty_json(own);
+  }
   out.files["config.json"] = pretty_json(settings);
   out.files["generation_config.json"] = pretty_json(generation);
   return out;

@@ -61,7 +61,7 @@ bool has_gpt2_layers(const ModelConfig& config) {
 ExportedModel write_gpt2(const StoredModel& model) {
   const ModelConfig& config = model.config;
   WeightMap tensors;
-  for (const auto& [name, tensor] : with_joined_qkv(model, gpt2_names(config), "c_attn")) {
+  for (const auto& [name, tensor] : with_parts_joined(foreign_tensors(model, gpt2_names(config)), {"c_attn"})) {
     tensors[name.starts_with("lm_head") ? name : "transformer." + name] =
         is_stored_transposed(name) ? transposed(tensor, 0, tensor.shape.back()) : tensor;
   }
@@ -79,43 +79,9 @@ ExportedModel write_gpt2(const StoredModel& model) {
                          {"scale_attn_weights", config.scale_scores}});
 }
 
-GgufModel gpt2_gguf(const StoredModel& model) {
-  const ModelConfig& config = model.config;
-  if (config.activation != nn::Activation::gelu_tanh || !config.scale_scores)
-    throw Error("llama.cpp's GPT-2 always has gelu_new and scaled attention scores");
-  const WeightNames names{{"embedding", {"token_embd"}},
-                          {"decoder.positions", {"position_embd"}},
-                          {"decoder.#.self_attention_norm", {"blk.#.attn_norm"}},
-                          {"decoder.#.self_attention.qkv", {"blk.#.attn_qkv0", "blk.#.attn_qkv1", "blk.#.attn_qkv2"}},
-                          {"decoder.#.self_attention.out", {"blk.#.attn_output"}},
-                          {"decoder.#.feed_forward_norm", {"blk.#.ffn_norm"}},
-                          {"decoder.#.feed_forward.up", {"blk.#.ffn_up"}},
-                          {"decoder.#.feed_forward.down", {"blk.#.ffn_down"}},
-                          {"decoder.norm", {"output_norm"}},
-                          {"output", {"output"}}};
-  return {"gpt2", {{"attention.layer_norm_epsilon", config.norm_epsilon}}, with_joined_qkv(model, names, "attn_qkv")};
-}
-
 }  // namespace
 
 bool is_stored_transposed(const std::string& name) { return name.find(".c_") != std::string::npos; }
-
-WeightMap with_joined_qkv(const StoredModel& model, const WeightNames& names, const std::string& joined) {
-  const WeightMap parted = foreign_tensors(model, names);
-  WeightMap tensors;
-  for (const auto& [name, tensor] : parted) {
-    const std::size_t at = name.find(joined);
-    const auto with = [&, whole = name](const char* digit) {
-      return std::string(whole).replace(at + joined.size(), 1, digit);
-    };
-    if (at == std::string::npos) {
-      tensors[name] = tensor;
-    } else {
-      tensors[with("")] = fuse({parted.at(with("0")), parted.at(with("1")), parted.at(with("2"))}, 1);
-    }
-  }
-  return tensors;
-}
 
 Architecture gpt2() {
   return {.model_type = "gpt2",
@@ -127,8 +93,7 @@ Architecture gpt2() {
           .weight_names = gpt2_names,
           .adapt = adapt_gpt2,
           .has_layers = has_gpt2_layers,
-          .write = write_gpt2,
-          .to_gguf = gpt2_gguf};
+          .write = write_gpt2};
 }
 
 }  // namespace heed

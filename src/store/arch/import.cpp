@@ -150,8 +150,9 @@ StoredModel import_pretrained(const fs::path& folder, const Architecture& archit
     return config;
   });
   const Family family = model.config.family;
+  if (architecture.write && !architecture.has_layers) model.published_as = architecture.model_type;
+  if (model.config.class_scores == ClassScores::span) model.labels = {"start", "end"};
   if (family == Family::encoder) {
-    model.published_as = architecture.model_type;
     model.embedding = read_embedding_settings(folder);
     // Some embedding models name the class that they were pretrained as, and lack its head.
     if (model.embedding && model.config.head == EncoderHead::masked_tokens) model.config.head = EncoderHead::none;

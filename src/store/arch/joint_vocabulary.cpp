@@ -90,7 +90,7 @@ JointTables joint_tables(const StoredModel& model, const JointVocabulary& vocabu
 
 JointVocabulary::JointVocabulary(const StoredModel& model, int max_length, bool has_output_bias) {
   const PipelineTokenizer& target = *model.target_tokenizer;
-  if (target.sentencepiece_model().empty()) {
+  if (target.sentencepiece_model().empty() || !target.languages().empty()) {
     const std::optional<Token> own_padding = target.special().padding;
     if (!own_padding) throw Error(fmt::format("{}: its tokenizer has no padding token", model.folder.string()));
     padding = *own_padding;

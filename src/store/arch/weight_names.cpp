@@ -1,6 +1,8 @@
 #include "store/arch/weight_names.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include <heed/tensor/copy.hpp>
 
@@ -92,6 +94,48 @@ WeightMap foreign_tensors(const StoredModel& model, const WeightNames& names, co
     }
   }
   return tensors;
+}
+
+WeightMap with_parts_joined(WeightMap tensors, const std::vector<std::string>& joined) {
+  std::map<std::string, std::vector<StoredTensor>> parts;
+  for (auto& [name, tensor] : std::exchange(tensors, {})) {
+    const std::size_t digit = name.rfind('.') - 1;
+    const bool is_part = std::ranges::any_of(
+        joined, [start = name.substr(0, digit)](const auto& each) { return start.ends_with(each); });
+    parts[is_part ? std::string(name).erase(digit, 1) : name].push_back(std::move(tensor));
+  }
+  for (auto& [name, own] : parts) tensors[name] = fuse(std::move(own), 1);
+  return tensors;
+}
+
+void split_parts(RawTensors& tensors, const std::string& joined, const std::vector<std::int64_t>& shares) {
+  const std::int64_t total = std::accumulate(shares.begin(), shares.end(), std::int64_t{0});
+  for (auto& [name, whole] : std::exchange(tensors, {})) {
+    const std::size_t dot = name.rfind('.');
+    if (!name.substr(0, dot).ends_with(joined) || dot == name.npos || whole.shape.empty() ||
+        whole.shape[0] % total != 0) {
+      tensors[name] = std::move(whole);
+      continue;
+    }
+    for (std::size_t i = 0, skipped = 0; i < shares.size(); ++i) {
+      RawTensor& part = tensors[std::string(name).insert(dot, std::to_string(i))] = whole;
+      part.shape[0] = whole.shape[0] / total * shares[i];
+      part.read = [read = whole.read, skipped] {
+        const std::shared_ptr<const char> bytes = read();
+        return std::shared_ptr<const char>(bytes, &bytes.get()[skipped]);
+      };
+      skipped += part.byte_count();
+    }
+  }
+}
+
+StoredTensor shifted_by(StoredTensor tensor, float offset) {
+  return {tensor.shape, [offset, tensor] {
+            return filled(element_count(tensor.shape), [&](std::span<float> out) {
+              std::ranges::transform(std::span(tensor.read().get(), out.size()), out.begin(),
+                                     [&](float x) { return x + offset; });
+            });
+          }};
 }
 
 StoredTensor scaled(StoredTensor tensor, float factor) {

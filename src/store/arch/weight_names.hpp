@@ -29,6 +29,13 @@ StoredTensor transposed(StoredTensor matrix, std::int64_t first, std::int64_t co
 /// The listed parameters of a model, parted again and under the other format's names, each with `prefix`.
 WeightMap foreign_tensors(const StoredModel& model, const WeightNames& names, const std::string& prefix = "");
 
+/// Where a format has one module for several parts, `WeightNames` calls those `NAME0`, `NAME1` and so on. This puts
+/// their rows one after another, for each `NAME` in `joined`.
+WeightMap with_parts_joined(WeightMap tensors, const std::vector<std::string>& joined);
+/// The other way, for the tensors of one such module, whose parts have rows in these proportions.
+void split_parts(RawTensors& tensors, const std::string& joined, const std::vector<std::int64_t>& shares);
+
+StoredTensor shifted_by(StoredTensor tensor, float offset);
 StoredTensor scaled(StoredTensor tensor, float factor);
 
 /// Row `i` of the result is row `rows[i]` of `table`, or all `blank` where that is negative.

@@ -47,8 +47,14 @@ std::string gguf_padding(std::size_t bytes) {
 
 }  // namespace
 
-void write_gguf(const std::filesystem::path& file, const GgufMetadata& metadata, const WeightMap& tensors) {
-  constexpr std::uint32_t version = 3, float32_tensor = 0;
+void write_gguf(const std::filesystem::path& file, const GgufMetadata& metadata, const WeightMap& tensors,
+                const std::function<int(const std::string&)>& bits) {
+  constexpr std::uint32_t version = 3;
+  const auto format_of = [&](const std::string& name) -> const GgufFormat& {
+    const Dimensions& shape = tensors.at(name).shape;
+    const int own = shape.size() == 2 && shape[1] % 32 == 0 ? bits(name) : 32;
+    return gguf_format(own == 8 ? gguf_q8_0 : own == 4 ? gguf_q4_1 : gguf_f32);
+  };
   GgufHeader header;
   header.put(version);
   header.put<std::uint64_t>(tensors.size());
@@ -66,18 +72,23 @@ void write_gguf(const std::filesystem::path& file, const GgufMetadata& metadata,
     header.put(name);
     header.put(static_cast<std::uint32_t>(tensor.shape.size()));
     std::for_each(tensor.shape.rbegin(), tensor.shape.rend(), [&](std::int64_t size) { header.put(size); });
-    header.put(float32_tensor);
+    header.put(format_of(name).id);
     header.put(offset);
-    offset += as_raw(tensor).byte_count();
+    offset += format_of(name).bytes_for(element_count(tensor.shape));
     offset += gguf_padding(offset).size();
   }
 
   AtomicFile out(file);
   out.write(header.bytes + gguf_padding(header.bytes.size()));
   for (const auto& [name, tensor] : tensors) {
+    const GgufFormat& format = format_of(name);
     const RawTensor raw = as_raw(tensor);
-    out.write({raw.read().get(), raw.byte_count()});
-    out.write(gguf_padding(raw.byte_count()));
+    if (format.id == gguf_f32) {
+      out.write({raw.read().get(), raw.byte_count()});
+    } else {
+      out.write(encoded_blocks({tensor.read().get(), element_count(tensor.shape)}, format.bits));
+    }
+    out.write(gguf_padding(format.bytes_for(element_count(tensor.shape))));
   }
   out.commit();
 }

@@ -27,8 +27,8 @@ void check_shape_kept(const Choices& asked, const StoredModel& model) {
   shape.set("kv-heads", config.key_heads());
   shape.set("head-dim", config.head_size());
   shape.set("blocks", std::string(config.positions == Positions::relative ? "t5" : "original"));
-  shape.set("norm", config.norm);
-  // Published models have more kinds of activation than the flag has.
+  // Published models have more kinds of norm and of activation than the flags have.
+  if (config.norm <= NormPlacement::post) shape.set("norm", config.norm);
   if (config.activation <= nn::Activation::gelu) shape.set("activation", config.activation);
   shape.set("separate-embeddings", !config.share_embeddings);
   shape.set("untied-output", !config.tie_output);

@@ -91,6 +91,8 @@ Command align_command() {
               columns_option(),
               encoding_option(),
               prefix_option(),
+              source_language_option(),
+              target_language_option(),
               ablate_option(),
               ablate_mean_option(),
               steer_option(),

@@ -182,6 +182,8 @@ Command attend_command() {
               system_option(),
               reply_option(),
               prefix_option(),
+              source_language_option(),
+              target_language_option(),
               beam_option().only_for({Family::encoder_decoder}),
               ablate_option(),
               ablate_mean_option(),

@@ -286,6 +286,8 @@ Command eval_command() {
               document_option(),
               no_document_option(),
               prefix_option(),
+              source_language_option(),
+              target_language_option(),
               ablate_option(),
               ablate_mean_option(),
               steer_option(),

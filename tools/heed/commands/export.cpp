@@ -7,6 +7,7 @@
 #include "options/model_options.hpp"
 #include "output.hpp"
 #include "store/arch/architecture.hpp"
+#include "store/gguf/gguf_model.hpp"
 #include "store/model_folder.hpp"
 #include "support/interrupts.hpp"
 
@@ -15,11 +16,16 @@ namespace {
 
 void write_model(const Arguments& arguments, const StoredModel& model) {
   if (arguments.optional_text("format").value_or(output_extension(arguments) == ".gguf" ? "gguf" : "") == "gguf") {
-    export_gguf(model, arguments.text("output"));
-    if (const int window = model.config.window; window > 0 && window < model.config.max_positions)
-      warn(fmt::format("llama.cpp has no sliding window for this model, so its context there is {} tokens", window));
+    const std::string precision = arguments.text("precision");
+    const int context = export_gguf(model, arguments.text("output"),
+                                    precision == "int4"   ? Precision::int4
+                                    : precision == "int8" ? Precision::int8
+                                                          : Precision::float32);
+    if (context < model.config.max_positions)
+      warn(fmt::format("llama.cpp has no sliding window for this model, so its context there is {} tokens", context));
     return;
   }
+  if (arguments.has("precision")) throw UsageError("--precision is for --format gguf");
   if (arguments.optional_text("format") == "peft") return export_adapter(model, arguments.text("output"));
   const Architecture& architecture = export_pretrained(model, arguments.text("output"));
   if (architecture.model_type == "marian" && model.config.start_token) {
@@ -65,11 +71,13 @@ Command export_command() {
           "A language model that heed trained goes out as Qwen3. A translator goes out as T5, or with --blocks "
           "original as Pegasus or "
           "MarianMT, and CTranslate2 converts them all; it needs a bpe or unigram tokenizer.\n"
-          "With --format gguf it writes a language model as one file for llama.cpp, in float32.",
-      .options = {model_option().required(),
-                  choice("format", {"huggingface", "peft", "gguf"},
-                         "The format to write (default: gguf if the output ends in .gguf, else huggingface)"),
-                  folder("output", "A new or empty folder, or for gguf a new file").required().or_letter('o')},
+          "With --format gguf it writes a language model as one file for llama.cpp, or for heed itself.",
+      .options =
+          {model_option().required(),
+           choice("format", {"huggingface", "peft", "gguf"},
+                  "The format to write (default: gguf if the output ends in .gguf, else huggingface)"),
+           choice("precision", {"float32", "int8", "int4"}, "Of a GGUF file: F32, Q8_0 or Q4_1").by_default("float32"),
+           folder("output", "A new or empty folder, or for gguf a new file").required().or_letter('o')},
       .examples = {{"Export for transformers", "heed export --model en-de --format huggingface --output en-de-hf"},
                    {"Export for llama.cpp", "heed export --model bard --format gguf --output bard.gguf"}},
       .run = run_export};

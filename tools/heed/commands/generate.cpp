@@ -31,7 +31,8 @@ GenerateOptions generate_options(const Arguments& arguments) {
       .seed = arguments.optional_integer<std::uint64_t>("seed").value_or(std::random_device()()),
       .beam = arguments.optional_integer("beam"),
       .length_penalty = arguments.optional_number<float>("length-penalty"),
-      .no_repeat_ngram = arguments.optional_integer("no-repeat-ngram")};
+      .no_repeat_ngram = arguments.optional_integer("no-repeat-ngram"),
+      .draft = !arguments.has("no-draft")};
 }
 
 /// Writes continuations in the format and to the place that were asked for.
@@ -170,6 +171,8 @@ Command generate_command() {
               ablate_mean_option(),
               steer_option(),
               precision_option(),
+              flag("no-draft",
+                   "Take a pass for each token, even where the text repeats its prompt; the text is the same"),
               device_option(),
               integer("max-length", "Most new tokens (default: 256)", 1, 1'000'000'000).under("Length"),
               integer("min-length", "Fewest new tokens before the end token", 0, 1'000'000'000).by_default("0"),

@@ -50,7 +50,9 @@ class PredictionWriter {
       while (std::ranges::count(names, name, comparable_name) > 0) name.insert(0, "predicted_");
       return name;
     };
-    header.push_back(unused(config_.head == EncoderHead::token_classes ? "entities" : "label"));
+    header.push_back(unused(config_.class_scores == ClassScores::span    ? "answer"
+                            : config_.head == EncoderHead::token_classes ? "entities"
+                                                                         : "label"));
     header.push_back(unused("score"));
     add_row(header);
   }
@@ -247,6 +249,8 @@ Command predict_command() {
               system_option(),
               reply_option(),
               prefix_option(),
+              source_language_option(),
+              target_language_option(),
               ablate_option(),
               ablate_mean_option(),
               steer_option(),

@@ -192,6 +192,8 @@ Command score_command() {
               system_option(),
               reply_option(),
               prefix_option(),
+              source_language_option(),
+              target_language_option(),
               ablate_option(),
               ablate_mean_option(),
               steer_option(),

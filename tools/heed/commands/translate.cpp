@@ -174,6 +174,8 @@ Command translate_command() {
               flag("stream", "Print each translation as it is written, a line at a time, as for lines that are typed"),
               encoding_option(),
               prefix_option(),
+              source_language_option(),
+              target_language_option(),
               ablate_option(),
               ablate_mean_option(),
               steer_option(),

@@ -42,8 +42,19 @@ inspect::Weighting weighting_from(const Arguments& arguments) {
 }
 
 std::vector<Option> reading_options() {
-  return {encoding_option(), pair_option(),        chat_option(),  system_option(),    reply_option(), prefix_option(),
-          ablate_option(),   ablate_mean_option(), steer_option(), precision_option(), device_option()};
+  return {encoding_option(),
+          pair_option(),
+          chat_option(),
+          system_option(),
+          reply_option(),
+          prefix_option(),
+          source_language_option(),
+          target_language_option(),
+          ablate_option(),
+          ablate_mean_option(),
+          steer_option(),
+          precision_option(),
+          device_option()};
 }
 
 Option answer_option(std::string help) { return text("answer", "TOKEN", std::move(help)); }

@@ -27,7 +27,8 @@ ConditionedModel load_with(const Arguments& arguments, const LoadOptions& option
 }  // namespace
 
 Option model_option() {
-  Option option = text("model", "MODEL", "A heed or Hugging Face folder, or the hub name of a pulled model");
+  Option option =
+      text("model", "MODEL", "A heed or Hugging Face folder, a GGUF file, or the hub name of a pulled model");
   option.takes = Takes::model;
   return option.or_letter('m');
 }
@@ -37,7 +38,8 @@ Option ensemble_option() {
 }
 
 Option precision_option() {
-  return choice("precision", {"float32", "int8"}, "Arithmetic of the matrix products").by_default("float32");
+  return choice("precision", {"float32", "int8", "int4"},
+                "Arithmetic of the matrix products (default: float32, or a GGUF file's own)");
 }
 
 Option device_option() {
@@ -49,6 +51,16 @@ Option device_option() {
 
 Option prefix_option() {
   return text("prefix", "TEXT", "Put this before each source, such as \"translate English to German:\" for T5")
+      .only_for({Family::encoder_decoder});
+}
+
+Option source_language_option() {
+  return text("source-language", "CODE", "For NLLB, M2M100 or mBART, the source's language, such as eng_Latn")
+      .only_for({Family::encoder_decoder});
+}
+
+Option target_language_option() {
+  return text("target-language", "CODE", "The target's; a wrong code gets the list")
       .only_for({Family::encoder_decoder});
 }
 
@@ -95,8 +107,18 @@ Option no_document_option() { return flag("no-document", "Give the model each li
 Option quiet_option(std::string help) { return flag("quiet", std::move(help)).or_letter('q'); }
 
 LoadOptions load_options(const Arguments& arguments) {
-  return {arguments.threads(), arguments.text("precision") == "int8" ? Precision::int8 : Precision::float32,
-          arguments.text("device")};
+  const auto given = [&](const char* name) {
+    return arguments.declares(name) ? arguments.optional_text(name).value_or("") : "";
+  };
+  const std::string precision = given("precision");
+  return {arguments.threads(),
+          precision == "int8"   ? Precision::int8
+          : precision == "int4" ? Precision::int4
+                                : Precision::float32,
+          arguments.text("device"),
+          precision == "float32",
+          given("source-language"),
+          given("target-language")};
 }
 
 std::vector<std::string> stop_strings(const Arguments& arguments) {
@@ -130,6 +152,7 @@ ConditionedModel load_model(const Arguments& arguments) { return load_with(argum
 
 ConditionedModel load_model_to_explain(const Arguments& arguments) {
   LoadOptions options = load_options(arguments);
+  options.dequantize = true;
   if (std::exchange(options.precision, Precision::float32) != Precision::float32)
     warn("predictions are explained in float32, whatever --precision says");
   return load_with(arguments, options);

@@ -16,6 +16,8 @@ Option ensemble_option();
 Option precision_option();
 Option device_option();
 Option prefix_option();
+Option source_language_option();
+Option target_language_option();
 Option beam_option();
 Option length_penalty_option();
 Option no_repeat_ngram_option();
@@ -28,7 +30,7 @@ Option quiet_option(std::string help = "Show no progress");
 
 // Each of these reads whichever of the options above the command declares.
 
-/// `--precision`, `--device` and `--threads`.
+/// `--precision`, `--device`, the languages and `--threads`.
 LoadOptions load_options(const Arguments& arguments);
 /// `--document` and `--no-document`.
 std::optional<bool> document_mode(const Arguments& arguments);

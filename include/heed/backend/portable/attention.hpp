@@ -33,9 +33,14 @@ void axpy(Index count, T factor, const T* x, T* y) {
 }
 
 template <class T>
+T score_of(const Attention<T>& job, Index b, Index h, Index i, Index j) {
+  return soft_capped(job.scale * dot(job.depth, job.q.at(b, h, i), job.key_row(job.k, b, h, j)), job.cap);
+}
+
+template <class T>
 void query_weights(const Attention<T>& job, Index b, Index h, Index i, T* weights) {
   for (Index j = 0; j < job.keys; ++j) {
-    weights[j] = job.scale * dot(job.depth, job.q.at(b, h, i), job.key_row(job.k, b, h, j));
+    weights[j] = score_of(job, b, h, i, j);
     if (job.bias.data) weights[j] += job.bias.at(b, h, i)[j];
     if (job.visible && !job.visible[b * job.keys + j]) weights[j] = std::numeric_limits<T>::lowest();
     if (job.rules_out(b, i, j)) weights[j] = -std::numeric_limits<T>::infinity();
@@ -88,8 +93,9 @@ void portable(const AttentionBackward<T>& job) {
       const T d_score = hidden ? 0 : weights[j] * (d_weights[j] - mean);
       if (job.d_bias.data) job.d_bias.at(b, h, i)[j] += d_score;
       axpy(f.depth, f.dropout.rate > 0 ? kept[j] : weights[j], d_out, job.dv.at(b, shared, j));
-      axpy(f.depth, f.scale * d_score, f.k.at(b, shared, j), job.dq.at(b, h, i));
-      axpy(f.depth, f.scale * d_score, f.q.at(b, h, i), job.dk.at(b, shared, j));
+      const T d_dot = f.scale * d_score * (f.cap > 0 ? soft_cap_slope(score_of(f, b, h, i, j), f.cap) : 1);
+      axpy(f.depth, d_dot, f.k.at(b, shared, j), job.dq.at(b, h, i));
+      axpy(f.depth, d_dot, f.q.at(b, h, i), job.dk.at(b, shared, j));
     }
   });
 }

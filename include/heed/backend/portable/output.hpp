@@ -86,6 +86,8 @@ void scan_in_strips(const ScanLogits<T>& job, void (*scan)(const LogitStrip<T>&)
     for (Index first = 0; first < job.classes; first += reach) {
       const Index columns = std::min(reach, job.classes - first);
       compute_logits(job, top, height, first, columns, logits.data());
+      for (Index at = 0; job.cap > 0 && at < height * columns; ++at)
+        logits.data()[at] = soft_capped(logits.data()[at], job.cap);
       for (Index row = top; row < top + height; ++row) {
         const T* line = logits.data() + (row - top) * columns;
         if (job.all) std::copy_n(line, columns, job.all + row * job.classes + first);
@@ -147,7 +149,9 @@ void portable(const CrossEntropy<T>& job) {
         std::fill_n(row, n, T{0});
         continue;
       }
+      for (Index j = 0; job.cap > 0 && j < n; ++j) other.data()[j] = row[j] = soft_capped(row[j], job.cap);
       *job.loss += cross_entropy_row(job, row, job.targets[first + i]);
+      for (Index j = 0; job.cap > 0 && j < n; ++j) row[j] *= soft_cap_slope(other.data()[j], job.cap);
       if (job.r_drop == 0) continue;
       // With one target, two rows' gradients differ as their probabilities do.
       const Matrix<T> twin{job.x + (first + i + job.rows / 2) % job.rows * job.width, job.width};

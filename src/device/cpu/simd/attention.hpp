@@ -14,6 +14,19 @@ Matrix<float> head_of(const HeadRows<T>& x, Index b, Index h, Index position = 0
   return {x.at(b, h, position), x.stride};
 }
 
+/// tanh(scale × dots / cap)
+HWY_INLINE Floats share_of_cap(const Attention<float>& job, Floats dots) {
+  const Floats small = exponential(hn::Abs(dots) * splat(-2 * job.scale / job.cap));
+  return hn::CopySign((splat(1) - small) / (splat(1) + small), dots);
+}
+
+/// Changes dot products so that they are capped once they are scaled.
+HWY_INLINE void cap_dots(const Attention<float>& job, float* dots, Index count) {
+  if (job.cap == 0) return;
+  each_vector(count, [&](auto part)
+                         HWY_ATTR { part.put(share_of_cap(job, part.get(dots)) * splat(job.cap / job.scale), dots); });
+}
+
 /// Some queries of a head, and the run of keys that they may see.
 struct QueryBlock {
   static constexpr Index most = 32;
@@ -38,6 +51,7 @@ struct QueryBlock {
 
   void weigh(Matrix<float> k, float* weights) const {
     dot_products(k, head_of(job.q, b, h, top), weights);
+    cap_dots(job, weights, keys * most);
     const Scratch<float> bias(job.bias.data ? keys * most : 0);
     if (job.bias.data) pack(head_of(job.bias, b, h, top).from(0, first).transposed(), keys, queries, bias.data(), most);
     for (Index lane = 0; lane < queries; lane += lanes)
@@ -177,6 +191,14 @@ inline void attend_heads_backward(const AttentionBackward<float>& job, Index fir
       }
       for (Index at = 0; job.d_bias.data && at < keys * most; at += lanes)
         store(load(d_scores + at) * splat(f.scale), d_scores + at);
+      if (f.cap > 0) {
+        const Scratch<float> dots(keys * most);
+        block.dot_products(head_of(f.k, b, shared), head_of(f.q, b, h, top), dots.data());
+        for (Index at = 0; at < keys * most; at += lanes) {
+          const Floats share = share_of_cap(f, load(dots.data() + at));
+          store(load(d_scores + at) * (splat(1) - share * share), d_scores + at);
+        }
+      }
       const bool fetches = top == 0 && head + 1 < first + count;
       if (fetches) fetch_head(f.k, next_b, next_h / f.group, f.keys, f.depth);
       small_gemm({keys, f.depth, queries, {weights, most}, d_out, job.dv.at(b, shared, from), job.dv.stride, true});

@@ -10,6 +10,7 @@ namespace heed::detail::HWY_NAMESPACE {
 /// Turns the dot products of one query into weights.
 HWY_INLINE void weigh(const Attention<float>& job, Index b, Index h, Index i, float* row) {
   const Index at = (h * job.queries + i) * job.keys;
+  cap_dots(job, row, job.keys);
   each_vector(job.keys, [&](auto part) HWY_ATTR {
     part.put(hn::MulAdd(part.get(row), splat(job.scale), job.bias.data ? part.get(job.bias.at(b, h, i)) : splat(0)),
              row);

@@ -199,6 +199,7 @@ class LossBlock {
 
 template <class Format>
 void cross_entropy(const CrossEntropy<float>& job) {
+  if (job.cap > 0) return portable(job);
   check_targets(job);
   PoolVector<Index> rows;
   rows.reserve(job.rows);

@@ -57,7 +57,9 @@ class QueryTile {
       if (!has(r, left) || f.rules_out(b, query, key)) {
         all.of[r] = -infinity;
       } else {
-        all.of[r] = is_hidden(key) ? lowest : f.scale * all.of[r] + (f.bias.data ? f.bias.at(b, h, query)[key] : 0);
+        all.of[r] = is_hidden(key)
+                        ? lowest
+                        : soft_capped(f.scale * all.of[r], f.cap) + (f.bias.data ? f.bias.at(b, h, query)[key] : 0);
       }
     }
     return all;
@@ -80,14 +82,22 @@ class QueryTile {
     return dropped(dot_rows(queries(job.d_out), keys(job.forward.v, left), job.forward.depth), left);
   }
 
-  /// Times `factor`.
-  __device__ Entries d_scores(Index left, float factor) const {
+  __device__ Entries d_scores(Index left) const {
     Entries all = weights(left);
     const Entries gradient = d_weights(left);
     for (int r = 0; r < warp_rows; ++r) {
       const bool counts = has(r, left) && !is_hidden(left + tile_column());
-      all.of[r] = counts ? factor * all.of[r] * (gradient.of[r] - totals[r].mean) : 0;
+      all.of[r] = counts ? all.of[r] * (gradient.of[r] - totals[r].mean) : 0;
     }
+    return all;
+  }
+
+  __device__ Entries d_dots(Index left) const {
+    const Attention<float>& f = job.forward;
+    Entries all = d_scores(left);
+    const Entries dots = f.cap > 0 ? dot_rows(queries(f.q), keys(f.k, left), f.depth) : Entries();
+    for (int r = 0; r < warp_rows; ++r)
+      all.of[r] *= f.scale * soft_cap_slope(soft_capped(f.scale * dots.of[r], f.cap), f.cap);
     return all;
   }
 
@@ -171,8 +181,8 @@ inline void add_key_gradients(const AttentionBackward<float>& job, const QueryTo
         const HeadRows<float> gradient = of_values ? tile.job.dv : tile.job.dk;
         const auto target =
             rows_of(tile.job.forward.keys - left, [&](int j) { return gradient.at(tile.b, key_head, left + j); });
-        add_weighted_rows(target, of_values ? tile.dropped(tile.weights(left), left) : tile.d_scores(left, f.scale),
-                          true, tile.queries(of_values ? tile.job.d_out : tile.job.forward.q), f.depth);
+        add_weighted_rows(target, of_values ? tile.dropped(tile.weights(left), left) : tile.d_dots(left), true,
+                          tile.queries(of_values ? tile.job.d_out : tile.job.forward.q), f.depth);
       }
     }
   });
@@ -188,7 +198,7 @@ inline void add_bias_gradient(const AttentionBackward<float>& job, const QueryTo
       QueryTile tile(job, sequence, h, top);
       if (!tile.meets(left)) continue;
       tile.load_totals(totals + (sequence * job.forward.heads + h) * job.forward.queries);
-      const Entries gradient = tile.d_scores(left, 1);
+      const Entries gradient = tile.d_scores(left);
       for (int r = 0; r < warp_rows && tile.has(r, left); ++r)
         job.d_bias.at(tile.b, h, top + tile_row(r))[left + tile_column()] += gradient.of[r];
     }
@@ -208,7 +218,7 @@ inline void attention_backward(const AttentionBackward<float>& job) {
     tile.compute_totals();
     tile.save_totals(totals + head * queries);
     for (Index left = tile.first_key(); left < tile.end_of_keys(); left += tile_size)
-      add_weighted_rows(tile.queries(tile.job.dq), tile.d_scores(left, f.scale), false, tile.keys(f.k, left), f.depth);
+      add_weighted_rows(tile.queries(tile.job.dq), tile.d_dots(left), false, tile.keys(f.k, left), f.depth);
   });
   add_key_gradients(job, totals, false);
   add_key_gradients(job, totals, true);

@@ -12,6 +12,14 @@ inline Index logit_rows(Index stride) {
   return std::max<Index>(2, static_cast<Index>(Card::instance().info.memory / 64 / sizeof(float)) / stride);
 }
 
+inline void cap_logits(float* logits, Index rows, Index classes, Index stride, float cap) {
+  if (cap == 0) return;
+  for_each_index(rows * classes, [=] __device__(Index at) {
+    float& logit = logits[at / classes * stride + at % classes];
+    logit = soft_capped(logit, cap);
+  });
+}
+
 /// Turns `rows` rows of logits, those from `first` on, into the gradients of their losses.
 inline void logits_to_gradients(const CrossEntropy<float>& job, Index first, Index rows, float* logits, Index stride,
                                 double* losses) {
@@ -26,7 +34,7 @@ inline void logits_to_gradients(const CrossEntropy<float>& job, Index first, Ind
         team.sum<float>(n, [&](Index j) { return wanted(j) > 0 ? wanted(j) * (normaliser.highest - row[j]) : 0; });
     if (team.lane == 0) losses[first + i] = counts ? loss + std::log(normaliser.mass) : 0;
     for (Index j = team.lane; j < n; j += team.size)
-      row[j] = counts ? job.scale * (normaliser.probability(row[j]) - wanted(j)) : 0;
+      row[j] = counts ? job.scale * (normaliser.probability(row[j]) - wanted(j)) * soft_cap_slope(row[j], job.cap) : 0;
   });
 }
 
@@ -60,6 +68,7 @@ inline void cross_entropy(const CrossEntropy<float>& job, bool bfloat16) {
       float* own = logits.data() + part * rows * stride;
       product({rows, n, width, {job.x + first * width, width}, weight.transposed(), own, stride, false, job.bias},
               bfloat16);
+      cap_logits(own, rows, n, stride, job.cap);
       logits_to_gradients(job, first, rows, own, stride, losses);
     }
     if (halves == 2) add_r_drop(job, top, rows, logits.data(), stride);
@@ -89,6 +98,7 @@ inline void scan_logits(const ScanLogits<float>& job, bool bfloat16) {
     const Index rows = std::min(step, job.rows - top);
     const Matrix<float> x{job.x + top * job.width, job.width};
     product({rows, n, job.width, x, weight.transposed(), logits, stride, false, job.bias}, bfloat16);
+    cap_logits(logits, rows, n, stride, job.cap);
     for_each_row(rows, n, [=] __device__(Index i, Team team) {
       const float* row = logits + i * stride;
       const Normaliser normaliser(team, row, n);

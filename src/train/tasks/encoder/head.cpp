@@ -94,9 +94,12 @@ bool fit_head(StoredModel& model, const LabelledTexts& data) {
   config.classes = static_cast<int>(names.size());
   const WeightMap earlier = std::exchange(model.weights, {});
   for (const auto& [name, shape, multiplies, is_linear] : summarize(config).parameters) {
-    const bool is_new = name.starts_with("classifier.") || (name.starts_with("head.") && config.head != before.head);
+    const bool is_new =
+        name.starts_with("classifier.") ||
+        (name.starts_with("head.") && (config.head_norm ? !earlier.contains(name) : config.head != before.head));
     model.weights[name] = !is_new                       ? earlier.at(name)
                           : name == "head.dense.weight" ? identity_matrix(config.width)
+                          : name == "head.norm.weight"  ? owned_tensor(shape, std::vector<float>(config.width, 1))
                           : name == "classifier.bias"   ? owned_tensor(shape, prior_logits(data, names))
                                                         : owned_tensor(shape, std::vector<float>(element_count(shape)));
   }

@@ -67,12 +67,13 @@ class EncoderFineTuning final : public Task {
           fmt::format("--context can be at most {} for {}", model_.config.max_positions, run.starting_name()));
     // The model then reads no more at once than it was trained on.
     model_.config.max_positions = context;
-    Tokens positions(context);
-    std::iota(positions.begin(), positions.end(), 0);
-    StoredTensor& table = model_.weights.at("encoder.positions.weight");
-    if (table.shape[0] > context && run.given.has("lora"))
-      throw UsageError("--context does not go with --lora for an encoder");
-    if (table.shape[0] > context) table = pick_rows(table, positions, 0);
+    if (const auto table = model_.weights.find("encoder.positions.weight");
+        table != model_.weights.end() && table->second.shape[0] > context) {
+      if (run.given.has("lora")) throw UsageError("--context does not go with --lora for an encoder");
+      Tokens positions(context);
+      std::iota(positions.begin(), positions.end(), 0);
+      table->second = pick_rows(table->second, positions, 0);
+    }
 
     examples_.emplace(training, model_, context, numbers_, pool_);
     settings_ = resolve_encoder_recipe(

@@ -10,6 +10,7 @@
 
 #include "device/runtime.hpp"
 #include "document/purpose.hpp"
+#include "store/languages.hpp"
 #include "store/model_folder.hpp"
 #include "support/limits.hpp"
 #include "support/words.hpp"
@@ -29,6 +30,8 @@ StoredModel initial_model(const RunContext& run, const Choices& given, int max_l
                                  model.config.family == Family::decoder ? "; fine-tune it with --text"
                                                                         : "; give it labelled texts with --data"));
   check_shape_kept(given, model);
+  choose_languages(model, given.get<std::string>("source-language").value_or(""),
+                   given.get<std::string>("target-language").value_or(""));
   if (given.has("max-length") && longest_side(model.config, max_length) < max_length)
     throw UsageError(
         fmt::format("{} has {} positions; set --max-length to that or less", name, model.config.max_positions));
@@ -178,6 +181,10 @@ TranslationData prepare_translation(const RunContext& run) {
   const auto asked_prefix = given.get<std::string>("prefix");
   data.prefix = with_space_after(asked_prefix.value_or(""));
 
+  if (given.has_any({"source-language", "target-language"}) && !given.has("init"))
+    throw UsageError("the languages are for a multilingual model that --init names");
+  if (const auto code = given.get<std::string>("source-language")) resolve.record("source-language", *code);
+  if (const auto code = given.get<std::string>("target-language")) resolve.record("target-language", *code);
   // A run that was killed between its first checkpoint and its first model learns the same vocabulary again.
   if (given.has("init")) {
     data.model = initial_model(run, given, data.files.max_length);
@@ -211,7 +218,8 @@ TranslationData prepare_translation(const RunContext& run) {
   }
   data.text.alphabet.sources.push_back(saved_prefix);
   // New tokens need embeddings, which LoRA leaves frozen.
-  if (data.files.fine_tunes && data.files.rules >= 2 && !given.has("lora"))
+  if (data.files.fine_tunes && data.files.rules >= 2 && !given.has("lora") &&
+      data.model.source_tokenizer->language().empty())
     add_missing_characters(data.model, data.text.alphabet, run.warn);
   int& longest_source = data.model.generation.max_source_length;
   if (fits_length) {

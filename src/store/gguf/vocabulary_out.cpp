@@ -1,4 +1,3 @@
-// Writing a language model for llama.cpp, whatever its architecture.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,7 +5,8 @@
 #include <set>
 #include <utility>
 
-#include "store/arch/architecture.hpp"
+#include "store/gguf/vocabulary.hpp"
+#include "support/json.hpp"
 #include "support/words.hpp"
 #include "tokenize/pipeline/steps.hpp"
 #include "tokenize/tokenizer.hpp"
@@ -16,9 +16,6 @@
 namespace heed {
 namespace {
 
-enum class GgufToken { normal = 1, unknown = 2, control = 3, user_defined = 4, unused = 5, byte = 6 };
-
-/// llama.cpp reads no patterns: it has the well-known ones built in, under names.
 std::string pre_tokenizer_name(const nlohmann::json& description) {
   std::string steps;
   for (const nlohmann::json* step : pipeline::steps_of(description.at("pre_tokenizer"), "pretokenizers")) {
@@ -31,14 +28,11 @@ std::string pre_tokenizer_name(const nlohmann::json& description) {
       steps += step->value("individual_digits", false) ? "[digits]" : type;
     }
   }
-  const std::string letters = R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|)";
-  const std::string rest = R"(| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
-  const std::map<std::string, std::string> names{{"[GPT-2]", "gpt-2"},
-                                                 {"[digits][GPT-2]", "smollm"},
-                                                 {letters + R"(\p{N}{1,3})" + rest, "llama-bpe"},
-                                                 {letters + R"(\p{N})" + rest, "qwen2"}};
-  if (names.contains(steps)) return names.at(steps);
-  throw Error("heed knows no name in llama.cpp for its pre-tokenizer, only those of GPT-2, SmolLM, Llama 3 and Qwen2");
+  for (const auto& [name, pattern] : gguf_pre_tokenizers()) {
+    if (pattern == steps) return name;
+  }
+  throw Error(
+      "heed knows no name in llama.cpp for its pre-tokenizer, only those of GPT-2, SmolLM, Llama 3, Qwen2 and GPT-4o");
 }
 
 std::vector<std::string> merges_of(const nlohmann::json& description) {
@@ -67,7 +61,27 @@ std::vector<float> scores_of(const std::vector<std::string>& merges, const Pipel
   return scores;
 }
 
-/// The keys under `tokenizer.ggml.`.
+}  // namespace
+
+std::vector<std::pair<std::string, std::string>> gguf_pre_tokenizers() {
+  const std::string endings = R"((?i:'s|'t|'re|'ve|'m|'ll|'d))", lead = R"([^\r\n\p{L}\p{N}]?)";
+  const std::string letters = endings + '|' + lead + R"(\p{L}+|)", spaces = R"(|\s*[\r\n]+|\s+(?!\S)|\s+)";
+  const std::string signs = R"(| ?[^\s\p{L}\p{N}]+[\r\n]*)", llama3 = letters + R"(\p{N}{1,3})" + signs + spaces;
+  const std::string upper = R"([\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}])", lower = R"([\p{Ll}\p{Lm}\p{Lo}\p{M}])";
+  return {{"gpt-2", "[GPT-2]"},
+          {"olmo", "[GPT-2]"},
+          {"smollm", "[digits][GPT-2]"},
+          {"starcoder", "[digits][GPT-2]"},
+          {"llama-bpe", llama3},
+          {"llama3", llama3},
+          {"smaug-bpe", llama3},
+          {"dbrx", llama3},
+          {"qwen2", letters + R"(\p{N})" + signs + spaces},
+          {"deepseek-r1-qwen", letters + R"(\p{N})" + signs + spaces},
+          {"gpt-4o", lead + upper + '*' + lower + '+' + endings + "?|" + lead + upper + '+' + lower + '*' + endings +
+                         R"(?|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*)" + spaces}};
+}
+
 GgufMetadata gguf_vocabulary(const StoredModel& model, const PipelineTokenizer& tokenizer) {
   const auto description = nlohmann::json::parse(tokenizer.files().at(tokenizer_json_name));
   const std::string_view kind = tokenizer.model_name();
@@ -128,34 +142,6 @@ GgufMetadata gguf_vocabulary(const StoredModel& model, const PipelineTokenizer& 
   if (named.unknown) keys["unknown_token_id"] = *named.unknown;
   if (named.pad) keys["padding_token_id"] = *named.pad;
   return keys;
-}
-
-}  // namespace
-
-void export_gguf(const StoredModel& model, const std::filesystem::path& file) {
-  const ModelConfig& config = model.config;
-  if (config.family != Family::decoder)
-    throw UsageError(fmt::format("{} is no language model, and heed writes just those as GGUF", model.folder.string()));
-  std::error_code ignored;
-  if (std::filesystem::exists(file, ignored))
-    throw Error(fmt::format("{}: it is there already; name a new file", file.string()));
-
-  const auto& tokenizer = *model.target_tokenizer;
-  const std::string failure = model.folder.string() + " cannot be written as GGUF";
-  const Architecture& architecture = architecture_for(model);
-  GgufModel out = with_context(failure, [&] { return architecture.to_gguf(model); });
-  out.settings.merge(GgufMetadata{{"context_length", config.max_positions},
-                                  {"embedding_length", config.width},
-                                  {"block_count", config.layers},
-                                  {"feed_forward_length", config.feed_forward},
-                                  {"attention.head_count", config.heads},
-                                  {"attention.head_count_kv", config.key_heads()}});
-  GgufMetadata metadata{{"general.architecture", out.architecture}, {"general.file_type", 0}};
-  for (auto& [key, value] : out.settings) metadata[out.architecture + '.' + key] = std::move(value);
-  const auto vocabulary = [&] { return with_json_errors([&] { return gguf_vocabulary(model, tokenizer); }); };
-  for (auto& [key, value] : with_context(failure, vocabulary)) metadata["tokenizer.ggml." + key] = std::move(value);
-  if (!tokenizer.chat_template().empty()) metadata["tokenizer.chat_template"] = tokenizer.chat_template();
-  write_gguf(file, metadata, out.tensors);
 }
 
 }  // namespace heed

@@ -1,0 +1,45 @@
+#include "store/languages.hpp"
+
+#include <fmt/core.h>
+
+#include "support/printable.hpp"
+#include "support/words.hpp"
+#include "tokenize/tokenizer.hpp"
+
+namespace heed {
+
+void choose_languages(StoredModel& model, std::string source, std::string target) {
+  const auto codes = model.config.family == Family::encoder_decoder ? model.target_tokenizer->languages()
+                                                                    : std::map<std::string, Token>();
+  if (codes.size() < 2) {
+    if (source.empty() && target.empty()) return;
+    throw UsageError(
+        fmt::format("{} has no language codes; leave the languages out, or for T5 and MarianMT use --prefix",
+                    model.folder.string()));
+  }
+  if (source.empty()) source = model.source_tokenizer->language();
+  for (const auto& [code, id] : codes) {
+    if (target.empty() && (id == model.generation.first_token || id == model.config.start_token)) target = code;
+  }
+  for (const auto& [option, given] : {std::pair{"--source-language", source}, {"--target-language", target}}) {
+    // A wrong code is told before a missing one.
+    if (codes.contains(given) || (given.empty() && !target.empty() && !codes.contains(target))) continue;
+    std::string all, alike;
+    for (const auto& [code, id] : codes) {
+      all += ' ' + code;
+      if (!given.empty() && code.starts_with(case_folded(given).substr(0, 2)))
+        alike += (alike.empty() ? "; like it are " : ", ") + code;
+    }
+    throw UsageError(
+        given.empty()
+            ? fmt::format("this model knows many languages, so it needs {}, which is one of:{}", option, all)
+            : fmt::format("this model has no {} '{}'{}. Its codes are:{}", option, printable(given), alike, all));
+  }
+  model.source_tokenizer = model.source_tokenizer->for_language(source, false);
+  model.target_tokenizer = model.target_tokenizer->for_language(target, true);
+  (model.target_tokenizer->puts_language_last() ? model.config.start_token : model.generation.first_token) =
+      codes.at(target);
+  if (model.format != "heed" && source != target) model.generation.purpose = Purpose::translation;
+}
+
+}  // namespace heed

@@ -60,9 +60,9 @@ std::shared_ptr<Storage> quantized_storage(const QuantizedRows& rows, Index out,
 }
 
 std::shared_ptr<Storage> packed_storage(const float* weight, Index out, Index in, Precision precision, Arena& arena,
-                                        std::vector<Index> exact_inputs) {
+                                        std::vector<Index> exact_inputs, const float* gains) {
   if (precision == Precision::int4) {
-    if (auto storage = in % 32 == 0 ? quantized_storage(rounded_rows(weight, in, 4), out, in, arena) : nullptr)
+    if (auto storage = in % 32 == 0 ? quantized_storage(rounded_rows(weight, in, 4, gains), out, in, arena) : nullptr)
       return storage;
     precision = Precision::int8;
   }

@@ -25,9 +25,10 @@ MatmulPrecision precision_on(std::string_view device, MatmulPrecision request);
 std::shared_ptr<detail::Storage> plain_storage(std::span<const float> values);
 
 /// A row-major `[out, in]` matrix in the format that the device in use multiplies fastest at this precision. With
-/// `int8`, the weights of the `exact_inputs` are not rounded.
+/// `int8`, the weights of the `exact_inputs` are not rounded. With `int4`, `gains` are those of `rounded_rows`.
 std::shared_ptr<detail::Storage> packed_storage(const float* weight, Index out, Index in, Precision precision,
-                                                Arena& arena, std::vector<Index> exact_inputs = {});
+                                                Arena& arena, std::vector<Index> exact_inputs = {},
+                                                const float* gains = nullptr);
 
 /// The same for a matrix that is rounded already, which keeps its bits. Null if the device has no such format.
 std::shared_ptr<detail::Storage> quantized_storage(const QuantizedRows& rows, Index out, Index in, Arena& arena);

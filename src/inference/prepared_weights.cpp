@@ -20,6 +20,12 @@ std::vector<Index> outlier_features(const ModelConfig& config, const WeightMap& 
   return count == 0 ? std::vector<Index>() : top_k<Model>(gains, count).positions.to_vector();
 }
 
+/// The name of the gains of the norm whose output a matrix reads, if the model has that norm.
+std::string input_gains_of(const std::string& matrix) {
+  if (matrix.ends_with(".out.weight") || matrix.ends_with(".down.weight") || matrix.ends_with(".kv.weight")) return {};
+  return matrix.substr(0, matrix.rfind('.', matrix.rfind('.') - 1)) + "_norm.weight";
+}
+
 }  // namespace
 
 PreparedWeights::PreparedWeights(const StoredModel& model, Precision precision, ThreadPool& pool, bool dequantize) {
@@ -49,9 +55,12 @@ PreparedWeights::PreparedWeights(const StoredModel& model, Precision precision, 
     if (multiplies) {
       const bool is_output = name == (config.tie_output ? "embedding.weight" : "output.weight");
       const bool is_byte_output = is_output && precision != Precision::float32;
+      const bool has_gains = precision == Precision::int4 && config.norms_inputs() && shape[1] == config.width &&
+                             prepared_.contains(input_gains_of(name));
+      const auto gains = has_gains ? stored_parameter(weights, input_gains_of(name), {config.width}).read() : nullptr;
       prepared_.at(name) =
           packed_storage(values.get(), shape[0], shape[1], is_byte_output ? Precision::int8 : precision, arena,
-                         is_byte_output ? outlier_features(config, weights) : std::vector<Index>());
+                         is_byte_output ? outlier_features(config, weights) : std::vector<Index>(), gains.get());
     } else {
       prepared_.at(name) = plain_storage({values.get(), element_count(shape)});
     }

@@ -26,7 +26,10 @@ PASSAGE = (
     "while the building is closed. The childrens reading hour will move to the school hall, where it will be held every "
     "Saturday morning. The council says that the roof has leaked for three winters, and that the heating is to old to mend."
 )
-REQUESTS = {"rewriting": "Correct the spelling of this text, and change nothing else:", "summarising": "Summarise this text:"}
+REQUESTS = {
+    "rewriting": "Correct the spelling of this text, and change nothing else:",
+    "summarising": "Summarise this text:",
+}
 
 
 class Benchmark:
@@ -49,7 +52,9 @@ class Benchmark:
 
     def their_perplexity(self, file: Path) -> float:
         words = f"-m {file} -f {self.text} -c 512 --chunks {PIECES} -t {THREADS} --no-warmup".split()
-        done = subprocess.run([self.arguments.llama / "llama-perplexity", *words], capture_output=True, text=True, check=True)
+        done = subprocess.run(
+            [self.arguments.llama / "llama-perplexity", *words], capture_output=True, text=True, check=True
+        )
         return float(re.findall(r"PPL = ([\d.]+)", done.stderr + done.stdout)[-1])
 
     def our_speed(self, model: object, precision: str) -> float:
@@ -74,13 +79,17 @@ class Benchmark:
         print(f"  perplexity {ours:.3f} against {theirs:.3f}; in float32 {self.our_perplexity(LARGER):.3f}\n")
 
     def files(self) -> None:
-        print_header("SmolLM2-135M in", "MB on disk", "heed's peak MB", "Seconds to a token", "Perplexity", "llama.cpp's")
+        print_header(
+            "SmolLM2-135M in", "MB on disk", "heed's peak MB", "Seconds to a token", "Perplexity", "llama.cpp's"
+        )
         for kind in "q8_0", "q4_k_m", "q4_0":
             file = gguf_file(SMOL, kind, self.arguments)
             start = time.perf_counter()
             used = run(self.arguments.build / "tools/heed/heed", "generate", "-m", file, "--max-length=1", "A dog")
             figures = time.perf_counter() - start, self.our_perplexity(file), self.their_perplexity(file)
-            print_row(kind, f"{file.stat().st_size / 1e6:.0f}", f"{used.megabytes:.0f}", *(f"{each:.2f}" for each in figures))
+            print_row(
+                kind, f"{file.stat().st_size / 1e6:.0f}", f"{used.megabytes:.0f}", *(f"{each:.2f}" for each in figures)
+            )
 
     def drafts(self) -> None:
         for name, request in REQUESTS.items():
@@ -91,7 +100,9 @@ class Benchmark:
                 texts.append(self.heed(*words, *more)[0]["ids"])
                 seconds.append(time.perf_counter() - start)
             ratio = (seconds[2] - seconds[0]) / (seconds[1] - seconds[0])
-            print(f"{name}: {len(texts[1])} tokens, {ratio:.2f} times as fast with drafts; same text: {texts[1] == texts[2]}")
+            print(
+                f"{name}: {len(texts[1])} tokens, {ratio:.2f} times as fast with drafts; same text: {texts[1] == texts[2]}"
+            )
 
 
 def main() -> None:

@@ -53,7 +53,9 @@ def python_peer(name: str, job: Job) -> Job:
 def llama_seconds(job: Job, row: Row, arguments: argparse.Namespace) -> float:
     """For float32 it has the fastest file that holds the weights: SmolLM2's have 16 bits."""
     kinds = ["q8_0"] if job["precision"] == "int8" else ["f16", "bf16"] if row.model == SMOL else ["f32"]
-    return min(llama_file_seconds(gguf_file(row.model, kind, arguments), job["threads"], row, arguments) for kind in kinds)
+    return min(
+        llama_file_seconds(gguf_file(row.model, kind, arguments), job["threads"], row, arguments) for kind in kinds
+    )
 
 
 def gguf_file(model: str, kind: str, arguments: argparse.Namespace) -> Path:
@@ -66,9 +68,7 @@ def gguf_file(model: str, kind: str, arguments: argparse.Namespace) -> Path:
 
 
 def llama_file_seconds(model: Path, threads: int, row: Row, arguments: argparse.Namespace) -> float:
-    flags = (
-        f"-t {threads} -c 5120 -npp {row.prompt} -ntg {row.tokens - 1} -npl {row.streams} --output-format jsonl"
-    )
+    flags = f"-t {threads} -c 5120 -npp {row.prompt} -ntg {row.tokens - 1} -npl {row.streams} --output-format jsonl"
     output = run(arguments.llama / "llama-batched-bench", "-m", model, *flags.split()).output
     # Without new tokens, their speed is printed as nan, which is not JSON.
     return float(output.split('"t_tg":' if row.tokens > 1 else '"t_pp":')[1].split(",")[0])

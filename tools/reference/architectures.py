@@ -90,7 +90,9 @@ def multilingual_tokenizers(learn: Vocabularies) -> Iterator[tuple[str, Any]]:
     special = ["<s>", "<pad>", "</s>", "<unk>"]
     merging = Tokenizer(models.BPE())
     merging.pre_tokenizer = pre_tokenizers.Metaspace()
-    merging.train_from_iterator(learn.lines, trainers.BpeTrainer(vocab_size=learn.size, special_tokens=special, show_progress=False))
+    merging.train_from_iterator(
+        learn.lines, trainers.BpeTrainer(vocab_size=learn.size, special_tokens=special, show_progress=False)
+    )
     merges = [tuple(pair) for pair in json.loads(merging.to_str())["model"]["merges"]]
     yield "nllb", transformers.NllbTokenizer(merging.get_vocab(), merges, src_lang="eng_Latn", tgt_lang="deu_Latn")
     scored = json.loads(learn.unigram(ROBERTA_TOKENS).backend_tokenizer.to_str())["model"]["vocab"]
@@ -98,11 +100,23 @@ def multilingual_tokenizers(learn: Vocabularies) -> Iterator[tuple[str, Any]]:
         vocabulary = [(piece, score) for piece, score in scored if piece != "<mask>"]
         yield name, kind(vocab=vocabulary, src_lang="en_XX", tgt_lang="de_DE")
     with tempfile.TemporaryDirectory() as folder:
-        options = {"vocab_size": learn.size, "model_type": "bpe", "minloglevel": 2, "normalization_rule_name": "identity"}
-        sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(learn.lines), model_prefix=f"{folder}/a", **options)
+        options = {
+            "vocab_size": learn.size,
+            "model_type": "bpe",
+            "minloglevel": 2,
+            "normalization_rule_name": "identity",
+        }
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(learn.lines), model_prefix=f"{folder}/a", **options
+        )
         spelled = [line.split("\t")[0] for line in Path(folder, "a.vocab").read_text().splitlines()]
-        Path(folder, "vocab.json").write_text(json.dumps({piece: i for i, piece in enumerate(special + spelled[:2:-1])}))
-        yield "m2m100", transformers.M2M100Tokenizer(f"{folder}/vocab.json", f"{folder}/a.model", src_lang="en", tgt_lang="de")
+        Path(folder, "vocab.json").write_text(
+            json.dumps({piece: i for i, piece in enumerate(special + spelled[:2:-1])})
+        )
+        yield (
+            "m2m100",
+            transformers.M2M100Tokenizer(f"{folder}/vocab.json", f"{folder}/a.model", src_lang="en", tgt_lang="de"),
+        )
 
 
 def each_model(learn: Vocabularies, width: int, positions: int) -> Iterator[tuple[str, Any, Any]]:
@@ -111,7 +125,9 @@ def each_model(learn: Vocabularies, width: int, positions: int) -> Iterator[tupl
     def make(name: str, kind: str, tokenizer: Any, **options: Any) -> tuple[str, Any, Any]:
         model_class = getattr(transformers, kind)
         ids = {f"{role}_token_id": getattr(tokenizer, f"{role}_token_id") for role in ("bos", "eos", "pad")}
-        model = model_class(model_class.config_class(vocab_size=len(tokenizer) + (108 if name == "m2m100" else 0), **ids, **options))
+        model = model_class(
+            model_class.config_class(vocab_size=len(tokenizer) + (108 if name == "m2m100" else 0), **ids, **options)
+        )
         if name == "mt5":
             model.lm_head.weight = torch.nn.Parameter(model.shared.weight.clone())
         if name == "bart":
@@ -182,7 +198,9 @@ def each_model(learn: Vocabularies, width: int, positions: int) -> Iterator[tupl
     yield make("qwen2-mixed", "Qwen2ForCausalLM", qwen, **llama, **mixed)
     modern = bert | {"local_attention": 4, "cls_token_id": 0, "sep_token_id": 2}
     yield make("modernbert-masked", "ModernBertForMaskedLM", roberta, **modern)
-    yield make("modernbert-text", "ModernBertForSequenceClassification", roberta, **modern, **labels, classifier_pooling="mean")
+    yield make(
+        "modernbert-text", "ModernBertForSequenceClassification", roberta, **modern, **labels, classifier_pooling="mean"
+    )
     yield make("modernbert-tokens", "ModernBertForTokenClassification", roberta, **modern, **labels)
     yield make("distilbert-answers", "DistilBertForQuestionAnswering", word_piece, **distilbert)
     for name, tokenizer in multilingual_tokenizers(learn):

@@ -100,10 +100,18 @@ def main() -> None:
     torch.manual_seed(1)
     torch.set_grad_enabled(False)
     sizes = {"hidden_size": 32, "intermediate_size": 32, "head_dim": 8, "num_hidden_layers": 1}
-    model = randomise(transformers.AutoModelForCausalLM.from_config(transformers.AutoConfig.from_pretrained(like, **sizes)))
+    model = randomise(
+        transformers.AutoModelForCausalLM.from_config(transformers.AutoConfig.from_pretrained(like, **sizes))
+    )
     tokenizer = transformers.AutoTokenizer.from_pretrained(like)
     formats = {"q_proj": Format.Q4_0, "k_proj": Format.Q5_0, "v_proj": Format.Q8_0, "o_proj": Format.F16}
-    formats |= {"gate": Format.Q4_1, "up": Format.Q5_1, "down": Format.BF16, "embed": Format.Q8_0, "lm_head": Format.Q4_0}
+    formats |= {
+        "gate": Format.Q4_1,
+        "up": Format.Q5_1,
+        "down": Format.BF16,
+        "embed": Format.Q8_0,
+        "lm_head": Format.Q4_0,
+    }
     save_gguf(model, tokenizer, out / "mixed.gguf", formats)
     ids = tokenizer(SOURCE[1], return_tensors="pt").input_ids
     save_file({"ids": ids[0], "log_probabilities": model(ids).logits[0].log_softmax(-1)}, out / "expected.safetensors")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 
 namespace heed {
 namespace {
@@ -13,7 +14,7 @@ float total_of(FourFloats x) { return x[0] + x[1] + x[2] + x[3]; }
 
 class RoundedBlock {
  public:
-  RoundedBlock(const float* from, int bits) {
+  RoundedBlock(const float* from, int bits, const float* gains) {
     std::memcpy(values_, from, sizeof values_);
     FourFloats low = values_[0], high = low;
     for (const FourFloats x : values_) low = x < low ? x : low, high = x > high ? x : high;
@@ -25,11 +26,16 @@ class RoundedBlock {
       round(255);
       return;
     }
+    weigh(gains);
+    const float range = top - offset, middle = offset + range / 2;
+    float least = std::numeric_limits<float>::infinity(), best_scale = range / 15, best_offset = offset;
     // The extremes may lie a little outside, since most weights gain from the finer steps.
-    scale = (top - offset) / 15.5F;
-    offset += scale / 4;
-    round(15);
-    fit();
+    for (const float steps : {14.6F, 15.0F, 15.4F, 15.8F}) {
+      scale = range / steps, offset = middle - 7.5F * scale;
+      round(15);
+      if (const float error = fit(); error < least) least = error, best_scale = scale, best_offset = offset;
+    }
+    scale = best_scale, offset = best_offset;
     round(15);
   }
 
@@ -49,28 +55,43 @@ class RoundedBlock {
     }
   }
 
-  /// By least squares.
-  void fit() {
-    FourFloats codes{}, squares{}, values{}, products{};
+  /// An error counts for more in a large weight, and in one whose input is large.
+  void weigh(const float* gains) {
+    FourFloats squares{};
+    for (const FourFloats x : values_) squares += x * x;
     for (int i = 0; i < 8; ++i) {
-      const FourFloats code = __builtin_convertvector(codes_[i], FourFloats);
-      codes += code, squares += code * code, values += values_[i], products += code * values_[i];
+      FourFloats gain = FourFloats{} + 1;
+      if (gains != nullptr) std::memcpy(&gain, gains + std::ptrdiff_t{4} * i, sizeof gain);
+      importance_[i] = (values_[i] * values_[i] + total_of(squares) / 32) * gain * gain;
     }
-    const float sum = total_of(codes), spread = 32 * total_of(squares) - sum * sum;
-    if (spread > 0) scale = (32 * total_of(products) - sum * total_of(values)) / spread;
-    offset = (total_of(values) - scale * sum) / 32;
   }
 
-  FourFloats values_[8];
+  /// By weighted least squares. Gives the squared error, less a term that is the same for any codes.
+  float fit() {
+    FourFloats weights{}, codes{}, squares{}, values{}, products{};
+    for (int i = 0; i < 8; ++i) {
+      const FourFloats code = __builtin_convertvector(codes_[i], FourFloats), weighted = importance_[i] * code;
+      weights += importance_[i], codes += weighted, squares += weighted * code;
+      values += importance_[i] * values_[i], products += weighted * values_[i];
+    }
+    const float weight = total_of(weights), code = total_of(codes) / weight, value = total_of(values) / weight;
+    const float variance = total_of(squares) / weight - code * code;
+    const float covariance = total_of(products) / weight - code * value;
+    if (!(variance > 0.01F)) return std::numeric_limits<float>::infinity();
+    scale = covariance / variance, offset = value - scale * code;
+    return -scale * covariance;
+  }
+
+  FourFloats values_[8], importance_[8];
   FourInts codes_[8];
 };
 
 }  // namespace
 
-QuantizedRows rounded_rows(const float* weight, std::int64_t length, int bits) {
+QuantizedRows rounded_rows(const float* weight, std::int64_t length, int bits, const float* gains) {
   return {bits, 32, [=](std::int64_t row, QuantizedRow& to) {
             for (std::int64_t at = 0; at < length; at += 32) {
-              const RoundedBlock block(weight + row * length + at, bits);
+              const RoundedBlock block(weight + row * length + at, bits, gains == nullptr ? nullptr : gains + at);
               block.write(&to.codes[at]);
               std::fill_n(&to.scales[at / QuantizedRow::group], 2, block.scale);
               std::fill_n(&to.offsets[at / QuantizedRow::group], 2, block.offset);

@@ -25,7 +25,8 @@ struct QuantizedRows {
 };
 
 /// Rounds a row-major matrix, which must outlive the result. With 8 bits each block is symmetric, as in GGUF's Q8_0.
-/// With 4 it has the scale and the offset that fit its codes best, as Q4_1 can hold them.
-QuantizedRows rounded_rows(const float* weight, std::int64_t length, int bits);
+/// With 4 it has the scale and the offset that fit its codes best, as Q4_1 can hold them. The fit favours the inputs
+/// with large `gains`, which are those of a norm before the matrix.
+QuantizedRows rounded_rows(const float* weight, std::int64_t length, int bits, const float* gains = nullptr);
 
 }  // namespace heed

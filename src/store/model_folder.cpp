@@ -144,11 +144,14 @@ StoredModel open_model(std::string_view folder_or_name, const UseWeights& meanwh
     return model;
   }
   const ModelFolders folders(folder_or_name);
+  bool is_reading = true;
   try {
     StoredModel model = open_weights(folder_or_name, folders, 0);
     auto tokenizers = std::async(meanwhile ? std::launch::async | std::launch::deferred : std::launch::deferred,
                                  [&] { add_tokenizers(model, folders.tokenizer); });
+    is_reading = false;
     if (meanwhile) meanwhile(model);
+    is_reading = true;
     tokenizers.get();
     if (model.config.family == Family::encoder_decoder && model.format != "heed") suppress_unspeakable(model);
     return model;
@@ -156,7 +159,7 @@ StoredModel open_model(std::string_view folder_or_name, const UseWeights& meanwh
     throw;
   } catch (const Error& failure) {
     // Other programs fetch only the files that they need into the cache.
-    if (folders.own == folder_or_name) throw;
+    if (!is_reading || folders.own == folder_or_name) throw;
     throw Error(fmt::format("{} (`heed pull {}` fetches any file that is missing)", failure.what(), folder_or_name));
   }
 }

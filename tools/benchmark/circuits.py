@@ -16,11 +16,11 @@ from pathlib import Path
 from typing import Any
 
 MODEL = "openai-community/gpt2"
-NOUNS = """abduction accord affair agreement assault attempt campaign conflict construction contract crisis decline dispute
-dynasty effort expansion expedition famine feud fight friendship investigation journey marriage occupation plague project
-raids rebellion reign relationship rivalry rule siege slump strike study trial truce war work"""
-NAMES = """Mary John Tom James Dan Martin Amy Joseph Jim Peter Paul Bob Alice Sarah Kate Mark David Anna Laura Michael Susan
-Steve Rachel Kevin Emily Brian Lisa Eric"""
+NOUNS = """abduction accord affair agreement assault attempt campaign conflict construction contract crisis decline
+dispute dynasty effort expansion expedition famine feud fight friendship investigation journey marriage occupation
+plague project raids rebellion reign relationship rivalry rule siege slump strike study trial truce war work"""
+NAMES = """Mary John Tom James Dan Martin Amy Joseph Jim Peter Paul Bob Alice Sarah Kate Mark David Anna Laura
+Michael Susan Steve Rachel Kevin Emily Brian Lisa Eric"""
 TEMPLATES = (
     "When {} and {} went to the {place}, {} gave a {thing} to",
     "Then, {} and {} had a long day at the {place}. {} gave a {thing} to",

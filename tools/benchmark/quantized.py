@@ -21,10 +21,11 @@ from running import SMOL, Row, call, gguf_file, llama_file_seconds
 LARGER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 PIECES, THREADS, NEW_TOKENS = 4, 2, 49
 PASSAGE = (
-    "The town library will close for repairs on the first of March, and it is expected to open again in the middle of "
-    "June. During that time, readers can return there books at the post office on Mill Street. Fines will not be charged "
-    "while the building is closed. The childrens reading hour will move to the school hall, where it will be held every "
-    "Saturday morning. The council says that the roof has leaked for three winters, and that the heating is to old to mend."
+    "The town library will close for repairs on the first of March, and it is expected to open again in the middle "
+    "of June. During that time, readers can return there books at the post office on Mill Street. Fines will not be "
+    "charged while the building is closed. The childrens reading hour will move to the school hall, where it will "
+    "be held every Saturday morning. The council says that the roof has leaked for three winters, and that the "
+    "heating is to old to mend."
 )
 REQUESTS = {
     "rewriting": "Correct the spelling of this text, and change nothing else:",
@@ -100,9 +101,7 @@ class Benchmark:
                 texts.append(self.heed(*words, *more)[0]["ids"])
                 seconds.append(time.perf_counter() - start)
             ratio = (seconds[2] - seconds[0]) / (seconds[1] - seconds[0])
-            print(
-                f"{name}: {len(texts[1])} tokens, {ratio:.2f} times as fast with drafts; same text: {texts[1] == texts[2]}"
-            )
+            print(f"{name}: {len(texts[1])} tokens, {ratio:.2f} times as fast; same text: {texts[1] == texts[2]}")
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""What `heed circuit` computes for GPT-2 and BERT, with an input of its own for every head's queries, keys and values."""
+"""What `heed circuit` computes for GPT-2 and BERT, with separate inputs for each head's queries, keys and values."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -73,7 +73,7 @@ class Pass:
 
 
 def strongest(scores: dict[Edge, float], most: int) -> list[Edge]:
-    """Greedily back from the logits, without the edges that the embedding does not reach. `scores` is in the pass's order."""
+    """Greedily back from the logits, less what the embedding does not reach. `scores` is in the pass's order."""
     taken: set[Edge] = set()
     best: list[Edge] = []
     while len(taken) < len(scores):

@@ -180,7 +180,7 @@ def each_model(learn: Vocabularies, width: int, positions: int) -> Iterator[tupl
 
     pieces, window = learn.byte_fallback(), {"sliding_window": positions // 16}
     mixed = {"layer_types": ["full_attention", "sliding_attention"], "use_sliding_window": True, **window}
-    gemma = llama | window | {"head_dim": width}
+    gemma: dict[str, Any] = llama | window | {"head_dim": width}
     caps = {"attn_logit_softcapping": 1.5, "final_logit_softcapping": 2.0, "query_pre_attn_scalar": width}
     bases = {"full_attention": rope("linear")["rope_parameters"], "sliding_attention": {"rope_theta": 10_000.0}}
     bases["sliding_attention"]["rope_type"] = "default"

@@ -3,7 +3,8 @@
     gguf_files.py tests/store/data/gguf tests/store/data/architectures/llama-linear
 
 `blocks.gguf` has random blocks of each quantized format, beside the floats that the package decodes them to.
-`mixed.gguf` is a random Llama with the second folder's tokenizer, and `expected.safetensors` what `transformers` computes for it.
+`mixed.gguf` is a random Llama with the second folder's tokenizer, and `expected.safetensors` what `transformers`
+computes for it.
 """
 
 import json

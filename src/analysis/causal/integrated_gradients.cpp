@@ -6,6 +6,8 @@
 namespace heed::inspect {
 namespace {
 
+constexpr std::size_t most_steps = 512;
+
 using Embeddings = Tensor<float, Seq, Model>;
 
 /// A point on the line from the baseline's embeddings to the text's.
@@ -62,7 +64,10 @@ std::vector<float> shares_to_add(const Path& path) {
   }
   std::vector<float> shares;
   if (total <= std::max(0.01 * std::abs(path.at(1).value - path.at(0).value), 1e-3)) return shares;
-  for (auto next = by_error.begin(); shares.size() < 8; ++next) shares.push_back(next->second);
+  // Rounding alone can keep the sum above 1%, so a long path grows in few, large batches.
+  const std::size_t count =
+      std::min(std::max<std::size_t>(8, path.size() / 2), most_steps - std::min(most_steps, path.size()));
+  for (auto next = by_error.begin(); shares.size() < count; ++next) shares.push_back(next->second);
   return shares;
 }
 
@@ -79,7 +84,6 @@ Output likeliest_output(const ConditionedModel& model, const Prompt& prompt) {
 
 TokenAttribution integrated_gradients(const ConditionedModel& model, const Prompt& prompt,
                                       const std::optional<Answer>& answer) {
-  constexpr std::size_t most_steps = 512;
   const Output output = answer ? output_of(model, prompt, *answer) : likeliest_output(model, prompt);
   TokenAttribution result{{output.metric, {described(*model, output)}, prompt.described.source_text}, prompt.described};
 
@@ -98,8 +102,8 @@ TokenAttribution integrated_gradients(const ConditionedModel& model, const Promp
   model->run([&] { from = from * Tensor<float, Seq>::from(is_kept, Seq(is_kept.size())); });
 
   Path path;
-  for (std::vector<float> shares{0, 0.125, 0.25, 0.375, 0.5, 0.625, 0.75, 0.875, 1};
-       !shares.empty() && path.size() < most_steps; shares = shares_to_add(path))
+  for (std::vector<float> shares{0, 0.125, 0.25, 0.375, 0.5, 0.625, 0.75, 0.875, 1}; !shares.empty();
+       shares = shares_to_add(path))
     evaluate_at(model, prompt, output, from, to, shares, path);
   result.scores.resize(prompt.tokens.size());
   for (auto low = path.begin(), high = std::next(low); high != path.end(); low = high++) {

@@ -19,6 +19,13 @@ namespace {
 std::vector<std::string> circuit_caption(const Circuit& circuit) {
   std::vector<std::string> caption = caption_of(circuit, circuit.full);
   caption.push_back("On the corrupted prompts: " + metric_text(circuit, circuit.corrupted));
+  if (circuit.full <= circuit.corrupted)
+    caption.emplace_back(
+        "The model does no better on the prompts than on the corrupted ones, so there is no behaviour to find");
+  if (circuit.edges.empty()) {
+    caption.emplace_back("The best edges make no path from the embedding to the logits; ask for more with --edges");
+    return caption;
+  }
   caption.push_back(
       fmt::format("With {} of {} edges, and all others corrupted: {}, which keeps {:.1f}% of the behaviour",
                   circuit.edges.size(), circuit.all_edges, metric_text(circuit, circuit.kept), 100 * circuit.share()));

@@ -5,6 +5,9 @@
 #include <heed/tensor/diagnostics.hpp>
 
 #include <heed/autograd/elementwise.hpp>
+#include <heed/autograd/grad.hpp>
+#include <heed/autograd/gradient_check.hpp>
 #include <heed/autograd/primitive.hpp>
+#include <heed/autograd/recompute.hpp>
 #include <heed/autograd/structural.hpp>
 #include <heed/autograd/var.hpp>

@@ -16,6 +16,10 @@ namespace heed {
 const models::Decoder<>& decoder_of(const TextModel& model);
 const models::Encoder<>& encoder_of(const TextModel& model);
 const models::EncoderDecoder<>& encoder_decoder_of(const Translator& translator);
+/// The result would outlive a temporary; keep the model in a variable.
+void decoder_of(const TextModel&&) = delete;
+void encoder_of(const TextModel&&) = delete;
+void encoder_decoder_of(const Translator&&) = delete;
 
 /// Builds a model whose parameters lie in `parameters`, in float32 and with the checkpoint's values, ready to train:
 ///

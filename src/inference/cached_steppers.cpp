@@ -122,10 +122,7 @@ class DecoderStepper final : public CachedStepper {
  public:
   DecoderStepper(const TypedNetwork& network, const Conditions& conditions) : CachedStepper(network, conditions) {
     // Once the last block has its keys and values, the last position alone matters.
-    auto& block = stack_.blocks[network.config.layers - 1];
-    models::Probe<States>& last = network.config.parallel_residual ? block.residual_post : block.residual_mid;
-    last = [this, own = last](States& x) {
-      if (own) own(x);
+    stack_.blocks[network.config.layers - 1].narrow = [this](States& x) {
       if (x.size<Seq>() > 1 && !draft_) x = slice<Seq>(x, x.size<Seq>() - 1, x.size<Seq>());
     };
     stack_.pass.cache = &cache_;

@@ -32,9 +32,7 @@ States<Seq> EncoderWithHead::states(const PackedRows& rows, Pass<Seq> pass) cons
   }
   // After the last attention, no other token matters to a text's class. That spares the last feed-forward layer.
   if (config_.classifies_texts()) {
-    Probe<States<Seq>>& last = probes[encoder_.config().layers - 1].residual_mid;
-    last = [&, own = last](States<Seq>& x) {
-      if (own) own(x);
+    probes[encoder_.config().layers - 1].narrow = [&](States<Seq>& x) {
       Tokens firsts;
       for (Index row = 0; row < sequences.count(); ++row) firsts.push_back(sequences.place(row, 0));
       x = states_in(x, firsts);

@@ -76,6 +76,8 @@ struct Replicas::State {
   /// For each thread, all its gradients end to end, so that ranks sum them in few messages.
   std::vector<Array<float>> gradients{};
   const GpuAllReduce* gpu_all_reduce = nullptr;
+  /// Each parameter's node, with that of another thread.
+  std::vector<std::pair<std::shared_ptr<Node>, std::shared_ptr<Node>>> copies{};
 
   void lay_out(const nn::Parameters<float>& parameters, const Leaves& leaves) {
     const Layout list = row_major(sizes_of(nn::Element(parameters.count())));
@@ -86,10 +88,11 @@ struct Replicas::State {
       const Array<float> flat{std::make_shared<Storage>(next, all.storage, all.storage->device()), shared.slot};
       next += shared.slot.elements();
       if (gradients.size() == 1) {
-        if (shared.node->gradient) copy_into(flat, shared.sink().zeroed());
+        if (shared.node->gradient) copy_into(flat, Array<float>{shared.node->gradient, shared.slot});
         shared.node->gradient = flat.storage;
       } else if (leaves.contains(name)) {
         leaves.at(name).node->gradient = flat.storage;
+        copies.emplace_back(shared.node, leaves.at(name).node);
       }
     }
   }
@@ -149,6 +152,7 @@ Replicas::~Replicas() = default;
 int Replicas::workers() const { return state_->workers; }
 
 Tensor<double> Replicas::run(const std::function<Tensor<double>(int, int)>& work) {
+  for (const auto& [shared, copy] : state_->copies) copy->frozen = shared->frozen;
   State& state = *state_;
   // What earlier calls left is the same on all ranks, and must count once.
   if (state.first_worker > 0) state.gradients[0].fill(0);

@@ -163,7 +163,7 @@ TEST_CASE("gradients add up until they are cleared") {
   const auto loss = sum(x * x);
   loss.backward();
   loss.backward();
-  CHECK(is<Tensor<float, Seq>>(x.grad()));
+  CHECK(is<Tensor<const float, Seq>>(x.grad()));
   CHECK(x.grad().to_vector() == Floats{0, 4, 8});
   x.zero_grad();
   (x * 2).backward(counting(Seq{3}));

@@ -39,7 +39,7 @@ TEST_CASE("a wrong call gets one message and exit status 2") {
       Case{{"translate", "-m", "m", "--beam", "2.5"}, "a whole number"},
       Case{{"translate", "-m", "m", "--threads", "99999999999999999999"}, "a whole number"},
       Case{{"translate", "-m", "m", "--top-p", "nan"}, "a number from 0 to 1"},
-      Case{{"translate", "-m", "m", "--precision", "int4"}, "float32|int8"},
+      Case{{"translate", "-m", "m", "--precision", "int2"}, "float32|int8"},
       Case{{"translate", "-m", "m", "--sample=maybe"}, "--sample takes no value"},
       Case{{"translate", "-m", "m", "--input", "f", "hello"}, "not both"},
       Case{{"translate", "-m", "m", "caf\xe9"}, "sentence 1 is not UTF-8"},

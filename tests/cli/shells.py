@@ -36,7 +36,7 @@ COMPLETIONS = {
     "translate -m en": "translate -m en-de",
     "translate --model some": "translate --model someone/marian",
     "translate 'a dog' --prec": "translate 'a dog' --precision",
-    "attend --target a --target-": "attend --target a --target-file",
+    "attend --target a --target-f": "attend --target a --target-file",
     # The same name takes a file in one command and text in another.
     "score --target my": r"score --target my\ text.en",
     "attend --target my": "attend --target my",

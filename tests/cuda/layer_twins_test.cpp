@@ -125,19 +125,20 @@ TEST_CASE("attention over packed sequences equals its twin, as do gradients that
     const Var bias(random.normal(Heads(2), Query(40), Key(causal ? 40 : 34)));
     nn::Dropout dropout(0.2F, std::vector<std::uint64_t>{1, 2, 3});
     const auto turned = nn::Rotary<>(Seq(44), HeadDim(6))(x);
-    const auto mixed = nn::attention(rename<Seq, Query>(turned), rename<Seq, Key>(x), rename<Seq, Key>(x),
-                                     {.causal = causal,
-                                      .bias = bias,
-                                      .dropout = &dropout,
-                                      .query_sequences = &own,
-                                      .key_sequences = causal ? &own : &other});
+    const auto mixed =
+        nn::scaled_dot_product_attention(rename<Seq, Query>(turned), rename<Seq, Key>(x), rename<Seq, Key>(x),
+                                         {.causal = causal,
+                                          .bias = bias,
+                                          .dropout = &dropout,
+                                          .query_sequences = &own,
+                                          .key_sequences = causal ? &own : &other});
     sum(mixed * mixed).backward();
     keep(mixed, x.grad(), bias.grad());
 
     const Var memory(random.normal(Heads(2), Key(40), HeadDim(6)));
     const auto shared = repeat<"heads key head_dim -> batch heads key head_dim">(memory, Batch(3));
-    const auto next = nn::attention(Var(random.normal(Batch(3), Heads(2), Query(4), HeadDim(6))),
-                                    slice<Key>(shared, 0, 39), slice<Key>(shared, 1, 40), {});
+    const auto next = nn::scaled_dot_product_attention(Var(random.normal(Batch(3), Heads(2), Query(4), HeadDim(6))),
+                                                       slice<Key>(shared, 0, 39), slice<Key>(shared, 1, 40), {});
     sum(next * next).backward();
     keep(memory.grad());
   });

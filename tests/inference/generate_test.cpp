@@ -181,6 +181,7 @@ TEST_CASE("one call puts a checkpoint into parameters that train") {
   CHECK(for_t5.at("embedding.weight").value().to_vector() ==
         values_of(open_model(fixture("t5")).weights.at("embedding.weight")));
   CHECK(for_bert.count() > 0);
-  CHECK(encoder_decoder_of(Translator(fixture("t5"))).config() == open_model(fixture("t5")).config);
+  const Translator t5(fixture("t5"));
+  CHECK(encoder_decoder_of(t5).config() == open_model(fixture("t5")).config);
   CHECK_THROWS_AS(load_pretrained<models::Decoder<>>(fixture("t5"), parameters), UsageError);
 }

@@ -101,10 +101,10 @@ TEMPLATE_TEST_CASE("attention's gradients match finite differences", "", float, 
   const auto both = [&](const auto& x, const auto& memory, const auto& bias, const auto&...) {
     return cross(self(x, {.causal = true, .bias = bias}), memory, {.mask = mask, .head_scale = scale});
   };
-  CHECK(test::gradient_error(
-            both, Var(noisy<T>(1, Batch(2), Target(3), Model(4))), Var(noisy<T>(2, Batch(2), Source(4), Model(4))),
-            Var(noisy<T>(3, Heads(2), Query(3), Key(3))), parameters.at("self.qkv.weight"),
-            parameters.at("cross.q.weight"), parameters.at("cross.kv.weight"), parameters.at("cross.out.bias")) < 1);
+  CHECK(gradient_error(both, Var(noisy<T>(1, Batch(2), Target(3), Model(4))),
+                       Var(noisy<T>(2, Batch(2), Source(4), Model(4))), Var(noisy<T>(3, Heads(2), Query(3), Key(3))),
+                       parameters.at("self.qkv.weight"), parameters.at("cross.q.weight"),
+                       parameters.at("cross.kv.weight"), parameters.at("cross.out.bias")) < 1);
 }
 
 TEST_CASE("the recorded weights and values add up to the output") {

@@ -40,6 +40,8 @@ void check_against(const std::vector<float>& expected, const auto& fused) {
 
 }  // namespace
 
+constexpr auto fused_attention = [](const auto&... all) { return nn::scaled_dot_product_attention(all...); };
+
 TEST_CASE("attention equals its definition with every option") {
   const int variant = GENERATE(range(0, 24));
   // Each option alone, all of them, and some seeded mixtures.
@@ -55,7 +57,7 @@ TEST_CASE("attention equals its definition with every option") {
   const Var q(random.normal(batch, heads, queries, depth));
   const Var k(random.normal(batch, key_heads, keys, depth)), v(random.normal(batch, key_heads, keys, depth));
   const Var bias(random.normal(heads, queries, keys));
-  nn::Scoring<float> scoring{.scale = 0.3F, .causal = has(2), .window = has(3) ? 5 : 0};
+  nn::Scoring<float> scoring{.scale = nn::Scale(0.3), .causal = has(2), .window = has(3) ? 5 : 0};
   if (variant % 3 == 1) scoring.cap = 1.5F;
   if (has(4)) scoring.mask = random.uniform(batch, keys) < 0.6;
   if (has(5)) scoring.bias = bias;
@@ -67,7 +69,7 @@ TEST_CASE("attention equals its definition with every option") {
     scoring.dropout = &dropout;
     return with_gradients([&] { return attention(q, k, v, scoring); }, q, k, v, bias);
   };
-  check_against(run(nn::definition::attention<float>), [&] { return run(nn::attention<float>); });
+  check_against(run(nn::definition::scaled_dot_product_attention<float>), [&] { return run(fused_attention); });
 }
 
 TEST_CASE("attention on packed sequences equals its definition") {
@@ -80,7 +82,7 @@ TEST_CASE("attention on packed sequences equals its definition") {
   const Var q(random.normal(Batch(1), Heads(6), Query(queries.tokens()), HeadDim(16)));
   const Var k(random.normal(Batch(1), Heads(2), Key(keys.tokens()), HeadDim(16))), v(k.value() * k.value());
   const Var bias(random.normal(Heads(6), Query(queries.longest()), Key(keys.longest())));
-  nn::Scoring<float> scoring{.scale = 0.3F,
+  nn::Scoring<float> scoring{.scale = nn::Scale(0.3),
                              .causal = variant / 2 == 1,
                              .window = variant == 1 || variant == 2 ? 5 : 0,
                              .query_sequences = &queries,
@@ -89,15 +91,33 @@ TEST_CASE("attention on packed sequences equals its definition") {
   const auto run = [&](const auto& attention) {
     return with_gradients([&] { return attention(q, k, v, scoring); }, q, k, v, bias);
   };
-  check_against(run(nn::definition::attention<float>), [&] { return run(nn::attention<float>); });
+  check_against(run(nn::definition::scaled_dot_product_attention<float>), [&] { return run(fused_attention); });
 }
 
-TEST_CASE("the usual call divides by the root of head_dim, and the plain one does not") {
+TEST_CASE("a row of minus infinity in the bias weighs all keys equally, and leaves the gradients finite") {
+  Generator random(1);
+  const Query queries(GENERATE(1, 20));
+  const Var q(random.normal(Batch(1), Heads(2), queries, HeadDim(8)));
+  const Var k(random.normal(Batch(1), Heads(2), Key(20), HeadDim(8)));
+  const Var bias(where(arange(queries) == 0, -INFINITY, random.normal(Heads(2), queries, Key(20))));
+  const auto run = [&](const auto& attention) {
+    return with_gradients(
+        [&] { return slice<Query>(attention(q, k, k, nn::Scoring<float>{.bias = bias}), 1, queries.size()); }, q, k);
+  };
+  check_against(run(nn::definition::scaled_dot_product_attention<float>), [&] { return run(fused_attention); });
+  const auto y = nn::scaled_dot_product_attention(q, k, k, {.bias = bias});
+  CHECK(max(abs(at<Query>(y, 0) - mean<Key>(k))).item() < 1e-6);
+  sum(y).backward();
+  CHECK(all(isfinite(k.grad())).item());
+}
+
+TEST_CASE("attention divides by the root of head_dim, unless it is given a scale") {
   const Var q(Generator(1).normal(Batch(1), Heads(2), Query(3), HeadDim(16)));
   const auto k = rename<"query -> key">(q);
   const auto usual = nn::scaled_dot_product_attention(q, k, k).value().to_vector();
-  CHECK(usual == nn::attention(q, k, k, {.scale = 0.25}).value().to_vector());
-  CHECK(gap(usual, nn::attention(q, k, k, {}).value().to_vector()) > 0.01);
+  CHECK(usual ==
+        nn::scaled_dot_product_attention(q.value(), k.value(), k, {.scale = nn::Scale(0.25)}).value().to_vector());
+  CHECK(gap(usual, nn::scaled_dot_product_attention(q, k, k, {.scale = nn::Scale(1)}).value().to_vector()) > 0.01);
   const Var odd(Generator(1).normal(Batch(1), Heads(3), Key(3), HeadDim(16)));
   CHECK_THROWS_WITH(nn::scaled_dot_product_attention(q, odd, odd), ContainsSubstring("no multiple of the 3"));
 }

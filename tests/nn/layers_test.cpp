@@ -8,7 +8,6 @@ namespace {
 using namespace heed;
 using namespace heed::axes;
 using test::gap;
-using test::gradient_error;
 
 template <class T>
 Tensor<T, Batch, Seq, Model> input(std::uint64_t seed = 1) {

@@ -224,5 +224,35 @@ TEST_CASE("select takes the same positions from every row, and gather takes each
   CHECK_THROWS_AS(gather<Seq>(x, arange(Batch{3})), ShapeError);
 }
 
+TEST_CASE("an axis can have another name in one pattern") {
+  const auto x = counting<float>(Batch{2}, Seq{3});
+  const auto products = einsum<"batch query=seq, batch key=seq -> query key">(x, x);
+  CHECK(is<Tensor<float, Query, Key>>(products));
+  CHECK(products.to_vector() == Floats{9, 12, 15, 12, 17, 22, 15, 22, 29});
+  const auto swapped = rearrange<"query key -> query=key key=query">(slice<Key>(products, 0, 2));
+  CHECK(is<Tensor<float, Query, Key>>(swapped));
+  CHECK(swapped.to_vector() == Floats{9, 12, 15, 12, 17, 22});
+  CHECK(is<Tensor<float, Model>>(reduce<"b=batch s=seq -> model=s", Sum>(x)));
+  CHECK(inverse_rearrange<"b=batch seq -> key=seq b">(rearrange<"b=batch seq -> key=seq b">(x), x).to_vector() ==
+        x.to_vector());
+}
+
+TEST_CASE("remainders, selection by a mask, and unit length") {
+  CHECK(((arange<int>(Seq{5}) - 2) % 2).to_vector() == std::vector{0, -1, 0, 1, 0});
+  const auto x = counting<float>(Batch{2}, Seq{3});
+  CHECK(masked_select(x, at<Batch>(x, 0) != 1).to_vector() == Floats{0, 2, 3, 5});
+  CHECK(masked_select(x, arange(Seq{3}) < 0).size() == 0);
+  CHECK_THROWS_AS(masked_select(x, arange(Seq{2}) < 1), ShapeError);
+  CHECK(normalize<Seq>(Tensor<float, Batch, Seq>::from({3, 4, 0, 0}, Batch{2}, Seq{2})).to_vector() ==
+        Floats{0.6F, 0.8F, 0, 0});
+}
+
+TEST_CASE("an integer tensor refuses floats that it cannot hold") {
+  using Integers = Tensor<int, Seq>;
+  CHECK(Integers::from(Floats{2.5F}, Seq{1}).to_vector() == std::vector{2});
+  CHECK_THROWS_AS(Integers::from(Floats{NAN}, Seq{1}), Error);
+  CHECK_THROWS_AS(Integers::from(Tensor<double, Seq>::full(1e20, Seq{1}).xt()), Error);
+}
+
 }  // namespace
 }  // namespace heed::test

@@ -9,13 +9,12 @@ using namespace heed::axes;
 auto attention(const HasAxes<Seq, Model> auto& x, const auto& w_qkv, const auto& w_out) {
   const auto [q, k, v] = unbind<Axis<"split", 3>>(
       einsum<"... seq model, heads split head_dim model -> split ... heads seq head_dim">(x, w_qkv));
-  const auto scores = einsum<"... query head_dim, ... key head_dim -> ... query key">(rename<"seq -> query">(q),
-                                                                                      rename<"seq -> key">(k));
+  const auto scores = einsum<"... query=seq head_dim, ... key=seq head_dim -> ... query key">(q, k);
   const Index length = x.template size<Seq>();
   const auto visible = causal_mask(Query{length}, Key{length});
   const auto weights = softmax<Key>(where(visible, scores / std::sqrt(q.template size<HeadDim>()), -1e9));
-  const auto mixed = einsum<"... query key, ... key head_dim -> ... query head_dim">(weights, rename<"seq -> key">(v));
-  return einsum<"... heads seq head_dim, model heads head_dim -> ... seq model">(rename<"query -> seq">(mixed), w_out);
+  const auto mixed = einsum<"... query key, ... key=seq head_dim -> ... seq=query head_dim">(weights, v);
+  return einsum<"... heads seq head_dim, model heads head_dim -> ... seq model">(mixed, w_out);
 }
 
 int main() {

@@ -24,16 +24,15 @@ struct Block {
   nn::Scope<> scope;
   nn::LayerNorm<Model> norm1{scope / "norm1", width}, norm2{scope / "norm2", width};
   nn::Linear<Model, Hidden> qkv{scope / "qkv", width, Hidden{3 * width.size()}}, up{scope / "up", width, hidden};
-  nn::Linear<Model, Model> out{scope / "out", width, width};
+  nn::Linear<Merged<Heads, HeadDim>, Model> out{scope / "out", {heads, HeadDim{32}}, width};
   nn::Linear<Hidden, Model> down{scope / "down", hidden, width};
 
   States operator()(States x) const {
     const auto [q, k, v] =
-        unbind<Split>(rearrange<"batch key hidden=(split heads head_dim) -> split batch heads key head_dim">(
-            rename<"seq -> key">(qkv(norm1(x))), Axis<"split", 3>{}, heads));
-    const auto mixed = nn::scaled_dot_product_attention(rename<"key -> query">(q), k, v, {.causal = true});
-    const auto merged = rearrange<"batch heads query head_dim -> batch query (heads head_dim)">(mixed);
-    x = x + out(rename<"query (heads head_dim) -> seq model">(merged));
+        unbind<Split>(rearrange<"batch key=seq (split heads head_dim) -> split batch heads key head_dim">(
+            qkv(norm1(x)), Axis<"split", 3>{}, heads));
+    const auto mixed = nn::scaled_dot_product_attention(rename<Key, Query>(q), k, v, {.causal = true});
+    x = x + out(rearrange<"batch heads seq=query head_dim -> batch seq (heads head_dim)">(mixed));
     return x + down(nn::activate(nn::Activation::gelu, up(norm2(x))));
   }
 };

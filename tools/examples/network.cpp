@@ -24,7 +24,7 @@ int main() {
   const auto network = [&](const auto& x) { return down(relu(up(x))); };
 
   for (int step = 0; step < 1000; ++step) {
-    const auto loss = -mean(gather<Class>(log_softmax<Class>(network(points)), labels));
+    const auto loss = nn::cross_entropy<Class>(network(points), labels);
     parameters.zero_grad();
     loss.backward();
     for (const auto& [name, weight] : parameters) weight.value().assign(weight.value() - 0.5 * weight.grad());

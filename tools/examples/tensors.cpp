@@ -82,6 +82,13 @@ void gradients() {
   std::cout << w.grad() << '\n';
 }
 
+void gradients_as_values() {
+  const Var x(Tensor<float, Seq>::from({1, 2, 3}, Seq{3}));
+  const auto slope = grad(sum(x * x * x), x);
+  sum(slope * slope).backward();  // a gradient penalty
+  std::cout << slope.value() << '\n' << x.grad() << '\n';
+}
+
 void convolution() {
   using Tap = Axis<"tap", 3>;
   const auto signal = Tensor<float, Seq>::from({1, 4, 9, 16, 25}, Seq{5});
@@ -95,5 +102,6 @@ int main() {
   basics();
   patterns();
   gradients();
+  gradients_as_values();
   convolution();
 }

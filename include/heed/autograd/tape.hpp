@@ -10,19 +10,30 @@
 
 namespace heed {
 namespace detail {
-inline thread_local constinit bool recording = true;
-}
+/// Visible, so that a program and its shared libraries have one.
+[[gnu::visibility("default")]] inline thread_local constinit bool recording = true;
+
+/// Turns recording on or off for its lifetime.
+class Recording {
+ public:
+  explicit Recording(bool on) : outer_(std::exchange(recording, on)) {}
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+  ~Recording() { recording = outer_; }
+
+ private:
+  bool outer_;
+};
+
+}  // namespace detail
 
 /// While one lives, operations on this thread record nothing.
 class NoGrad {
  public:
-  NoGrad() : outer_(std::exchange(detail::recording, false)) {}
-  NoGrad(const NoGrad&) = delete;
-  NoGrad& operator=(const NoGrad&) = delete;
-  ~NoGrad() { detail::recording = outer_; }
+  NoGrad() : off_(false) {}
 
  private:
-  bool outer_;
+  detail::Recording off_;
 };
 
 namespace detail {
@@ -54,7 +65,11 @@ struct Node {
   PoolVector<std::shared_ptr<Node>> inputs;
   Index depth = 0;  ///< greater than that of every input
   bool queued = false;
+  bool frozen = false;  ///< a leaf that counts as a constant
 };
+
+/// Outside a template, since g++ 12 may otherwise never emit this constructor, and the program does not link.
+inline std::shared_ptr<Node> no_node() { return {}; }
 
 /// Where the gradient of a value goes: a view into that of a node. So a view of a variable records no operation.
 template <class T>
@@ -107,7 +122,7 @@ template <class T>
 struct Traced {
   using Element = T;
   Array<T> value;
-  std::shared_ptr<Node> node{};
+  std::shared_ptr<Node> node = no_node();
   Layout slot{};
 
   static Traced leaf(Array<T> value) {
@@ -115,7 +130,8 @@ struct Traced {
     return {std::move(value), std::allocate_shared<Node>(PoolAllocator<Node>(), dense), dense};
   }
 
-  Sink<T> sink() const { return {node.get(), slot}; }
+  bool tracked() const { return node && !node->frozen; }
+  Sink<T> sink() const { return {tracked() ? node.get() : nullptr, slot}; }
   explicit operator bool() const { return static_cast<bool>(value); }
 };
 
@@ -127,11 +143,18 @@ class Saved {
     if (!array_) return;
     version_ = array_.storage->version;
     summed_ = array_.storage->exposed;
-    if (summed_) checksum_ = checksum();
+    if (summed_) {
+      checksum_ = checksum();
+    } else {
+      Index end = array_.layout.offset + 1;
+      for (const Dim dim : array_.layout) end += (dim.size - 1) * dim.stride;
+      if (array_.layout.elements() > 0) array_.storage->note_saved(end * sizeof(T));
+    }
   }
 
   const Array<T>& operator*() const {
-    if (array_ && (array_.storage->version != version_ || (summed_ && checksum() != checksum_))) {
+    if (array_ && (array_.storage->version != version_ ||
+                   (summed_ ? checksum() != checksum_ : array_.storage->changed_since_exposed()))) {
       throw Error(
           "backward: a tensor was changed after the forward pass used it; change a clone(), or run backward first");
     }
@@ -163,7 +186,7 @@ struct Step final : Node {
 template <class T>
 bool needs_gradient(std::span<const Traced<T>* const> inputs) {
   return recording &&
-         std::any_of(inputs.begin(), inputs.end(), [](const Traced<T>* input) { return input->node != nullptr; });
+         std::any_of(inputs.begin(), inputs.end(), [](const Traced<T>* input) { return input->tracked(); });
 }
 
 /// Makes `value`, which is new and dense, the result of an operation. `make_backward()` is called only if a gradient is
@@ -176,7 +199,7 @@ Traced<T> record(Array<T> value, std::span<const Traced<Input>* const> inputs, c
   std::shared_ptr<Node> node = std::allocate_shared<Recorded>(PoolAllocator<Recorded>(), value.layout, make_backward());
   node->inputs.reserve(inputs.size());
   for (const Traced<Input>* input : inputs) {
-    if (!input->node) continue;
+    if (!input->tracked()) continue;
     node->inputs.push_back(input->node);
     node->depth = std::max(node->depth, input->node->depth + 1);
   }

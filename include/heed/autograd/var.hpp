@@ -56,9 +56,23 @@ bool laid_out(const Traced<T>& x, const Test& test) {
   return test(x.value.layout) && (!x.node || test(x.slot));
 }
 
+// A `Vjp` is the backward pass of one operation, its vector-Jacobian product. `grad` knows each by its type.
+
+/// Of a sum, a difference or a copy.
+template <class T>
+struct AddVjp {
+  Sink<T> da, db{};
+  bool subtracts = false;
+
+  void operator()(const Array<T>& dy) const {
+    da.add(dy);
+    if (db) subtracts ? db.take(mapped(function::Negate(), dy)) : db.add(dy);
+  }
+};
+
 template <class T>
 Traced<T> copied(const Traced<T>& x) {
-  return record(copied(x.value), {&x}, [&] { return [dx = x.sink()](const Array<T>& dy) { dx.add(dy); }; });
+  return record(copied(x.value), {&x}, [&] { return AddVjp<T>{x.sink()}; });
 }
 
 }  // namespace detail
@@ -101,10 +115,11 @@ class Var : public detail::Handle<detail::Traced<T>, false, Axes...> {
   /// The elements, shared. An optimizer writes to these between one backward pass and the next forward pass.
   Tensor<T, Axes...> value() const { return {detail::Trusted(), this->raw_.value}; }
 
-  bool requires_grad() const { return this->raw_.node != nullptr; }
+  bool requires_grad() const { return this->raw_.tracked(); }
 
-  /// A copy of what backward passes have added up since `zero_grad`. For a leaf or a view of one.
-  Tensor<T, Axes...> grad() const { return {detail::Trusted(), detail::copied(leaf("grad").zeroed())}; }
+  /// A copy of what backward passes have added up since `zero_grad`. For a leaf or a view of one. It is
+  /// read-only, since a write to it would be lost.
+  Tensor<const T, Axes...> grad() const { return {detail::Trusted(), detail::copied(leaf("grad").zeroed())}; }
 
   void zero_grad() const { leaf("zero_grad").zeroed().fill(0); }
 
@@ -128,7 +143,9 @@ class Var : public detail::Handle<detail::Traced<T>, false, Axes...> {
  private:
   detail::Sink<T> leaf(const std::string& operation) const {
     if (!requires_grad() || !this->raw_.node->leaf()) {
-      throw Error(operation + ": this variable keeps no gradient; ask the leaf, which was made with Var(tensor)");
+      throw Error(operation +
+                  ": this variable keeps no gradient; ask the leaf, which was made with Var(tensor) and is not frozen, "
+                  "or call grad(y, x)");
     }
     return this->raw_.sink();
   }
@@ -137,4 +154,13 @@ class Var : public detail::Handle<detail::Traced<T>, false, Axes...> {
 template <class T, class... Axes>
 Var(const Tensor<T, Axes...>&) -> Var<T, Axes...>;
 
+namespace detail {
+
+/// A Tensor as a constant, or a Var as it is.
+template <AnyTensor X>
+auto as_var(const X& x) {
+  return wrap_like<X>(operand<Traced<typename X::value_type>>(x));
+}
+
+}  // namespace detail
 }  // namespace heed

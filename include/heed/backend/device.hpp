@@ -58,7 +58,7 @@ struct Device : Kernels {
 };
 
 /// Null stands for the host with its portable kernels.
-inline thread_local constinit const Device* active_device = nullptr;
+[[gnu::visibility("default")]] inline thread_local constinit const Device* active_device = nullptr;
 
 inline DeviceMemory* memory_of(const Device* device) { return device != nullptr ? device->memory : nullptr; }
 inline std::string name_of(const Device* device) { return device != nullptr ? device->name : "cpu"; }

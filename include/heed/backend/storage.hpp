@@ -70,6 +70,17 @@ class Storage {
     on_host() ? void(std::memcpy(to, from, bytes)) : device_->memory->upload(to, from, bytes);
   }
 
+  /// A backward pass will read the bytes up to `end`, and must notice if they are exposed and then written.
+  void note_saved(std::size_t end) {
+    if (end > saved_bytes_.load(std::memory_order_relaxed)) saved_bytes_ = end;
+  }
+  /// Call it before a pointer to the host's memory is handed out for writing.
+  void expose() {
+    if (!exposed && saved_bytes_ > 0) saved_hash_ = hash_of_saved();
+    exposed = true;
+  }
+  bool changed_since_exposed() { return exposed && saved_bytes_ > 0 && hash_of_saved() != saved_hash_; }
+
   /// Counts writes, so that a backward pass can tell whether what it saved has changed.
   std::atomic<std::uint64_t> version = 0;
   /// Someone outside holds a pointer, and may write without being counted.
@@ -80,6 +91,10 @@ class Storage {
     data_ = on_host() ? BufferPool::local().take(bytes) : device_->memory->allocate(bytes);
     bytes_ = bytes;
     allocated_ = true;
+  }
+
+  std::size_t hash_of_saved() {
+    return std::hash<std::string_view>()({static_cast<const char*>(data()), saved_bytes_});
   }
 
   void* elements() {
@@ -106,6 +121,7 @@ class Storage {
   std::shared_ptr<const void> owner_;
   std::shared_ptr<const PackedMatrix> packed_;
   std::size_t bytes_ = 0;
+  std::atomic<std::size_t> saved_bytes_ = 0, saved_hash_ = 0;
   bool allocated_ = false;
 };
 

@@ -7,12 +7,6 @@
 namespace heed {
 namespace detail {
 
-template <class X>
-X probed(const models::Probe<X>& probe, std::type_identity_t<X> x) {
-  if (probe) probe(x);
-  return x;
-}
-
 inline nn::Bias bias_if(bool learned) { return learned ? nn::Bias::learned : nn::Bias::none; }
 
 template <class T>
@@ -161,9 +155,12 @@ class Block {
                               memory->states, cross);
     }
     x = detail::probed(probes.residual_mid, x);
+    if (probes.narrow && !parallel_) probes.narrow(x);
     x = feed_forward_(x, detail::probed(probes.feed_forward_input, parallel_ ? entering : x), pass,
                       probes.feed_forward_output, probes.feed_forward_hidden);
-    return detail::probed(probes.residual_post, x);
+    x = detail::probed(probes.residual_post, x);
+    if (probes.narrow && parallel_) probes.narrow(x);
+    return x;
   }
 
   static void equip(auto& options, const Pass<Along, T>& pass, AttentionProbes<Along, T>& probes,

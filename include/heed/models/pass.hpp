@@ -54,6 +54,8 @@ struct BlockProbes {
   Probe<States<Along, T>> residual_post{};
   /// As the `input` of attention.
   Probe<States<Along, T>> feed_forward_input{};
+  /// Unlike a probe, it may drop positions that no longer matter. It is called as soon after attention as can be.
+  std::function<void(States<Along, T>&)> narrow{};
 };
 
 /// By layer, from 0.

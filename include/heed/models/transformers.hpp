@@ -23,6 +23,16 @@ nn::OutputLayer<axes::Model, axes::Vocab, T> make_output(const nn::Scope<T>& sco
       .capped(config.logit_cap);
 }
 
+/// Integers that are not `TokenIds` already, such as those from `argmax`.
+template <class X>
+concept OtherIds = AnyTensor<X> && counts<typename X::value_type> &&
+                   (X::read_only || !std::is_same_v<typename X::value_type, std::int32_t>);
+
+/// An id that does not fit stays outside every vocabulary, where a cast would wrap it around.
+auto narrowed_ids(const OtherIds auto& tokens) {
+  return cast<std::int32_t>(clamp(cast<Index>(tokens), -1, std::numeric_limits<std::int32_t>::max()));
+}
+
 template <class X>
 X scaled_for_output(const X& states, const models::Config& config) {
   return config.scale_output ? states / std::sqrt(static_cast<typename X::value_type>(config.width)) : states;
@@ -39,6 +49,9 @@ class Encoder {
   Encoder(const std::type_identity_t<nn::Scope<T>>& scope, const Config& config);
 
   States<Along, T> operator()(const TokenIds<Along>& tokens, const Pass<Along, T>& pass = {}) const;
+  States<Along, T> operator()(const detail::OtherIds auto& tokens, const Pass<Along, T>& pass = {}) const {
+    return (*this)(detail::narrowed_ids(tokens), pass);
+  }
 
   const Config& config() const { return config_; }
   const nn::Embedding<axes::Vocab, axes::Model, T>& embedding() const { return embedding_; }
@@ -59,6 +72,9 @@ class Decoder {
   Decoder(const std::type_identity_t<nn::Scope<T>>& scope, const Config& config);
 
   States<Along, T> operator()(const TokenIds<Along>& tokens, const Pass<Along, T>& pass = {}) const;
+  States<Along, T> operator()(const detail::OtherIds auto& tokens, const Pass<Along, T>& pass = {}) const {
+    return (*this)(detail::narrowed_ids(tokens), pass);
+  }
 
   const Config& config() const { return config_; }
   const nn::Embedding<axes::Vocab, axes::Model, T>& embedding() const { return embedding_; }
@@ -83,10 +99,17 @@ class EncoderDecoder {
 
   /// The result keeps the pass's mask and sequences.
   Encoded<Source, T> encode(const TokenIds<Source>& source, const Pass<Source, T>& pass = {}) const;
+  Encoded<Source, T> encode(const detail::OtherIds auto& source, const Pass<Source, T>& pass = {}) const {
+    return encode(detail::narrowed_ids(source), pass);
+  }
 
   /// `previous` is the target shifted right; whatever stands at position 0 is taken as the start.
   States<Target, T> decode(const TokenIds<Target>& previous, const Encoded<Source, T>& memory,
                            const Pass<Target, T>& pass = {}) const;
+  States<Target, T> decode(const detail::OtherIds auto& previous, const Encoded<Source, T>& memory,
+                           const Pass<Target, T>& pass = {}) const {
+    return decode(detail::narrowed_ids(previous), memory, pass);
+  }
 
   const Config& config() const { return config_; }
   const nn::OutputLayer<axes::Model, axes::Vocab, T>& output() const { return output_; }

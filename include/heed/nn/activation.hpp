@@ -18,28 +18,53 @@ void activation_backward(Activation function, const Array<T>& slopes, const Arra
                      accumulate ? target : nullptr});
 }
 
+/// ReLU without a gate keeps its output as `kept`, which the next layer keeps anyway. The others keep their input.
+template <class T>
+struct ActivationVjp {
+  Activation function;
+  Sink<T> dx, d_gate;
+  Saved<T> kept, gate;
+
+  void operator()(const Array<T>& dy) const {
+    if (function == Activation::relu && !*gate) return activation_backward(function, *kept, dy, dx);
+    const auto room = [&](bool needed) { return needed ? Array<T>::uninitialised(dy.sizes()) : Array<T>(); };
+    const auto y = room(true), slopes = room(true), ungated = room(static_cast<bool>(*gate));
+    launch(Activate<T>{function, y.layout.elements(), (*kept).address(), y.address(), nullptr, nullptr,
+                       slopes.address(), (*gate).address(), ungated.address()});
+    activation_backward(Activation::swish, slopes, dy, dx);
+    activation_backward(Activation::swish, ungated, dy, d_gate);
+  }
+};
+
 /// `gate` may be absent.
 template <class T>
 Traced<T> activated(Activation function, const Traced<T>& x, const Traced<T>& gate = {}) {
-  const auto room = [&](bool needed) { return needed ? Array<T>::uninitialised(x.value.sizes()) : Array<T>(); };
-  const bool records = needs_gradient<T>(std::array{&x, &gate});
-  // ReLU's slope shows in its output, which the next layer keeps anyway.
-  const auto y = room(true), slopes = room(records && (gate || function != Activation::relu)),
-             ungated = room(records && gate);
-  launch(Activate<T>{function, y.layout.elements(), x.value.address(), y.address(), nullptr, nullptr, slopes.address(),
-                     gate.value.address(), ungated.address()});
+  const auto y = Array<T>::uninitialised(x.value.sizes());
+  launch(Activate<T>{function, y.layout.elements(), x.value.address(), y.address(), nullptr, nullptr, nullptr,
+                     gate.value.address()});
   return record(y, {&x, &gate}, [&] {
-    return [kind = slopes ? Activation::swish : Activation::relu, dx = x.sink(), d_gate = gate.sink(),
-            kept = Saved(slopes ? slopes : y), ungated](const Array<T>& dy) {
-      activation_backward(kind, *kept, dy, dx);
-      activation_backward(kind, ungated, dy, d_gate);
-    };
+    return ActivationVjp<T>{function, x.sink(), gate.sink(), function == Activation::relu && !gate ? y : x.value,
+                            gate.value};
   });
 }
 
 }  // namespace detail
 
 namespace nn {
+
+namespace definition {
+
+/// What `activate` computes, in ordinary operations.
+template <class T, class... Axes>
+Var<T, Axes...> activate(Activation function, const Var<T, Axes...>& x) {
+  using std::numbers::pi, std::numbers::sqrt2;
+  if (function == Activation::relu) return relu(x);
+  if (function == Activation::swish) return x * sigmoid(x);
+  if (function == Activation::gelu) return x * (1 + erf(x / sqrt2)) / 2;
+  return x * (1 + tanh(std::sqrt(2 / pi) * (x + 0.044715 * x * x * x))) / 2;
+}
+
+}  // namespace definition
 
 /// Takes a Tensor or a Var, and returns a Var.
 template <AnyTensor X>
@@ -49,13 +74,11 @@ auto activate(Activation function, const X& x) {
 }
 
 /// `activate(function, x) * gate` in one step, as in SwiGLU (Shazeer 2020).
-template <class T, class... Axes>
-Var<T, Axes...> activate(Activation function, const Var<T, Axes...>& x, const Var<T, Axes...>& gate) {
+template <AnyTensor X, AnyTensor Gate>
+auto activate(Activation function, const X& x, const Gate& gate) {
   using namespace detail;
-  for (int i = 0; i < raw(x).value.layout.rank(); ++i)
-    expect_size("activate", shape_of<Axes...>.leaves[i].name, raw(x).value.layout[i].size,
-                raw(gate).value.layout[i].size);
-  return {Trusted(), activated(function, dense(raw(x)), dense(raw(gate)))};
+  const auto input = as_var(x);
+  return wrap_like<X>(activated(function, dense(raw(input)), dense(shaped_like("activate", input, gate))));
 }
 
 }  // namespace nn

@@ -9,6 +9,25 @@
 namespace heed::detail {
 
 template <class T>
+struct AffineVjp {
+  Index rows, in, out;
+  Sink<T> dx, dw, db, d_base;  ///< the last is for what the result was added to
+  Saved<T> input, matrix;
+
+  void operator()(const Array<T>& gradient) const {
+    const Matrix<T> dy{gradient.address(), out};
+    if (dx) {
+      bool accumulate = false;
+      T* target = dx.open(accumulate).address();
+      launch(Gemm<T>{rows, in, out, dy, {unpacked(*matrix).address(), in}, target, in, accumulate});
+    }
+    if (dw) launch(Gemm<T>{out, in, rows, dy.transposed(), {(*input).address(), in}, dw.zeroed().address(), in, true});
+    if (db) launch(SumRows<T>{rows, out, dy.data, out, db.zeroed().address()});
+    d_base.take(gradient);
+  }
+};
+
+template <class T>
 struct Affine {
   Weight<T> weight;  ///< `out in`
   Traced<T> bias{};  ///< may be absent
@@ -46,28 +65,13 @@ struct Affine {
                    y.value.address(),
                    outputs(),
                    true});
-    return record(y.value, {&y, &x, &weight.values}, [&] {
-      return [own = backward(x, rows), dy = y.sink()](const Array<T>& gradient) {
-        own(gradient);
-        dy.take(gradient);
-      };
-    });
+    return record(y.value, {&y, &x, &weight.values}, [&] { return backward(x, rows, y.sink()); });
   }
 
  private:
-  auto backward(const Traced<T>& x, Index rows) const {
-    return [in = inputs(), out = outputs(), rows, dx = x.sink(), dw = weight.values.sink(), db = bias.sink(),
-            input = Saved(x.value), matrix = Saved(weight.values.value)](const Array<T>& gradient) {
-      const Matrix<T> dy{gradient.address(), out};
-      if (dx) {
-        bool accumulate = false;
-        T* target = dx.open(accumulate).address();
-        launch(Gemm<T>{rows, in, out, dy, {unpacked(*matrix).address(), in}, target, in, accumulate});
-      }
-      if (dw)
-        launch(Gemm<T>{out, in, rows, dy.transposed(), {(*input).address(), in}, dw.zeroed().address(), in, true});
-      if (db) launch(SumRows<T>{rows, out, dy.data, out, db.zeroed().address()});
-    };
+  AffineVjp<T> backward(const Traced<T>& x, Index rows, const Sink<T>& d_base = {}) const {
+    return {rows,        inputs(), outputs(), x.sink(),           weight.values.sink(),
+            bias.sink(), d_base,   x.value,   weight.values.value};
   }
 };
 

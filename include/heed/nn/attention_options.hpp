@@ -13,15 +13,21 @@ using PerHead = Var<T, axes::Batch, axes::Heads, Positions, axes::HeadDim>;
 template <class T>
 using AttentionWeights = Tensor<T, axes::Batch, axes::Heads, axes::Query, axes::Key>;
 
+/// What multiplies the dot products, in place of 1 / √head_dim.
+struct Scale {
+  explicit Scale(double factor) : value(factor) {}
+  double value;
+};
+
 /// How queries and keys make weights. With fewer queries than keys, the queries are the last positions.
 template <class T = float>
 struct Scoring {
-  /// Multiplies the dot products.
-  T scale = 1;
+  std::optional<Scale> scale{};
   /// No query sees a later key.
   bool causal = false;
   /// False hides a key. A query whose keys are all hidden weighs them equally.
   std::optional<Tensor<const bool, axes::Batch, axes::Key>> mask{};
+  /// Added to the scores. Minus infinity counts as the lowest finite number, so that a row of it gives no NaN.
   std::optional<Var<T, axes::Heads, axes::Query, axes::Key>> bias{};
   /// Receives the weights, as they are before dropout.
   std::optional<AttentionWeights<T>>* weights = nullptr;
@@ -37,6 +43,10 @@ struct Scoring {
   const Sequences *query_sequences = nullptr, *key_sequences = nullptr;
   /// If not 0, each scaled dot product x becomes cap × tanh(x / cap), before the bias is added.
   T cap = 0;
+
+  T scale_for(axes::HeadDim depth) const {
+    return scale ? static_cast<T>(scale->value) : 1 / std::sqrt(static_cast<T>(depth.size()));
+  }
 };
 
 }  // namespace heed::nn

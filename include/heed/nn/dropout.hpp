@@ -13,26 +13,35 @@ struct DropoutCall {
   Array<std::uint64_t> seeds{};
 };
 
+template <class T>
+struct DropoutVjp {
+  DropoutCall call;
+  Array<std::int32_t> offsets;
+  Sink<T> dx, d_base;
+
+  void drop(const Array<T>& from, const T* onto, T* to) const {
+    const Layout& layout = from.layout;
+    launch(Dropout<T>{layout.elements(), from.address(), onto, to, call.draw, offsets.address(),
+                      layout.elements(2, layout.rank())});
+  }
+
+  void operator()(const Array<T>& dy) const {
+    d_base.add(dy);
+    if (!dx) return;
+    bool accumulate = false;
+    T* target = dx.open(accumulate).address();
+    drop(dy, accumulate ? target : nullptr, target);
+  }
+};
+
 /// `base`, which may be absent, plus what is kept of `x`. Both are dense. `offsets` may be absent too.
 template <class T>
 Traced<T> dropped(const Traced<T>& x, const Traced<T>& base, const DropoutCall& call,
                   const Array<std::int32_t>& offsets) {
-  const Layout& layout = x.value.layout;
-  const auto drop = [call, offsets, count = layout.elements(), width = layout.elements(2, layout.rank())](
-                        const T* from, const T* onto, T* to) {
-    launch(Dropout<T>{count, from, onto, to, call.draw, offsets.address(), width});
-  };
+  DropoutVjp<T> vjp{call, offsets, x.sink(), base.sink()};
   auto y = Array<T>::uninitialised(x.value.sizes());
-  drop(x.value.address(), base.value.address(), y.address());
-  return record(std::move(y), {&x, &base}, [&] {
-    return [drop, dx = x.sink(), d_base = base.sink()](const Array<T>& dy) {
-      d_base.add(dy);
-      if (!dx) return;
-      bool accumulate = false;
-      T* target = dx.open(accumulate).address();
-      drop(dy.address(), accumulate ? target : nullptr, target);
-    };
-  });
+  vjp.drop(x.value, base.value.address(), y.address());
+  return record(std::move(y), {&x, &base}, [&] { return std::move(vjp); });
 }
 
 }  // namespace detail
@@ -58,18 +67,15 @@ class Dropout {
   auto operator()(const X& x, const Sequences* sequences = nullptr) {
     using Traced = detail::Traced<typename X::value_type>;
     const auto input = detail::operand<Traced>(x);
-    return detail::wrap_like<X>(rate_ == 0 ? input : apply(dense(input), Traced(), sequences));
+    if (rate_ > 0) return detail::wrap_like<X>(apply(dense(input), Traced(), sequences));
+    return detail::wrap_like<X>(X::read_only ? copied(input) : input);
   }
 
   /// `residual + (*this)(x, sequences)` in one pass. The two have the same axes.
   template <class T, class... Axes>
   Var<T, Axes...> add(const Var<T, Axes...>& residual, const std::type_identity_t<Var<T, Axes...>>& x,
                       const Sequences* sequences = nullptr) {
-    const detail::Layout& layout = detail::raw(x).value.layout;
-    for (int i = 0; i < layout.rank(); ++i) {
-      detail::expect_size("Dropout", detail::shape_of<Axes...>.leaves[i].name,
-                          detail::raw(residual).value.layout[i].size, layout[i].size);
-    }
+    detail::expect_same_sizes("Dropout", residual, x);
     return {detail::Trusted(), apply(dense(detail::raw(x)), dense(detail::raw(residual)), sequences)};
   }
 

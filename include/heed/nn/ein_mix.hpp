@@ -78,7 +78,8 @@ class EinMix {
     if constexpr (!detail::fails<Check>) {
       const detail::Sizes given = detail::sizes_of(sizes...);
       const detail::Selection& weight = detail::NamedAxes<WeightAxes, Sizes...>::plan;
-      const detail::Side right = detail::parse_side(detail::cut_at_arrow(Pattern.view()).right);
+      const detail::Side right =
+          detail::parse_side(detail::cut_at_arrow(Pattern.view()).right, detail::Splits::no, detail::Renames::output);
       double fan_in = 1;
       for (int i = 0; i < weight.chosen.count; ++i) {
         if (right.find(weight.out.leaves[i].name) < 0) fan_in *= given[weight.chosen[i]];

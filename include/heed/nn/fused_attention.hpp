@@ -98,7 +98,7 @@ struct AttentionRun {
            .depth = depth.size(),
            .q = head_rows<const T>(raw(q).value),
            .out = head_rows<T>(heads_first(out)),
-           .scale = scoring.scale,
+           .scale = scoring.scale_for(depth),
            .causal = scoring.causal,
            .visible = visible.address(),
            .bias = bias_rows<const T>(bias.value),
@@ -130,6 +130,27 @@ struct AttentionRun {
   }
 };
 
+/// The job points into the arrays that follow it.
+template <class T>
+struct AttentionVjp {
+  Attention<T> job;
+  std::array<Sink<T>, 4> sinks;  ///< of queries, keys, values and bias
+  std::array<Saved<T>, 4> saved;
+  Saved<bool> visible;
+  Saved<std::int32_t> documents;
+  Array<std::int32_t> query_offsets, key_offsets;
+  nn::Dropout dropout;  ///< as it was before this call
+
+  void operator()(const Array<T>& dy) const {
+    // These too must be as they were.
+    static_cast<void>(*saved[3]), static_cast<void>(*visible), static_cast<void>(*documents);
+    std::array<Array<T>, 3> to;
+    for (int i = 0; i < 3; ++i) to[i] = gradient_or_spare(sinks[i], (*saved[i]).sizes());
+    launch(AttentionBackward<T>{job, head_rows<const T>(heads_first(dy)), head_rows<T>(to[0]), head_rows<T>(to[1]),
+                                head_rows<T>(to[2]), bias_rows<T>(sinks[3] ? sinks[3].zeroed() : Array<T>())});
+  }
+};
+
 template <class T>
 nn::PerHead<T, axes::Query> fused_attention(const nn::PerHead<T, axes::Query>& query,
                                             const nn::PerHead<T, axes::Key>& key,
@@ -139,23 +160,21 @@ nn::PerHead<T, axes::Query> fused_attention(const nn::PerHead<T, axes::Query>& q
   const auto depth = query.template axis<HeadDim>();
   expect_axes("attention", key, batch, depth);
   expect_axes("attention", value, batch, key.template axis<Heads>(), key.template axis<Key>(), depth);
+  const nn::Dropout dropout = scoring.dropout ? *scoring.dropout : nn::Dropout();
   AttentionRun<T> run(query, key.template axis<Key>(), key.template size<Heads>(), scoring);
   const Traced<T>&q = raw(query), &k = raw(key), &v = raw(value);
   run.job.k = head_rows<const T>(k.value);
   run.job.v = head_rows<const T>(v.value);
   launch(run.job);
   const Traced<T> out = record<T>(run.out, {&q, &k, &v, &run.bias}, [&] {
-    return [job = run.job, sinks = std::array{q.sink(), k.sink(), v.sink()}, d_bias = run.bias.sink(),
-            saved = std::array{Saved(q.value), Saved(k.value), Saved(v.value), Saved(run.bias.value)},
-            visible = Saved(run.visible), documents = Saved(run.documents),
-            kept = std::tuple(run.dropout.seeds, run.query_offsets, run.key_offsets)](const Array<T>& dy) {
-      // The job points into these, which must be as they were.
-      static_cast<void>(*saved[3]), static_cast<void>(*visible), static_cast<void>(*documents);
-      std::array<Array<T>, 3> to;
-      for (int i = 0; i < 3; ++i) to[i] = gradient_or_spare(sinks[i], (*saved[i]).sizes());
-      launch(AttentionBackward<T>{job, head_rows<const T>(heads_first(dy)), head_rows<T>(to[0]), head_rows<T>(to[1]),
-                                  head_rows<T>(to[2]), bias_rows<T>(d_bias ? d_bias.zeroed() : Array<T>())});
-    };
+    return AttentionVjp<T>{run.job,
+                           {q.sink(), k.sink(), v.sink(), run.bias.sink()},
+                           {q.value, k.value, v.value, run.bias.value},
+                           run.visible,
+                           run.documents,
+                           run.query_offsets,
+                           run.key_offsets,
+                           dropout};
   });
   return {Trusted(), heads_first(out)};
 }

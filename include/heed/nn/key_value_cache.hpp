@@ -6,7 +6,7 @@
 namespace heed::nn {
 
 /// Each key is stored once and stays where it is; a row of the batch is a list of the slots of its keys. So rows are
-/// reordered, repeated and dropped without copying any. No gradient flows through a cache.
+/// reordered, repeated and dropped without copying any. A backward pass that reaches a cache throws.
 template <class T = float>
 class KeyValueCache {
   using Batch = axes::Batch;
@@ -89,7 +89,10 @@ class KeyValueCache {
     run.job.v = {values_.address(), heads_ * depth_, depth_, 0};
     run.job.rows = slots_.address();
     launch(run.job);
-    return {detail::Trusted(), {heads_first(run.out)}};
+    const auto refuse = [](const detail::Array<T>&) {
+      throw Error("backward: no gradient flows through a KeyValueCache; train without the cache");
+    };
+    return {detail::Trusted(), heads_first(record(run.out, {&detail::raw(q)}, [&] { return refuse; }))};
   }
 
  private:

@@ -10,6 +10,16 @@
 namespace heed {
 namespace detail {
 
+/// What a probe leaves of `x`, which must keep its sizes.
+template <class X>
+X probed(const std::function<void(X&)>& probe, const std::type_identity_t<X>& x) {
+  X result = x;
+  if (!probe) return result;
+  probe(result);
+  expect_same_sizes("a probe's value must have the sizes of the one that it replaces", x, result);
+  return result;
+}
+
 /// Whether `X` is `batch Queries model`, and `Memory` is `batch Keys model`.
 template <class X, class Queries, class Memory, class Keys>
 struct AttentionInputs {
@@ -202,7 +212,7 @@ class MultiHeadAttention {
     if (packed && packed->shares_prefixes() && !(self && options.causal))
       throw UsageError("MultiHeadAttention: sequences can share prefixes only in causal self-attention");
     if (packed) packed = &packed->whole();
-    Scoring<T> result{.scale = scale_,
+    Scoring<T> result{.scale = Scale(scale_),
                       .causal = options.causal,
                       .bias = options.bias,
                       .window = options.window,
@@ -222,12 +232,13 @@ class MultiHeadAttention {
     const Scoring<T> how = scoring(options);
     if (options.record && options.record->with_values) options.record->values = projected(v, options);
     if (options.cache) options.cache->append(k, v, how.mask);
-    return merge(options.cache ? options.cache->attend(q, how) : attention(q, k, v, how), options);
+    return merge(options.cache ? options.cache->attend(q, how) : nn::scaled_dot_product_attention(q, k, v, how),
+                 options);
   }
 
   Output merge(PerHead<T, Query> heads, const Options& options) const {
     if (options.head_scale) heads = heads * *options.head_scale;
-    if (options.on_heads) options.on_heads(heads);
+    heads = detail::probed(options.on_heads, heads);
     const auto merged = rearrange<"batch heads query head_dim -> batch query (heads head_dim)">(heads);
     const Sequences* packed = options.query_sequences;
     return rename<Query, Queries>(out_(packed ? packed->from_whole<Query>(merged) : merged));

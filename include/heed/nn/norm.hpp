@@ -10,6 +10,25 @@ namespace heed {
 namespace detail {
 
 template <class T>
+struct NormVjp {
+  Index rows, columns;
+  T epsilon;
+  bool centred;
+  Array<T> moments;
+  Sink<T> dx, d_gain, d_bias;
+  Saved<T> input, gains;
+
+  void operator()(const Array<T>& dy) const {
+    bool accumulate = false;
+    const Array<T> to_x = dx ? dx.open(accumulate) : Array<T>::uninitialised(dy.sizes());
+    const Array<T> to_gain = gradient_or_spare(d_gain, (*gains).sizes());
+    const Array<T> to_bias = centred ? gradient_or_spare(d_bias, (*gains).sizes()) : Array<T>();
+    launch(NormBackward<T>{rows, columns, (*input).address(), (*gains).address(), moments.address(), dy.address(),
+                           to_x.address(), to_gain.address(), to_bias.address(), accumulate});
+  }
+};
+
+template <class T>
 Traced<T> normalised(const Traced<T>& x, const Traced<T>& gain, const Traced<T>& bias, T epsilon) {
   const Index columns = gain.value.layout.elements();
   const Index rows = x.value.layout.elements() / std::max<Index>(columns, 1);
@@ -18,15 +37,8 @@ Traced<T> normalised(const Traced<T>& x, const Traced<T>& gain, const Traced<T>&
   launch(Norm<T>{rows, columns, x.value.address(), gain.value.address(), bias.value.address(), epsilon, y.address(),
                  moments.address()});
   return record(std::move(y), {&x, &gain, &bias}, [&] {
-    return [rows, columns, moments, dx = x.sink(), d_gain = gain.sink(), d_bias = bias.sink(), input = Saved(x.value),
-            gains = Saved(gain.value), centred = static_cast<bool>(bias)](const Array<T>& dy) {
-      bool accumulate = false;
-      const Array<T> to_x = dx ? dx.open(accumulate) : Array<T>::uninitialised(dy.sizes());
-      const Array<T> to_gain = gradient_or_spare(d_gain, (*gains).sizes());
-      const Array<T> to_bias = centred ? gradient_or_spare(d_bias, (*gains).sizes()) : Array<T>();
-      launch(NormBackward<T>{rows, columns, (*input).address(), (*gains).address(), moments.address(), dy.address(),
-                             to_x.address(), to_gain.address(), to_bias.address(), accumulate});
-    };
+    return NormVjp<T>{rows,        columns, epsilon,   static_cast<bool>(bias), moments, x.sink(), gain.sink(),
+                      bias.sink(), x.value, gain.value};
   });
 }
 

@@ -4,22 +4,10 @@
 #include <heed/backend/portable/output.hpp>
 #include <heed/nn/affine.hpp>
 #include <heed/nn/embedding.hpp>
+#include <heed/nn/losses.hpp>
 #include <heed/nn/options.hpp>
 
 namespace heed::nn {
-
-namespace definition {
-
-/// What `OutputLayer::backward_loss` computes from its logits, in ordinary operations. A negative target is ignored.
-template <PlainAxis Classes>
-auto cross_entropy(const AnyTensor auto& logits, const AnyTensor auto& targets, double smoothing = 0) {
-  const auto surprise = -log_softmax<Classes>(logits);
-  const auto each =
-      (1 - smoothing) * gather<Classes>(surprise, maximum(targets, 0)) + smoothing * mean<Classes>(surprise);
-  return sum(where(targets >= 0, each, 0));
-}
-
-}  // namespace definition
 
 /// Positions in a list of the likeliest classes.
 using Rank = Axis<"rank">;
@@ -146,10 +134,12 @@ class OutputLayer {
   Tensor<double> cross_entropy_backward(const detail::Traced<T>& x, const detail::Array<Index>& targets, T smoothing,
                                         T scale, T r_drop) const {
     const detail::Traced<T>&weight = affine_.weight.values, &bias = affine_.bias;
-    if (!detail::needs_gradient<T>(std::array{&x, &weight}))
+    if (!detail::needs_gradient<T>(std::array{&x, &weight, &bias}))
       throw Error("backward_loss: the layer keeps no gradient, or NoGrad is in force");
     if (cap_ > 0 && r_drop != 0) throw UsageError("backward_loss: R-Drop does not go with capped logits");
-    const auto gradient = [](const detail::Traced<T>& of) { return of.node ? of.sink().zeroed().address() : nullptr; };
+    const auto gradient = [](const detail::Traced<T>& of) {
+      return of.tracked() ? of.sink().zeroed().address() : nullptr;
+    };
     Tensor<double> loss;
     launch(detail::CrossEntropy<T>{targets.layout.elements(), affine_.inputs(), affine_.outputs(), x.value.address(),
                                    unpacked(weight.value).address(), bias.value.address(), targets.address(), smoothing,

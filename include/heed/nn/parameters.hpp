@@ -28,6 +28,10 @@ template <class T = float>
 class Parameters final : public detail::WeightSource<T> {
  public:
   explicit Parameters(std::uint64_t seed = 1) : seed_(seed) {}
+  /// A copy would share its elements. To copy values, load one's `state_dict` into the other's.
+  Parameters(const Parameters&) = delete;
+  Parameters(Parameters&&) noexcept = default;
+  Parameters& operator=(Parameters&&) noexcept = default;
 
   Scope<T> operator/(const std::string& name) { return Scope<T>(*this) / name; }
 
@@ -72,8 +76,15 @@ class Parameters final : public detail::WeightSource<T> {
   }
 
   void zero_grad() const {
-    for (const auto& [name, parameter] : flat_) parameter.zero_grad();
+    for (const auto& [name, parameter] : flat_) {
+      if (parameter.requires_grad()) parameter.zero_grad();
+    }
   }
+
+  /// Makes constants of the parameter with this name, or of all in the scope with it: they get no gradient and no
+  /// state in an optimizer, which must be made afterwards. An empty prefix stands for all.
+  void freeze(const std::string& prefix = {}) { set_frozen(prefix, true); }
+  void unfreeze(const std::string& prefix = {}) { set_frozen(prefix, false); }
 
   StateDict state_dict() const {
     StateDict state;
@@ -82,8 +93,24 @@ class Parameters final : public detail::WeightSource<T> {
   }
 
   const std::map<std::string, detail::Parameter<T>>& untyped(detail::Trusted) const { return all_; }
+  /// Counts the changes to which parameters train.
+  std::shared_ptr<const Index> revision(detail::Trusted) const { return revision_; }
 
  private:
+  void set_frozen(const std::string& prefix, bool frozen) {
+    const std::string scope = prefix.empty() || prefix.ends_with('.') ? prefix : prefix + '.';
+    bool found = false;
+    for (auto& [name, parameter] : all_) {
+      if (name != prefix && !name.starts_with(scope)) continue;
+      found = true;
+      if (parameter.leaf.node->frozen == frozen) continue;
+      if (frozen && parameter.leaf.node->gradient) parameter.leaf.sink().zeroed().fill(0);
+      parameter.leaf.node->frozen = frozen;
+      ++*revision_;
+    }
+    if (!found) throw Error("there is no parameter or scope '" + prefix + "'");
+  }
+
   const detail::Parameter<T>& find(const std::string& name) const {
     const auto found = all_.find(name);
     if (found == all_.end()) throw Error("there is no parameter '" + name + "'");
@@ -99,10 +126,12 @@ class Parameters final : public detail::WeightSource<T> {
     const detail::Layout list = detail::row_major(detail::sizes_of(Element(leaf.slot.elements())));
     flat_.try_emplace(name, detail::Trusted(), detail::Traced<T>{{leaf.value.storage, list}, leaf.node, list});
     initialize(name, request.initializer);
+    ++*revision_;
     return {leaf};
   }
 
   std::uint64_t seed_;
+  std::shared_ptr<Index> revision_ = std::make_shared<Index>();
   std::map<std::string, detail::Parameter<T>> all_;
   std::map<std::string, Var<T, Element>> flat_;
 };

@@ -3,6 +3,33 @@
 
 #include <heed/nn/fused_attention.hpp>
 
+namespace heed::detail {
+
+template <class T>
+struct RotaryVjp {
+  Array<T> cosines, sines;
+  T direction;
+  Sink<T> dx;
+
+  void turn(const Array<T>& from, const Array<T>& to, bool backwards) const {
+    launch(Rotate<T>{from.layout[0].size, from.layout[1].size, from.layout[2].size, sines.layout[1].size,
+                     head_rows<const T>(from), head_rows<T>(to), cosines.address(), sines.address(),
+                     backwards ? -direction : direction, backwards});
+  }
+
+  void operator()(const Array<T>& dy) const { turn(dy, dx.zeroed(), true); }
+};
+
+template <class T>
+Traced<T> turned(const Traced<T>& x, const Array<T>& cosines, const Array<T>& sines, T direction) {
+  RotaryVjp<T> vjp{cosines, sines, direction, x.sink()};
+  const auto y = Array<T>::uninitialised(x.value.sizes());
+  vjp.turn(x.value, y, false);
+  return record(y, {&x}, [&] { return std::move(vjp); });
+}
+
+}  // namespace heed::detail
+
 namespace heed::nn {
 
 /// Element `i` of a head makes a pair with element `i + head_dim / 2`, as in Llama.
@@ -37,21 +64,14 @@ class Rotary {
   explicit Rotary(const Tensor<double, Seq, RotaryPair>& angles, double amplitude = 1)
       : cosines_(cast<T>(cos(angles) * amplitude)), sines_(cast<T>(sin(angles) * amplitude)) {}
 
-  PerHead<T, Seq> operator()(const PerHead<T, Seq>& input) const {
+  /// `x` is `batch heads seq head_dim`.
+  template <AnyTensor X>
+  PerHead<T, Seq> operator()(const X& x) const {
     using namespace detail;
+    const PerHead<T, Seq> input = as_var(x);
     const Index pairs = sines_.template size<RotaryPair>();
     expect_axes("Rotary", input, sines_.template axis<Seq>(), axes::HeadDim(2 * pairs));
-    const Traced<T> x = raw(with_dense_depth(input));
-    const auto turn = [cosines = raw(cosines_), sines = raw(sines_), pairs](const Array<T>& from, const Array<T>& to,
-                                                                            T direction, bool accumulate) {
-      launch(Rotate<T>{from.layout[0].size, from.layout[1].size, from.layout[2].size, pairs, head_rows<const T>(from),
-                       head_rows<T>(to), cosines.address(), sines.address(), direction, accumulate});
-    };
-    const auto y = Array<T>::uninitialised(x.value.sizes());
-    turn(x.value, y, 1, false);
-    return {Trusted(), record(y, {&x}, [&] {
-              return [turn, dx = x.sink()](const Array<T>& dy) { turn(dy, dx.zeroed(), -1, true); };
-            })};
+    return {Trusted(), turned(raw(with_dense_depth(input)), raw(cosines_), raw(sines_), T{1})};
   }
 
  private:

@@ -58,7 +58,13 @@ struct Weight {
 template <class T>
 class WeightSource {
  public:
+  WeightSource() = default;
+  /// A scope refers to one object, and so not to its copies.
+  WeightSource(const WeightSource&) {}
+  WeightSource& operator=(const WeightSource&) { return *this; }  // NOLINT(bugprone-unhandled-self-assignment)
   virtual ~WeightSource() = default;
+  std::weak_ptr<WeightSource> handle() const { return self_; }
+
   virtual Weight<T> make(const ParameterRequest& request) = 0;
   /// Told that an embedding's table also multiplies, as an output layer.
   virtual void note_tied(const std::string& /*name*/) {}
@@ -66,6 +72,9 @@ class WeightSource {
   virtual void note_attention(std::string_view /*queries*/, std::string_view /*keys*/, Index /*width*/) {}
   /// Told of the size of a matrix that an adapter leaves frozen.
   virtual void note_frozen(Index /*elements*/) {}
+
+ private:
+  std::shared_ptr<WeightSource> self_{this, [](WeightSource*) {}};
 };
 
 }  // namespace detail
@@ -76,7 +85,7 @@ namespace nn {
 template <class T = float>
 class Scope {
  public:
-  Scope(detail::WeightSource<T>& source) : source_(&source) {}
+  Scope(detail::WeightSource<T>& source) : source_(source.handle()) {}
 
   Scope operator/(const std::string& name) const {
     Scope inner = *this;
@@ -110,7 +119,7 @@ class Scope {
   template <class... Axes>
   detail::Weight<T> weight(const std::string& name, detail::Use use, const Initializer& initializer,
                            Axes... axes) const {
-    auto made = source_->make(
+    auto made = untyped({}).make(
         {prefix_ + name, &detail::shape_of<Axes...>, detail::sizes_of(axes...), initializer, use, along_});
     made.name = prefix_ + name;
     if (adapters_) made.values = {made.values.value};
@@ -121,7 +130,7 @@ class Scope {
   std::optional<std::pair<Scope, LoraOptions>> adapter(detail::Trusted) const {
     if (!adapters_) return std::nullopt;
     Scope own = *this;
-    own.source_ = std::exchange(own.adapters_, nullptr);
+    own.source_ = *std::exchange(own.adapters_, std::nullopt);
     return std::pair(own, lora_);
   }
 
@@ -132,13 +141,19 @@ class Scope {
     return inner;
   }
 
-  detail::WeightSource<T>& untyped(detail::Trusted) const { return *source_; }
+  detail::WeightSource<T>& untyped(detail::Trusted) const {
+    const auto source = source_.lock();
+    if (!source)
+      throw Error("the scope '" + prefix_ + "' has outlived its Parameters; keep those until the model is built");
+    return *source;
+  }
 
  private:
-  detail::WeightSource<T>* source_;
+  using Source = std::weak_ptr<detail::WeightSource<T>>;
+  Source source_;
   std::string prefix_;
   std::string_view along_;
-  detail::WeightSource<T>* adapters_ = nullptr;
+  std::optional<Source> adapters_;
   LoraOptions lora_;
 };
 

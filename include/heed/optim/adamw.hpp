@@ -15,7 +15,7 @@ struct AdamWOptions {
   std::vector<ParameterGroup> groups{};
 };
 
-/// It shares the parameters that there are when it is made.
+/// It shares the parameters that are not frozen.
 template <class T = float>
 class AdamW {
  public:
@@ -36,6 +36,7 @@ class AdamW {
 
   /// Updates the parameters, and leaves their gradients zero.
   void step(const Tensor<const double>& learning_rate) {
+    parameters_.expect_current();
     steps_.assign(steps_ + 1);
     std::vector<typename detail::AdamStep<T>::Parameter> all;
     for (std::size_t i = 0; i < parameters_.size(); ++i) {

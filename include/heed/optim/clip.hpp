@@ -12,8 +12,10 @@ Tensor<double> clip_gradients(std::string_view user, const nn::Parameters<T>& pa
   if (!(max_norm > 0)) throw UsageError("clip_grad_norm: the greatest norm must be above 0");
   if (raw(parameters).empty()) throw UsageError(std::string(user) + ": there are no parameters; build the model first");
   std::vector<typename ClipGradients<T>::Gradient> gradients;
-  for (const auto& [name, parameter] : raw(parameters))
-    gradients.push_back({parameter.leaf.slot.elements(), parameter.leaf.sink().zeroed().address()});
+  for (const auto& [name, parameter] : raw(parameters)) {
+    if (const Sink<T> sink = parameter.leaf.sink())
+      gradients.push_back({sink.slot.elements(), sink.zeroed().address()});
+  }
   Tensor<double> norm;
   launch(ClipGradients<T>{gradients, max_norm, raw(norm).address(), clears});
   return norm;

@@ -14,7 +14,7 @@ struct ParameterGroup {
   std::function<bool(const nn::ParameterInfo&)> selects;
   /// In place of the optimizer's own.
   std::optional<double> weight_decay{};
-  /// Multiplies the learning rate; 0 freezes the group.
+  /// Multiplies the learning rate. To spare the gradient too, use `Parameters::freeze`.
   double rate_scale = 1;
 };
 

@@ -22,7 +22,7 @@ struct MuonOptions {
   AdamWOptions adamw{};
 };
 
-/// As `torch.optim.Muon`, with Nesterov's momentum. It shares the parameters that there are when it is made.
+/// As `torch.optim.Muon`, with Nesterov's momentum. It shares the parameters that are not frozen.
 template <class T = float>
 class Muon {
   using Short = Axis<"short">;
@@ -41,6 +41,7 @@ class Muon {
 
   /// Updates the parameters, and leaves their gradients zero.
   void step(const Tensor<const double>& learning_rate) {
+    matrices_.expect_current();
     detail::parallel_for(static_cast<Index>(matrices_.size()), [&](Index i) {
       const std::vector<Index>& shape = matrices_.all()[i].info.shape;
       update(as_matrix(matrices_.written(i), shape), as_matrix(matrices_.gradient(i), shape),
@@ -79,17 +80,13 @@ class Muon {
     const auto [out, in] = x.shape();
     for (int i = 0; i < options_.iterations; ++i) {
       if (out < in) {
-        const auto gram = einsum<"out_features in_features, other in_features -> out_features other">(
-            x, rename<"out_features -> other">(x));
-        x = einsum<"other out_features, other in_features -> out_features in_features">(
-            rename<"short -> out_features">(polynomial(rename<"out_features -> short">(gram))),
-            rename<"out_features -> other">(x));
+        const auto gram = einsum<"short=out_features in_features, other=out_features in_features -> short other">(x, x);
+        x = einsum<"other short, other=out_features in_features -> out_features=short in_features">(polynomial(gram),
+                                                                                                    x);
       } else {
-        const auto gram = einsum<"out_features in_features, out_features other -> in_features other">(
-            x, rename<"in_features -> other">(x));
-        x = einsum<"out_features other, other in_features -> out_features in_features">(
-            rename<"in_features -> other">(x),
-            rename<"short -> in_features">(polynomial(rename<"in_features -> short">(gram))));
+        const auto gram = einsum<"out_features short=in_features, out_features other=in_features -> short other">(x, x);
+        x = einsum<"out_features other=in_features, other short -> out_features in_features=short">(x,
+                                                                                                    polynomial(gram));
       }
     }
     return x;
@@ -103,10 +100,7 @@ class Muon {
       return square;
     };
     const auto inner = add_identity(T(2.0315) * gram, T(-4.775));
-    return add_identity(
-        einsum<"other via, via short -> other short">(rename<"short -> other">(rename<"other -> via">(gram)),
-                                                      rename<"other -> short">(rename<"short -> via">(inner))),
-        T(3.4445));
+    return add_identity(einsum<"other=short via=other, via=short short=other -> other short">(gram, inner), T(3.4445));
   }
 
   MuonOptions options_;

@@ -12,17 +12,25 @@ using ParameterFilter = std::function<bool(const nn::ParameterInfo&)>;
 template <class T>
 using PerParameter = std::vector<Array<T>>;
 
-/// The parameters that there are when this is made.
+/// The parameters that train when this is made.
 template <class T>
 class ParameterList {
  public:
   /// With `selects`, just those that it accepts, which may be none.
-  ParameterList(std::string_view user, const nn::Parameters<T>& parameters, const ParameterFilter& selects = {}) {
+  ParameterList(std::string_view user, const nn::Parameters<T>& parameters, const ParameterFilter& selects = {})
+      : user_(user), revision_(parameters.revision({})), made_at_(*revision_) {
     for (const auto& [name, parameter] : raw(parameters)) {
-      if (!selects || selects(parameter.info)) all_.push_back(parameter);
+      if (parameter.leaf.tracked() && (!selects || selects(parameter.info))) all_.push_back(parameter);
     }
     if (raw(parameters).empty())
       throw UsageError(std::string(user) + ": there are no parameters; build the model first");
+  }
+
+  /// Throws if the list is no longer that of the parameters that train.
+  void expect_current() const {
+    if (*revision_ == made_at_) return;
+    throw UsageError(std::string(user_) +
+                     ": a parameter was added, frozen or unfrozen after this was made; make it last");
   }
 
   const std::vector<Parameter<T>>& all() const { return all_; }
@@ -50,6 +58,9 @@ class ParameterList {
   }
 
  private:
+  std::string_view user_;
+  std::shared_ptr<const Index> revision_;
+  Index made_at_;
   std::vector<Parameter<T>> all_;
 };
 

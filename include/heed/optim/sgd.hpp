@@ -14,7 +14,7 @@ struct SGDOptions {
   std::vector<ParameterGroup> groups{};
 };
 
-/// It shares the parameters that there are when it is made.
+/// It shares the parameters that are not frozen.
 template <class T = float>
 class SGD {
  public:
@@ -27,6 +27,7 @@ class SGD {
 
   /// Updates the parameters, and leaves their gradients zero.
   void step(const Tensor<const double>& learning_rate) {
+    parameters_.expect_current();
     const auto momentum = Tensor<T>::full(T(options_.momentum));
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
       const detail::Array<T> value = parameters_.written(i), change = parameters_.gradient(i);

@@ -81,10 +81,16 @@ template <class... At> struct tensor_has_no_such_axis { static_assert(never<At..
     "heed: the tensor has no axis of this name; choose one of its own"); };
 template <class... At> struct axis_is_a_number { static_assert(never<At...>,
     "heed: an axis is chosen by its type, not by its place; write it as in sum<Seq>(x)"); };
+template <class... At> struct operation_needs_an_axis { static_assert(never<At...>,
+    "heed: this operation works along an axis; name it, as in softmax<Key>(x)"); };
+template <class... At> struct tensor_has_no_subscript { static_assert(never<At...>,
+    "heed: a position belongs to an axis; write at<Seq>(x, 0), or slice or select"); };
+template <class... At> struct no_compound_assignment { static_assert(never<At...>,
+    "heed: no operator changes a tensor; write x = x + y, or x.assign(x + y) to write to its elements"); };
 template <class... At> struct axis_is_a_factor { static_assert(never<At...>,
     "heed: this axis is part of a merged one; split that with rearrange first"); };
 template <class... At> struct neither_operand_has_all_axes { static_assert(never<At...>,
-    "heed: broadcasting needs one operand to have all the axes; use repeat or rename to make it so"); };
+    "heed: broadcasting needs one operand to have all the axes; use outer to pair every element with every other, or rename"); };
 template <class... At> struct tensors_have_different_axes { static_assert(never<At...>,
     "heed: the first of these is expected where the tensor has the second; use rearrange or rename"); };
 template <class... At> struct factor_sizes_are_unknown { static_assert(never<At...>,
@@ -103,6 +109,8 @@ template <class... At> struct item_needs_no_axes { static_assert(never<At...>,
     "heed: item needs a tensor without axes; use at or reduce on these"); };
 template <class... At> struct elements_are_not_floating_point { static_assert(never<At...>,
     "heed: a mean, variance or softmax needs floating-point elements; use cast<float> first"); };
+template <class... At> struct remainder_needs_integers { static_assert(never<At...>,
+    "heed: % takes integers; for floats, write x - floor(x / y) * y"); };
 template <class... At> struct positions_are_not_integers { static_assert(never<At...>,
     "heed: positions are integers; use cast<Index> or static_cast<Index> first"); };
 template <class... At> struct backward_needs_no_axes { static_assert(never<At...>,

@@ -77,6 +77,7 @@ constexpr Fault plan_einsum_result(Contraction<N>& plan, const Side& right, cons
     plan.order.push(plan.label(leaf.name));
     if (!leaf.unit()) leaf = plan.axes[plan.label(leaf.name)];
   }
+  apply_aliases(plan.out, right);
   return plan.out.fault();
 }
 
@@ -85,7 +86,7 @@ constexpr Contraction<N> plan_einsum(std::string_view pattern, const std::array<
                                      const Shape& given) {
   const Halves halves = cut_at_arrow(pattern);
   if (halves.fault) return {halves.fault};
-  const Side right = parse_side(halves.right);
+  const Side right = parse_side(halves.right, Splits::no, Renames::output);
   if (right.fault) return {right.fault};
   if (std::count(halves.left.begin(), halves.left.end(), ',') + 1 != N) {
     return {broke<einsum_operands_differ_from_pattern>(text(pattern))};
@@ -98,7 +99,7 @@ constexpr Contraction<N> plan_einsum(std::string_view pattern, const std::array<
   for (std::size_t operand = 0, start = 0; operand < N; ++operand) {
     std::size_t end = start;
     while (end < halves.left.size() && halves.left[end] != ',') ++end;
-    const Side side = parse_side(halves.left.substr(start, end - start), Splits::yes);
+    const Side side = parse_side(halves.left.substr(start, end - start), Splits::yes, Renames::input);
     const Match& match = matches[matches.count++] = match_left(side, *shapes[operand], given);
     if (const Fault fault = match.fault ? match.fault : plan.add_input(match)) return {fault};
     if (side.find(ellipsis) >= 0 && (widest == N || elided_axes(match).rank() > elided_axes(matches[widest]).rank()))

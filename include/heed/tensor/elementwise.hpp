@@ -35,9 +35,7 @@ auto binary(std::string_view name, const A& a, const B& b) {
   if constexpr (fails<Check> || !KeepsVars<Raw, A, B>) {
     return refuse<Placeholder<decltype(mapped(Function(), Raw(), Raw()))>>(sizeof(Diagnostic<Check>));
   } else if constexpr (Alike<Raw, A, B>) {
-    const Layout &left = value_of(raw(a)).layout, &right = value_of(raw(b)).layout;
-    for (int i = 0; i < left.rank(); ++i)
-      expect_size(name, Check::plan.out.leaves[i].name, left[i].size, right[i].size);
+    expect_same_sizes(name, a, b);
     return wrap<Check>(mapped(Function(), raw(a), raw(b)));
   } else {
     const Raw x = operand<Raw>(a);
@@ -112,6 +110,23 @@ template <AnyTensor X> auto ceil(const X& x) { return detail::unary<detail::func
 template <AnyTensor X> auto round(const X& x) { return detail::unary<detail::function::Round>(x); }
 template <AnyTensor X> auto isnan(const X& x) { return detail::unary<detail::function::IsNan>(x); }
 template <AnyTensor X> auto isfinite(const X& x) { return detail::unary<detail::function::IsFinite>(x); }
+// clang-format on
+
+/// The remainder of integers, with the sign of `a`, as in C++.
+template <class A, class B>
+  requires detail::Operands<A, B>
+auto operator%(const A& a, const B& b) {
+  using T = detail::CommonElement<A, B>;
+  static_assert(sizeof(detail::Require<std::is_integral_v<T>, detail::remainder_needs_integers, T>) != 0);
+  return a - a / b * b;
+}
+
+// These explain that no operation changes its input.
+// clang-format off
+template <AnyTensor X, class Y> void operator+=(const X&, const Y&) { (void)sizeof(detail::no_compound_assignment<Y>); }
+template <AnyTensor X, class Y> void operator-=(const X&, const Y&) { (void)sizeof(detail::no_compound_assignment<Y>); }
+template <AnyTensor X, class Y> void operator*=(const X&, const Y&) { (void)sizeof(detail::no_compound_assignment<Y>); }
+template <AnyTensor X, class Y> void operator/=(const X&, const Y&) { (void)sizeof(detail::no_compound_assignment<Y>); }
 // clang-format on
 
 /// Each bound may be a number or a tensor.

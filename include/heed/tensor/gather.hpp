@@ -77,10 +77,15 @@ inline Sizes gathered_sizes(std::string_view operation, const Layout& x, const L
 }
 
 template <class T>
-Array<T> gathered(const Array<T>& x, const Array<Index>& positions, const Gathering& plan) {
-  auto result = Array<T>::uninitialised(gathered_sizes("gather", x.layout, positions.layout, plan));
+Array<T> gathered(const Array<T>& x, const Array<Index>& positions, const Indexing& plan, const Sizes& sizes) {
+  auto result = Array<T>::uninitialised(sizes);
   launch_lookup("gather", result, x, positions, plan, gather_on_host<T>);
   return result;
+}
+
+template <class Raw>
+Raw gathered(const Raw& x, const Array<Index>& positions, const Gathering& plan) {
+  return gathered(x, positions, plan, gathered_sizes("gather", value_of(x).layout, positions.layout, plan));
 }
 
 }  // namespace detail

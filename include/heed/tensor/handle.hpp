@@ -77,6 +77,14 @@ const auto& raw(const X& x) {
   return x.untyped(Trusted());
 }
 
+/// Throws ShapeError unless two tensors of the same axes have the same sizes.
+template <class A, class B>
+void expect_same_sizes(std::string_view operation, const A& a, const B& b) {
+  const Layout &left = value_of(raw(a)).layout, &right = value_of(raw(b)).layout;
+  for (int i = 0; i < left.rank(); ++i)
+    expect_size(operation, A::shape_constant.leaves[i].name, left[i].size, right[i].size);
+}
+
 /// Finds axes by name. The result lacks them.
 struct Selection {
   Fault fault{};
@@ -217,6 +225,12 @@ class Handle {
       return wrap<Found, ReadOnly>(
           relaid(raw_, [&](const Layout& from) { return pick(from, shape_constant, Found::plan, all.data()); }));
     }
+  }
+
+  /// Explains indexing by place.
+  template <class Subscript>
+  auto operator[](const Subscript&) const {
+    return refuse<Handle>(sizeof(tensor_has_no_subscript<Subscript>));
   }
 
   /// The value of a tensor without axes. It waits for the device.

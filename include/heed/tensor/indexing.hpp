@@ -159,6 +159,26 @@ auto select(const X& x, const Tensor<Integer, Axes...>& positions) {
   }
 }
 
+/// The positions at which a mask is true. Their number is a size, so this waits for the device.
+template <class Bool, PlainAxis A>
+  requires std::is_same_v<const Bool, const bool>
+Tensor<Index, detail::Dynamic<A>> nonzero(const Tensor<Bool, A>& mask) {
+  const std::vector<bool> kept = mask.to_vector();
+  std::vector<Index> positions;
+  for (Index i = 0; i < mask.size(); ++i) {
+    if (kept[i]) positions.push_back(i);
+  }
+  return Tensor<Index, detail::Dynamic<A>>::from(positions, detail::Dynamic<A>(std::ssize(positions)));
+}
+
+/// What `x` has where the mask is true, along the mask's one axis.
+template <AnyTensor X, class Bool, PlainAxis A>
+  requires std::is_same_v<const Bool, const bool>
+auto masked_select(const X& x, const Tensor<Bool, A>& mask) {
+  detail::expect_size("masked_select", A::name, x.template size<A>(), mask.size());
+  return select<A>(x, nonzero(mask));
+}
+
 /// A view of the elements whose positions on the two axes are equal. It keeps `A` and lacks `B`.
 template <PlainAxis A, PlainAxis B, AnyTensor X>
 auto diagonal(const X& x) {

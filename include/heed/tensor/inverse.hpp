@@ -29,7 +29,7 @@ constexpr Restoration plan_restoration(std::string_view pattern, const Shape& re
   if (rearranged.refused()) return {reported_already};
   // The sizes that the rearrange was given are all in its result.
   Shape given;
-  for (const Leaf& term : parse_side(halves.left, Splits::yes).terms) {
+  for (const Leaf& term : parse_side(halves.left, Splits::yes, Renames::input).terms) {
     if (!term.anonymous() && term.name != ellipsis) given.add_axis({term.name});
   }
   const Recipe recipe = plan_halves(Verb::rearrange, halves, original, given);

@@ -88,6 +88,11 @@ constexpr void match_axis(Match& match, const Side& side, Side::Group group, con
                           const Shape& given) {
   const int from = in.begin(axis);
   const Leaf term = side.sample(group);
+  if (!group.alias.empty()) {
+    if (in.width(axis) > 1 || group.alias != in.leaves[from].name)
+      match.fail(broke<pattern_names_another_axis>(Leaf{group.alias}, in.leaves[from]));
+    return match.add({{term.name, in.leaves[from].size}, from}, given);
+  }
   if (!group.whole.empty() && (in.width(axis) > 1 || group.whole != in.leaves[from].name)) {
     match.fail(in.width(axis) > 1 ? broke<named_group_splits_nothing>(text(group.whole))
                                   : broke<pattern_names_another_axis>(Leaf{group.whole}, in.leaves[from]));

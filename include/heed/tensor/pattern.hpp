@@ -13,6 +13,7 @@ struct Side {
     int first = 0, last = 0;  ///< its terms; the number 1 leaves none
     bool bracketed = false;
     std::string_view whole{};  ///< the axis that it splits, if written as in `model=(heads d)`
+    std::string_view alias{};  ///< the name of its one axis outside the pattern, if that is another
   };
   Fault fault{};
   InplaceVector<Leaf> terms{};
@@ -63,7 +64,32 @@ constexpr Fault add_term(Side& side, std::string_view word) {
 /// Whether the groups of a side split axes, and so may name them.
 enum class Splits { no, yes };
 
-constexpr Side parse_side(std::string_view source, Splits splits = Splits::no) {
+/// Whether a side may say `new=old`. On an input the pattern's name is the new one, and on the output the old one.
+enum class Renames { no, input, output };
+
+/// Adds an axis that is written `renamed=old`.
+constexpr Fault add_renamed(Side& side, std::string_view renamed, std::string_view old, Renames renames) {
+  for (const std::string_view name : {renamed, old}) {
+    if (is_digit(name.front()) || name.front() == '_' || name.back() == '_' || name == ellipsis)
+      return broke<name_is_not_valid>(text(name));
+  }
+  const bool input = renames == Renames::input;
+  side.groups.push({side.terms.count, side.terms.count + 1, false, {}, input ? old : renamed});
+  return add_term(side, input ? renamed : old);
+}
+
+/// Gives the axes of a result the names that the right side has for them outside the pattern.
+constexpr void apply_aliases(Shape& out, const Side& right) {
+  for (Leaf& leaf : out.leaves) {
+    for (const Side::Group& group : right.groups) {
+      if (group.alias.empty() || right.terms[group.first].name != leaf.name) continue;
+      leaf.name = group.alias;
+      break;
+    }
+  }
+}
+
+constexpr Side parse_side(std::string_view source, Splits splits = Splits::no, Renames renames = Renames::no) {
   Side side;
   std::string_view whole;
   int open = -1;  // the first term of the group that is open
@@ -89,6 +115,12 @@ constexpr Side parse_side(std::string_view source, Splits splits = Splits::no) {
         if (splits == Splits::no) return {broke<named_group_splits_nothing>(text(word))};
         whole = word;
         ++end;
+        continue;
+      }
+      if (end + 1 < source.size() && source[end] == '=' && is_word_character(source[end + 1]) && open < 0 &&
+          renames != Renames::no) {
+        for (at = ++end; end < source.size() && is_word_character(source[end]);) ++end;
+        if (const Fault fault = add_renamed(side, word, source.substr(at, end - at), renames)) return {fault};
         continue;
       }
       if (const Fault fault = add_term(side, word)) return {fault};

@@ -43,8 +43,9 @@ constexpr void assemble(Recipe& recipe, const Side& right, const Match& match, c
 
 constexpr Recipe plan_halves(Verb verb, const Halves& halves, const Shape& in, const Shape& given) {
   if (halves.fault) return {halves.fault};
-  const Side left = parse_side(halves.left, Splits::yes);
-  const Side right = parse_side(halves.right, halves.right_splits);
+  const bool forwards = halves.right_splits == Splits::no;
+  const Side left = parse_side(halves.left, Splits::yes, Renames::input);
+  const Side right = parse_side(halves.right, halves.right_splits, forwards ? Renames::output : Renames::no);
   if (left.fault || right.fault) return {left.fault ? left.fault : right.fault};
   const int elided_left = left.find(ellipsis);
   if (right.find(ellipsis) >= 0 && elided_left < 0) return {broke<ellipsis_is_missing_on_the_left>(text(ellipsis))};
@@ -72,6 +73,7 @@ constexpr Recipe plan_halves(Verb verb, const Halves& halves, const Shape& in, c
   for (const Leaf& size : given.leaves) {
     if (match.find(size.name) < 0) match.fail(broke<size_is_not_used>(size));
   }
+  apply_aliases(recipe.out, right);
   match.fail(recipe.out.fault());
   recipe.fault = match.fault;
   recipe.parts = match.parts;

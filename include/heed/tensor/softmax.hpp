@@ -59,8 +59,10 @@ auto log_softmax(const X& x) {
   return detail::softmax_along<true, A>(x);
 }
 
-// These explain a number in the place of an axis.
+// These explain a missing axis, or a number in its place.
 // clang-format off
+template <AnyTensor X, class... Dim> auto softmax(const X&, Dim...) { return detail::refuse<X>(sizeof(detail::operation_needs_an_axis<X>)); }
+template <AnyTensor X, class... Dim> auto log_softmax(const X&, Dim...) { return detail::refuse<X>(sizeof(detail::operation_needs_an_axis<X>)); }
 template <int N, int..., AnyTensor X> auto softmax(const X&) { return detail::refuse_number<X, N>(); }
 template <int N, int..., AnyTensor X> auto log_softmax(const X&) { return detail::refuse_number<X, N>(); }
 // clang-format on

@@ -22,6 +22,10 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
                 "heed: after the element type come axes; write each as Axis<\"name\"> or Merged<...>");
   static_assert(sizeof(detail::Diagnostic<detail::ShapeCheck<Axes...>>) != 0);
 
+  /// Floats become integers by a cast, which checks them.
+  template <class Given>
+  using ReadAs = std::conditional_t<std::is_floating_point_v<Given> && std::is_integral_v<Element>, Given, Element>;
+
  public:
   using Base::Base;
 
@@ -66,7 +70,9 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
   template <class Expression>
   static Tensor from(const xt::xexpression<Expression>& expression) {
     static_assert(sizeof(detail::Diagnostic<detail::Inferable<Axes...>>) != 0);
-    return {detail::Trusted(), detail::copy_from_xtensor<Element>(expression.derived_cast(), Base::shape_constant)};
+    using Read = ReadAs<typename Expression::value_type>;
+    const auto values = detail::copy_from_xtensor<Read>(expression.derived_cast(), Base::shape_constant);
+    return {detail::Trusted(), detail::converted<Element>(values)};
   }
 
   /// Copies values in row-major order.
@@ -75,8 +81,9 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
   static Tensor from(const Range& values, Axes... axes) {
     const detail::Sizes sizes = detail::sizes_of(axes...);
     expect_count("from", detail::row_major(sizes), std::ranges::size(values));
-    const auto write = [&](Element* to) { std::copy(std::ranges::begin(values), std::ranges::end(values), to); };
-    return {detail::Trusted(), Array::written(sizes, write)};
+    using Read = ReadAs<std::ranges::range_value_t<Range>>;
+    const auto write = [&](Read* to) { std::copy(std::ranges::begin(values), std::ranges::end(values), to); };
+    return {detail::Trusted(), detail::converted<Element>(detail::Array<Read>::written(sizes, write))};
   }
 
   /// Uses the caller's row-major buffer, which must outlive the tensor and its views.
@@ -115,7 +122,7 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
   /// `xt`, it throws for a tensor that is not in the memory of the host.
   T* data() const {
     T* first = this->raw_.data();
-    if (!Base::read_only) this->raw_.storage->exposed = true;
+    if (!Base::read_only) this->raw_.storage->expose();
     return first;
   }
 

@@ -41,7 +41,7 @@ template <class T>
 void query_weights(const Attention<T>& job, Index b, Index h, Index i, T* weights) {
   for (Index j = 0; j < job.keys; ++j) {
     weights[j] = score_of(job, b, h, i, j);
-    if (job.bias.data) weights[j] += job.bias.at(b, h, i)[j];
+    if (job.bias.data) weights[j] += std::max(job.bias.at(b, h, i)[j], std::numeric_limits<T>::lowest());
     if (job.visible && !job.visible[b * job.keys + j]) weights[j] = std::numeric_limits<T>::lowest();
     if (job.rules_out(b, i, j)) weights[j] = -std::numeric_limits<T>::infinity();
   }

@@ -9,7 +9,7 @@ namespace detail {
 
 /// `values` has the sizes that a gather would give.
 template <class T>
-Array<T> scattered(const Array<T>& x, const Array<Index>& positions, const Array<T>& values, const Gathering& plan) {
+Array<T> scattered(const Array<T>& x, const Array<Index>& positions, const Array<T>& values, const Indexing& plan) {
   Array<T> result = copied(x);
   scatter_into(result, positions, values, plan);
   return result;

@@ -56,6 +56,12 @@ auto variance(const X& x, Index correction = 0) {
   });
 }
 
+/// `x` over its Euclidean length along the given axes, or over all. A length below `epsilon` counts as that.
+template <AnyAxis... Axes, AnyTensor X>
+auto normalize(const X& x, double epsilon = 1e-12) {
+  return x / sqrt(maximum(sum<Axes...>(x * x), epsilon * epsilon));
+}
+
 /// `log(sum(exp(x)))` over the given axes, or over all, without overflow.
 template <AnyAxis... Axes, AnyTensor X>
 auto log_sum_exp(const X& x) {

@@ -76,7 +76,8 @@ struct QueryBlock {
     Floats highest = splat(-infinity);
     Ints key = hn::Zero(ints);
     for (Index j = 0; j < count; ++j, key += hn::Set(ints, 1)) {
-      Floats score = hn::MulAdd(load(scores + j * most), scale, bias ? load(bias + j * most) : splat(0));
+      Floats score =
+          hn::MulAdd(load(scores + j * most), scale, bias ? hn::Max(splat(lowest), load(bias + j * most)) : splat(0));
       // In this order, a score that is not a number stays so.
       if (hides(j)) score = hn::Min(splat(lowest), score);
       auto seen = hn::AndNot(key < begins, key < ends);

@@ -12,7 +12,8 @@ HWY_INLINE void weigh(const Attention<float>& job, Index b, Index h, Index i, fl
   const Index at = (h * job.queries + i) * job.keys;
   cap_dots(job, row, job.keys);
   each_vector(job.keys, [&](auto part) HWY_ATTR {
-    part.put(hn::MulAdd(part.get(row), splat(job.scale), job.bias.data ? part.get(job.bias.at(b, h, i)) : splat(0)),
+    part.put(hn::MulAdd(part.get(row), splat(job.scale),
+                        job.bias.data ? hn::Max(splat(lowest), part.get(job.bias.at(b, h, i))) : splat(0)),
              row);
   });
   for (Index j = 0; job.visible && j < job.keys; ++j)

@@ -57,9 +57,8 @@ class QueryTile {
       if (!has(r, left) || f.rules_out(b, query, key)) {
         all.of[r] = -infinity;
       } else {
-        all.of[r] = is_hidden(key)
-                        ? lowest
-                        : soft_capped(f.scale * all.of[r], f.cap) + (f.bias.data ? f.bias.at(b, h, query)[key] : 0);
+        const float bias = f.bias.data ? f.bias.at(b, h, query)[key] : 0;
+        all.of[r] = is_hidden(key) ? lowest : soft_capped(f.scale * all.of[r], f.cap) + (bias < lowest ? lowest : bias);
       }
     }
     return all;

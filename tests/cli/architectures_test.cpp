@@ -12,7 +12,7 @@ namespace {
 std::string many_lines(const std::string& before, const std::string& after) {
   std::string text;
   for (int i = 0; i < 40; ++i)
-    text += before + std::string(i % 8 + 1, 'o') + ' ' + std::string(i / 8 + 1, 'e') + after + '\n';
+    text.append(before).append(i % 8 + 1, 'o').append(" ").append(i / 8 + 1, 'e').append(after).append("\n");
   return text;
 }
 

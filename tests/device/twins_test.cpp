@@ -169,7 +169,8 @@ TEST_CASE("a matrix of codes multiplies as its widened weights do") {
                                // bfloat16 holds these exactly.
                                const float scale = to.scales[i / 16] =
                                    static_cast<float>((row + i / block) % 7 - 3) / static_cast<float>(2 << bits);
-                               to.offsets[i / 16] = static_cast<float>(i / block - 2) / 4;
+                               const auto quarters = i / block - 2;
+                               to.offsets[i / 16] = static_cast<float>(quarters) / 4;
                                to.codes[i] = static_cast<std::uint8_t>(
                                    static_cast<int>(std::abs(chances[row * k + i]) * 1000) % (1 << bits));
                                weight[row * k + i] = scale * static_cast<float>(to.codes[i]) + to.offsets[i / 16];

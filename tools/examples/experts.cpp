@@ -9,15 +9,15 @@ using namespace heed::axes;
 
 using Expert = Axis<"expert">;
 using Points = Var<float, Batch, Model>;
-constexpr Model width{2};
+constexpr Model plane{2};
 constexpr Expert experts{4};
 
 struct Mixture {
   nn::Linear<Model, Expert> router;
   std::vector<nn::Linear<Model, Model>> maps;
 
-  explicit Mixture(const nn::Scope<>& scope) : router(scope / "router", width, experts) {
-    for (Index i = 0; i < experts.size(); ++i) maps.emplace_back(scope / std::to_string(i), width, width);
+  explicit Mixture(const nn::Scope<>& scope) : router(scope / "router", plane, experts) {
+    for (Index i = 0; i < experts.size(); ++i) maps.emplace_back(scope / std::to_string(i), plane, plane);
   }
 
   Points operator()(const Points& x) const {
@@ -34,7 +34,7 @@ struct Mixture {
 };
 
 int main() {
-  const auto x = Generator(1).normal(Batch{256}, width);
+  const auto x = Generator(1).normal(Batch{256}, plane);
   const auto target = where(at<Model>(x, 0) > 0, x * 2, -x);
   nn::Parameters parameters;
   const Mixture mixture(parameters);

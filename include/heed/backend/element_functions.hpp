@@ -7,7 +7,9 @@
 #include <type_traits>
 
 #include <heed/backend/faults.hpp>
-#include <heed/backend/host_device.hpp>
+
+// Last, since other headers undefine its macro.
+#include <heed/backend/host_device.inc>
 
 namespace heed::detail {
 
@@ -172,3 +174,5 @@ inline constexpr int opcode<Cast<To>> = All::of<Cast<void>>();
 
 }  // namespace function
 }  // namespace heed::detail
+
+#undef HEED_HOST_DEVICE

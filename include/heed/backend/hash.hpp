@@ -5,7 +5,8 @@
 #include <cstdint>
 #include <numbers>
 
-#include <heed/backend/host_device.hpp>
+// Last, since other headers undefine its macro.
+#include <heed/backend/host_device.inc>
 
 namespace heed::detail {
 
@@ -29,3 +30,5 @@ inline double random_normal(std::uint64_t key, std::uint64_t counter) {
 }
 
 }  // namespace heed::detail
+
+#undef HEED_HOST_DEVICE

@@ -6,6 +6,9 @@
 
 #include <heed/backend/layer_jobs.hpp>
 
+// Last, since other headers undefine its macro.
+#include <heed/backend/host_device.inc>
+
 namespace heed::detail {
 
 /// Every activation is x times a gate.
@@ -76,3 +79,5 @@ HEED_HOST_DEVICE DropoutStrip<T> dropout_of(const Attention<T>& job, Index b, In
 }
 
 }  // namespace heed::detail
+
+#undef HEED_HOST_DEVICE

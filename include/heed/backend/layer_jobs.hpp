@@ -8,6 +8,9 @@
 #include <heed/backend/hash.hpp>
 #include <heed/backend/tensor_jobs.hpp>
 
+// Last, since other headers undefine its macro.
+#include <heed/backend/host_device.inc>
+
 namespace heed::detail {
 
 /// sums[columns] += the rows of x.
@@ -229,3 +232,5 @@ struct Sample {
 };
 
 }  // namespace heed::detail
+
+#undef HEED_HOST_DEVICE

@@ -8,6 +8,9 @@
 #include <heed/backend/element_functions.hpp>
 #include <heed/backend/index.hpp>
 
+// Last, since other headers undefine its macro.
+#include <heed/backend/host_device.inc>
+
 namespace heed {
 
 // A reduction has an `identity<T>()`, whose type is that of the running total, and a call that folds an element into
@@ -93,3 +96,5 @@ using Reductions = Opcodes<Sum, Mean, Prod, Max, Min, Any, All>;
 }
 
 }  // namespace heed
+
+#undef HEED_HOST_DEVICE

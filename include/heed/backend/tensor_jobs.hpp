@@ -8,6 +8,9 @@
 #include <heed/backend/layout.hpp>
 #include <heed/backend/reductions.hpp>
 
+// Last, since other headers undefine its macro.
+#include <heed/backend/host_device.inc>
+
 namespace heed::detail {
 
 struct ElementType {
@@ -245,3 +248,5 @@ inline void portable(const Unpack& job) {
 }
 
 }  // namespace heed::detail
+
+#undef HEED_HOST_DEVICE

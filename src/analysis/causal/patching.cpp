@@ -122,6 +122,7 @@ void plan_table(const LoadedModel& model, const Prompt& prompt, Patching::Table&
 void patch_layers(const ConditionedModel& model, const Prompt& prompt, const Prompt& other, const Output& output,
                   Explanation& explanation) {
   std::vector<Patch> patches;
+  patches.reserve(explanation.heads.size());
   for (Explanation::Head& head : explanation.heads)
     patches.push_back({{head.id.kind, head.id.layer, ProbePoint::heads}, head.id.head, {}, &head.patched.emplace()});
   explanation.feed_forward_patched.resize(explanation.feed_forward.size());

@@ -44,7 +44,8 @@ std::string draw_report(const TokenAttribution& attribution, const TerminalStyle
   std::string coloured = "\n";
   for (int i = 0, used = 0; i < std::ssize(captions); ++i) {
     const int width = display_width(captions[i]) + 1;
-    if ((used += width) > style.width) coloured += '\n', used = width;
+    used += width;
+    if (used > style.width) coloured += '\n', used = width;
     coloured += ansi.written(attribution.scores[i] / largest, captions[i]).append(ansi.reset()) + ' ';
     if (attribution.scores[i] != 0) scores.emplace_back(captions[i], attribution.scores[i]);
   }

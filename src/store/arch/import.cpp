@@ -144,7 +144,7 @@ StoredModel import_pretrained(const fs::path& folder, const Architecture& archit
   model.folder = folder;
   model.format = architecture.model_type;
   model.config = with_context(folder / "config.json", [&] {
-    const ModelConfig config = architecture.read_config(json);
+    ModelConfig config = architecture.read_config(json);
     validate(config);
     model.labels = read_labels(json, config.classes);
     return config;

@@ -16,7 +16,7 @@ namespace {
 
 void write_model(const Arguments& arguments, const StoredModel& model) {
   if (arguments.optional_text("format").value_or(output_extension(arguments) == ".gguf" ? "gguf" : "") == "gguf") {
-    const std::string precision = arguments.text("precision");
+    const std::string& precision = arguments.text("precision");
     const int context = export_gguf(model, arguments.text("output"),
                                     precision == "int4"   ? Precision::int4
                                     : precision == "int8" ? Precision::int8

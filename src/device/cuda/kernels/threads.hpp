@@ -7,6 +7,9 @@
 
 #include "device/cuda/card.hpp"
 
+// Last, since other headers undefine its macro.
+#include <heed/backend/host_device.inc>
+
 namespace heed::detail::cuda {
 
 inline constexpr int warp_size = 32, block_size = 256;
@@ -122,3 +125,5 @@ void for_each_row(Index rows, Index columns, const Body& body) {
 }
 
 }  // namespace heed::detail::cuda
+
+#undef HEED_HOST_DEVICE

@@ -1,4 +1,4 @@
-#pragma once
+// No include guard: each header that uses the macro includes this, and undefines it at its end.
 
 /// Marks a function that the portable kernels share with those of CUDA. To any compiler but nvcc it is nothing.
 #ifdef __CUDACC__

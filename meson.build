@@ -1,7 +1,7 @@
 project(
   'heed',
   'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'MIT',
   meson_version: '>=0.61',
   default_options: [
@@ -28,6 +28,17 @@ foreach part : ['MAJOR', 'MINOR', 'PATCH']
   endforeach
 endforeach
 assert('.'.join(declared_version) == meson.project_version(), 'include/heed/version.hpp has another version')
+
+# A wheel holds the whole prefix in its Python package.
+wheel = get_option('wheel')
+install_dirs = {}
+foreach name : ['bindir', 'libdir', 'includedir', 'datadir', 'mandir']
+  folder = get_option(name)
+  if wheel
+    folder = import('python').find_installation(pure: false).get_install_dir() / 'heed' / folder
+  endif
+  install_dirs += {name: folder}
+endforeach
 
 # heed-tensor: the headers. Each library is the system's if there is one, and otherwise comes from subprojects/.
 xtensor_dep = dependency('xtensor', version: '>=0.23', include_type: 'system')
@@ -72,6 +83,11 @@ if with_tool
   icu_dep = dependency('icu-i18n', required: get_option('icu'), include_type: 'system')
   rsvg_dep = dependency('librsvg-2.0', version: '>=2.46', required: get_option('rsvg'), include_type: 'system')
   graphviz_dep = dependency('libgvc', required: get_option('graphviz'), include_type: 'system')
+  graphviz_plugins = graphviz_dep.found() ? graphviz_dep.get_variable('libdir') / 'graphviz' : '/'
+  graphviz_deps = [graphviz_dep]
+  foreach name : graphviz_dep.found() ? ['core', 'dot_layout'] : []
+    graphviz_deps += cpp.find_library('gvplugin_' + name, dirs: graphviz_plugins)
+  endforeach
   libarchive_dep = dependency('libarchive', version: '>=3.3.3', required: get_option('libarchive'), include_type: 'system')
   expat_dep = dependency('expat', required: get_option('expat'), include_type: 'system')
   parquet_dep = dependency('parquet', version: '>=21', required: get_option('parquet'), include_type: 'system')

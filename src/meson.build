@@ -10,7 +10,7 @@ module_parts = {
   'archive': [files('data/archive_module.cpp'), [libarchive_dep, fmt_dep]],
   'charset': [files('data/charset_module.cpp'), [icu_dep]],
   'figures': [files('render/svg/figures_module.cpp'), [rsvg_dep]],
-  'graph': [files('render/svg/graph_module.cpp'), [graphviz_dep]],
+  'graph': [files('render/svg/graph_module.cpp'), graphviz_deps],
   'hub': [files('store/hub/hub_module.cpp'), [curl_dep, crypto_dep, fmt_dep]],
   'mpi': [files('parallel/mpi.cpp'), [mpi_dep]],
   'parquet': [files('data/parquet_module.cpp'), [parquet_dep, json_dep]],
@@ -77,15 +77,28 @@ archive_object = static_library(
   build_by_default: false,
 ).extract_all_objects(recursive: false)
 
+# Of the copies of a template, the linker keeps the first, so the cold ones come last.
+library_objects = [kernel_objects, part_objects['tensors'], part_objects['text'], archive_object, part_objects['cold']]
 heed_lib = library(
   'heed',
-  # Of the copies of a template, the linker keeps the first, so the cold ones come last.
-  objects: [kernel_objects, part_objects['tensors'], part_objects['text'], archive_object, part_objects['cold']],
+  objects: library_objects,
   link_language: 'cpp',
   dependencies: library_deps,
   build_by_default: standalone,
-  install: standalone or get_option('default_library') != 'static',
+  install: not wheel and (standalone or get_option('default_library') != 'static'),
 )
+installed_lib = heed_lib
+# A shared library finds its own dependencies, which a repaired wheel carries under other names.
+if wheel
+  installed_lib = shared_library(
+    'heed',
+    objects: library_objects,
+    link_language: 'cpp',
+    dependencies: library_deps,
+    install: true,
+    install_dir: install_dirs['libdir'],
+  )
+endif
 heed_dep = declare_dependency(link_with: heed_lib, dependencies: heed_tensor_dep)
 # For the command line, the benchmarks and the tests, which also see the headers under src/.
 heed_private_dep = declare_dependency(link_with: heed_lib, include_directories: private_include, dependencies: library_deps)

@@ -5,6 +5,7 @@
 #include <heed/tensor/diagnostics.hpp>
 
 #include <heed/autograd/elementwise.hpp>
+#include <heed/autograd/fuse.hpp>
 #include <heed/autograd/grad.hpp>
 #include <heed/autograd/gradient_check.hpp>
 #include <heed/autograd/primitive.hpp>

@@ -13,7 +13,8 @@ DLDataType dlpack_type() {
   static_assert(sizeof(T) <= 8, "heed: DLPack has no type this wide; convert the tensor to double");
   constexpr int boolean = 6;  // kDLBool, which headers before 0.8 lack
   const int code = std::is_same_v<T, bool>       ? boolean
-                   : std::is_floating_point_v<T> ? kDLFloat
+                   : std::is_same_v<T, BFloat16> ? kDLBfloat
+                   : is_real<T>                  ? kDLFloat
                    : std::is_signed_v<T>         ? kDLInt
                                                  : kDLUInt;
   return {static_cast<std::uint8_t>(code), 8 * sizeof(T), 1};

@@ -8,8 +8,9 @@ namespace heed {
 
 /// What is left unset comes from the model's own settings, and failing that is as stated here.
 struct GenerateOptions {
-  /// Lengths count new tokens. The end token is not chosen before `min_length`.
-  int max_length = 256;
+  /// Lengths count new tokens. The end token is not chosen before `min_length`. 0 leaves a length unset; the
+  /// default maximum is 256.
+  int max_length = 0;
   int min_length = 0;
   /// 0 always takes the likeliest token. Default 0.8.
   std::optional<float> temperature{};

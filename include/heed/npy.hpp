@@ -18,6 +18,7 @@ namespace heed {
 /// the elements are of another type or the file is missing or cut short.
 template <class T, class... Axes>
 Tensor<T, Axes...> load_npy(const std::filesystem::path& file) try {
+  static_assert(!detail::NarrowFloat<std::remove_const_t<T>>, "heed: 16-bit floats are read from safetensors alone");
   std::ifstream stream(file, std::ios::binary);
   if (!stream) throw Error("it cannot be opened");
   stream.exceptions(std::ios::failbit);
@@ -33,6 +34,8 @@ Tensor<T, Axes...> load_npy(const std::filesystem::path& file) try {
 /// A merged axis is one axis in the file.
 template <class T, class... Axes>
 void save_npy(const std::filesystem::path& file, const Tensor<T, Axes...>& x) {
+  static_assert(!detail::NarrowFloat<std::remove_const_t<T>>,
+                "heed: .npy takes no 16-bit floats; use cast<float> or TensorFile");
   const auto rows = detail::on_host(detail::raw(x));
   const auto shape = x.shape();
   std::ofstream stream(file, std::ios::binary);

@@ -7,6 +7,7 @@
 #include <heed/tensor/bare_numbers.hpp>
 #include <heed/tensor/einsum.hpp>
 #include <heed/tensor/elementwise.hpp>
+#include <heed/tensor/fixed/fixed_tensor.hpp>
 #include <heed/tensor/gather.hpp>
 #include <heed/tensor/indexing.hpp>
 #include <heed/tensor/inverse.hpp>

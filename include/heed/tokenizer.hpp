@@ -21,7 +21,7 @@ class Tokenizer {
  public:
   enum class Side { source, target };
 
-  /// `kind` is `bpe`, `unigram`, `word` or `char`, which fold white space, or `byte-bpe`, which gives any UTF-8 text
+  /// `kind` is `bpe`, `unigram`, `word` or `char`, which fold whitespace, or `byte-bpe`, which gives any UTF-8 text
   /// back byte for byte. `size` includes the special tokens, and shrinks if the text cannot fill it; 0 suits it to the
   /// text. The same lines give the same tokenizer. Throws UsageError for another kind, or a size below the alphabet's.
   static Tokenizer learn(std::span<const std::string> lines, std::string_view kind = "bpe", int size = 0);

@@ -114,7 +114,7 @@ struct Hypothesis {
 
 struct Translation {
   /// Best first (samples: as drawn), and never empty. A search gives no text twice. A blank source has one hypothesis,
-  /// with empty text, or with `document` set its white space.
+  /// with empty text, or with `document` set its whitespace.
   std::vector<Hypothesis> hypotheses;
   /// What was or may have been lost: at the length limit, from a source of several sentences, of a number, and so on.
   std::vector<std::string> warnings;

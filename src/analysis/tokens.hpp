@@ -21,7 +21,7 @@ inline bool is_special(const AttendedToken& token) { return token.word < 0; }
 /// Without SentencePiece's mark for the start of a word, unless that is all of it.
 std::string_view without_word_mark(std::string_view piece);
 
-/// Each token with the part of `sentence` that it stands for as its text, without the white space around it. Tokens
+/// Each token with the part of `sentence` that it stands for as its text, without the whitespace around it. Tokens
 /// that have no offsets get them by their spelling: one that is not found, such as `<unk>`, takes what its neighbours
 /// leave of the word.
 AttendedTokens as_typed(AttendedTokens tokens, std::string_view sentence);
@@ -29,7 +29,7 @@ AttendedTokens as_typed(AttendedTokens tokens, std::string_view sentence);
 enum class Unit {
   token,
   word,         ///< in scripts that are written without spaces, each run of tokens that makes whole characters
-  spaced_word,  ///< what white space parts, in every script
+  spaced_word,  ///< what whitespace parts, in every script
 };
 
 struct Grouping {

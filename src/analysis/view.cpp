@@ -37,7 +37,7 @@ HeatMap with_residual(const HeatMap& weights) {
 HeatMap through(const HeatMap& weights, const std::optional<HeatMap>& below) {
   if (!below) return weights;
   const Runtime runtime({.threads = 1});
-  return einsum<"query via, via key -> query key">(rename<"key -> via">(weights), rename<"query -> via">(*below));
+  return einsum<"query via=key, via=query key -> query key">(weights, *below);
 }
 
 HeatMap mean_of_heads(const LayerAttention& layer) { return mean<Heads>(weights_of(layer)); }

@@ -72,7 +72,7 @@ class DocumentReader {
       }
     }
     if (skipped > 0 && options_.warn)
-      options_.warn(fmt::format("{}: passed over {} {} that cannot be read as text, such as {}", folder, skipped,
+      options_.warn(fmt::format("{}: skipped {} {} that cannot be read as text, such as {}", folder, skipped,
                                 skipped == 1 ? "file" : "files", first_cause));
   }
 

@@ -66,9 +66,8 @@ std::vector<ChoiceRow> answered_choices(const RowTable& table, const ChosenColum
                               : std::ranges::find(row.choices, given[i]) - row.choices.begin();
     if (row.right >= count && !are_numbers) row.right = letter_number(given[i]);
     if (row.right >= count)
-      throw Error(
-          fmt::format("{}: the answer '{}' is none of the {} choices, nor the number of one from 0, nor its letter",
-                      row.place, excerpt_of(given[i]), count));
+      throw Error(fmt::format("{}: the answer '{}' is not one of the {} choices, an index from 0 or a letter",
+                              row.place, excerpt_of(given[i]), count));
     if (are_places && are_spelled && row.choices[row.right] != given[i])
       throw Error(fmt::format("{}: the answer '{}' may be a choice or the number of one; write the answers as letters",
                               row.place, given[i]));

@@ -91,7 +91,7 @@ struct TextStream::State {
     text += sound;
     bytes.erase(0, sound.size());
     if (is_faulty)
-      throw Error("this line is not UTF-8, though earlier ones are; mend it, as --encoding applies to a whole file");
+      throw Error("this line is not UTF-8, though earlier ones are; fix it, as --encoding applies to a whole file");
   }
 
   /// Judges by a mebibyte, or by what a pipe has at hand.

@@ -1,5 +1,6 @@
 #include "device/devices.hpp"
 
+#include <heed/backend/float16.hpp>
 #include <heed/backend/portable/copy.hpp>
 
 #include "device/checked/checked.hpp"
@@ -8,7 +9,6 @@
 #include "device/cpu/narrow_rows.hpp"
 #include "device/cpu/outliers.hpp"
 #include "device/gpus.hpp"
-#include "support/float16.hpp"
 #include "support/option_values.hpp"
 #include "support/printable.hpp"
 
@@ -80,7 +80,7 @@ std::shared_ptr<Storage> packed_storage(const float* weight, Index out, Index in
 std::shared_ptr<Storage> frozen_storage(const float* weight, Index out, Index in, Precision precision) {
   if (detail::Gpu* gpu = gpu_of(detail::active_device)) {
     const std::span all(weight, out * in);
-    if (precision != Precision::int8 && !is_exact_in<BrainFloat>(all)) return plain_storage(all);
+    if (precision != Precision::int8 && !detail::is_exact_in<BFloat16>(all)) return plain_storage(all);
     return std::make_shared<Storage>(gpu->pack(weight, out, in, precision));
   }
   const auto matrix = narrow_rows(weight, out, in, precision);

@@ -15,8 +15,10 @@ namespace {
 std::atomic<detail::Gpu*> opened_gpu = nullptr;
 
 const detail::CudaModule& cuda_module() {
-  void* entry = module_symbol("cuda", "heed_cuda_1", "this heed has no CUDA support; build it with -Dcuda=enabled",
-                              installed_module_folder());
+  void* entry =
+      module_symbol("cuda", "heed_cuda_1",
+                    "this heed has no CUDA support; install the heed-cuda wheel, or build it with -Dcuda=enabled",
+                    installed_module_folder());
   return *reinterpret_cast<decltype(&heed_cuda_1)>(entry)();
 }
 

@@ -26,7 +26,7 @@ bool has_letter(std::string_view text);
 /// Removes the characters that `wanted` accepts from the start of `text`, and returns them.
 std::string_view take_while(std::string_view& text, bool (*wanted)(char32_t));
 
-/// Views of each run of word characters and of each other grapheme but white space. With `compounds`, "T-shirt",
+/// Views of each run of word characters and of each other grapheme but whitespace. With `compounds`, "T-shirt",
 /// "don't" and "1,284.50" are one each.
 std::vector<std::string_view> split_into_words(std::string_view text, bool compounds = true);
 

@@ -11,5 +11,6 @@ cold_sources += files(
   'spans.cpp',
   'translate_document.cpp',
   'translate_lines.cpp',
+  'numbers.cpp',
   'warnings.cpp',
 )

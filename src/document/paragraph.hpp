@@ -13,7 +13,7 @@ namespace heed::document {
 using TextTest = std::function<bool(std::string_view)>;
 
 struct Sentence {
-  /// Copied before it: an indent, a bullet, white space, or text with no word that the model knows.
+  /// Copied before it: an indent, a bullet, whitespace, or text with no word that the model knows.
   std::string lead;
   /// What the model lacks has become spans, too.
   MarkedText marked;

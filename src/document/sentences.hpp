@@ -6,7 +6,7 @@
 
 namespace heed::document {
 
-/// Views of the sentences, without the white space between them. `text` may hold the markers of spans.
+/// Views of the sentences, without the whitespace between them. `text` may hold the markers of spans.
 std::vector<std::string_view> split_sentences(std::string_view text);
 
 /// The bytes of the indent and the bullets that start `text`: "  - ", "> 1. ", "## " or "- [x] ".

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "document/characters.hpp"
+#include "document/numbers.hpp"
 #include "document/paragraph.hpp"
 #include "document/segments.hpp"
 #include "document/source_words.hpp"
@@ -131,7 +132,9 @@ class DocumentTranslator {
         append_sentence(text, *job, trim(on_one_line(std::string(so_far))));
         streamer.show(text);
       };
-      if (job->sentence->marked.spans.empty() && !job->sentence->capitals) job->on_text = show;
+      if (job->sentence->marked.spans.empty() && !job->sentence->capitals &&
+          !has_long_number(job->sentence->marked.text))
+        job->on_text = show;
       translate_sentences({job});
       append_sentence(done, *job, translation_of(*job, 0));
       streamer.show(done);
@@ -178,6 +181,7 @@ class DocumentTranslator {
     const SourceWords aligner{model_, *job.prefix, job.best.masked.text};
     for (std::string& text : job.best.texts) {
       if (text.empty()) continue;
+      text = mend_numbers(job.best.masked.text, text);
       // The model aligns the text as it wrote it. Capitals leave the words as they are.
       const std::string shown = job.sentence->capitals ? to_upper(text) : text;
       text = project_spans(job.sentence->marked.spans, job.best.masked, shown, [&] { return aligner.align(text); });

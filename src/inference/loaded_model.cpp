@@ -148,6 +148,7 @@ void LoadedModel::take_settings(const StoredModel& model) {
   warnings = model.warnings;
   tokenizers = {model.source_tokenizer, model.target_tokenizer};
   tokenizer = model.target_tokenizer;
+  sampling = model.sampling;
   search = translates() ? translation_settings(model) : continuation_settings(model);
 }
 
@@ -181,7 +182,7 @@ ConditionedModel::ConditionedModel(std::shared_ptr<const LoadedModel> model, con
       conditions_(conditions) {
   if (!prefix_.empty()) prefix_ += ' ';
   if (model_->networks.size() > 1 && !(conditions.ablated.empty() && conditions.interventions.empty()))
-    throw UsageError("an ensemble cannot have heads switched off, or be steered");
+    throw UsageError("an ensemble cannot be ablated or steered");
   for (const Intervention& change : conditions.interventions) {
     const auto [heads, features] = model_->shape_at(change.site);
     if (change.head && !change.site.has_heads()) throw UsageError(name_of(change.site) + " has no heads");
@@ -196,7 +197,7 @@ ConditionedModel::ConditionedModel(std::shared_ptr<const LoadedModel> model, con
     const AttentionKind kind = model_->translates() ? id.kind : model_->last_stack();
     const int layers = model_->layers(kind), heads = model_->config.heads;
     if (id.kind == kind && id.layer >= 0 && id.layer < layers && id.head >= 0 && id.head < heads) continue;
-    throw UsageError(fmt::format("cannot switch off {}: this model's {} attention has layers 0 to {} and heads 0 to {}",
+    throw UsageError(fmt::format("cannot ablate {}: this model's {} attention has layers 0 to {} and heads 0 to {}",
                                  name_of(id), name_of(kind), layers - 1, heads - 1));
   }
 }

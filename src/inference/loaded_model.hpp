@@ -52,6 +52,7 @@ class LoadedModel : public Workers {
   GenerationDefaults generation;
   /// What a search starts from, before the options of a call.
   inference::SearchSettings search;
+  SamplingDefaults sampling;  ///< of a decoder
   EmbeddingSettings embedding;
   std::vector<std::string> labels, text_columns, label_columns, warnings;
   Tokenizers tokenizers;

@@ -20,8 +20,7 @@ LayerAttention summarise(const nn::AttentionRecord<float>& record) {
 
   // The length of a weighted sum of the heads' vectors follows from their dot products with each other.
   const auto values = record.values->at<Batch>(0);
-  const auto dots =
-      einsum<"heads key model, other key model -> key heads other">(values, rename<"heads -> other">(values));
+  const auto dots = einsum<"heads key model, other=heads key model -> key heads other">(values, values);
   const auto squares = einsum<"heads query key, key heads other, other query key -> query key">(
       weights, dots, rename<"heads -> other">(weights));
   layer.value_norms = sqrt(sum<Model>(values * values)).to_vector();

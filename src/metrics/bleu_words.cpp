@@ -29,7 +29,7 @@ bool is_among(std::u32string_view set, char32_t code) { return set.find(code) !=
 /// Such as `Lu` or `Po`.
 std::string_view category_name(char32_t code) { return utf8proc_category_string(static_cast<utf8proc_int32_t>(code)); }
 
-/// Python takes the four information separators for white space too.
+/// Python takes the four information separators for whitespace too.
 bool is_python_space(char32_t code) { return is_space(code) || (code >= 0x1C && code <= 0x1F); }
 
 std::vector<Codes> split_on_whitespace(const Codes& text) {

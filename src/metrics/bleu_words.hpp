@@ -21,7 +21,7 @@ BleuTokenizer bleu_tokenizer_for(std::span<const std::string> lines);
 std::vector<std::u32string> bleu_words(std::string_view line, BleuTokenizer tokenizer);
 /// The words of chrF++, each parted from one ASCII punctuation mark at its end or else its start.
 std::vector<std::u32string> chrf_words(std::string_view line);
-/// Without white space.
+/// Without whitespace.
 std::u32string chrf_characters(std::string_view line);
 
 /// As Python's `str.lower`.

@@ -41,7 +41,7 @@ struct Metric {
 
 struct CorpusMetrics {
   Metric bleu;            ///< up to 4-grams, with exponential smoothing
-  Metric chrf;            ///< up to 6-grams of characters, white space left out, β = 2
+  Metric chrf;            ///< up to 6-grams of characters, whitespace left out, β = 2
   Metric chrf_plus_plus;  ///< also words and pairs of words
   Bleu bleu_parts;
   double exact_match = 0;  ///< the share of lines that equal one of their references after `clean_text`

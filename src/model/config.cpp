@@ -101,6 +101,8 @@ void validate(const SamplingDefaults& sampling, const ModelConfig& config) {
   require_range("top-p", sampling.top_p, 0, 1);
   require_range("min-p", sampling.min_p, 0, 1);
   require_range("the n-gram size", sampling.no_repeat_ngram, 0, limits::tokens);
+  require_range("max_new_tokens", sampling.max_length, 0, 1e9);
+  require_range("min_new_tokens", sampling.min_length, 0, 1e9);
   require_range("the start token", sampling.start_token.value_or(0), 0, config.vocabulary - 1);
   require_range("the repetition penalty", sampling.repetition_penalty, 0.01, 100);
   for (const Token token : sampling.end_tokens) require_range("an end token", token, 0, config.vocabulary - 1);

@@ -76,6 +76,7 @@ struct SamplingDefaults {
   bool exports_greedy = false;
   /// That of its published config, for formats that need one where the tokenizer names none.
   std::optional<Token> start_token;
+  int max_length = 0, min_length = 0;  ///< in new tokens; 0 if it states none
 
   bool operator==(const SamplingDefaults&) const = default;
 };

@@ -35,6 +35,8 @@ Figure change_figure(const ComparisonReport& report) {
 }  // namespace
 
 std::string draw_report(const ComparisonReport& report, const TerminalStyle& style) {
+  if (report.difference.heads.front().change == 0)
+    return draw_caption(comparison_caption(report), style) + "The attention is identical in every head.\n";
   std::vector<std::pair<std::string, double>> heads;
   heads.reserve(report.difference.heads.size());
   for (const auto& [id, change] : report.difference.heads) heads.emplace_back(name_of(id), change);

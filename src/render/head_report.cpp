@@ -111,7 +111,7 @@ std::string draw_report(const HeadReport& report, const TerminalStyle& style) {
   }
   std::string text = paragraph(counts, width);
   text += paragraph(fmt::format("Entropy is in bits, and each percentage is the head's mean weight on that place.{}",
-                                has_losses ? " Loss is the rise when that head alone is switched off." : ""),
+                                has_losses ? " Loss is the rise when that head alone is ablated." : ""),
                     width);
   for (auto first = report.heads.begin(); first != report.heads.end();) {
     const auto last = std::find_if(first, report.heads.end(),
@@ -136,6 +136,8 @@ void add_report(SvgSheet& sheet, const HeadReport& report) {
       if (!grid.rows.empty()) grids.push_back(grid);
     }
   }
+  sheet.add_caption(std::array<std::string, 1>{
+      "Head roles: each head's mean attention weight on one kind of token, by layer and head"});
   sheet.add(grids);
 }
 

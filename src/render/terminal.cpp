@@ -51,16 +51,16 @@ std::string note_on_sinks(const Figure& figure, const TerminalStyle& style) {
   const HeatMap weights = maximum(figure.rows.front().front().weights, 0.0F);
   if (figure.rests_on_first) {
     const double first = mean(slice<Query>(weights.at<Key>(0), 1, weights.size<Query>())).item();
-    constexpr auto note = "{:.0f}% lies on the first token, where heads often rest; --hide-special leaves it out";
+    constexpr auto note = "{:.0f}% lies on the first token, an attention sink; --hide-special leaves it out";
     return first >= 0.5 ? entry("note", fmt::format(note, first * 100), style) : "";
   }
   const auto special = 1 - word_mask<Key>(figure.keys);
   const double share = mean(sum<Key>(weights * special)).item();
   if (share < std::max(0.4, 1.5 * mean(special).item())) return "";
-  return entry("note",
-               fmt::format("{:.0f}% lies on special tokens, where heads often rest; --hide-special leaves them out",
-                           share * 100),
-               style);
+  return entry(
+      "note",
+      fmt::format("{:.0f}% lies on special tokens, an attention sink; --hide-special leaves them out", share * 100),
+      style);
 }
 
 /// The largest value of each square of `side` by `side` cells, so that a thin line survives in a small picture.

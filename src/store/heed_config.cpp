@@ -119,8 +119,8 @@ void each_field(EmbeddingSettings& embedding, auto& visit) {
 }
 
 void each_field(SamplingDefaults& sampling, auto& visit) {
-  auto& [temperature, top_k, top_p, repetition_penalty, end_tokens, min_p, no_repeat_ngram, exports_greedy,
-         start_token] = sampling;
+  auto& [temperature, top_k, top_p, repetition_penalty, end_tokens, min_p, no_repeat_ngram, exports_greedy, start_token,
+         max_length, min_length] = sampling;
   visit("temperature", temperature);
   visit("top_k", top_k);
   visit("top_p", top_p);
@@ -130,6 +130,8 @@ void each_field(SamplingDefaults& sampling, auto& visit) {
   visit.optional("no_repeat_ngram", no_repeat_ngram, 0);
   visit.optional("exports_greedy", exports_greedy, false);
   visit("start_token", start_token);
+  visit.optional("max_length", max_length, 0);
+  visit.optional("min_length", min_length, 0);
 }
 
 void each_field(GenerationDefaults& generation, auto& visit) {

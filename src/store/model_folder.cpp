@@ -105,7 +105,7 @@ StoredModel open_weights(std::string_view name, const ModelFolders& folders, int
   StoredModel model;
   if (json.has("format_version")) {
     model = open_heed_folder(folders.own, json, [&](const std::string& base) {
-      if (depth == 16) throw Error("adapters lie more than 16 deep, or in a circle");
+      if (depth == 16) throw Error("adapters are nested more than 16 deep, or form a cycle");
       if (GgufFile file; is_model_file(base)) return open_gguf(base, file);
       return open_weights(base, ModelFolders(base), depth + 1);
     });

@@ -21,7 +21,12 @@ std::filesystem::path module_folder() {
 
 std::filesystem::path installed_module_folder() {
   std::error_code unknown;
-  return exists(program_folder() / module_folder(), unknown) ? module_folder() : HEED_MODULE_DIR;
+  if (exists(program_folder() / module_folder(), unknown)) return module_folder();
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&program_folder), &library);
+  const std::filesystem::path beside =
+      canonical(std::filesystem::path(library.dli_fname), unknown).parent_path() / "heed";
+  return beside.is_absolute() && is_directory(beside, unknown) ? beside : HEED_MODULE_DIR;
 }
 
 void* module_symbol(const std::string& name, const char* symbol, const std::string& missing,

@@ -10,7 +10,7 @@ namespace heed {
 std::filesystem::path module_folder();
 
 /// The same for the tool, which may have been moved with its modules. For a program that lies elsewhere, it is the
-/// folder that heed was built to be installed in.
+/// folder beside a shared libheed, or else the one that heed was built to be installed in.
 std::filesystem::path installed_module_folder();
 
 /// The address of `symbol` in heed-NAME.so, which lies beside the program or in `folder`, and stays loaded. If there

@@ -38,7 +38,7 @@ std::string mapped(std::string_view text, int options) {
   return result + mapped_whole(text, options);
 }
 
-/// Removes the first word, and the white space before it, from `text`. The result is empty if there is none.
+/// Removes the first word, and the whitespace before it, from `text`. The result is empty if there is none.
 std::string_view take_word(std::string_view& text) {
   std::string_view word;
   while (!text.empty()) {

@@ -12,7 +12,7 @@ bool is_space(char32_t code);
 bool is_blank(std::string_view text);
 std::string_view trim(std::string_view text);
 
-/// The runs between white space, as views into `text`.
+/// The runs between whitespace, as views into `text`.
 std::vector<std::string_view> split_words(std::string_view text);
 
 /// Composed (NFC), with one plain space between words and none at the ends. Bytes that are not UTF-8 become U+FFFD.

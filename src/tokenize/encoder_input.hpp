@@ -22,7 +22,7 @@ Tokens values_in(const TokenWindow& window, std::span<const Token> values);
 /// One of the pre-tokenizer's words.
 struct EncodedWord {
   int first_token = 0;
-  std::size_t begin = 0, end = 0;  ///< in bytes of the text, without white space
+  std::size_t begin = 0, end = 0;  ///< in bytes of the text, without whitespace
 };
 
 std::vector<EncodedWord> words_of(const Encoding& encoding, std::string_view text);

@@ -22,13 +22,15 @@ std::vector<std::span<const Token>> Examples::sequences() const {
 }
 
 nn::Scope<float> ObjectiveContext::blocks(const nn::Scope<float>& trained) const {
-  return settings.lora ? nn::Scope<float>(*frozen).with_lora(trained, *settings.lora) : trained;
+  const auto scope = settings.lora ? nn::Scope<float>(*frozen).with_lora(trained, *settings.lora) : trained;
+  return scope.with_recomputation(settings.recomputes);
 }
 
 Index ObjectiveContext::pass_tokens() const {
   const detail::Device& device = detail::RuntimeState::of(runtime).device;
   if (const detail::Gpu* gpu = gpu_of(&device))
-    return gpu_pass_tokens(config, static_cast<double>(gpu->free_memory), settings.lora.has_value());
+    return gpu_pass_tokens(config, static_cast<double>(gpu->free_memory),
+                           {true, settings.lora.has_value(), settings.recomputes});
   if (!settings.lora || device.memory != nullptr) return device.pass_tokens;
   // Activations would otherwise take more memory than all that LoRA saves. Fewer tokens do not pay for reading weights.
   const double affordable = 180e6 / (sizeof(float) * summarize(config).activations);

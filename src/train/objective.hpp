@@ -56,6 +56,7 @@ struct LearnerSettings {
   Pooling pooling = Pooling::mean;
   /// A language model's windows hold whole documents and padding, so the documents are packed anew.
   bool repacks_documents = false;
+  bool recomputes = false;  ///< each block runs again in the backward pass, to save memory
 };
 
 struct UpdateResult {

@@ -48,6 +48,7 @@ void Report::summarise_recipe(int ranks) {
                      lora->alpha,
                      settings.base_precision == Precision::int8 ? ", whose own weights are rounded to 8 bits" : ""));
   }
+  if (run_.recomputes) note("memory      is short, so the backward pass recomputes each block");
   note(fmt::format(
       "recipe      {} in {}, rate {:g} after {}, then {}; dropout {}{}; {}", settings.uses_muon() ? "Muon" : "AdamW",
       precision_name(settings.precision), settings.learning_rate, counted(settings.warmup, "step"),
@@ -98,7 +99,8 @@ void Report::validation(const Validation& result, bool is_best) {
   const std::int64_t step = result.scores.step;
   const std::string when =
       step == 0 ? "starting model" : fmt::format("step {} (epoch {:.1f})", step, task_.epochs_after(step));
-  note(fmt::format("{}: validation {}{}", when, task_.describe(result.scores), is_best ? " (best)" : ""));
+  const bool is_good = is_best && !has_diverged(task_, result.scores.loss);
+  note(fmt::format("{}: validation {}{}", when, task_.describe(result.scores), is_good ? " (best)" : ""));
   for (const std::string& line : result.samples) note(line);
 }
 

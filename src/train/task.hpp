@@ -64,6 +64,11 @@ class Task {
   virtual std::string conclude(const std::filesystem::path& folder) const = 0;
 };
 
+/// The loss of a model that finds all tokens equally likely.
+inline double loss_of_guessing(const Task& task) { return std::log(task.model().config.vocabulary); }
+/// A loss can blow up and stay finite.
+inline bool has_diverged(const Task& task, double loss) { return loss > 3 * loss_of_guessing(task); }
+
 /// What a task is made from. All of it outlives the task.
 struct RunContext {
   const Choices& given;  ///< the flags, over the settings file, over the checkpoint's settings
@@ -77,6 +82,8 @@ struct RunContext {
   /// Throws Error if some rank lacks the memory for this model, its moving average if it `averages`, and the shuffled
   /// order of so many examples.
   std::function<void(const ModelConfig&, bool averages, std::size_t examples)> check_memory;
+  /// Whether that check found room only for a run that recomputes its blocks.
+  const bool& recomputes;
 
   /// The run's own model once it has one, and otherwise that of `--init`.
   std::string starting_name() const;

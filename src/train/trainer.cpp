@@ -22,7 +22,7 @@ using Clock = std::chrono::steady_clock;
 
 double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
-LearnerSettings learner_settings(const Task& task) {
+LearnerSettings learner_settings(const Task& task, bool recomputes) {
   const LoopSettings& loop = task.settings();
   LearnerSettings settings{.seed = static_cast<std::uint64_t>(loop.seed),
                            .dropout = static_cast<float>(loop.dropout),
@@ -34,7 +34,8 @@ LearnerSettings learner_settings(const Task& task) {
                            .muon = loop.uses_muon(),
                            .precision = loop.precision,
                            .lora = loop.lora,
-                           .base_precision = loop.base_precision};
+                           .base_precision = loop.base_precision,
+                           .recomputes = recomputes};
   task.complete(settings);
   return settings;
 }
@@ -83,7 +84,8 @@ class Trainer {
         folder_(run.folder),
         task_(task),
         ranks_(ranks),
-        learner_(ranks.make_learner(make, start.config, learner_settings(task), run.runtime, start.weights)),
+        learner_(
+            ranks.make_learner(make, start.config, learner_settings(task, run.recomputes), run.runtime, start.weights)),
         budget_(settings_, task),
         report_(run, task, budget_) {
     if (!start.weights.empty() && !run.checkpoint) learner_.set_weights(start.weights);
@@ -259,11 +261,11 @@ class Trainer {
                     step, left, settings_.learning_rate));
   }
 
-  /// A loss can blow up and stay finite. A model that validated well before that is still worth keeping.
+  /// A model that validated well before the run diverged is still worth keeping.
   void check_better_than_guessing(const std::optional<Scores>& kept) const {
-    const double guessing = std::log(task_.model().config.vocabulary);
+    const double guessing = loss_of_guessing(task_);
     const double loss = history_->lines().empty() ? 0 : history_->lines().back().loss;
-    if (loss <= 3 * guessing || (kept && kept->loss < guessing)) return;
+    if (!has_diverged(task_, loss) || (kept && kept->loss < guessing)) return;
     throw Error(fmt::format(
         "training diverged: its loss ended at {:.4g}, where guessing gives {:.3g}, so the model in {} is of "
         "no use. Train again with a --learning-rate lower than {:g} or a longer --warmup",
@@ -360,15 +362,17 @@ TrainingOutcome train(Choices given, const TaskKind& kind, Ranks& ranks, const W
   const auto check_data = [&](const Digests& digests) {
     if (checkpoint) refuse_resuming(folder, changed_data(digests, checkpoint->digests));
   };
+  bool recomputes = false;
   const auto check_room = [&](const ModelConfig& config, bool averages, std::size_t examples) {
     release_buffers(runtime);
     std::vector<TrainingProcess> processes(ranks.processes().begin(), ranks.processes().end());
     processes[0].room = memory_room();  // measured again, as this rank has read the text by now
-    check_memory(config, processes, averages, examples, given.has("lora"));
+    recomputes = needs_recomputation(config, processes, {averages, given.has("lora")}, examples);
   };
   const Pace pace =
       given.has("minutes") ? measure_pace(runtime, chosen_precision(given), ranks.workers()) : Pace{ranks.workers()};
-  const RunContext run{given, folder, checkpoint ? &*checkpoint : nullptr, runtime, pace, warn, check_data, check_room};
+  const RunContext run{given,      folder,    checkpoint ? &*checkpoint : nullptr, runtime, pace, warn, check_data,
+                       check_room, recomputes};
   const std::unique_ptr<Task> task = kind.prepare(run);
   return Trainer(run, *task, task->as_trained(), kind.make_objective, ranks).run();
 }

@@ -115,7 +115,7 @@ TEST_CASE("weights that are not numbers are refused") {
   CHECK_THROWS_AS(make_view(maps, AttentionKind::cross, {}), Error);
 }
 
-TEST_CASE("the most telling map is neither flat nor stuck on one key") {
+TEST_CASE("the most informative map is neither flat nor stuck on one key") {
   const auto affinity = [](const HeadId& head, std::size_t query, std::size_t key) {
     if (head.layer == 1 && head.head == 1) return key == query ? 9.0F : 1.0F;
     return head.layer == 1 || key == (head.head == 0 ? 4U : 1U) ? 1.0F : 0.0F;
@@ -130,7 +130,7 @@ TEST_CASE("the most telling map is neither flat nor stuck on one key") {
   CHECK_THROWS_AS(make_figure(view, {{}, {How::one, 2}}), UsageError);
 }
 
-TEST_CASE("the most telling cross-attention is sought in the upper layers") {
+TEST_CASE("the most informative cross-attention is sought in the upper layers") {
   const auto affinity = [](const HeadId& head, std::size_t query, std::size_t key) {
     return key == query ? 100.0F / static_cast<float>(1 + head.layer) : 1.0F;
   };

@@ -1,1 +1,1 @@
-suites += {'autograd': files('gradient_test.cpp', 'grad_test.cpp')}
+suites += {'autograd': files('fuse_test.cpp', 'gradient_test.cpp', 'grad_test.cpp')}

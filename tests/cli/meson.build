@@ -40,3 +40,4 @@ if mpi_dep.found() and mpirun.found()
 endif
 
 test('shells', find_program('python3'), args: ['-B', files('shells.py'), heed_tool], timeout: 600)
+test('tutorials', find_program('python3'), args: ['-B', files('tutorials.py'), heed_tool], timeout: 600)

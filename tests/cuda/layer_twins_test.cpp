@@ -72,26 +72,27 @@ TEST_CASE("attention equals its twin with every option, forward and back", "[twi
                    weights = random_list(batch * bias_size, 7);
         const auto dq = random_list(q_size, 8), dk = random_list(k_size, 9), dv = random_list(k_size, 10),
                    d_bias = random_list(bias_size, 11);
-        // The second row hides all.
-        const auto place = arange(Seq(batch * keys));
+        // The second row hides all, and so do the last queries where each has a mask of its own.
+        const auto place = arange(Seq(batch * keys + queries));
         const auto visible = place < keys && place / 3 * 3 != place - 1;
         const List rows(numbers);
         const List seeds(std::vector<std::uint64_t>{7, 8});
-        detail::Attention<float> job{batch,
-                                     heads,
-                                     queries,
-                                     keys,
-                                     depth,
-                                     laid(static_cast<const float*>(q.address()), queries),
-                                     laid(static_cast<const float*>(k.address()), keys),
-                                     laid(static_cast<const float*>(v.address()), keys),
-                                     laid(out.address(), queries),
-                                     0.4F,
-                                     (variant & 1) != 0,
-                                     variant & 2 ? detail::raw(visible).address() : nullptr,
-                                     {variant & 4 ? bias.address() : nullptr, 0, queries * keys, keys},
-                                     variant & 8 ? rows.address() : nullptr,
-                                     variant % 3 == 0 ? weights.address() : nullptr};
+        detail::Attention<float> job{
+            batch,
+            heads,
+            queries,
+            keys,
+            depth,
+            laid(static_cast<const float*>(q.address()), queries),
+            laid(static_cast<const float*>(k.address()), keys),
+            laid(static_cast<const float*>(v.address()), keys),
+            laid(out.address(), queries),
+            0.4F,
+            (variant & 1) != 0,
+            {variant & 2 ? detail::raw(visible).address() : nullptr, keys, 0, variant & 4 ? 1 : 0},
+            {variant & 4 ? bias.address() : nullptr, 0, queries * keys, keys},
+            variant & 8 ? rows.address() : nullptr,
+            variant % 3 == 0 ? weights.address() : nullptr};
         if (variant % 5 == 1) job.cap = 0.7F;
         if (variant / 16 == 1) {
           job.window = 7;

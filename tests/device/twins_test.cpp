@@ -372,7 +372,7 @@ TEST_CASE("attention equals its twin, forward and back") {
       constexpr Index batch = 2, heads = 2;
       const Floats q = noise(batch * heads * queries * depth, 1), k = noise(batch * heads * keys * depth, 2);
       const Floats v = noise(k.size(), 3), bias = noise(heads * queries * keys, 4), d_out = noise(q.size(), 5);
-      std::array<bool, 128> visible{};  // the second row hides all
+      std::array<bool, 256> visible{};  // the second row hides all
       for (Index j = 0; j < keys; ++j) visible[j] = j % 3 != 1;
       std::vector<std::int32_t> rows(batch * keys);
       for (std::size_t j = 0; j < rows.size(); ++j) rows[j] = static_cast<std::int32_t>(random_bits(6, j) % batch);
@@ -393,7 +393,7 @@ TEST_CASE("attention equals its twin, forward and back") {
                              laid(out.data(), queries),
                              0.4F,
                              (variant & 1) != 0,
-                             variant & 2 ? visible.data() : nullptr,
+                             {variant & 2 ? visible.data() : nullptr, keys, 0, variant & 4 ? 1 : 0},
                              {variant & 4 ? bias.data() : nullptr, 0, queries * keys, keys},
                              variant & 8 ? rows.data() : nullptr,
                              weights.data()};

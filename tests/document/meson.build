@@ -1,1 +1,1 @@
-suites += {'document': files('document_test.cpp', 'purpose_test.cpp', 'segments_test.cpp')}
+suites += {'document': files('document_test.cpp', 'numbers_test.cpp', 'purpose_test.cpp', 'segments_test.cpp')}

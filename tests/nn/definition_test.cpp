@@ -60,6 +60,9 @@ TEST_CASE("attention equals its definition with every option") {
   nn::Scoring<float> scoring{.scale = nn::Scale(0.3), .causal = has(2), .window = has(3) ? 5 : 0};
   if (variant % 3 == 1) scoring.cap = 1.5F;
   if (has(4)) scoring.mask = random.uniform(batch, keys) < 0.6;
+  if (has(4) && has(0)) scoring.mask = random.uniform(queries, keys) < 0.6;
+  if (has(4) && has(1))
+    scoring.mask = rearrange<"key batch query -> batch query key">(random.uniform(keys, batch, queries) < 0.6);
   if (has(5)) scoring.bias = bias;
   if (has(6)) scoring.documents = cast<int>(repeat<"key -> batch key">(arange(keys), batch) / (arange(batch) + 6));
 

@@ -114,7 +114,10 @@ TEST_CASE("a decoder's generation settings are obeyed or warned of") {
         usual.generate(text, {.max_length = 9, .beam = 1, .no_repeat_ngram = 1}).ids);
   const Changed other("gpt2", R"({"typical_p": 0.5, "min_new_tokens": 3, "max_new_tokens": 9})",
                       "generation_config.json");
-  CHECK_THAT(other.open().warnings.at(0), ContainsSubstring("typical_p, min_new_tokens, max_new_tokens"));
+  CHECK_THAT(other.open().warnings.at(0), ContainsSubstring("does not apply typical_p, so"));
+  save_model(other / "heed", other.open());
+  CHECK(LanguageModel(other / "heed").generate(text, {.beam = 1}).ids ==
+        usual.generate(text, {.max_length = 9, .min_length = 3, .beam = 1}).ids);
 }
 
 TEST_CASE("a model that does not sample is exported greedy, also from a heed folder") {

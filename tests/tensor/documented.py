@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs the tensor examples, and checks that the manual quotes their code and their output truly.
 
-    documented.py PAGE EXAMPLE_PROGRAM...
+    documented.py REFERENCE_PAGE TUTORIAL EXAMPLE_PROGRAM...
 
 Code is what stands in ```cpp blocks and in the last column of the einops table; output, what stands in ```output ones.
 """
@@ -19,8 +19,8 @@ def squeezed(text: str) -> str:
 
 
 def main() -> int:
-    page = Path(sys.argv[1]).read_text(encoding="utf-8")
-    programs = [Path(name) for name in sys.argv[2:]]
+    page = "".join(Path(name).read_text(encoding="utf-8") for name in sys.argv[1:3])
+    programs = [Path(name) for name in sys.argv[3:]]
     code = squeezed("".join((EXAMPLES / f"{p.name.removeprefix('example-')}.cpp").read_text("utf-8") for p in programs))
     output = "".join(subprocess.check_output([program.resolve()], text=True) for program in programs)
 

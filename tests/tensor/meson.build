@@ -1,7 +1,7 @@
 # A program of its own: it links nothing of heed's but the headers, and counts the calls of cblas_sgemm.
 tensor_tests = executable(
   'test-tensor',
-  files('einops_test.cpp', 'exchange_test.cpp', 'operations_test.cpp', 'pytorch_test.cpp', 'tensor_test.cpp'),
+  files('einops_test.cpp', 'exchange_test.cpp', 'fixed_test.cpp', 'operations_test.cpp', 'pytorch_test.cpp', 'tensor_test.cpp'),
   include_directories: '..',
   dependencies: [catch_dep, heed_tensor_dep],
   link_with: test_main,
@@ -24,7 +24,7 @@ endforeach
 test(
   'tensor-examples',
   find_program('documented.py'),
-  args: [files('../../docs/tensors.md'), tensor_examples],
+  args: [files('../../docs/tensors.md', '../../docs/tutorials/attention.md'), tensor_examples],
   timeout: 120,
 )
 

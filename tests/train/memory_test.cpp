@@ -30,20 +30,35 @@ TEST_CASE("a GPU must hold the model and one pass, and its passes grow with its 
   ModelConfig config = preset("base");
   config.source_vocabulary = config.vocabulary = 8000;
   const auto check = [&](double free) {
-    check_memory(config, std::vector{TrainingProcess{1, {1e9, 1, HUGE_VAL}, free}}, false, 0);
+    needs_recomputation(config, std::vector{TrainingProcess{1, {1e9, 1, HUGE_VAL}, free}}, {});
   };
   CHECK_NOTHROW(check(4e9));
   CHECK_THROWS_WITH(check(512 << 20), ContainsSubstring("of GPU memory, and the GPU has 512 MiB free"));
-  CHECK(gpu_pass_tokens(config, 4e9, false) >= 512);
-  CHECK(gpu_pass_tokens(config, 80e9, false) >= 16 * gpu_pass_tokens(config, 4e9, false));
+  CHECK(gpu_pass_tokens(config, 4e9) >= 512);
+  CHECK(gpu_pass_tokens(config, 80e9) >= 16 * gpu_pass_tokens(config, 4e9));
+}
+
+TEST_CASE("a run recomputes its blocks only where it would not fit otherwise") {
+  ModelConfig config = preset("base");
+  config.family = Family::decoder;
+  config.encoder_layers = 0;
+  config.vocabulary = 8000;
+  config.max_positions = 8192;
+  const auto recomputes = [&](double room) {
+    return needs_recomputation(config, std::vector{TrainingProcess{1, {room, 1, HUGE_VAL}}}, {});
+  };
+  const double usual = training_memory(config, 1);
+  CHECK(!recomputes(usual));
+  CHECK(recomputes(0.7 * usual));
+  CHECK_THROWS_WITH(recomputes(0.1 * usual), ContainsSubstring("the machine or container has"));
 }
 
 TEST_CASE("ranks that share a machine must fit it together") {
   ModelConfig config = preset("base");
   config.source_vocabulary = config.vocabulary = 8000;
-  const double room = 1.5 * training_memory(config, 1, false);
+  const double room = 1.5 * training_memory(config, 1);
   const auto check = [&](std::vector<TrainingProcess> ranks, std::size_t pairs = 0) {
-    check_memory(config, ranks, false, pairs);
+    needs_recomputation(config, ranks, {}, pairs);
   };
   const TrainingProcess here{1, {room, 1, HUGE_VAL}};
   const TrainingProcess there{1, {room, 2, HUGE_VAL}};

@@ -7,7 +7,7 @@ int main() {
   using Row = heed::Axis<"row">;
   using Column = heed::Axis<"column">;
   const auto x = heed::Tensor<float, Row, Column>::from(xt::ones<float>({40, 30}));
-  const auto gram = heed::einsum<"row column, other column -> row other">(x, heed::rename<"row -> other">(x));
+  const auto gram = heed::einsum<"row column, other=row column -> row other">(x, x);
   const float corner = gram.xt()(39, 0);
   std::cout << "30 ones times 30 ones: " << corner << '\n';
   return corner == 30 ? 0 : 1;

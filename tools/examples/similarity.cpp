@@ -15,7 +15,7 @@ Tensor<float, Seq, Model> directions(const TextModel& model, const std::string& 
   if (std::ssize(ids) > model.context()) throw Error("a text is longer than the model's context");
   const auto tokens = models::TokenIds<Seq>::from(ids, Batch(1), Seq(ids.size()));
   const auto states = encoder_of(model)(tokens).value().at<Batch>(0);
-  return states / sqrt(sum<Model>(states * states));
+  return normalize<Model>(states);
 }
 
 int main(int argc, char** argv) try {
@@ -24,8 +24,8 @@ int main(int argc, char** argv) try {
   const TextModel model(arguments[1]);
   const Runtime runtime;
 
-  const auto cosines = einsum<"query model, key model -> query key">(
-      rename<"seq -> query">(directions(model, arguments[2])), rename<"seq -> key">(directions(model, arguments[3])));
+  const auto cosines = einsum<"query=seq model, key=seq model -> query key">(directions(model, arguments[2]),
+                                                                             directions(model, arguments[3]));
   const auto nearest = argmax<Key>(cosines).to_vector();
   const auto highest = max<Key>(cosines).to_vector();
 

@@ -98,10 +98,22 @@ void convolution() {
   std::cout << slope << '\n' << positions << '\n';
 }
 
+void speed() {
+  const auto x = Generator(1).normal(Batch{2}, Seq{3}), y = Generator(2).normal(Batch{2}, Seq{3});
+  const auto z = fuse([](auto a, auto b) { return relu(a * 2 + b); }, x, y);
+  std::cout << z << '\n';
+
+  using Xyz = Axis<"xyz", 3>;
+  const FixedTensor<float, Xyz> v{2, 3, 6};
+  const FixedTensor<float, Axis<"out", 2>, Xyz> m{1, 0, 0, 0, 1, 1};
+  std::cout << einsum<"out xyz, xyz -> out">(m, normalize(v) * 7) << '\n';
+}
+
 int main() {
   basics();
   patterns();
   gradients();
   gradients_as_values();
   convolution();
+  speed();
 }

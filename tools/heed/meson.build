@@ -89,7 +89,8 @@ foreach name, part : module_parts
       override_options: ['optimization=' + (name == 'parquet' ? '1' : '0'), 'unity=off'],
       build_by_default: false,
       install: standalone,
-      install_dir: module_dir,
+      install_dir: install_dirs['libdir'] / 'heed',
+      install_rpath: name == 'graph' ? graphviz_plugins : '',
     )
     modules += {name: module}
   endif
@@ -113,7 +114,7 @@ foreach name, part : cuda_parts
     override_options: ['unity=off'],
     build_by_default: standalone,
     install: standalone,
-    install_dir: module_dir,
+    install_dir: install_dirs['libdir'] / 'heed',
     install_rpath: ':'.join(cuda_library_dirs),
   )
 endforeach
@@ -135,6 +136,7 @@ heed_tool = executable(
   dependencies: [heed_private_dep, cxxopts_dep],
   build_by_default: standalone,
   install: standalone,
+  install_dir: install_dirs['bindir'],
 )
 
 if standalone

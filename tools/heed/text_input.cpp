@@ -31,10 +31,10 @@ Option input_column_option() {
 }
 
 Option encoding_option() {
-  return text("encoding", "NAME", "The encoding of input files, such as windows-1252 (default: told from the content)");
+  return text("encoding", "NAME", "The encoding of input files, such as windows-1252 (default: detected)");
 }
 
-Option whole_option() { return flag("whole", "Take all of the input for one text, with its line breaks"); }
+Option whole_option() { return flag("whole", "Treat all of the input as one text, with its line breaks"); }
 
 ReadOptions read_options(const Arguments& arguments) {
   return {.encoding = arguments.optional_text("encoding").value_or(""), .warn = warn};

@@ -1,32 +1,51 @@
 # What is installed beside the library and the tool: the headers, the man page, shell completion, and the files by
 # which pkg-config and CMake find heed.
-install_subdir(meson.project_source_root() / 'include/heed', install_dir: get_option('includedir'))
-install_data('../gdb/heed_printers.py', install_dir: get_option('datadir') / 'heed/gdb')
+install_subdir(meson.project_source_root() / 'include/heed', install_dir: install_dirs['includedir'])
+install_data('../gdb/heed_printers.py', install_dir: install_dirs['datadir'] / 'heed/gdb')
 
 # The tool writes its own man page and completion scripts, so a cross build that cannot run it has none.
 if with_tool and meson.can_run_host_binaries()
   foreach name, made : {
-    'heed.1': [['manual'], get_option('mandir') / 'man1'],
-    'heed': [['completion', 'bash'], get_option('datadir') / 'bash-completion/completions'],
-    '_heed': [['completion', 'zsh'], get_option('datadir') / 'zsh/site-functions'],
+    'heed.1': [['manual'], install_dirs['mandir'] / 'man1'],
+    'heed': [['completion', 'bash'], install_dirs['datadir'] / 'bash-completion/completions'],
+    '_heed': [['completion', 'zsh'], install_dirs['datadir'] / 'zsh/site-functions'],
   }
     custom_target(name.underscorify() + '-text', output: name, command: [heed_tool, made[0]], capture: true, install: true, install_dir: made[1])
   endforeach
 endif
 
 pkgconfig = import('pkgconfig')
-pkgconfig.generate(
-  name: 'heed-tensor',
-  description: 'Tensors whose axes are types',
-  requires: 'xtensor',
-  libraries: blas_dep,
-  extra_cflags: exported_args,
-)
+descriptions = {'heed-tensor': 'Tensors whose axes are types', 'heed': 'Tuned kernels, tokenizers and Transformer models'}
+if wheel
+  install_data('__init__.py', install_dir: import('python').find_installation(pure: false).get_install_dir() / 'heed')
+  foreach name, description : descriptions
+    configure_file(
+      input: 'relocatable.pc.in',
+      output: name + '.pc',
+      install_dir: install_dirs['libdir'] / 'pkgconfig',
+      configuration: {
+        'name': name,
+        'description': description,
+        'version': meson.project_version(),
+        'options': ' '.join(exported_args),
+        'libraries': name == 'heed' ? '-lheed -pthread' : '',
+      },
+    )
+  endforeach
+else
+  pkgconfig.generate(
+    name: 'heed-tensor',
+    description: descriptions['heed-tensor'],
+    requires: 'xtensor',
+    libraries: blas_dep,
+    extra_cflags: exported_args,
+  )
+endif
 
 # What a program must link beside a static libheed. Libraries from subprojects/ are inside it already.
 linked_deps = []
 linked_names = []
-if with_tool
+if with_tool and not wheel
   foreach names, dep : {
     'archive': libarchive_dep,
     'dl': cpp.find_library('dl', required: false),
@@ -45,7 +64,7 @@ if with_tool
   endforeach
   pkgconfig.generate(
     name: 'heed',
-    description: 'Tuned kernels, tokenizers and Transformer models',
+    description: descriptions['heed'],
     requires: 'heed-tensor',
     libraries: ['-L${libdir}', '-lheed', '-pthread', linked_deps],
   )
@@ -63,13 +82,13 @@ foreach name : ['heedConfig.cmake', 'heedConfigVersion.cmake']
     input: name + '.in',
     output: name,
     format: 'cmake@',
-    install_dir: cmake_dir,
+    install_dir: install_dirs['libdir'] / 'cmake/heed',
     configuration: {
       'version': meson.project_version(),
       'prefix': fs.is_absolute(cmake_dir) ? get_option('prefix') : '/'.join(way_up),
       'includedir': get_option('includedir'),
       'libdir': get_option('libdir'),
-      'library': with_tool ? fs.name(heed_lib.full_path()) : '',
+      'library': with_tool ? fs.name(installed_lib.full_path()) : '',
       'linked': ' '.join(linked_names),
       'options': ';'.join(exported_args),
     },

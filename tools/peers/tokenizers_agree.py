@@ -5,7 +5,7 @@
     tools/peers/tokenizers_agree.py --text FILE... --models openai-community/gpt2 FOLDER... [--learn FILE] [--time]
 
 Half of the lines come from the files. The others are synthetic: words of those files and of many scripts, code, emoji,
-odd white space and the tokenizer's own added tokens, in random order. Every tenth line is encoded with a pair. Needs
+odd whitespace and the tokenizer's own added tokens, in random order. Every tenth line is encoded with a pair. Needs
 tokenizers and transformers. Exits 1 if any ids differ.
 """
 

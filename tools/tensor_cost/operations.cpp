@@ -96,6 +96,9 @@ double time_operation(const Inputs& in, const std::string& wanted, int calls, co
   offer("row-major copy of the other order", [&] { return in.across.clone(); });
   offer("tanh and its gradient", [&] { return gradient(in, [](const auto& v) { return tanh(v); }); });
   offer("softmax and its gradient", [&] { return gradient(in, [](const auto& v) { return softmax<B>(v); }); });
+  const auto chain = [](const auto& a, const auto& b) { return relu(a * 2 + b); };
+  offer("fused relu(x * 2 + y)", [&] { return fuse(chain, x, y); });
+  offer("that and its gradient", [&] { return gradient(in, [&](const auto& v) { return fuse(chain, v, y); }); });
   return best;
 }
 

@@ -52,6 +52,8 @@ OPERATIONS = {
     "row-major copy of the other order": ("across.clone(memory_format=torch.contiguous_format)", "across.copy()"),
     "tanh and its gradient": ("gradient(x, y, torch.tanh)", None),
     "softmax and its gradient": ("gradient(x, y, lambda v: v.softmax(1))", None),
+    "fused relu(x * 2 + y)": ("(x * 2 + y).relu()", None),
+    "that and its gradient": ("gradient(x, y, lambda v: (v * 2 + y).relu())", None),
 }
 
 

@@ -105,6 +105,7 @@ namespace heed {
 /// A copy with another element type: a Var if that is floating-point, and else a Tensor.
 template <class To, class T, class... Axes>
 auto cast(const Var<T, Axes...>& x) {
+  static_assert(!detail::NarrowFloat<To>, "heed: a Var holds float or double; cast its value() to 16 bits");
   auto y = cast<To>(x.value());
   if constexpr (std::is_floating_point_v<To>) {
     using Vjp = std::conditional_t<std::is_same_v<To, T>, detail::AddVjp<T>, detail::CastVjp<To, T>>;

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include <heed/autograd/adjoints.hpp>
+#include <heed/autograd/fuse.hpp>
 #include <heed/autograd/recompute.hpp>
 
 namespace heed::detail {
@@ -22,7 +23,7 @@ class TensorRules {
   bool apply() {
     return apply_one<AddVjp<T>, UnaryVjp<T>, BinaryVjp<T>, ChooseVjp<T>, SumVjp<T>, ExtremeVjp<T>, ProductVjp<T>,
                      ContractVjp<T>, SoftmaxVjp<false, T>, SoftmaxVjp<true, T>, LookupVjp<T>, ScatterVjp<T>,
-                     CumulativeSumVjp<T>, RegionsVjp<T>, RecomputeVjp<T>>();
+                     CumulativeSumVjp<T>, RegionsVjp<T>, RecomputeVjp<T>, FusedVjp<T>>();
   }
 
  protected:
@@ -178,6 +179,7 @@ class TensorRules {
   }
 
   void rule(const RecomputeVjp<T>& step) { to.seed(step.repeated(), dy); }
+  void rule(const FusedVjp<T>& step) { to.seed(step.unfused(), dy); }
 };
 
 /// <heed/nn.hpp> adds a better match, whose rules know the layers too.

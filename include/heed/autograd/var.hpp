@@ -162,5 +162,12 @@ auto as_var(const X& x) {
   return wrap_like<X>(operand<Traced<typename X::value_type>>(x));
 }
 
+/// A parameter that takes the variable `V`, or a Tensor of its axes as a constant.
+template <class V>
+struct VarOrTensor : V {
+  template <AnyTensor X>
+  VarOrTensor(const X& x) : V(as_var(x)) {}
+};
+
 }  // namespace detail
 }  // namespace heed

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include <heed/backend/faults.hpp>
+#include <heed/backend/float16.hpp>
 
 // Last, since other headers undefine its macro.
 #include <heed/backend/host_device.inc>
@@ -50,8 +51,8 @@ template <class To>
 struct Cast {
   template <class From>
   To operator()(From value) const {
-    if (!fits<To>(value)) throw_fault(ValueFault::cast_overflow, static_cast<long double>(value));
-    return static_cast<To>(value);
+    if (!fits<To, Computed<From>>(value)) throw_fault(ValueFault::cast_overflow, static_cast<long double>(value));
+    return static_cast<To>(static_cast<Computed<From>>(value));
   }
 };
 

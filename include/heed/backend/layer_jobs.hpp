@@ -114,7 +114,7 @@ struct Attention {
   HeadRows<T> out{};
   T scale = 1;
   bool causal = false;
-  const bool* visible = nullptr;            ///< `batch key`, optional
+  HeadRows<const bool> visible{};           ///< `batch query key`, optional; the stride of queries is mostly 0
   HeadRows<const T> bias{};                 ///< `heads query key`, optional
   const std::int32_t* rows = nullptr;       ///< `batch key`, optional: the batch row of `k` and `v` that holds each key
   T* weights = nullptr;                     ///< `batch heads query key`, optional; before dropout
@@ -127,6 +127,10 @@ struct Attention {
   /// them, and `queries` and `keys` are the greatest lengths. They take no `visible`, `rows`, `weights` or `documents`.
   const std::int32_t *query_offsets = nullptr, *key_offsets = nullptr;
   T cap = 0;  ///< of scale q kᵀ, as for `soft_capped`
+
+  HEED_HOST_DEVICE bool hides(Index b, Index query, Index key) const {
+    return visible.data != nullptr && !visible.at(b, 0, query)[key];
+  }
 
   /// One of the packed sequences as a batch of its own.
   HEED_HOST_DEVICE Attention sequence(Index b) const {

@@ -14,7 +14,7 @@
 namespace heed::detail {
 
 struct ElementType {
-  enum class Kind : std::uint8_t { boolean, signed_integer, unsigned_integer, floating_point };
+  enum class Kind : std::uint8_t { boolean, signed_integer, unsigned_integer, floating_point, bfloat };
   Kind kind = Kind::boolean;
   std::uint8_t bytes = 0;
 
@@ -23,7 +23,8 @@ struct ElementType {
 
 template <class T>
 inline constexpr ElementType element_type{std::is_same_v<T, bool>       ? ElementType::Kind::boolean
-                                          : std::is_floating_point_v<T> ? ElementType::Kind::floating_point
+                                          : std::is_same_v<T, BFloat16> ? ElementType::Kind::bfloat
+                                          : is_real<T>                  ? ElementType::Kind::floating_point
                                           : std::is_signed_v<T>         ? ElementType::Kind::signed_integer
                                                                         : ElementType::Kind::unsigned_integer,
                                           sizeof(T)};

@@ -86,6 +86,11 @@ class FeedForward {
         probe, gate_ ? nn::activate(activation_, up_(x), (*gate_)(x)) : nn::activate(activation_, up_(x))));
   }
 
+  template <class U, class... Axes>
+  auto operator()(const Tensor<U, Axes...>& x) const {
+    return (*this)(detail::as_var(x));
+  }
+
  private:
   FeedForward(const nn::Scope<T>& scope, const Config& config, Model model, Hidden hidden, nn::Bias bias)
       : activation_(config.activation),
@@ -106,6 +111,7 @@ template <PlainAxis Along, class Memory = void, class T = float>
 class Block {
   static constexpr bool reads_memory = !std::is_void_v<Memory>;
   using Keys = std::conditional_t<reads_memory, Memory, Along>;
+  using Input = detail::VarOrTensor<States<Along, T>>;
 
  public:
   /// `layer` says which of a pass's probes and which part of its cache are this block's.
@@ -121,14 +127,14 @@ class Block {
   }
 
   /// `self` says what self-attention sees: whether it is causal, its window and its positions. The pass adds the rest.
-  States<Along, T> operator()(const States<Along, T>& x, const nn::AttentionOptions<Along, T>& self = {},
+  States<Along, T> operator()(const Input& x, const nn::AttentionOptions<Along, T>& self = {},
                               const Pass<Along, T>& pass = {}) const
     requires(!reads_memory)
   {
     return run(x, nullptr, self, pass);
   }
 
-  States<Along, T> operator()(const States<Along, T>& x, const Encoded<Keys, T>& memory,
+  States<Along, T> operator()(const Input& x, const Encoded<Keys, T>& memory,
                               const nn::AttentionOptions<Along, T>& self = {}, const Pass<Along, T>& pass = {}) const
     requires reads_memory
   {
@@ -144,6 +150,7 @@ class Block {
     auto* const cache = pass.cache ? &pass.cache->layers[layer_] : nullptr;
 
     const States<Along, T> entering = x = detail::probed(probes.residual_pre, x);
+    if (pass.mask && self.mask) throw UsageError("a block takes one mask, in its options or in the pass");
     if (pass.mask) self.mask = pass.mask;
     if (pass.documents) self.documents = pass.documents;
     equip(self, pass, probes.self_attention, cache ? &cache->self : nullptr);

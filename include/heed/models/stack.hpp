@@ -15,10 +15,11 @@ class Stack {
   using Model = axes::Model;
   using Position = Axis<"position">;
   using Keys = std::conditional_t<std::is_void_v<Memory>, Along, Memory>;
+  using Input = detail::VarOrTensor<States<Along, T>>;
 
  public:
   Stack(const nn::Scope<T>& scope, const Config& config, Direction direction)
-      : config_(config), causal_(direction == Direction::causal) {
+      : config_(config), causal_(direction == Direction::causal), recomputes_(scope.recomputes()) {
     if (config.positions == Positions::relative || config.relative_bias)
       relative_.emplace(scope / "position_bias", config, causal_);
     if (config.positions == Positions::rotary && config.rotary_size() % 2 != 0)
@@ -31,13 +32,13 @@ class Stack {
     if (config.norm != NormPlacement::post) final_norm_ = detail::make_norm(scope / "norm", config);
   }
 
-  States<Along, T> operator()(const States<Along, T>& embedded, const Pass<Along, T>& pass = {}) const
+  States<Along, T> operator()(const Input& embedded, const Pass<Along, T>& pass = {}) const
     requires std::is_void_v<Memory>
   {
     return run(embedded, pass);
   }
 
-  States<Along, T> operator()(const States<Along, T>& embedded, const Encoded<Keys, T>& memory,
+  States<Along, T> operator()(const Input& embedded, const Encoded<Keys, T>& memory,
                               const Pass<Along, T>& pass = {}) const
     requires(!std::is_void_v<Memory>)
   {
@@ -45,7 +46,10 @@ class Stack {
   }
 
   /// What follows the last block. It changes nothing in a post-norm stack.
-  States<Along, T> final_norm(const States<Along, T>& x) const { return final_norm_ ? (*final_norm_)(x) : x; }
+  States<Along, T> final_norm(const Input& x) const {
+    const States<Along, T>& states = x;
+    return final_norm_ ? (*final_norm_)(states) : states;
+  }
 
  private:
   States<Along, T> run(States<Along, T> x, const Pass<Along, T>& pass, const auto&... memory) const {
@@ -81,12 +85,38 @@ class Stack {
       self.window = std::ranges::count(config_.global_layers, layer) > 0 ? 0 : config_.window;
       self.encode_positions = nullptr;
       if (rotary && std::ranges::count(config_.unrotated_layers, layer) == 0)
-        self.encode_positions = [&](const auto& heads) {
-          return rotated(heads, self.window > 0 && local_rotary ? *local_rotary : *rotary);
-        };
-      x = blocks_[layer](x, memory..., self, pass);
+        self.encode_positions = [this, turn = self.window > 0 && local_rotary ? *local_rotary : *rotary](
+                                    const auto& heads) { return rotated(heads, turn); };
+      const bool keeps =
+          !recomputes_ || !detail::recording || pass.cache || (pass.probes && pass.probes->contains(layer));
+      x = keeps ? blocks_[layer](x, memory..., self, pass) : recomputed(blocks_[layer], x, self, pass, memory...);
     }
     return final_norm(x);
+  }
+
+  /// The second run needs its own copy of the sequences, and of the dropouts as they were before the first.
+  static States<Along, T> recomputed(const Block<Along, Memory, T>& block, const States<Along, T>& x,
+                                     const nn::AttentionOptions<Along, T>& self, const Pass<Along, T>& pass,
+                                     const auto&... memory) {
+    using Dropouts = std::map<nn::Dropout*, nn::Dropout>;
+    const auto after = std::make_shared<Dropouts>();
+    Dropouts before;
+    for (nn::Dropout* dropout : {pass.dropout, pass.attention_dropout}) {
+      if (dropout) before[dropout] = *dropout;
+    }
+    const auto sequences = pass.sequences ? std::optional(*pass.sequences) : std::nullopt;
+    const auto run = [=, &block](const States<Along, T>& input) {
+      *after = before;
+      Pass<Along, T> own = pass;
+      own.probes = nullptr;
+      if (own.dropout) own.dropout = &after->at(own.dropout);
+      if (own.attention_dropout) own.attention_dropout = &after->at(own.attention_dropout);
+      if (sequences) own.sequences = &*sequences;
+      return block(input, memory..., self, own);
+    };
+    const States<Along, T> y = recompute(run, x);
+    for (const auto& [original, advanced] : *after) *original = advanced;
+    return y;
   }
 
   nn::PerHead<T, axes::Seq> rotated(const nn::PerHead<T, axes::Seq>& x, const nn::Rotary<T>& rotary) const {
@@ -106,7 +136,7 @@ class Stack {
   }
 
   Config config_;
-  bool causal_;
+  bool causal_, recomputes_;
   std::optional<RelativePositions<T>> relative_;
   std::optional<nn::Embedding<Position, Model, T>> learned_;
   std::vector<Block<Along, Memory, T>> blocks_;

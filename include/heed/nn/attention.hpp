@@ -34,7 +34,7 @@ PerHead<T, axes::Query> scaled_dot_product_attention(const PerHead<T, axes::Quer
   } else if (scoring.bias) {
     scores = scores + maximum(*scoring.bias, lowest);
   }
-  if (scoring.mask) scores = where(*scoring.mask, scores, lowest);
+  if (scoring.mask) scores = where(scoring.mask->over(q.template axis<Batch>(), queries, keys), scores, lowest);
   if (scoring.causal) scores = where(behind >= 0, scores, never);
   if (scoring.window > 0) scores = where(abs(behind) < scoring.window, scores, never);
   if (scoring.documents) {

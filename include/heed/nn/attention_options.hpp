@@ -13,6 +13,53 @@ using PerHead = Var<T, axes::Batch, axes::Heads, Positions, axes::HeadDim>;
 template <class T>
 using AttentionWeights = Tensor<T, axes::Batch, axes::Heads, axes::Query, axes::Key>;
 
+/// False hides a key: from all queries if the axes are `batch Keys`, and from one if they are `query key` or
+/// `batch query key`. A query whose keys are all hidden weighs them equally.
+template <class Keys = axes::Key>
+class AttentionMask {
+  using Batch = axes::Batch;
+  using Query = axes::Query;
+  using Key = axes::Key;
+
+ public:
+  template <class Bool, class... Axes>
+  AttentionMask(const Tensor<Bool, Axes...>& mask)
+      : has_batch_(HasAxes<Tensor<Bool, Axes...>, Batch>), has_query_(HasAxes<Tensor<Bool, Axes...>, Query>) {
+    using ByQuery =
+        std::conditional_t<sizeof...(Axes) == 2, Tensor<const bool, Query, Key>, Tensor<const bool, Batch, Query, Key>>;
+    using Expected =
+        std::conditional_t<HasAxes<Tensor<Bool, Axes...>, Query>, ByQuery, Tensor<const bool, Batch, Keys>>;
+    values_ = detail::raw(Expected(mask));
+  }
+  template <class Other>
+  AttentionMask(detail::Trusted, const AttentionMask<Other>& other)
+      : values_(other.values_), has_batch_(other.has_batch_), has_query_(other.has_query_) {}
+
+  /// With all three axes, of which `key` is dense. Throws ShapeError if a size differs.
+  Tensor<const bool, Batch, Query, Key> over(Batch batch, Query queries, Key keys) const {
+    detail::Dims dims;
+    for (const int dim : {has_batch_ ? 0 : -1, has_query_ ? int{has_batch_} : -1, values_.layout.rank() - 1})
+      dims.push(dim);
+    const detail::Sizes sizes = detail::sizes_of(batch, queries, keys);
+    for (int i = 0; const std::string_view name : {Batch::name, Query::name, Key::name}) {
+      if (dims[i] >= 0) detail::expect_size("attention", name, sizes[i], values_.layout[dims[i]].size);
+      ++i;
+    }
+    return {detail::Trusted(), stretched(values_.layout[dims[2]].stride == 1 ? values_ : copied(values_), dims, sizes)};
+  }
+
+  Tensor<const bool, Batch, Key> of_keys() const {
+    if (has_query_) throw UsageError("KeyValueCache: it keeps a mask of keys, and none with a query axis");
+    return {detail::Trusted(), values_};
+  }
+
+ private:
+  template <class>
+  friend class AttentionMask;
+  detail::Array<bool> values_;
+  bool has_batch_, has_query_;
+};
+
 /// What multiplies the dot products, in place of 1 / √head_dim.
 struct Scale {
   explicit Scale(double factor) : value(factor) {}
@@ -25,8 +72,7 @@ struct Scoring {
   std::optional<Scale> scale{};
   /// No query sees a later key.
   bool causal = false;
-  /// False hides a key. A query whose keys are all hidden weighs them equally.
-  std::optional<Tensor<const bool, axes::Batch, axes::Key>> mask{};
+  std::optional<AttentionMask<>> mask{};
   /// Added to the scores. Minus infinity counts as the lowest finite number, so that a row of it gives no NaN.
   std::optional<Var<T, axes::Heads, axes::Query, axes::Key>> bias{};
   /// Receives the weights, as they are before dropout.

@@ -72,11 +72,12 @@ class Dropout {
   }
 
   /// `residual + (*this)(x, sequences)` in one pass. The two have the same axes.
-  template <class T, class... Axes>
-  Var<T, Axes...> add(const Var<T, Axes...>& residual, const std::type_identity_t<Var<T, Axes...>>& x,
-                      const Sequences* sequences = nullptr) {
+  template <AnyTensor X, class Y = decltype(detail::as_var(std::declval<X>()))>
+  Y add(const X& residual, const std::type_identity_t<detail::VarOrTensor<Y>>& x,
+        const Sequences* sequences = nullptr) {
     detail::expect_same_sizes("Dropout", residual, x);
-    return {detail::Trusted(), apply(dense(detail::raw(x)), dense(detail::raw(residual)), sequences)};
+    return {detail::Trusted(),
+            apply(dense(detail::raw(x)), dense(detail::operand<typename Y::Raw>(residual)), sequences)};
   }
 
   float rate() const { return rate_; }

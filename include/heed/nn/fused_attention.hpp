@@ -72,10 +72,7 @@ struct AttentionRun {
     if (scoring.causal || scoring.window > 0 || scoring.documents) {
       expect_range(scoring.causal ? "causal attention" : "attention", Key::name, keys.size(), 0, queries.size());
     }
-    if (scoring.mask) {
-      expect_axes("attention", *scoring.mask, batch, keys);
-      visible = dense(raw(*scoring.mask));
-    }
+    if (scoring.mask) visible = raw(scoring.mask->over(batch, queries, keys));
     if (scoring.documents) {
       expect_axes("attention", *scoring.documents, batch, keys);
       documents = dense(raw(*scoring.documents));
@@ -100,7 +97,7 @@ struct AttentionRun {
            .out = head_rows<T>(heads_first(out)),
            .scale = scoring.scale_for(depth),
            .causal = scoring.causal,
-           .visible = visible.address(),
+           .visible = {visible.address(), visible.layout[0].stride, 0, visible.layout[1].stride},
            .bias = bias_rows<const T>(bias.value),
            .group = group_size("attention", heads.size(), key_heads),
            .window = scoring.window,

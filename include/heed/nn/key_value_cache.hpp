@@ -82,7 +82,7 @@ class KeyValueCache {
     detail::expect_axes("KeyValueCache", q, Batch(rows_), axes::HeadDim(depth_));
     if (scoring.query_sequences) throw UsageError("KeyValueCache: the rows of a cache cannot be packed");
     scoring.mask.reset();
-    if (visible_) scoring.mask.emplace(detail::Trusted(), visible_);
+    if (visible_) scoring.mask = Tensor<const bool, Batch, Key>(detail::Trusted(), visible_);
     const auto queries = detail::with_dense_depth(q);
     detail::AttentionRun<T> run(queries, Key(length_), heads_, scoring);
     run.job.k = {keys_.address(), heads_ * depth_, depth_, 0};

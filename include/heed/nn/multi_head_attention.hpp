@@ -70,8 +70,7 @@ struct AttentionRecord {
 
 template <class Keys, class T = float>
 struct AttentionOptions {
-  /// False hides a key. A query whose keys are all hidden weighs them equally.
-  std::optional<Tensor<const bool, axes::Batch, Keys>> mask{};
+  std::optional<AttentionMask<Keys>> mask{};
   bool causal = false;
   /// Added to the scores.
   std::optional<Var<T, axes::Heads, axes::Query, axes::Key>> bias{};
@@ -220,7 +219,7 @@ class MultiHeadAttention {
                       .query_sequences = packed,
                       .key_sequences = self ? packed : options.key_sequences,
                       .cap = cap_};
-    if (options.mask) result.mask = rename<Keys, Key>(*options.mask);
+    if (options.mask) result.mask.emplace(detail::Trusted(), *options.mask);
     if (options.documents) result.documents = rename<Keys, Key>(*options.documents);
     if (options.record) result.weights = &options.record->weights;
     return result;
@@ -231,7 +230,7 @@ class MultiHeadAttention {
     const auto k = rename<"seq -> key">(keys), v = rename<"seq -> key">(seen(options.on_values, values));
     const Scoring<T> how = scoring(options);
     if (options.record && options.record->with_values) options.record->values = projected(v, options);
-    if (options.cache) options.cache->append(k, v, how.mask);
+    if (options.cache) options.cache->append(k, v, how.mask ? std::optional(how.mask->of_keys()) : std::nullopt);
     return merge(options.cache ? options.cache->attend(q, how) : nn::scaled_dot_product_attention(q, k, v, how),
                  options);
   }

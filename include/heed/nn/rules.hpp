@@ -93,7 +93,7 @@ class LayerRules : public TensorRules<T> {
                            .window = step.job.window,
                            .dropout = &dropout,
                            .cap = step.job.cap};
-    if (*step.visible) scoring.mask.emplace(Trusted(), *step.visible);
+    if (*step.visible) scoring.mask = Tensor<const bool, axes::Batch, axes::Query, axes::Key>(Trusted(), *step.visible);
     if (*step.documents) scoring.documents.emplace(Trusted(), *step.documents);
     if (input(3)) scoring.bias.emplace(Trusted(), input(3));
     const auto y = nn::definition::scaled_dot_product_attention<T>({Trusted(), input(0)}, {Trusted(), input(1)},

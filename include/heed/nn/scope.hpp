@@ -102,6 +102,14 @@ class Scope {
     return adapted;
   }
 
+  /// The same scope, for stacks that keep just each block's input, and run the block again in the backward pass.
+  Scope with_recomputation(bool on = true) const {
+    Scope changed = *this;
+    changed.recomputes_ = on;
+    return changed;
+  }
+  bool recomputes() const { return recomputes_; }
+
   /// A parameter for a layer of your own.
   template <AnyAxis... Axes>
   Var<T, Axes...> parameter(const std::string& name, const Initializer& initializer, Axes... axes) const {
@@ -155,6 +163,7 @@ class Scope {
   std::string_view along_;
   std::optional<Source> adapters_;
   LoraOptions lora_;
+  bool recomputes_ = false;
 };
 
 }  // namespace nn

@@ -119,6 +119,12 @@ template <class... At> struct var_keeps_its_element_type { static_assert(never<A
     "heed: a Var keeps its element type; cast the other operands to it"); };
 template <class... At> struct reduction_has_no_gradient { static_assert(never<At...>,
     "heed: a reduction of your own has no gradient; reduce the value(), or write a primitive"); };
+template <class... At> struct fixed_tensor_needs_static_sizes { static_assert(never<At...>,
+    "heed: a FixedTensor has static sizes, and at most 1,024 elements; use a Tensor"); };
+template <class... At> struct fixed_tensor_meets_a_tensor { static_assert(never<At...>,
+    "heed: a FixedTensor meets numbers and its own kind; convert it with tensor()"); };
+template <class... At> struct fuse_captured_a_tensor { static_assert(never<At...>,
+    "heed: a fused function meets numbers and its own arguments; pass each tensor to fuse"); };
 
 // Layers.
 template <class... At> struct layer_got_another_feature_axis { static_assert(never<At...>,

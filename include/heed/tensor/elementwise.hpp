@@ -14,8 +14,16 @@ Array<T> chosen(const Array<bool>& condition, const Array<T>& a, const Array<T>&
   return mapped(function::Choose(), condition, a, b);
 }
 
+/// A type that is no Tensor or Var, and does the elementwise operations by its own `map_elements(function, x...)`.
+template <class X>
+concept MapsElements = requires { X::maps_elements; };
+template <class X>
+concept Elementwise = AnyTensor<X> || MapsElements<X>;
+template <class X>
+concept ElementwiseOperand = Elementwise<X> || Scalar<X>;
+
 template <class A, class B>
-concept Operands = Operand<A> && Operand<B> && (AnyTensor<A> || AnyTensor<B>);
+concept Operands = ElementwiseOperand<A> && ElementwiseOperand<B> && (Elementwise<A> || Elementwise<B>);
 
 /// Two tensors that need no lining up: they have one type, and no unit axis to drop.
 template <class Raw, class A, class B>
@@ -24,12 +32,23 @@ concept Alike = std::is_same_v<A, B> && std::is_same_v<typename A::Raw, Raw> &&
 
 template <class Function, class X>
 auto unary(const X& x) {
-  return wrap_like<X>(mapped(Function(), raw(x)));
+  return wrap_like<X>(mapped(Function(), computed(raw(x))));
+}
+
+template <class Function, MapsElements X>
+auto unary(const X& x) {
+  return X::map_elements(Function(), x);
+}
+
+template <class Function, class A, class B>
+  requires MapsElements<A> || MapsElements<B>
+auto binary(std::string_view, const A& a, const B& b) {
+  return std::conditional_t<MapsElements<A>, A, B>::map_elements(Function(), a, b);
 }
 
 template <class Function, class A, class B>
 auto binary(std::string_view name, const A& a, const B& b) {
-  using Raw = typename CommonRaw<CommonElement<A, B>, A, B>::type;
+  using Raw = typename CommonRaw<Computed<CommonElement<A, B>>, A, B>::type;
   using Check = Broadcast<Shaped<A>, Shaped<B>>;
   static_assert(sizeof(Require<KeepsVars<Raw, A, B>, var_keeps_its_element_type, A, B>) != 0);
   if constexpr (fails<Check> || !KeepsVars<Raw, A, B>) {
@@ -91,25 +110,25 @@ auto operator&&(const A& a, const B& b) { return detail::binary<detail::function
 template <class A, class B> requires detail::Operands<A, B>
 auto operator||(const A& a, const B& b) { return detail::binary<detail::function::Or>("||", a, b); }
 
-template <AnyTensor X> auto operator!(const X& x) { return detail::unary<detail::function::Not>(x); }
-template <AnyTensor X> auto operator-(const X& x) { return detail::unary<detail::function::Negate>(x); }
-template <AnyTensor X> auto abs(const X& x) { return detail::unary<detail::function::Abs>(x); }
-template <AnyTensor X> auto exp(const X& x) { return detail::unary<detail::function::Exp>(x); }
-template <AnyTensor X> auto log(const X& x) { return detail::unary<detail::function::Log>(x); }
-template <AnyTensor X> auto sqrt(const X& x) { return detail::unary<detail::function::Sqrt>(x); }
-template <AnyTensor X> auto sin(const X& x) { return detail::unary<detail::function::Sin>(x); }
-template <AnyTensor X> auto cos(const X& x) { return detail::unary<detail::function::Cos>(x); }
-template <AnyTensor X> auto tanh(const X& x) { return detail::unary<detail::function::Tanh>(x); }
-template <AnyTensor X> auto sigmoid(const X& x) { return detail::unary<detail::function::Sigmoid>(x); }
-template <AnyTensor X> auto relu(const X& x) { return detail::unary<detail::function::Relu>(x); }
-template <AnyTensor X> auto log1p(const X& x) { return detail::unary<detail::function::Log1p>(x); }
-template <AnyTensor X> auto expm1(const X& x) { return detail::unary<detail::function::Expm1>(x); }
-template <AnyTensor X> auto erf(const X& x) { return detail::unary<detail::function::Erf>(x); }
-template <AnyTensor X> auto floor(const X& x) { return detail::unary<detail::function::Floor>(x); }
-template <AnyTensor X> auto ceil(const X& x) { return detail::unary<detail::function::Ceil>(x); }
-template <AnyTensor X> auto round(const X& x) { return detail::unary<detail::function::Round>(x); }
-template <AnyTensor X> auto isnan(const X& x) { return detail::unary<detail::function::IsNan>(x); }
-template <AnyTensor X> auto isfinite(const X& x) { return detail::unary<detail::function::IsFinite>(x); }
+template <detail::Elementwise X> auto operator!(const X& x) { return detail::unary<detail::function::Not>(x); }
+template <detail::Elementwise X> auto operator-(const X& x) { return detail::unary<detail::function::Negate>(x); }
+template <detail::Elementwise X> auto abs(const X& x) { return detail::unary<detail::function::Abs>(x); }
+template <detail::Elementwise X> auto exp(const X& x) { return detail::unary<detail::function::Exp>(x); }
+template <detail::Elementwise X> auto log(const X& x) { return detail::unary<detail::function::Log>(x); }
+template <detail::Elementwise X> auto sqrt(const X& x) { return detail::unary<detail::function::Sqrt>(x); }
+template <detail::Elementwise X> auto sin(const X& x) { return detail::unary<detail::function::Sin>(x); }
+template <detail::Elementwise X> auto cos(const X& x) { return detail::unary<detail::function::Cos>(x); }
+template <detail::Elementwise X> auto tanh(const X& x) { return detail::unary<detail::function::Tanh>(x); }
+template <detail::Elementwise X> auto sigmoid(const X& x) { return detail::unary<detail::function::Sigmoid>(x); }
+template <detail::Elementwise X> auto relu(const X& x) { return detail::unary<detail::function::Relu>(x); }
+template <detail::Elementwise X> auto log1p(const X& x) { return detail::unary<detail::function::Log1p>(x); }
+template <detail::Elementwise X> auto expm1(const X& x) { return detail::unary<detail::function::Expm1>(x); }
+template <detail::Elementwise X> auto erf(const X& x) { return detail::unary<detail::function::Erf>(x); }
+template <detail::Elementwise X> auto floor(const X& x) { return detail::unary<detail::function::Floor>(x); }
+template <detail::Elementwise X> auto ceil(const X& x) { return detail::unary<detail::function::Ceil>(x); }
+template <detail::Elementwise X> auto round(const X& x) { return detail::unary<detail::function::Round>(x); }
+template <detail::Elementwise X> auto isnan(const X& x) { return detail::unary<detail::function::IsNan>(x); }
+template <detail::Elementwise X> auto isfinite(const X& x) { return detail::unary<detail::function::IsFinite>(x); }
 // clang-format on
 
 /// The remainder of integers, with the sign of `a`, as in C++.
@@ -130,7 +149,7 @@ template <AnyTensor X, class Y> void operator/=(const X&, const Y&) { (void)size
 // clang-format on
 
 /// Each bound may be a number or a tensor.
-template <AnyTensor X, detail::Operand Low, detail::Operand High>
+template <detail::Elementwise X, detail::ElementwiseOperand Low, detail::ElementwiseOperand High>
 auto clamp(const X& x, const Low& low, const High& high) {
   return minimum(maximum(x, low), high);
 }
@@ -154,6 +173,11 @@ auto where(const Condition& condition, const A& a, const B& b) {
     return detail::wrap<Check>(
         chosen(stretched(pick, dims[2], sizes), stretched(x, dims[0], sizes), stretched(y, dims[1], sizes)));
   }
+}
+
+template <detail::MapsElements Condition, detail::ElementwiseOperand A, detail::ElementwiseOperand B>
+auto where(const Condition& condition, const A& a, const B& b) {
+  return Condition::map_elements(detail::function::Choose(), condition, a, b);
 }
 
 /// A copy with another element type. Throws Error if that is an integer and an element is NaN or out of its range.

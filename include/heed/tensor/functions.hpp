@@ -60,6 +60,16 @@ Array<To> converted(const Array<From>& x) {
   }
 }
 
+/// `x` in the type that it is computed with, which for 16-bit floats is float.
+template <class Raw>
+decltype(auto) computed(const Raw& x) {
+  if constexpr (NarrowFloat<typename Raw::Element>) {
+    return converted<float>(x);
+  } else {
+    return x;
+  }
+}
+
 /// A row-major copy that shares nothing, whatever the two types.
 template <class To, class From>
 Array<To> converted_copy(const Array<From>& x) {

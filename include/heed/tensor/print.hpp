@@ -13,6 +13,7 @@ namespace detail {
 template <class T>
 std::string element_name() {
   if (std::is_same_v<T, bool>) return "bool";
+  if (NarrowFloat<T>) return std::is_same_v<T, BFloat16> ? "bfloat16" : "float16";
   if (std::is_integral_v<T>) return (std::is_signed_v<T> ? "int" : "uint") + std::to_string(8 * sizeof(T));
   return std::is_same_v<T, float> ? "float" : std::is_same_v<T, double> ? "double" : "long double";
 }

@@ -26,7 +26,7 @@ auto checked_reduction(const Raw& x, int kept, const Operation& operation, const
       if (layout[dim].size == 0) throw_shape_error(operation.describe(), name_of(dim), "has size 0, and so no extreme");
     }
   }
-  return reduced(Reduction(), x, kept);
+  return reduced(Reduction(), computed(x), kept);
 }
 
 template <class Reduction, class Raw>
@@ -70,7 +70,7 @@ auto reduce_axes(const X& x, std::string_view name) {
 template <Name Pattern, class Reduction, AnyTensor X, detail::SizeArgument... Sizes>
 auto reduce(const X& x, Sizes... sizes) {
   using T = typename X::value_type;
-  constexpr bool defined = std::is_floating_point_v<T> || !std::is_same_v<Reduction, Mean>;
+  constexpr bool defined = detail::is_real<T> || !std::is_same_v<Reduction, Mean>;
   static_assert(sizeof(detail::Require<defined, detail::elements_are_not_floating_point, T>) != 0);
   constexpr bool differentiable = !detail::traced<X> || detail::built_in<Reduction>;
   static_assert(sizeof(detail::Require<differentiable, detail::reduction_has_no_gradient, Reduction>) != 0);
@@ -90,8 +90,8 @@ auto sum(const X& x) {
 }
 template <AnyAxis... Axes, AnyTensor X>
 auto mean(const X& x) {
-  static_assert(sizeof(detail::Require<std::is_floating_point_v<typename X::value_type>,
-                                       detail::elements_are_not_floating_point, typename X::value_type>) != 0);
+  static_assert(sizeof(detail::Require<detail::is_real<typename X::value_type>, detail::elements_are_not_floating_point,
+                                       typename X::value_type>) != 0);
   return detail::reduce_axes<Mean, detail::AxisReduction<X, Axes...>>(x, "mean");
 }
 template <AnyAxis... Axes, AnyTensor X>

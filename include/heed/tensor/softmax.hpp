@@ -36,13 +36,13 @@ Array<T> softmax_rows(const Array<T>& x) {
 template <bool Log, class A, class X>
 auto softmax_along(const X& x) {
   using T = typename X::value_type;
-  static_assert(sizeof(Require<std::is_floating_point_v<T>, elements_are_not_floating_point, T>) != 0);
+  static_assert(sizeof(Require<is_real<T>, elements_are_not_floating_point, T>) != 0);
   using Check = Without<X, Factors::allowed, A>;
-  if constexpr (fails<Check> || !std::is_floating_point_v<T>) {
+  if constexpr (fails<Check> || !is_real<T>) {
     return refuse<X>(sizeof(Diagnostic<Check>));
   } else {
     const Dims order = with_last(X::shape_constant.leaves.count, Check::plan.chosen[0]);
-    return wrap_like<X>(permuted(softmax_rows<Log>(permuted(raw(x), order)), inverse(order)));
+    return wrap_like<X>(permuted(softmax_rows<Log>(permuted(computed(raw(x)), order)), inverse(order)));
   }
 }
 

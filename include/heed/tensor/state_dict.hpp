@@ -14,7 +14,8 @@ template <class T>
 std::string safetensors_type() {
   static_assert(sizeof(T) <= 8, "heed: safetensors has no type this wide; convert the tensor to double");
   if (std::is_same_v<T, bool>) return "BOOL";
-  return (std::is_floating_point_v<T> ? 'F' : std::is_signed_v<T> ? 'I' : 'U') + std::to_string(8 * sizeof(T));
+  if (std::is_same_v<T, BFloat16>) return "BF16";
+  return (is_real<T> ? 'F' : std::is_signed_v<T> ? 'I' : 'U') + std::to_string(8 * sizeof(T));
 }
 
 /// A row-major tensor whose type and axes are known at run time.

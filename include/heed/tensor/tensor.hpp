@@ -17,14 +17,15 @@ class Tensor : public detail::Handle<detail::Array<std::remove_const_t<T>>, std:
   using Element = std::remove_const_t<T>;
   using Array = detail::Array<Element>;
   using Base = detail::Handle<Array, std::is_const_v<T>, Axes...>;
-  static_assert(std::is_arithmetic_v<T>, "heed: a tensor holds numbers or bool; give the element type before the axes");
+  static_assert(std::is_arithmetic_v<detail::Computed<Element>>,
+                "heed: a tensor holds numbers or bool; give the element type before the axes");
   static_assert((AnyAxis<Axes> && ...),
                 "heed: after the element type come axes; write each as Axis<\"name\"> or Merged<...>");
   static_assert(sizeof(detail::Diagnostic<detail::ShapeCheck<Axes...>>) != 0);
 
   /// Floats become integers by a cast, which checks them.
   template <class Given>
-  using ReadAs = std::conditional_t<std::is_floating_point_v<Given> && std::is_integral_v<Element>, Given, Element>;
+  using ReadAs = std::conditional_t<detail::is_real<Given> && std::is_integral_v<Element>, Given, Element>;
 
  public:
   using Base::Base;

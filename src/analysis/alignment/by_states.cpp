@@ -32,8 +32,7 @@ struct WordStates {
 Links mutual_links(const WordStates& source, const WordStates& target, float threshold) {
   using axes::Source, axes::Target;
   if (source.words.empty() || target.words.empty()) return {};
-  const auto scores = einsum<"source model, target model -> source target">(rename<Batch, Source>(*source.states),
-                                                                            rename<Batch, Target>(*target.states));
+  const auto scores = einsum<"source=batch model, target=batch model -> source target">(*source.states, *target.states);
   const std::vector<float> weaker = minimum(softmax<Source>(scores), softmax<Target>(scores)).to_vector();
   Links links;
   for (std::size_t i = 0; i < weaker.size(); ++i) {

@@ -97,7 +97,7 @@ class TermStream {
   }
 
   Terms mapped_by(const std::string& layer, const Terms& terms) const {
-    return einsum<"term in, out in -> term out">(rename<Out, In>(terms), network_.matrix(layer + ".weight"));
+    return einsum<"term in=out, out in -> term out">(terms, network_.matrix(layer + ".weight"));
   }
 
   void add_bias(const std::string& layer) {

@@ -12,8 +12,7 @@ std::string CircuitNode::name() const {
 
 CircuitGraph::CircuitGraph(const LoadedModel& model) {
   if (model.config.qk_norm_across_heads && model.config.key_heads() < model.config.heads)
-    throw UsageError(
-        "this model norms the keys that its heads share all together, so a head's keys cannot be fed alone");
+    throw UsageError("this model normalizes grouped keys across heads, so one head's keys cannot be patched alone");
   const auto count = [&] { return static_cast<int>(nodes.size()); };
   nodes.push_back({CircuitNode::Type::embedding, {model.kinds().front()}});
   int start = 0;

@@ -33,7 +33,7 @@ inline constexpr std::size_t absent_column = -1;
 inline constexpr std::string_view no_columns = "0";
 
 /// What a command asks of a file. An `option` is the value of `--columns`: names or numbers from 1, or empty for the
-/// obvious columns. Cells keep their white space, except that each side of a pair is one trimmed line.
+/// obvious columns. Cells keep their whitespace, except that each side of a pair is one trimmed line.
 class ColumnRequest {
  public:
   /// A source and a target. Throws UsageError unless `option` is empty or has two parts.

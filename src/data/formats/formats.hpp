@@ -14,7 +14,7 @@ inline bool is_code_fence(std::string_view line) {
   return line.starts_with("```") && line.find_first_of(" \t,;") == std::string_view::npos;
 }
 
-// `head` is the start of the text, from its first character that is not white space.
+// `head` is the start of the text, from its first character that is not whitespace.
 
 /// For a file that is known to hold records.
 bool starts_json_records(std::string_view head);

@@ -77,7 +77,7 @@ class JsonEventReader {
     std::string_view cause = error.what();
     cause.remove_prefix(std::min(cause.find(": ") + 2, cause.size()));
     place_.refuse(line_,
-                  fmt::format("not valid JSON{} ({}); mend or delete the line",
+                  fmt::format("not valid JSON{} ({}); fix or delete the line",
                               line_ == start_line_ ? "" : fmt::format(" in the object from line {}", start_line_),
                               truncate_to_width(printable(cause.substr(0, 1000)), 160)));
   }
@@ -159,7 +159,7 @@ class JsonEventReader {
   std::vector<bool> lists_;  ///< for each open container, whether it is one
 };
 
-/// Takes a JSON string off the front of `text`, with the white space after it. False if there is none.
+/// Takes a JSON string off the front of `text`, with the whitespace after it. False if there is none.
 bool take_json_string(std::string_view& text) {
   if (!text.starts_with('"')) return false;
   for (std::size_t i = 1; i < text.size() && static_cast<unsigned char>(text[i]) >= ' '; ++i) {

@@ -47,7 +47,7 @@ class Lookahead : public Place {
     return ahead < lines_.size() ? &lines_[ahead].text : nullptr;
   }
 
-  /// Whether cells keep their white space.
+  /// Whether cells keep their whitespace.
   bool verbatim() const { return verbatim_; }
   /// What joins a line that was peeked at to the next inside a cell: its line end if `verbatim`, or else a space.
   const std::string& joint(std::size_t ahead) const { return lines_[ahead].joint; }

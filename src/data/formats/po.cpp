@@ -66,7 +66,7 @@ class PoReader {
   void start_string(std::string_view keyword) {
     const bool is_translation = keyword == "msgstr" || (keyword.starts_with("msgstr[") && keyword.ends_with(']'));
     if (!is_translation && keyword != "msgctxt" && keyword != "msgid" && keyword != "msgid_plural")
-      refuse(fmt::format("'{}' is no keyword of a PO file; mend the line", excerpt_of(keyword)));
+      refuse(fmt::format("'{}' is not a keyword of a PO file; fix the line", excerpt_of(keyword)));
     if (is_translation && !entry_.strings.contains("msgid")) refuse("this msgstr follows no msgid");
     if (entry_.strings.size() == max_po_keywords) refuse("an entry has more than 100 strings");
     const auto [place, is_new] = entry_.strings.try_emplace(std::string(keyword));

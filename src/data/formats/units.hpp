@@ -13,7 +13,7 @@
 
 namespace heed {
 
-/// With one space for each run of ASCII white space, and none at the ends.
+/// With one space for each run of ASCII whitespace, and none at the ends.
 std::string on_one_line(std::string_view text);
 
 /// Hands over the units that can be used, and counts the others.
@@ -59,7 +59,7 @@ class BilingualUnits : public UnitCounter {
   enum class Direction { forward, reversed, neither } direction_ = Direction::forward;
 };
 
-/// Gathers a segment of TMX or XLIFF, without its inline codes. One that stands for white space leaves a space.
+/// Gathers a segment of TMX or XLIFF, without its inline codes. One that stands for whitespace leaves a space.
 class InlineText {
  public:
   // The events inside the segment. The first two give what to append to it.

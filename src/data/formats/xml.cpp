@@ -125,7 +125,7 @@ void XmlReader::parse(const std::function<bool(std::string&)>& read, const char*
     if (XML_Parse(handle, bytes.data(), static_cast<int>(bytes.size()), bytes.empty() ? 1 : 0) != XML_STATUS_OK) {
       if (parser.failure) std::rethrow_exception(parser.failure);
       if (bytes.empty() && depth() > 0) refuse(fmt::format("the XML is cut off inside <{}>", excerpt_of(parent())));
-      refuse(fmt::format("not valid XML ({}); mend the line", XML_ErrorString(XML_GetErrorCode(handle))));
+      refuse(fmt::format("not valid XML ({}); fix the line", XML_ErrorString(XML_GetErrorCode(handle))));
     }
     fed += std::ssize(bytes);
     parsed = std::max<std::int64_t>(parsed, XML_GetCurrentByteIndex(handle));

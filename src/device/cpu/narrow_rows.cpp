@@ -5,9 +5,8 @@
 #include <vector>
 
 #include <heed/backend/buffer_pool.hpp>
+#include <heed/backend/float16.hpp>
 #include <heed/backend/portable/gemm.hpp>
-
-#include "support/float16.hpp"
 
 namespace heed {
 namespace {
@@ -39,7 +38,7 @@ class NarrowRows final : public detail::HostMatrix {
         std::ranges::transform(values, &elements_[at * block],
                                [&](float value) { return static_cast<Element>(std::lrint(value / scale)); });
       } else {
-        std::ranges::transform(values, &elements_[at * block], Element::truncated);
+        std::ranges::copy(values, &elements_[at * block]);
       }
     }
   }
@@ -76,8 +75,8 @@ class NarrowRows final : public detail::HostMatrix {
 std::shared_ptr<const detail::HostMatrix> narrow_rows(const float* weight, Index out, Index in, Precision precision) {
   const std::span all(weight, out * in);
   if (precision == Precision::int8) return std::make_shared<NarrowRows<std::int8_t>>(weight, out, in);
-  if (is_exact_in<BrainFloat>(all)) return std::make_shared<NarrowRows<BrainFloat>>(weight, out, in);
-  if (is_exact_in<Half>(all)) return std::make_shared<NarrowRows<Half>>(weight, out, in);
+  if (detail::is_exact_in<BFloat16>(all)) return std::make_shared<NarrowRows<BFloat16>>(weight, out, in);
+  if (detail::is_exact_in<Float16>(all)) return std::make_shared<NarrowRows<Float16>>(weight, out, in);
   return nullptr;
 }
 

@@ -78,17 +78,24 @@ class ContinuedText {
   std::size_t settled_ = 0;
 };
 
+int longest_continuation(const LoadedModel& model, const GenerateOptions& options) {
+  if (options.max_length != 0) return options.max_length;
+  const int own = model.sampling.max_length > 0 ? model.sampling.max_length : std::max(256, model.sampling.min_length);
+  return std::max(own, options.min_length);
+}
+
 /// One call's continuations. Each sample is a goal of its own, while a beam gives all of a prompt's results.
 class GenerationJob {
  public:
   /// Throws UsageError.
   GenerationJob(const LoadedModel& model, const GenerateOptions& options)
-      : model_(model), options_(options), settings_(model.search) {
+      : model_(model), options_(options), settings_(model.search), max_length_(longest_continuation(model, options)) {
     const bool asks_for_sampling = options.top_k || options.top_p || options.min_p > 0.0F;
     settings_.beam = options.beam.value_or(settings_.beam);
     settings_.n_best = settings_.beam > 1 ? options.samples : 1;
     settings_.length_penalty = options.length_penalty.value_or(settings_.length_penalty);
-    settings_.min_length = options.min_length;
+    settings_.min_length =
+        options.min_length > 0 ? options.min_length : std::min(model.sampling.min_length, max_length_);
     settings_.drafts = options.draft;
     settings_.no_repeat_ngram = options.no_repeat_ngram.value_or(settings_.no_repeat_ngram);
     settings_.repetition_penalty = options.repetition_penalty.value_or(settings_.repetition_penalty);
@@ -97,8 +104,8 @@ class GenerationJob {
     settings_.top_k = options.top_k.value_or(settings_.top_k);
     settings_.top_p = options.top_p.value_or(settings_.top_p);
     settings_.min_p = options.min_p.value_or(settings_.min_p);
-    require_range("the longest continuation", options.max_length, 1, 1e9);
-    require_range("the minimum length", options.min_length, 0, options.max_length);
+    require_range("the longest continuation", max_length_, 1, 1e9);
+    require_range("the minimum length", options.min_length, 0, max_length_);
     require_range("the number of samples", options.samples, 1, 1e6);
     inference::validate(settings_);
     inference::validate(options.stop);
@@ -110,7 +117,7 @@ class GenerationJob {
     const auto length_of = [&](std::size_t goal) { return std::ssize(prompts[goal / options_.samples]); };
     // Rows that may outgrow the context go with those of their own length.
     const auto kind = [&](std::size_t goal) {
-      return length_of(goal) + options_.max_length - 1 > model_.context() ? length_of(goal) : 0;
+      return length_of(goal) + max_length_ - 1 > model_.context() ? length_of(goal) : 0;
     };
     std::vector<std::size_t> goals;
     for (std::size_t i = 0; i < prompts.size() * options_.samples; i += settings_.n_best) goals.push_back(i);
@@ -134,7 +141,7 @@ class GenerationJob {
       const std::size_t number = index / options_.samples;
       const std::uint64_t key = detail::random_bits(options_.seed, options_.first_prompt + number);
       ContinuedText& text = texts.emplace_back(*model_.tokenizer, prompts[number], options_, index);
-      goals.push_back({prompts[number], options_.max_length, detail::random_bits(key, index % options_.samples)});
+      goals.push_back({prompts[number], max_length_, detail::random_bits(key, index % options_.samples)});
       goals.back().on_settled = [&text](std::span<const Token> tokens) { text.settle(tokens); };
       if (!options_.stop.empty())
         goals.back().stops = [&text](std::span<const Token> tokens) { return text.has_stop_string(tokens); };
@@ -157,6 +164,7 @@ class GenerationJob {
   const LoadedModel& model_;
   const GenerateOptions& options_;
   inference::SearchSettings settings_;
+  int max_length_;
 };
 
 /// The prompt for a reply of `reply_length` tokens. If the context has no room for that, whole turns go from the start,
@@ -219,7 +227,7 @@ Continuation Chat::reply(std::string_view message, const GenerateOptions& option
   std::vector<ChatMessage> messages = state_->messages;
   messages.push_back({"user", std::string(message)});
   const std::size_t before = messages.size();
-  const Tokens prompt = fitting_prompt(model, messages, options.max_length);
+  const Tokens prompt = fitting_prompt(model, messages, longest_continuation(model, options));
   if (prompt.empty()) throw Error("the model's chat template gives no text");
   Continuation result;
   model.run([&] { job.run(*state_->stepper, {&prompt, 1}, std::array<std::size_t, 1>{0}, {&result, 1}); });

@@ -62,7 +62,7 @@ std::vector<std::vector<double>> LanguageModel::score(std::span<const MultipleCh
   std::deque<Tokens> texts;
   std::vector<inference::Input> inputs;
   for (const auto& [whole_context, choices] : questions) {
-    // As in lm-evaluation-harness, white space at the end of the context is the start of each choice.
+    // As in lm-evaluation-harness, whitespace at the end of the context is the start of each choice.
     const Tokens before = ids_of(whole_context.substr(0, whole_context.find_last_not_of(" \t\r\n") + 1));
     for (const std::string& choice : choices) {
       Tokens& ids = texts.emplace_back(ids_of(whole_context + choice));

@@ -135,7 +135,7 @@ void TranslationJob::run(std::span<Segment* const> segments, bool reports_progre
   });
 }
 
-/// Without what a later token may change: a character that is not whole yet, and white space before punctuation.
+/// Without what a later token may change: a character that is not whole yet, and whitespace before punctuation.
 std::string TranslationJob::settled_text(std::span<const Token> tokens) const {
   const PipelineTokenizer& tokenizer = *model_->tokenizers.target;
   // A document puts a source word in the place of an unknown token.

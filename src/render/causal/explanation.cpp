@@ -1,4 +1,4 @@
-// Direct shares of heads and feed-forward layers, and their patches.
+// Direct logit attributions of heads and feed-forward layers, and their patches.
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
@@ -10,7 +10,7 @@
 namespace heed::inspect {
 namespace {
 
-/// Direct shares are always of logits.
+/// Direct logit attributions are always of logits.
 Behaviour in_logits(Behaviour behaviour) {
   behaviour.metric = Metric::logit;
   return behaviour;
@@ -22,7 +22,7 @@ std::vector<Grid> grids_by(const Explanation& explanation, bool patched) {
   std::vector<Grid> grids;
   for (const AttentionKind kind : attention_kinds) {
     if (translates && kind == AttentionKind::encoder && !patched) continue;
-    Grid grid{patched ? "Change when patched" : "Direct share",
+    Grid grid{patched ? "Change when patched" : "Direct logit attribution",
               patched ? unit_of(explanation) : unit_of(in_logits(explanation))};
     if (translates) grid.title += fmt::format(", {}", name_of(kind));
     for (const Explanation::Head& head : explanation.heads) {

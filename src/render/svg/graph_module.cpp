@@ -1,6 +1,7 @@
 #include "render/svg/graph_module.hpp"
 
 #include <gvc.h>
+#include <gvplugin.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -8,11 +9,17 @@
 
 #include <heed/error.hpp>
 
+// The plugins are linked, so that a packaged heed needs no installed Graphviz. No header of theirs has these tables.
+extern "C" gvplugin_library_t gvplugin_core_LTX_library, gvplugin_dot_layout_LTX_library;
+
 void heed_draw_graph_1(const std::string& dot, heed::DrawnGraph& drawn) {
-  const std::unique_ptr<GVC_t, decltype(&gvFreeContext)> context(gvContext(), gvFreeContext);
+  static const lt_symlist_t plugins[]{{"gvplugin_core_LTX_library", &gvplugin_core_LTX_library},
+                                      {"gvplugin_dot_layout_LTX_library", &gvplugin_dot_layout_LTX_library},
+                                      {}};
+  const std::unique_ptr<GVC_t, decltype(&gvFreeContext)> context(gvContextPlugins(plugins, 0), gvFreeContext);
   const std::unique_ptr<Agraph_t, decltype(&agclose)> graph(agmemread(dot.c_str()), agclose);
   if (!graph || gvLayout(context.get(), graph.get(), "dot") != 0)
-    throw heed::Error("Graphviz cannot lay out the graph; are its plugins installed?");
+    throw heed::Error("Graphviz cannot lay out the graph");
   // The types of gvRenderData differ between versions.
   char* bytes = nullptr;
   std::size_t size = 0;

@@ -129,6 +129,8 @@ ExportedModel export_decoder(const StoredModel& model, WeightMap tensors, nlohma
   if (!sampling.end_tokens.empty()) generation["eos_token_id"] = sampling.end_tokens;
   generation["repetition_penalty"] = as_decimal(sampling.repetition_penalty);
   if (sampling.no_repeat_ngram > 0) generation["no_repeat_ngram_size"] = sampling.no_repeat_ngram;
+  if (sampling.max_length > 0) generation["max_new_tokens"] = sampling.max_length;
+  if (sampling.min_length > 0) generation["min_new_tokens"] = sampling.min_length;
   if (sampling.temperature > 0 && !sampling.exports_greedy) {
     if (sampling.min_p > 0) generation["min_p"] = as_decimal(sampling.min_p);
     generation.update({{"do_sample", true},

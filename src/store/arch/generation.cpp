@@ -89,14 +89,15 @@ std::vector<std::string> take_sampling(const JsonObject& json, StoredModel& mode
   sampling.exports_greedy = !json.get("do_sample", false);
   sampling.no_repeat_ngram = json.get("no_repeat_ngram_size", 0);
   sampling.repetition_penalty = json.get("repetition_penalty", 1.0F);
+  sampling.max_length = json.get("max_new_tokens", 0);
+  sampling.min_length = json.get("min_new_tokens", 0);
   sampling.end_tokens = token_list(json, "eos_token_id");
   std::erase_if(sampling.end_tokens, [&](Token token) { return token >= model.config.vocabulary; });
   validate(sampling, model.config);
   std::vector<std::string> ignored = unobeyed(json);
   std::erase(ignored, "do_sample");
   if (json.get("num_beams", 1) > 1) ignored.emplace_back("num_beams");
-  for (const char* key : {"min_new_tokens", "min_length", "max_new_tokens"})
-    if (json.get(key, 0) > 0) ignored.emplace_back(key);
+  if (json.get("min_length", 0) > 0) ignored.emplace_back("min_length");
   if (sampling.exports_greedy && json.get("min_p", 0.0F) > 0) ignored.emplace_back("min_p without do_sample");
   for (const char* key : {"suppress_tokens", "bad_words_ids", "forced_bos_token_id", "forced_eos_token_id"})
     if (json.has(key) && json.text_of(key) != "[]") ignored.emplace_back(key);

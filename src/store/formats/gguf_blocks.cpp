@@ -6,17 +6,17 @@
 #include <cmath>
 #include <cstring>
 
+#include <heed/backend/float16.hpp>
 #include <heed/error.hpp>
 
 #include "store/formats/raw_tensor.hpp"
-#include "support/float16.hpp"
 
 namespace heed {
 namespace {
 
 using Bytes = const std::uint8_t*;
 
-float half_at(Bytes bytes) { return static_cast<float>(Half{static_cast<std::uint16_t>(bytes[0] | bytes[1] << 8)}); }
+float half_at(Bytes bytes) { return std::bit_cast<Float16>(static_cast<std::uint16_t>(bytes[0] | bytes[1] << 8)); }
 
 void set_factors(QuantizedRow& row, std::int64_t at, int count, float scale, float offset) {
   std::fill_n(&row.scales[at / QuantizedRow::group], count / QuantizedRow::group, scale);
@@ -121,7 +121,7 @@ constexpr std::array<GgufFormat, 14> gguf_formats{{{gguf_f32, 1, 4},
 
 void append_half(std::string& bytes, float value) {
   if (!(std::abs(value) < 65504)) throw Error("a weight is too large for a quantized file");
-  const std::uint16_t bits = Half::truncated(std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) + 0x1000U)).bits;
+  const std::uint16_t bits = Float16(value).bits;
   bytes.append({static_cast<char>(bits & 255), static_cast<char>(bits >> 8)});
 }
 

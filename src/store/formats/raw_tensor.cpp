@@ -8,9 +8,8 @@
 #include <cstring>
 #include <utility>
 
+#include <heed/backend/float16.hpp>
 #include <heed/error.hpp>
-
-#include "support/float16.hpp"
 
 namespace heed {
 namespace {
@@ -37,8 +36,8 @@ constexpr Traits traits_of(std::string_view name) {
 
 /// In the order of DType.
 constexpr std::array traits{
-    traits_of<double>("F64"),        traits_of<float>("F32"),         traits_of<Half>("F16"),
-    traits_of<BrainFloat>("BF16"),   traits_of<std::int64_t>("I64"),  traits_of<std::int32_t>("I32"),
+    traits_of<double>("F64"),        traits_of<float>("F32"),         traits_of<Float16>("F16"),
+    traits_of<BFloat16>("BF16"),     traits_of<std::int64_t>("I64"),  traits_of<std::int32_t>("I32"),
     traits_of<std::int16_t>("I16"),  traits_of<std::int8_t>("I8"),    traits_of<std::uint64_t>("U64"),
     traits_of<std::uint32_t>("U32"), traits_of<std::uint16_t>("U16"), traits_of<std::uint8_t>("U8"),
     traits_of<std::uint8_t>("BOOL")};

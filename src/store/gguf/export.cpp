@@ -88,7 +88,8 @@ GgufMetadata gguf_settings(const GgufLayout& layout, const ModelConfig& config, 
 int export_gguf(const StoredModel& model, const std::filesystem::path& file, Precision precision) {
   const ModelConfig& config = model.config;
   if (config.family != Family::decoder)
-    throw UsageError(fmt::format("{} is no language model, and heed writes just those as GGUF", model.folder.string()));
+    throw UsageError(
+        fmt::format("{} is not a language model, and heed writes just those as GGUF", model.folder.string()));
   std::error_code ignored;
   if (std::filesystem::exists(file, ignored))
     throw Error(fmt::format("{}: it is there already; name a new file", file.string()));

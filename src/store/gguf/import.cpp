@@ -96,7 +96,8 @@ class GgufImport {
   void read_shape() {
     if (setting("expert_count", 0) > 0) throw Error("heed does not run a mixture of experts");
     const auto table = file_.tensors.find("token_embd.weight");
-    if (table == file_.tensors.end()) throw Error("it has no token_embd.weight, so it is no whole language model");
+    if (table == file_.tensors.end())
+      throw Error("it has no token_embd.weight, so it is not a complete language model");
     config_.vocabulary = static_cast<int>(std::min<std::int64_t>(table->second.shape[0], 1 << 30));
     config_.layers = setting<int>("block_count");
     config_.width = setting<int>("embedding_length");

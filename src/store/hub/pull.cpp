@@ -150,8 +150,9 @@ class Puller {
           file, partial.size(), [&](std::string_view bytes) { partial.append(bytes); }, [&] { partial.clear(); });
       if (!file.has_sha256 || hub_module().sha256_of(partial.path()) == file.hash) return partial.commit();
       partial.clear();
-      const std::string fault = fmt::format("{}/{}: what came does not have the SHA-256 hash that the hub gives",
-                                            name_.repository, file.name);
+      const std::string fault =
+          fmt::format("{}/{}: hash mismatch: the download does not have the SHA-256 that the hub gives",
+                      name_.repository, file.name);
       if (is_last_try) throw Error(fault + ", twice; the server's copy may be damaged");
       settings_.warn(fault + "; downloading it again");
     }

@@ -102,7 +102,7 @@ bool is_function(std::string_view name);
 Value percent_format(std::string_view pattern, const Arguments& values);
 Value brace_format(std::string_view pattern, const Arguments& values);
 Value slice(const Value& value, const Value& start, const Value& stop, const Value& step);
-/// Without these characters, or else without white space, at the chosen ends.
+/// Without these characters, or else without whitespace, at the chosen ends.
 std::string_view strip(std::string_view text, bool left, bool right, std::optional<std::string_view> characters = {});
 
 struct Node {

@@ -216,7 +216,7 @@ std::string_view strip(std::string_view text, bool left, bool right, std::option
   std::size_t begin = text.size(), end = 0;
   for (std::string_view rest = text; !rest.empty();) {
     const auto [code, bytes] = take_character(rest);
-    // Python also counts the four separators of ASCII as white space.
+    // Python also counts the four separators of ASCII as whitespace.
     if (characters ? codes.contains(code) : is_space(code) || (code >= 0x1C && code <= 0x1F)) continue;
     end = text.size() - rest.size();
     begin = std::min(begin, end - bytes.size());

@@ -15,7 +15,7 @@ struct Lexeme {
   int line;
 };
 
-/// Without comments, and without the white space that `-`, `trim_blocks` and `lstrip_blocks` remove.
+/// Without comments, and without the whitespace that `-`, `trim_blocks` and `lstrip_blocks` remove.
 std::vector<Lexeme> lex(std::string_view source);
 
 }  // namespace heed::jinja

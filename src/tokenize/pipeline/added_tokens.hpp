@@ -21,7 +21,7 @@ struct AddedToken {
   bool special = false;
   bool normalized = false;   ///< looked for after the normalizer, and not before
   bool single_word = false;  ///< not found inside a word
-  bool lstrip = false;       ///< takes in the white space before it
+  bool lstrip = false;       ///< takes in the whitespace before it
   bool rstrip = false;
   bool reserved = false;  ///< special, and bos, eos, unknown, pad, cls or sep
 };

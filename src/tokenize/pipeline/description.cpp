@@ -260,7 +260,7 @@ class Reader {
                        [](const json& entry) { return entry.at("content") == "<extra_id_0>"; });
   }
 
-  /// `transformers` splits T5's text on white space first, also where the file does not say so, as Flan-T5's does not.
+  /// `transformers` splits T5's text on whitespace first, also where the file does not say so, as Flan-T5's does not.
   bool split_as_t5(json& root) const {
     json& part = root["pre_tokenizer"];
     if (!is_t5(root) || !part.is_object() || part.at("type") != "Metaspace" || prepend_scheme_of(part) == "never" ||

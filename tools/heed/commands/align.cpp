@@ -79,47 +79,35 @@ Command align_command() {
       .usage = {"--model MODEL --source FILE --target FILE [OPTIONS]", "--model MODEL --data FILE [OPTIONS]"},
       .description =
           "Prints a line of links for each pair, in Pharaoh form: 2-3 joins source word 2 and target word 3. Words are "
-          "what white space parts, counted from 0, without the prefix. A multilingual encoder links words whose states "
+          "separated by whitespace, and counted from 0 without the prefix. A multilingual encoder links words whose "
+          "states "
           "are closest in both directions. A translation model links each target word to the source word that it "
           "attends to most.",
-      .options =
-          {
-              model_option().required(),
-              source_option(),
-              target_option(),
-              data_option(),
-              columns_option(),
-              encoding_option(),
-              prefix_option(),
-              source_language_option(),
-              target_language_option(),
-              ablate_option(),
-              ablate_mean_option(),
-              steer_option(),
-              precision_option(),
-              device_option(),
-              quiet_option("Show no progress, nor the layer and step"),
-              text("layer", "N",
-                   "A layer or mean (default: the one whose links the text supports best). For an encoder, the number "
-                   "of layers below the states (default: two thirds)")
-                  .offering({"mean"})
-                  .under("Method"),
-              choice("step", {"input", "output"},
-                     "Read a target word at the step that takes it in, or at the one that predicts it (default: chosen "
-                     "as the layer is)")
-                  .only_for({Family::encoder_decoder}),
-              choice("weights", {"raw", "norm", "rollout"}, "As in attend")
-                  .by_default("norm")
-                  .only_for({Family::encoder_decoder}),
-              number("threshold", "For an encoder, the probability that a link must pass in both directions", 0, 1)
-                  .by_default("0.001")
-                  .only_for({Family::encoder}),
-              file("gold", "Print the error rate against these links to stderr; 3-4 is sure, 3p4 or 3?4 possible")
-                  .under("Scoring"),
-              integer("gold-base", "The number that the gold file gives the first word", 0, 1).by_default("0"),
-              choice("gold-order", {"source-target", "target-source"}, "Which word a gold link names first")
-                  .by_default("source-target"),
-          },
+      .options = joined(
+          {{model_option().required(), source_option(), target_option(), data_option(), columns_option(),
+            encoding_option()},
+           running_options(),
+           {quiet_option("Show no progress, nor the layer and step"),
+            text("layer", "N",
+                 "A layer or mean (default: the one whose links the text supports best). For an encoder, the number "
+                 "of layers below the states (default: two thirds)")
+                .offering({"mean"})
+                .under("Method"),
+            choice("step", {"input", "output"},
+                   "Read a target word at the step that takes it in, or at the one that predicts it (default: chosen "
+                   "as the layer is)")
+                .only_for({Family::encoder_decoder}),
+            choice("weights", {"raw", "norm", "rollout"}, "As in attend")
+                .by_default("norm")
+                .only_for({Family::encoder_decoder}),
+            number("threshold", "For an encoder, the probability that a link must pass in both directions", 0, 1)
+                .by_default("0.001")
+                .only_for({Family::encoder}),
+            file("gold", "Print the error rate against these links to stderr; 3-4 is sure, 3p4 or 3?4 possible")
+                .under("Scoring"),
+            integer("gold-base", "The number that the gold file gives the first word", 0, 1).by_default("0"),
+            choice("gold-order", {"source-target", "target-source"}, "Which word a gold link names first")
+                .by_default("source-target")}}),
       .examples =
           {
               {"Align any two languages",

@@ -163,7 +163,7 @@ Command attend_command() {
       .usage = {"--model MODEL [TEXT... | --input FILE] [OPTIONS]"},
       .description =
           "Draws the attention of a language model or an encoder while it reads each text, or of a translation model "
-          "while it translates. With no options that is the head that best tells the tokens apart. Layers and heads "
+          "while it translates. With no options it shows the most informative head. Layers and heads "
           "are numbered from 0.",
       .takes_operands = true,
       .options =
@@ -192,8 +192,8 @@ Command attend_command() {
               device_option(),
               kind_option("Which attention of a translation model (default: cross for figures, otherwise all)")
                   .under("What to show"),
-              text("layer", "N", "A layer, all or mean (default: the most telling)").offering({"all", "mean"}),
-              text("head", "N", "A head, all or mean (default: the most telling, or with --layer the mean)")
+              text("layer", "N", "A layer, all or mean (default: the most informative)").offering({"all", "mean"}),
+              text("head", "N", "A head, all or mean (default: the most informative, or with --layer the mean)")
                   .offering({"all", "mean"}),
               flag("overview", "Every layer and head, as small maps"),
               text("from", "WORD",
@@ -224,7 +224,7 @@ Command attend_command() {
           },
       .examples =
           {
-              {"The most telling map", "heed attend --model en-de \"a dog runs .\""},
+              {"The most informative map", "heed attend --model en-de \"a dog runs .\""},
               {"A head of GPT-2", "heed attend --model openai-community/gpt2 --layer 4 --head 11 \"The cat sat\""},
               {"The head that links two words",
                "heed attend --model google-bert/bert-base-uncased --from it --to dog \"The dog ran, as it was late.\""},

@@ -10,6 +10,7 @@
 #include "inference/text/document_loss.hpp"
 #include "metrics/bleu_words.hpp"
 #include "metrics/metrics.hpp"
+#include "options/inspect_options.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
 #include "parallel_files.hpp"
@@ -264,45 +265,30 @@ Command eval_command() {
           "gives how often the right choice is the likeliest; with several --columns that is the first.\n"
           "With an encoder, --data has labels, numbers, tags or pairs, as for heed train. It gives accuracy and F1, "
           "each class's figures, the confusion matrix and the labels that look wrong.",
-      .options =
-          {
-              file("reference", "The right translations, one a line; repeat it for several").repeatable(),
-              file("hypothesis", "The translations to score; - is stdin"),
-              file("data", "Sources with their references, labelled texts, conversations or choices").repeatable(),
-              text("columns", "A,B", "The columns of --data or --text, by name or number from 1"),
-              choice("tokenize", {"13a", "none", "char", "zh", "intl"},
-                     "How BLEU finds words; none is for tokenized text (default: zh for Chinese references, char for "
-                     "Japanese, else 13a)"),
-              flag("lowercase", "Ignore case in every score but perplexity"),
-              integer("resamples", "Bootstrap samples for the 95% intervals; 0 for none", 0, 1'000'000)
-                  .by_default("1000"),
-              choice("format", {"text", "json"}, "json is one object").by_default("text"),
-              encoding_option(),
-              model_option().under("With a model"),
-              ensemble_option(),
-              file("source", "The sentences to translate"),
-              beam_option(),
-              length_penalty_option(),
-              document_option(),
-              no_document_option(),
-              prefix_option(),
-              source_language_option(),
-              target_language_option(),
-              ablate_option(),
-              ablate_mean_option(),
-              steer_option(),
-              precision_option(),
-              device_option(),
-              quiet_option(),
-              file("text", "Text to predict: plain text, records, conversations or a folder; repeat it for more")
-                  .repeatable()
-                  .under("With a language model"),
-              integer("context", "Tokens in a window (default: the model's context, at most 2048)", 1),
-              integer("stride", "Tokens from one window to the next (default: --context, for no overlap)", 1),
-              file("output", "Draw the confusion matrix in this SVG, PNG or PDF file")
-                  .or_letter('o')
-                  .under("With a classifier"),
-          },
+      .options = joined(
+          {{file("reference", "The right translations, one a line; repeat it for several").repeatable(),
+            file("hypothesis", "The translations to score; - is stdin"),
+            file("data", "Sources with their references, labelled texts, conversations or choices").repeatable(),
+            text("columns", "A,B", "The columns of --data or --text, by name or number from 1"),
+            choice("tokenize", {"13a", "none", "char", "zh", "intl"},
+                   "How BLEU finds words; none is for tokenized text (default: zh for Chinese references, char for "
+                   "Japanese, else 13a)"),
+            flag("lowercase", "Ignore case in every score but perplexity"),
+            integer("resamples", "Bootstrap samples for the 95% intervals; 0 for none", 0, 1'000'000)
+                .by_default("1000"),
+            choice("format", {"text", "json"}, "json is one object").by_default("text"), encoding_option(),
+            model_option().under("With a model"), ensemble_option(), file("source", "The sentences to translate"),
+            beam_option(), length_penalty_option(), document_option(), no_document_option()},
+           running_options(),
+           {quiet_option(),
+            file("text", "Text to predict: plain text, records, conversations or a folder; repeat it for more")
+                .repeatable()
+                .under("With a language model"),
+            integer("context", "Tokens in a window (default: the model's context, at most 2048)", 1),
+            integer("stride", "Tokens from one window to the next (default: --context, for no overlap)", 1),
+            file("output", "Draw the confusion matrix in this SVG, PNG or PDF file")
+                .or_letter('o')
+                .under("With a classifier")}}),
       .examples =
           {
               {"A model on a test set", "heed eval --model en-de --source test.en --reference test.de"},

@@ -18,21 +18,20 @@ namespace heed::cli {
 namespace {
 
 GenerateOptions generate_options(const Arguments& arguments) {
-  return {
-      .max_length = arguments.optional_integer("max-length").value_or(std::max(256, arguments.integer("min-length"))),
-      .min_length = arguments.integer("min-length"),
-      .temperature = arguments.optional_number<float>("temperature"),
-      .top_k = arguments.optional_integer("top-k"),
-      .top_p = arguments.optional_number<float>("top-p"),
-      .min_p = arguments.optional_number<float>("min-p"),
-      .repetition_penalty = arguments.optional_number<float>("repetition-penalty"),
-      .stop = stop_strings(arguments),
-      .samples = arguments.integer("samples"),
-      .seed = arguments.optional_integer<std::uint64_t>("seed").value_or(std::random_device()()),
-      .beam = arguments.optional_integer("beam"),
-      .length_penalty = arguments.optional_number<float>("length-penalty"),
-      .no_repeat_ngram = arguments.optional_integer("no-repeat-ngram"),
-      .draft = !arguments.has("no-draft")};
+  return {.max_length = arguments.optional_integer("max-length").value_or(0),
+          .min_length = arguments.integer("min-length"),
+          .temperature = arguments.optional_number<float>("temperature"),
+          .top_k = arguments.optional_integer("top-k"),
+          .top_p = arguments.optional_number<float>("top-p"),
+          .min_p = arguments.optional_number<float>("min-p"),
+          .repetition_penalty = arguments.optional_number<float>("repetition-penalty"),
+          .stop = stop_strings(arguments),
+          .samples = arguments.integer("samples"),
+          .seed = arguments.optional_integer<std::uint64_t>("seed").value_or(std::random_device()()),
+          .beam = arguments.optional_integer("beam"),
+          .length_penalty = arguments.optional_number<float>("length-penalty"),
+          .no_repeat_ngram = arguments.optional_integer("no-repeat-ngram"),
+          .draft = !arguments.has("no-draft")};
 }
 
 /// Writes continuations in the format and to the place that were asked for.
@@ -155,7 +154,8 @@ Command generate_command() {
       .usage = {"--model MODEL [PROMPT... | --input FILE] [OPTIONS]"},
       .description =
           "Prints each prompt and its continuation, with a line of --- between results. With no PROMPT and no --input, "
-          "each line of stdin is a prompt. Lengths count new tokens, and may pass the model's context.",
+          "each line of stdin is a prompt. Tokens are sampled, so each run differs, unless --temperature is 0. Lengths "
+          "count new tokens, and may pass the model's context.",
       .takes_operands = true,
       .options =
           {
@@ -165,17 +165,17 @@ Command generate_command() {
               input_column_option(),
               whole_option(),
               encoding_option(),
-              flag("chat", "Take the prompts for the turns of one conversation, in the model's own template"),
+              flag("chat", "Treat the prompts as the turns of one conversation, in the model's own template"),
               system_option(),
               ablate_option(),
               ablate_mean_option(),
               steer_option(),
               precision_option(),
-              flag("no-draft",
-                   "Take a pass for each token, even where the text repeats its prompt; the text is the same"),
+              flag("no-draft", "Turn off prompt lookup decoding, which changes the speed and not the text"),
               device_option(),
-              integer("max-length", "Most new tokens (default: 256)", 1, 1'000'000'000).under("Length"),
-              integer("min-length", "Fewest new tokens before the end token", 0, 1'000'000'000).by_default("0"),
+              integer("max-length", "Maximum new tokens (default: the model's own, or 256)", 1, 1'000'000'000)
+                  .under("Length"),
+              integer("min-length", "Minimum new tokens before the end token", 0, 1'000'000'000).by_default("0"),
               stop_option(),
               integer("beam", "Search with a beam of this width in place of sampling; --samples gives the N best", 1,
                       limits::beam)

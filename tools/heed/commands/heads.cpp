@@ -84,10 +84,10 @@ Command heads_command() {
                 "--model MODEL --source FILE --target FILE [OPTIONS]", "--model MODEL TEXT --answer TOKEN [OPTIONS]",
                 "--model MODEL --prompts FILE [OPTIONS]"},
       .description =
-          "For each head: its entropy, where it tends to look, and how much the loss rises when it is switched off. "
+          "For each head: its entropy, where it tends to look, and how much the loss rises when it is ablated. "
           "That last takes one pass over the text for each head, so a few hundred sentences are a good size.\n"
-          "With an answer: what each head and feed-forward layer adds to its logit directly, and how the logit changes "
-          "when its output is taken from another text.",
+          "With --answer: the direct logit attribution of each head and feed-forward layer, and with --against the "
+          "effect of activation patching on each.",
       .takes_operands = true,
       .options = joined(
           {{
@@ -102,7 +102,7 @@ Command heads_command() {
                        "Use this many texts or pairs from the start (default: all pairs, or a sample of plain text)",
                        1),
                kind_option("Which heads").by_default("all"),
-               flag("no-loss", "Do not switch each head off, which is most of the work"),
+               flag("no-loss", "Do not ablate each head, which is most of the work"),
            },
            reading_options(),
            prompt_options(),

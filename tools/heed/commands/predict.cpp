@@ -233,37 +233,20 @@ Command predict_command() {
           "windows. A translation model predicts the "
           "token that follows --after.",
       .takes_operands = true,
-      .options =
-          {
-              model_option().required(),
-              input_option(),
-              text("columns", "A[,B]",
-                   "The column of --input that holds the texts, by name or number from 1, or two for a classifier of "
-                   "pairs; 0 for whole lines"),
-              whole_option(),
-              encoding_option(),
-              pair_option(),
-              pair_file_option(),
-              after_option(),
-              chat_option(),
-              system_option(),
-              reply_option(),
-              prefix_option(),
-              source_language_option(),
-              target_language_option(),
-              ablate_option(),
-              ablate_mean_option(),
-              steer_option(),
-              precision_option(),
-              device_option(),
-              integer("top", "How many to show", 1).by_default("5").under("Output"),
-              flag("lens", "Show what the model would predict after each layer"),
-              choice("format", {"text", "json", "csv", "tsv"},
-                     "Bars, a JSON object for each text, or the input's table with a label and a score added (default: "
-                     "by the name of --output, else text)"),
-              file("output", "Write here in place of stdout").or_letter('o'),
-              colour_option(),
-          },
+      .options = joined(
+          {{model_option().required(), input_option(),
+            text("columns", "A[,B]",
+                 "The column of --input that holds the texts, by name or number from 1, or two for a classifier of "
+                 "pairs; 0 for whole lines"),
+            whole_option(), encoding_option(), pair_option(), pair_file_option(), after_option(), chat_option(),
+            system_option(), reply_option()},
+           running_options(),
+           {integer("top", "How many to show", 1).by_default("5").under("Output"),
+            flag("lens", "Logit lens: show the prediction after each layer"),
+            choice("format", {"text", "json", "csv", "tsv"},
+                   "Bars, a JSON object for each text, or the input's table with a label and a score added (default: "
+                   "by the name of --output, else text)"),
+            file("output", "Write here in place of stdout").or_letter('o'), colour_option()}}),
       .examples =
           {
               {"The next token", "heed predict --model openai-community/gpt2 \"The capital of France is\""},

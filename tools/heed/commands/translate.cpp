@@ -184,9 +184,9 @@ Command translate_command() {
               integer("n-best", "Print this many translations of each line, as LINE, SCORE and TEXT between tabs", 1,
                       limits::beam),
               length_penalty_option(),
-              integer("min-length", "Fewest tokens in a translation (default: the model's own, or 0)", 0,
+              integer("min-length", "Minimum tokens in a translation (default: the model's own, or 0)", 0,
                       limits::tokens),
-              integer("max-length", "Most tokens in a translation (default: 3 times the source's, plus 20)", 1,
+              integer("max-length", "Maximum tokens in a translation (default: 3 times the source's, plus 20)", 1,
                       limits::tokens),
               stop_option(),
               no_repeat_ngram_option(),
@@ -204,7 +204,8 @@ Command translate_command() {
               integer("seed", "The same seed gives the same draws", 0, std::int64_t{1} << 48).by_default("1"),
               precision_option().under("Speed"),
               device_option(),
-              integer("batch-size", "Most sentences to run together (default: by the beam)", 1, window_lines),
+              integer("batch-size", "Sentences in a batch (default: 60 to 96, divided by the beam width)", 1,
+                      window_lines),
           },
       .examples =
           {

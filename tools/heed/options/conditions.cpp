@@ -118,9 +118,10 @@ std::optional<std::string> given_text(const Arguments& arguments, std::string_vi
 
 Option ablate_option() {
   return text("ablate", "PLACES",
-              "Set to zero a head, KIND:LAYER:HEAD; a layer's heads, KIND:LAYER; or any "
+              "Zero-ablate a head, KIND:LAYER:HEAD; a layer's heads, KIND:LAYER; or any "
               "[KIND:]POINT:LAYER[:HEAD][@POSITION], such as "
-              "feed_forward_output:9. Commas part several. KIND is encoder, decoder or cross; numbers start at 0")
+              "feed_forward_output:9. Separate several with commas. KIND is encoder, decoder or cross; numbers start "
+              "at 0")
       .repeatable();
 }
 
@@ -137,7 +138,7 @@ Option steer_option() {
 }
 
 Option chat_option() {
-  return flag("chat", "Take each text for a user's turn, in the model's chat template").only_for({Family::decoder});
+  return flag("chat", "Treat each text as a user's turn, in the model's chat template").only_for({Family::decoder});
 }
 
 Option system_option() { return text("system", "TEXT", "The system message of --chat").only_for({Family::decoder}); }

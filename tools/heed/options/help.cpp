@@ -39,9 +39,12 @@ std::vector<std::string> general_usage() { return {"COMMAND [OPTIONS]", "help [C
 std::vector<Example> general_examples() {
   return {
       {"Train a small model on synthetic sentences", "heed train --demo --out demo"},
-      {"Train on your own parallel files", "heed train --source train.en --target train.de --out en-de"},
-      {"Translate a file", "heed translate --model en-de --input test.en > output.de"},
-      {"See what the model looked at", "heed attend --model en-de \"A dog runs on the beach.\""},
+      {"Train a language model on your text", "heed train --text book.txt --minutes 3 --out writer"},
+      {"Download a published model", "heed pull openai-community/gpt2"},
+      {"Continue a prompt with it", "heed generate --model openai-community/gpt2 \"Once upon a time\""},
+      {"See its attention", "heed attend --model openai-community/gpt2 \"The cat sat on the mat\""},
+      {"Fine-tune a classifier on a table",
+       "heed train --init distilbert-base-uncased --data tickets.csv --out router"},
   };
 }
 

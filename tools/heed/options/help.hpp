@@ -10,7 +10,7 @@
 
 namespace heed::cli {
 
-inline constexpr std::string_view purpose = "Train a Transformer, translate with it, and look at its attention";
+inline constexpr std::string_view purpose = "Train, fine-tune, run and inspect Transformers";
 
 /// The ways to call heed, after "heed ".
 std::vector<std::string> general_usage();

@@ -42,25 +42,19 @@ inspect::Weighting weighting_from(const Arguments& arguments) {
 }
 
 std::vector<Option> reading_options() {
-  return {encoding_option(),
-          pair_option(),
-          chat_option(),
-          system_option(),
-          reply_option(),
-          prefix_option(),
-          source_language_option(),
-          target_language_option(),
-          ablate_option(),
-          ablate_mean_option(),
-          steer_option(),
-          precision_option(),
-          device_option()};
+  return joined(
+      {{encoding_option(), pair_option(), chat_option(), system_option(), reply_option()}, running_options()});
+}
+
+std::vector<Option> running_options() {
+  return {prefix_option(),      source_language_option(), target_language_option(), ablate_option(),
+          ablate_mean_option(), steer_option(),           precision_option(),       device_option()};
 }
 
 Option answer_option(std::string help) { return text("answer", "TOKEN", std::move(help)); }
 
 Option versus_option() {
-  return text("versus", "TOKEN", "Take the figure of this token, set or class from the answer's");
+  return text("versus", "TOKEN", "Subtract the logit or probability of this token, set or class from the answer's");
 }
 
 Option after_option() {

@@ -21,6 +21,8 @@ inspect::Weighting weighting_from(const Arguments& arguments);
 
 /// What every such command takes: the second text of a prompt, the conditions, the precision and the device.
 std::vector<Option> reading_options();
+/// The last of those, from `--prefix` to `--device`.
+std::vector<Option> running_options();
 
 Option answer_option(std::string help);
 Option versus_option();

@@ -98,7 +98,7 @@ Option stop_option() {
 Option document_option() {
   return flag(
       "document",
-      "Take each line for a paragraph: translate it sentence by sentence, and keep indents, bullets, tags, URLs, "
+      "Treat each line as a paragraph: translate it sentence by sentence, and keep indents, bullets, tags, URLs, "
       "placeholders and characters that the model lacks (default: if the model translates sentences)");
 }
 

@@ -42,7 +42,7 @@ void query_weights(const Attention<T>& job, Index b, Index h, Index i, T* weight
   for (Index j = 0; j < job.keys; ++j) {
     weights[j] = score_of(job, b, h, i, j);
     if (job.bias.data) weights[j] += std::max(job.bias.at(b, h, i)[j], std::numeric_limits<T>::lowest());
-    if (job.visible && !job.visible[b * job.keys + j]) weights[j] = std::numeric_limits<T>::lowest();
+    if (job.hides(b, i, j)) weights[j] = std::numeric_limits<T>::lowest();
     if (job.rules_out(b, i, j)) weights[j] = -std::numeric_limits<T>::infinity();
   }
   if (job.keys == 0) return;
@@ -89,8 +89,7 @@ void portable(const AttentionBackward<T>& job) {
     }
     const T mean = dot(f.keys, weights, d_weights);
     for (Index j = 0; j < f.keys; ++j) {
-      const bool hidden = f.visible && !f.visible[b * f.keys + j];
-      const T d_score = hidden ? 0 : weights[j] * (d_weights[j] - mean);
+      const T d_score = f.hides(b, i, j) ? 0 : weights[j] * (d_weights[j] - mean);
       if (job.d_bias.data) job.d_bias.at(b, h, i)[j] += d_score;
       axpy(f.depth, f.dropout.rate > 0 ? kept[j] : weights[j], d_out, job.dv.at(b, shared, j));
       const T d_dot = f.scale * d_score * (f.cap > 0 ? soft_cap_slope(score_of(f, b, h, i, j), f.cap) : 1);

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include <heed/backend/portable/loop.hpp>
+#include <heed/backend/portable/strips.hpp>
 
 namespace heed::detail {
 
@@ -31,13 +32,6 @@ void for_each_tile(Index size0, Index size1, const Visit& visit) {
   for (Index j = 0; j < size1; j += side1) {
     for (Index i = 0; i < size0; i += side0) visit(i, std::min(side0, size0 - i), j, std::min(side1, size1 - j));
   }
-}
-
-/// Asks for the cache line `ahead` elements on, which need not exist.
-template <class T>
-void prefetch(const T* near, Index ahead) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic must not leave the array
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(near) + ahead * sizeof(T)));
 }
 
 template <class T>

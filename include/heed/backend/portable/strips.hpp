@@ -9,6 +9,13 @@ namespace heed::detail {
 /// A whole number of vectors on every instruction set.
 inline constexpr Index vector_block = 16;
 
+/// Asks for the cache line `ahead` elements on, which need not exist.
+template <class T>
+void prefetch(const T* near, Index ahead) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic must not leave the array
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(near) + ahead * sizeof(T)));
+}
+
 /// `count` is a multiple of `vector_block`. An input with a step of 0 is one block, which repeats. `y` may be an input.
 struct MapRun {
   Index count = 0;

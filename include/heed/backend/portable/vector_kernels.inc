@@ -42,6 +42,7 @@ template <class Function, class Total>
       // Four totals, so that each step need not wait for the one before.
       auto b = load_as(total, x + lanes), c = load_as(total, x + 2 * lanes), d = load_as(total, x + 3 * lanes);
       for (i = 4 * lanes; i + 4 * lanes <= count; i += 4 * lanes) {
+        for (Index line = 0; line < 4 * lanes; line += 16) prefetch(x, i + line + 512);
         a = apply(f, a, load_as(total, x + i));
         b = apply(f, b, load_as(total, x + i + lanes));
         c = apply(f, c, load_as(total, x + i + 2 * lanes));
@@ -72,6 +73,17 @@ void run(const FoldStrip<Function, Total>& given) {
     Total* totals = job.totals + row * job.totals_stride;
     if (!job.by_column) {
       *totals = fold_row<Function>(*totals, x, job.columns);
+      continue;
+    }
+    // Four rows for each load and store of the totals, in the same order.
+    if (job.totals_stride == 0 && row + 4 <= job.rows && job.columns % lanes == 0) {
+      for (Index i = 0; i < job.columns; i += lanes) {
+        auto total = load(totals + i);
+#pragma GCC unroll 4
+        for (Index k = 0; k < 4; ++k) total = apply(f, total, load_as(Total(), x + k * job.x_stride + i));
+        store(total, totals + i);
+      }
+      row += 3;
       continue;
     }
     const float* next = row + 1 < job.rows ? x + job.x_stride : x;

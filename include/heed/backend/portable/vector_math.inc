@@ -180,6 +180,9 @@ inline Floats apply(function::Pow, Floats a, Floats b) {
   const Floats whole = to_floats(exponent), rest = narrowed(low - lower(whole), high - upper(whole));
   const Floats size = scaled({small_expm1(at_most(at_least(rest, -1), 1) * splat(0.693147181F)), exponent});
 
+  const Mask usual = both(both(a >= splat(least_normal), a < splat(unbounded)), magnitude(b) < splat(0x1p22F));
+  if (!any(either(square, inverted(usual)))) return size;
+
   const Bits power = nearest(b, 1);
   const Floats y = select(square, a * a, signed_by(size, bits_of(a) & shift_left<31>(power)));
   const Mask normal = both(magnitude(a) >= splat(least_normal), magnitude(a) < splat(unbounded));

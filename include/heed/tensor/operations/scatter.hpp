@@ -41,7 +41,7 @@ template <PlainAxis A, AnyTensor X, class Integer, class... Axes, detail::Operan
 auto scatter_add(const X& x, const Tensor<Integer, Axes...>& positions, const Values& values) {
   using namespace detail;
   static_assert(sizeof(Require<counts<Integer>, positions_are_not_integers, Integer>) != 0);
-  using Raw = typename CommonRaw<CommonElement<X, Values>, X, Values>::type;
+  using Raw = typename CommonRaw<Computed<CommonElement<X, Values>>, X, Values>::type;
   static_assert(sizeof(Require<KeepsVars<Raw, X, Values>, var_keeps_its_element_type, X, Values>) != 0);
   using Gather = GatherCheck<X, A, Tensor<Integer, Axes...>>;
   using Check = ScatterCheck<Gather, Shaped<Values>>;

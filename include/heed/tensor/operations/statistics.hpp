@@ -19,13 +19,13 @@ auto accumulated(const Array<T>& x, int dim, bool backwards = false) {
 template <class Check, class X, class Reduce>
 auto reduce_floats(const X& x, const Reduce& reduce) {
   using T = typename X::value_type;
-  static_assert(sizeof(Require<std::is_floating_point_v<T>, elements_are_not_floating_point, T>) != 0);
-  if constexpr (fails<Check> || !std::is_floating_point_v<T>) {
+  static_assert(sizeof(Require<is_real<T>, elements_are_not_floating_point, T>) != 0);
+  if constexpr (fails<Check> || !is_real<T>) {
     return refuse<X>(sizeof(Diagnostic<Check>));
   } else {
     Dims order = Check::plan.rest;
     for (const int dim : Check::plan.chosen) order.push(dim);
-    return wrap<Check>(reduce(permuted(raw(x), order), Check::plan.rest.count));
+    return wrap<Check>(reduce(permuted(computed(raw(x)), order), Check::plan.rest.count));
   }
 }
 
@@ -38,7 +38,7 @@ auto cumsum(const X& x) {
   if constexpr (detail::fails<Check>) {
     return detail::refuse<X>(sizeof(detail::Diagnostic<Check>));
   } else {
-    return detail::wrap_like<X>(accumulated(detail::raw(x), Check::plan.chosen[0]));
+    return detail::wrap_like<X>(accumulated(computed(detail::raw(x)), Check::plan.chosen[0]));
   }
 }
 
@@ -57,7 +57,7 @@ auto variance(const X& x, Index correction = 0) {
 }
 
 /// `x` over its Euclidean length along the given axes, or over all. A length below `epsilon` counts as that.
-template <AnyAxis... Axes, AnyTensor X>
+template <AnyAxis... Axes, detail::Elementwise X>
 auto normalize(const X& x, double epsilon = 1e-12) {
   return x / sqrt(maximum(sum<Axes...>(x * x), epsilon * epsilon));
 }

@@ -36,7 +36,14 @@ struct QueryBlock {
   Index first = job.window > 0 ? std::max<Index>(0, job.position(top) - job.window + 1) : 0;
   Index keys = (job.causal ? job.position(top + queries) : job.keys) - first;
 
-  bool hides(Index key) const { return job.visible && !job.visible[b * job.keys + first + key]; }
+  /// `hidden` in the lanes whose queries the mask hides a key from, and `shown` in the others.
+  HWY_INLINE Floats by_mask(Index lane, Index key, Floats hidden, Floats shown) const {
+    if (job.visible.data == nullptr) return shown;
+    if (job.visible.stride == 0) return job.hides(b, 0, first + key) ? hidden : shown;
+    float each[lanes];
+    for (Index i = 0; i < lanes; ++i) each[i] = job.hides(b, top + std::min(lane + i, queries - 1), first + key);
+    return hn::IfThenElse(load(each) == splat(0), shown, hidden);
+  }
   DropoutMask dropout(Index lane) const {
     const Ints rows = hn::Iota(ints, 0) * hn::Set(ints, static_cast<int>(job.keys));
     return {dropout_of(job, b, h, top + lane), rows + hn::Set(ints, static_cast<int>(first))};
@@ -79,7 +86,7 @@ struct QueryBlock {
       Floats score =
           hn::MulAdd(load(scores + j * most), scale, bias ? hn::Max(splat(lowest), load(bias + j * most)) : splat(0));
       // In this order, a score that is not a number stays so.
-      if (hides(j)) score = hn::Min(splat(lowest), score);
+      score = by_mask(lane, j, hn::Min(splat(lowest), score), score);
       auto seen = hn::AndNot(key < begins, key < ends);
       if (documents) seen = hn::And(seen, own_documents == hn::Set(ints, documents[j]));
       score = hn::IfThenElse(hn::RebindMask(floats, seen), score, splat(-infinity));
@@ -159,7 +166,8 @@ inline void softmax_backward(const QueryBlock& block, float scale, float* weight
     }
     for (Index j = 0; j < keys; ++j) {
       const Floats weight = load(weights + j * most);
-      store(weight * splat(block.hides(j) ? 0 : scale) * (load(gradients + j * most) - mean), gradients + j * most);
+      store(weight * block.by_mask(lane, j, splat(0), splat(scale)) * (load(gradients + j * most) - mean),
+            gradients + j * most);
       if (drops) store(dropped(weight, j), weights + j * most);
     }
   }

@@ -16,8 +16,8 @@ HWY_INLINE void weigh(const Attention<float>& job, Index b, Index h, Index i, fl
                         job.bias.data ? hn::Max(splat(lowest), part.get(job.bias.at(b, h, i))) : splat(0)),
              row);
   });
-  for (Index j = 0; job.visible && j < job.keys; ++j)
-    row[j] = job.visible[b * job.keys + j] ? row[j] : std::min(row[j], lowest);
+  for (Index j = 0; job.visible.data && j < job.keys; ++j)
+    row[j] = job.hides(b, i, j) ? std::min(row[j], lowest) : row[j];
   if (job.window > 0 || job.documents || i + 1 < job.queries) {
     for (Index j = 0; j < job.keys; ++j) row[j] = job.rules_out(b, i, j) ? -infinity : row[j];
   }

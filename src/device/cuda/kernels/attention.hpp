@@ -58,7 +58,8 @@ class QueryTile {
         all.of[r] = -infinity;
       } else {
         const float bias = f.bias.data ? f.bias.at(b, h, query)[key] : 0;
-        all.of[r] = is_hidden(key) ? lowest : soft_capped(f.scale * all.of[r], f.cap) + (bias < lowest ? lowest : bias);
+        all.of[r] =
+            f.hides(b, query, key) ? lowest : soft_capped(f.scale * all.of[r], f.cap) + (bias < lowest ? lowest : bias);
       }
     }
     return all;
@@ -85,7 +86,7 @@ class QueryTile {
     Entries all = weights(left);
     const Entries gradient = d_weights(left);
     for (int r = 0; r < warp_rows; ++r) {
-      const bool counts = has(r, left) && !is_hidden(left + tile_column());
+      const bool counts = has(r, left) && !job.forward.hides(b, top + tile_row(r), left + tile_column());
       all.of[r] = counts ? all.of[r] * (gradient.of[r] - totals[r].mean) : 0;
     }
     return all;
@@ -136,10 +137,6 @@ class QueryTile {
   const Index b, h, top, count;
 
  private:
-  __device__ bool is_hidden(Index key) const {
-    return job.forward.visible && !job.forward.visible[b * job.forward.keys + key];
-  }
-
   QueryTotals totals[warp_rows];
 };
 

@@ -53,7 +53,7 @@ Layout dimensions_where(const Layout& layout, const Test& is_kept) {
 }
 
 /// Memory whose element type is known at run time. So a kernel is compiled for the four types of `with_widest`, and not
-/// for each of eleven.
+/// for each of thirteen.
 struct Elements {
   using Kind = ElementType::Kind;
   void* base = nullptr;
@@ -67,6 +67,8 @@ struct Elements {
   /// Calls `use` with a typed pointer to an element.
   template <class Use>
   __device__ auto visit(Index at, const Use& use) const {
+    if (type.kind == Kind::bfloat) return use(static_cast<BFloat16*>(base) + at);
+    if (type.kind == Kind::floating_point && type.bytes == 2) return use(static_cast<Float16*>(base) + at);
     if (type.kind == Kind::floating_point)
       return type.bytes == 4 ? use(static_cast<float*>(base) + at) : use(static_cast<double*>(base) + at);
     if (type.kind == Kind::boolean) return use(static_cast<bool*>(base) + at);
@@ -102,7 +104,7 @@ struct Elements {
 /// Calls `use` with a zero of float, double or a 64-bit integer: whichever holds every element of this type.
 template <class Use>
 void with_widest(ElementType type, const Use& use) {
-  if (type == element_type<float>) return use(0.0F);
+  if (type == element_type<float> || type == element_type<Float16> || type == element_type<BFloat16>) return use(0.0F);
   if (type == element_type<double>) return use(0.0);
   if (type.kind == ElementType::Kind::unsigned_integer && type.bytes >= 4) return use(std::uint64_t{0});
   use(std::int64_t{0});

@@ -37,7 +37,7 @@ std::vector<std::string> class_names(const LabelledTexts& data) {
   }
   if (labels.size() > 20 && 10 * labels.size() > 9 * data.texts.size() && !data.has_several_labels) {
     throw Error(
-        fmt::format("{}: {} rows have {} different labels, so these are no classes; check the column ({}), or "
+        fmt::format("{}: {} rows have {} different labels, so these are not classes; check the column ({}), or "
                     "pass --task embed for pairs of texts",
                     file, data.texts.size(), labels.size(), data.fields));
   }

@@ -60,8 +60,8 @@ Tensor<double> contrastive_loss(const EncoderWithHead& model, EncoderBatch batch
   const PackedRows rows(batch.tokens);
   nn::Dropout dropout(settings.dropout, batch.seeds);
   const auto vectors = unit_length(pooled(model.states(rows, {.dropout = &dropout}), rows, settings.pooling, skipped));
-  const auto cosines = einsum<"batch model, key model -> batch key">(
-      slice<Batch>(vectors, 0, count), rename<Batch, Key>(slice<Batch>(vectors, count, 2 * count)));
+  const auto cosines = einsum<"batch model, key=batch model -> batch key">(slice<Batch>(vectors, 0, count),
+                                                                           slice<Batch>(vectors, count, 2 * count));
   const auto scores =
       cosines * inference::similarity_scale + Tensor<float, Batch, Key>::from(hidden, Batch(count), Key(count));
   const auto loss = -sum(diagonal<Batch, Key>(log_softmax<Key>(scores)));

@@ -75,9 +75,9 @@ LabelledSplit given_split(LabelledTexts training, LabelledTexts validation) {
   for (const LabelledText& text : validation.texts) {
     for (const std::string& label : own_labels(text)) {
       if (labels.contains(label_key(label))) continue;
-      throw Error(fmt::format(
-          "{}: no training row has the label '{}', so the model cannot learn it; add some, or mend this row",
-          text.place, excerpt_of(label)));
+      throw Error(
+          fmt::format("{}: no training row has the label '{}', so the model cannot learn it; add some, or fix this row",
+                      text.place, excerpt_of(label)));
     }
   }
   const std::size_t copies = std::erase_if(

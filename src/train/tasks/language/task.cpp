@@ -34,7 +34,7 @@ StoredModel earlier_decoder(const RunContext& run) {
   const std::string name = run.starting_name();
   StoredModel model = run.starting_model();
   if (model.config.family != Family::decoder)
-    throw UsageError(fmt::format("--text trains a language model, and {} is none{}", name,
+    throw UsageError(fmt::format("--text trains a language model, but {} is not a language model{}", name,
                                  model.config.family == Family::encoder ? "; give it labelled texts with --data"
                                                                         : "; fine-tune it with --source and --target"));
   if (model.target_tokenizer->special().end < 0)

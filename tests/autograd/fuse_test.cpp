@@ -38,6 +38,9 @@ TEST_CASE("fuse takes tensors of any element type, and notices a write before th
   const auto chain = [](auto x, auto y) { return relu(x * 2 + y); };
   CHECK(fuse(chain, counting(Seq{3}), -counting<int>(Seq{3}) - 1).to_vector() == Floats{0, 0, 1});
   CHECK(fuse(chain, counting<double>(Seq{2}), Tensor<double>::full(-1)).to_vector() == std::vector<double>{0, 1});
+  const Var turned(rearrange<"batch seq -> seq batch">(counting(Batch{2}, Seq{300}) - 100));
+  const auto slope = grad(sum(fuse(chain, turned, turned) * turned), turned);
+  CHECK(all(slope == 6 * relu(turned)).item());
   auto y = counting(Seq{3});
   const auto loss = sum(fuse(chain, Var(counting(Seq{3})), y));
   y.fill(1);

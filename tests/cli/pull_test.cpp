@@ -318,7 +318,7 @@ TEST_CASE("weights with a wrong hash are fetched once more, and then refused") {
   Hub hub;
   hub.gives_sha256 = true;
   hub.damaged_answers = 3;
-  check_fails(hub.pull(), "model.safetensors: what came does not have the SHA-256");
+  check_fails(hub.pull(), "model.safetensors: hash mismatch");
   CHECK(hub.info().status == 1);
   const Outcome outcome = hub.pull();
   REQUIRE(outcome.status == 0);

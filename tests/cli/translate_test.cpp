@@ -169,7 +169,7 @@ TEST_CASE("an ensemble gives each token the mean of its models' probabilities") 
   CHECK_THAT(translate({"--model", other, "one two"}).err, ContainsSubstring("or add --ensemble"));
   CHECK_THAT(translate({"--model", foreign, "--ensemble", "one"}).err, ContainsSubstring("cannot form an ensemble"));
   CHECK_THAT(translate({"--model", other, "--ensemble", "--ablate=cross:0", "one"}).err,
-             ContainsSubstring("cannot have heads switched off"));
+             ContainsSubstring("cannot be ablated or steered"));
   CHECK_THAT(run_heed({"eval", "--ensemble", "--model", other, "--text", source}).err,
              ContainsSubstring("is a translation model"));
 }

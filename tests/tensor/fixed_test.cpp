@@ -22,7 +22,7 @@ TEST_CASE("a fixed tensor gives what an ordinary one gives") {
   same([](auto x, auto y) { return einsum<"i j, k j -> k i">(x, y); });
   same([](auto x, auto y) { return einsum<"i j, k j, other=k j -> (other i)">(x, y, y); });
   same([](auto x, auto) { return rearrange<"i j=(k half) -> half (i k)">(x, K{}); });
-  same([](auto x, auto y) { return relu(2 * x - y.template at<K>(1)) / 4; });
+  same([](auto x, auto y) { return relu(2 * x - at<K>(y, 1)) / 4; });
   same([](auto x, auto) { return where(x > 0 && !(x > 9), sqrt(abs(x)), clamp(x, -2, 11)); });
   same([](auto x, auto) { return rearrange<"i j -> j i">(x) + x; });
   same([](auto x, auto y) { return sum<I>(x) + max<K>(y) - mean(x) + min(y); });

@@ -19,6 +19,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 HEADER = "heed/nn.hpp"
 MOST_LINES = 15
+# These are found inside an operator's hook or the user's own function, for each of which clang adds a note.
+NESTED_RULES = {"fixed_tensor_meets_a_tensor", "fuse_captured_a_tensor"}
 PRELUDE = f"""#include <{HEADER}>
 using namespace heed;
 using namespace heed::axes;
@@ -71,7 +73,7 @@ def complaints(case: Case, output: str) -> list[str]:
     found = []
     if not re.search(r'(failed|\'):? "?heed: .+; \w', errors[0]):
         found.append("the message does not read 'heed: fault; remedy'")
-    if len(lines) > MOST_LINES:
+    if len(lines) > MOST_LINES * (2 if case.rule in NESTED_RULES else 1):
         found.append(f"{len(lines)} lines")
     if f"case.cpp:{PRELUDE.count(chr(10)) + 1}:" not in output:
         found.append("the caller's line is missing")

@@ -39,21 +39,23 @@ def train_and_score(arguments: argparse.Namespace, minutes: float, seed: int) ->
     return result
 
 
-def plot(results: list[Result], published: float | None, file: Path) -> None:
+def plot(results: list[Result], published: float | None, title: str, file: Path) -> None:
     import matplotlib.pyplot as plt
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "heed", "font.family": "sans-serif"})
     figure, axes = plt.subplots(figsize=(6, 2.8), layout="constrained")
     budgets = sorted({result.minutes for result in results})
     means = [mean(result.test for result in results if result.minutes == budget) for budget in budgets]
-    axes.plot(budgets, means, color="C0")
-    axes.scatter([result.minutes for result in results], [result.test for result in results], s=14, color="C0")
+    axes.plot(budgets, means, color="C0", label="heed, mean")
+    axes.scatter(
+        [result.minutes for result in results], [result.test for result in results], s=14, color="C0", label="one run"
+    )
     for budget, score in zip(budgets, means, strict=True):
         axes.annotate(f"{score:.1f}", (budget, score), xytext=(4, -14), textcoords="offset points")
     if published:
-        axes.axhline(published, color="grey", linestyle="--", linewidth=1)
-        axes.annotate(f"published: {published}", (budgets[0], published), xytext=(0, 4), textcoords="offset points")
-    axes.set(xscale="log", xlabel="Minutes of training", ylabel="BLEU on the test set")
+        axes.axhline(published, color="grey", linestyle="--", linewidth=1, label=f"published: {published}")
+    axes.set(xscale="log", xlabel="Minutes of training", ylabel="BLEU on the test set", title=title)
+    axes.legend(loc="lower right", frameon=False)
     axes.set_xticks(budgets, [f"{budget:g}" for budget in budgets])
     axes.minorticks_off()
     axes.margins(0.08, 0.15)
@@ -68,6 +70,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True, help="a folder for the models")
     parser.add_argument("--tokenize", default="none", help="as for heed eval")
     parser.add_argument("--plot", type=Path)
+    parser.add_argument("--title", default="Multi30k English to German, lower-cased and tokenized")
     parser.add_argument("--published", type=float, help="a score to draw as a line")
     parser.add_argument("--build", type=Path, default=Path("build"), help="heed's build folder")
     arguments = parser.parse_args()
@@ -75,7 +78,7 @@ def main() -> None:
     budgets = arguments.minutes
     results = [train_and_score(arguments, each, budgets[: i + 1].count(each)) for i, each in enumerate(budgets)]
     if arguments.plot:
-        plot(results, arguments.published, arguments.plot)
+        plot(results, arguments.published, arguments.title, arguments.plot)
 
 
 if __name__ == "__main__":

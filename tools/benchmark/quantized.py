@@ -12,6 +12,9 @@ import re
 import statistics
 import subprocess
 import time
+import timeit
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -92,6 +95,29 @@ class Benchmark:
                 kind, f"{file.stat().st_size / 1e6:.0f}", f"{used.megabytes:.0f}", *(f"{each:.2f}" for each in figures)
             )
 
+    def loading(self) -> None:
+        """From files that are quantized already, up to the first token. heed's time includes its tokenizer."""
+        import ctranslate2
+
+        work = self.arguments.work
+
+        def median_seconds(action: Callable[[], object]) -> str:
+            return f"{statistics.median(timeit.repeat(action, number=1, repeat=7)):.2f}"
+
+        print_header("Loading", "Seconds to the first token")
+        for precision in "int8", "int4":
+            file = work / f"exported-{precision}.gguf"
+            if not file.exists():
+                run(
+                    self.arguments.build / "tools/heed/heed", "export", "-m", SMOL, "--precision", precision, "-o", file
+                )
+            first_token = partial(self.heed, "generate", "--model", file, "--max-length=1", "A")
+            print_row(f"heed, {precision}", median_seconds(first_token))
+        converted = str(work / "exported-ct2")
+        ctranslate2.converters.TransformersConverter(SMOL).convert(converted, quantization="int8", force=True)
+        load = partial(ctranslate2.Generator, converted, compute_type="int8", intra_threads=THREADS)
+        print_row("CTranslate2, int8", median_seconds(lambda: load().generate_batch([["A"]], max_length=2)))
+
     def drafts(self) -> None:
         for name, request in REQUESTS.items():
             words = ["generate", "-m", LARGER, "--chat", "--temperature=0", f"{request}\n\n{PASSAGE}"]
@@ -110,7 +136,7 @@ def main() -> None:
     parser.add_argument("--llama", type=Path, required=True, help="the folder of llama.cpp's programs")
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--build", type=Path, default=Path("build"), help="heed's build folder")
-    parser.add_argument("--parts", nargs="*", default=["four_bits", "files", "drafts"])
+    parser.add_argument("--parts", nargs="*", default=["four_bits", "files", "loading", "drafts"])
     arguments = parser.parse_args()
     arguments.work.mkdir(exist_ok=True)
     benchmark = Benchmark(arguments)

@@ -22,7 +22,8 @@ struct ChainValue {
     using namespace function;
     constexpr bool on_bools = among<Function, And, Or, Not>, chooses = among<Function, Choose>;
     if constexpr ((AnyTensor<X> || ...)) {
-      return (static_cast<void>(sizeof(fuse_captured_a_tensor<X...>)), ChainValue<float>());
+      static_cast<void>(sizeof(fuse_captured_a_tensor<X...>));
+      return ChainValue<float>();
     } else {
       Chain* chain = nullptr;
       (note_chain(chain, x), ...);
@@ -84,12 +85,20 @@ inline void backward_of_chain(Chain chain, int result, const std::vector<Saved<f
   }
 }
 
+/// The dimensions from the greatest stride to the least.
+inline Dims memory_order(const Layout& layout) {
+  Dims order;
+  while (order.count < layout.rank()) order.push(order.count);
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return layout[a].stride > layout[b].stride; });
+  return order;
+}
+
 /// The chain's first values are its inputs, which have the same sizes.
 template <class Raw, std::size_t N>
 Raw run_chain(const Chain& chain, int result, const std::array<Raw, N>& x, [[maybe_unused]] const auto& unfused) {
   std::array<ArrayRef, N> inputs;
   for (std::size_t i = 0; i < N; ++i) inputs[i] = value_of(x[i]).ref();
-  const auto y = Array<float>::uninitialised(value_of(x[0]).sizes());
+  auto y = Array<float>::uninitialised(value_of(x[0]).sizes());
   chain.run(inputs, std::array{Chain::Output{result, y.address()}});
   if constexpr (std::is_same_v<Raw, Array<float>>) {
     return y;
@@ -135,7 +144,12 @@ auto fuse(const Function& function, const X&... x) {
       static_assert(std::is_same_v<decltype(result), const ChainValue<float>>,
                     "heed: a fused function gives one value of numbers; turn a condition into one with where");
       if constexpr (std::is_same_v<T, float>) {
-        if (memory_of(active_device) == nullptr) return wrap<Check>(run_chain(chain, result.number, inputs, unfused));
+        const Dims order = memory_order(result_layout({&value_of(inputs[I]).layout...}));
+        const auto in_order = [unfused, order] { return permuted(unfused(), order); };
+        if (memory_of(active_device) == nullptr) {
+          const Raw y = run_chain(chain, result.number, std::array{permuted(inputs[I], order)...}, in_order);
+          return wrap<Check>(permuted(y, inverse(order)));
+        }
       }
       return wrap<Check>(unfused());
     }(std::index_sequence_for<X...>());

@@ -64,6 +64,22 @@ inline std::vector<std::shared_ptr<Node>> release(std::shared_ptr<Node> result, 
   return inputs;
 }
 
+template <class T>
+Traced<T> recomputed(const std::function<Traced<T>()>& run, std::initializer_list<Node*> arguments) {
+  Traced<T> y = run();
+  if (!y.tracked()) return y;
+  const Array<T> value = copied(y.value);
+  std::vector<Traced<T>> used;
+  for (const auto& node : release(std::move(y.node), arguments)) used.push_back({{}, node});
+  std::vector<const Traced<T>*> inputs(used.size());
+  std::iota(inputs.begin(), inputs.end(), used.data());
+  return record(value, std::span<const Traced<T>* const>(inputs), [&] { return RecomputeVjp<T>{run, value}; });
+}
+
+/// A pointer to `recomputed`, so that only a program that asks for recomputation compiles it.
+template <class T>
+using Recompute = Traced<T> (*)(const std::function<Traced<T>()>&, std::initializer_list<Node*>);
+
 }  // namespace detail
 
 /// `function(x...)`, a Var, without the memory for what lies between: the backward pass calls it again. Each call is
@@ -75,16 +91,7 @@ auto recompute(const Function& function, const X&... x) {
   using Y = std::remove_cvref_t<std::invoke_result_t<Function&, const X&...>>;
   using T = typename Y::value_type;
   const auto run = [function, x...] { return operand<Traced<T>>(Function(function)(x...)); };
-  Traced<T> y = run();
-  if (!y.tracked()) return wrap_like<Y>(y);
-  const Array<T> value = copied(y.value);
-  std::vector<Traced<T>> used;
-  for (const auto& node : release(std::move(y.node), {node_of(x)...})) used.push_back({{}, node});
-  std::vector<const Traced<T>*> inputs(used.size());
-  std::iota(inputs.begin(), inputs.end(), used.data());
-  return wrap_like<Y>(record(value, std::span<const Traced<T>* const>(inputs), [&] {
-    return RecomputeVjp<T>{run, value};
-  }));
+  return wrap_like<Y>(recomputed<T>(run, {node_of(x)...}));
 }
 
 }  // namespace heed

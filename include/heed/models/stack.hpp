@@ -19,7 +19,7 @@ class Stack {
 
  public:
   Stack(const nn::Scope<T>& scope, const Config& config, Direction direction)
-      : config_(config), causal_(direction == Direction::causal), recomputes_(scope.recomputes()) {
+      : config_(config), causal_(direction == Direction::causal), recompute_(scope.recompute({})) {
     if (config.positions == Positions::relative || config.relative_bias)
       relative_.emplace(scope / "position_bias", config, causal_);
     if (config.positions == Positions::rotary && config.rotary_size() % 2 != 0)
@@ -54,6 +54,7 @@ class Stack {
  private:
   States<Along, T> run(States<Along, T> x, const Pass<Along, T>& pass, const auto&... memory) const {
     check(pass);
+    detail::expect_size("Stack", Model::name, config_.width, x.template size<Model>());
     const nn::Sequences* packed = pass.sequences;
     const Index first = pass.first(), length = packed ? packed->longest() : x.template size<Along>();
     nn::AttentionOptions<Along, T> self{.causal = causal_};
@@ -88,34 +89,40 @@ class Stack {
         self.encode_positions = [this, turn = self.window > 0 && local_rotary ? *local_rotary : *rotary](
                                     const auto& heads) { return rotated(heads, turn); };
       const bool keeps =
-          !recomputes_ || !detail::recording || pass.cache || (pass.probes && pass.probes->contains(layer));
+          !recompute_ || !detail::recording || pass.cache || (pass.probes && pass.probes->contains(layer));
       x = keeps ? blocks_[layer](x, memory..., self, pass) : recomputed(blocks_[layer], x, self, pass, memory...);
     }
     return final_norm(x);
   }
 
   /// The second run needs its own copy of the sequences, and of the dropouts as they were before the first.
-  static States<Along, T> recomputed(const Block<Along, Memory, T>& block, const States<Along, T>& x,
-                                     const nn::AttentionOptions<Along, T>& self, const Pass<Along, T>& pass,
-                                     const auto&... memory) {
-    using Dropouts = std::map<nn::Dropout*, nn::Dropout>;
-    const auto after = std::make_shared<Dropouts>();
-    Dropouts before;
-    for (nn::Dropout* dropout : {pass.dropout, pass.attention_dropout}) {
-      if (dropout) before[dropout] = *dropout;
-    }
-    const auto sequences = pass.sequences ? std::optional(*pass.sequences) : std::nullopt;
-    const auto run = [=, &block](const States<Along, T>& input) {
-      *after = before;
-      Pass<Along, T> own = pass;
-      own.probes = nullptr;
-      if (own.dropout) own.dropout = &after->at(own.dropout);
-      if (own.attention_dropout) own.attention_dropout = &after->at(own.attention_dropout);
-      if (sequences) own.sequences = &*sequences;
-      return block(input, memory..., self, own);
+  States<Along, T> recomputed(const Block<Along, Memory, T>& block, const States<Along, T>& x,
+                              const nn::AttentionOptions<Along, T>& self, const Pass<Along, T>& pass,
+                              const auto&... memory) const {
+    struct Call {
+      States<Along, T> x;
+      nn::AttentionOptions<Along, T> self;
+      Pass<Along, T> pass;
+      std::optional<nn::Sequences> sequences{};
+      std::array<nn::Dropout, 2> before{}, after{};
     };
-    const States<Along, T> y = recompute(run, x);
-    for (const auto& [original, advanced] : *after) *original = advanced;
+    const auto call = std::make_shared<Call>(Call{x, self, pass});
+    const std::array dropouts{pass.dropout, pass.attention_dropout == pass.dropout ? nullptr : pass.attention_dropout};
+    for (int i = 0; i < 2; ++i) {
+      if (dropouts[i]) call->before[i] = *dropouts[i];
+    }
+    call->pass.probes = nullptr;
+    if (pass.dropout) call->pass.dropout = call->after.data();
+    if (pass.attention_dropout) call->pass.attention_dropout = &call->after[dropouts[1] ? 1 : 0];
+    if (pass.sequences) call->pass.sequences = &call->sequences.emplace(*pass.sequences);
+    const auto run = [call, &block, memory...] {
+      call->after = call->before;
+      return detail::Traced<T>(detail::raw(block(call->x, memory..., call->self, call->pass)));
+    };
+    States<Along, T> y(detail::Trusted(), recompute_(run, {detail::node_of(x)}));
+    for (int i = 0; i < 2; ++i) {
+      if (dropouts[i]) *dropouts[i] = call->after[i];
+    }
     return y;
   }
 
@@ -136,7 +143,8 @@ class Stack {
   }
 
   Config config_;
-  bool causal_, recomputes_;
+  bool causal_;
+  detail::Recompute<T> recompute_;
   std::optional<RelativePositions<T>> relative_;
   std::optional<nn::Embedding<Position, Model, T>> learned_;
   std::vector<Block<Along, Memory, T>> blocks_;

@@ -25,6 +25,8 @@ class AttentionMask {
   template <class Bool, class... Axes>
   AttentionMask(const Tensor<Bool, Axes...>& mask)
       : has_batch_(HasAxes<Tensor<Bool, Axes...>, Batch>), has_query_(HasAxes<Tensor<Bool, Axes...>, Query>) {
+    static_assert(std::is_same_v<const Bool, const bool>,
+                  "heed: a mask holds bool; compare it, or pass it as the bias");
     using ByQuery =
         std::conditional_t<sizeof...(Axes) == 2, Tensor<const bool, Query, Key>, Tensor<const bool, Batch, Query, Key>>;
     using Expected =

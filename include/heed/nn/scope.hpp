@@ -105,10 +105,9 @@ class Scope {
   /// The same scope, for stacks that keep just each block's input, and run the block again in the backward pass.
   Scope with_recomputation(bool on = true) const {
     Scope changed = *this;
-    changed.recomputes_ = on;
+    changed.recompute_ = on ? detail::recomputed<T> : nullptr;
     return changed;
   }
-  bool recomputes() const { return recomputes_; }
 
   /// A parameter for a layer of your own.
   template <AnyAxis... Axes>
@@ -142,6 +141,9 @@ class Scope {
     return std::pair(own, lora_);
   }
 
+  /// Null without `with_recomputation`.
+  detail::Recompute<T> recompute(detail::Trusted) const { return recompute_; }
+
   /// The same scope, for layers that run at each position of an axis.
   Scope along(detail::Trusted, std::string_view axis) const {
     Scope inner = *this;
@@ -163,7 +165,7 @@ class Scope {
   std::string_view along_;
   std::optional<Source> adapters_;
   LoraOptions lora_;
-  bool recomputes_ = false;
+  detail::Recompute<T> recompute_ = nullptr;
 };
 
 }  // namespace nn

@@ -125,6 +125,8 @@ template <class... At> struct fixed_tensor_meets_a_tensor { static_assert(never<
     "heed: a FixedTensor meets numbers and its own kind; convert it with tensor()"); };
 template <class... At> struct fuse_captured_a_tensor { static_assert(never<At...>,
     "heed: a fused function meets numbers and its own arguments; pass each tensor to fuse"); };
+template <class... At> struct operation_needs_a_tensor { static_assert(never<At...>,
+    "heed: this operation takes a Tensor or a Var; call it outside fuse, or on the tensor() of a FixedTensor"); };
 
 // Layers.
 template <class... At> struct layer_got_another_feature_axis { static_assert(never<At...>,

@@ -59,12 +59,14 @@ auto log_softmax(const X& x) {
   return detail::softmax_along<true, A>(x);
 }
 
-// These explain a missing axis, or a number in its place.
+// These explain a missing axis, a number in its place, or an operand that is not a tensor.
 // clang-format off
 template <AnyTensor X, class... Dim> auto softmax(const X&, Dim...) { return detail::refuse<X>(sizeof(detail::operation_needs_an_axis<X>)); }
 template <AnyTensor X, class... Dim> auto log_softmax(const X&, Dim...) { return detail::refuse<X>(sizeof(detail::operation_needs_an_axis<X>)); }
 template <int N, int..., AnyTensor X> auto softmax(const X&) { return detail::refuse_number<X, N>(); }
 template <int N, int..., AnyTensor X> auto log_softmax(const X&) { return detail::refuse_number<X, N>(); }
+template <class... A, detail::MapsElements X> auto softmax(const X& x) { (void)sizeof(detail::operation_needs_a_tensor<A..., X>); return x; }
+template <class... A, detail::MapsElements X> auto log_softmax(const X& x) { (void)sizeof(detail::operation_needs_a_tensor<A..., X>); return x; }
 // clang-format on
 
 }  // namespace heed

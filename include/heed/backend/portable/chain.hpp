@@ -7,6 +7,13 @@
 
 namespace heed::detail {
 
+struct ChainStrips {
+  template <class Function, class Result, class... Inputs>
+  static void run(const MapStrip<Function, Result, Inputs...>& strip) {
+    PortableStrips::run(ChainStrip<Function, Result, Inputs...>{strip});
+  }
+};
+
 /// Numbered values, each of which is an input, a number, or a function of earlier ones. They are floats or bools.
 class Chain {
  public:
@@ -23,7 +30,7 @@ class Chain {
   template <class Function, class... Values>
   int apply(Function, Values... x) {
     if constexpr (function::opcode<Function> < function::Vectorised::count) {
-      return push({map_strip<PortableStrips, Function>, {x...}, pass_on<Function>});
+      return push({map_strip<ChainStrips, Function>, {x...}, pass_on<Function>});
     } else {
       return push({logical_strip<Function>, {x...}});
     }
@@ -42,27 +49,48 @@ class Chain {
 
   /// The inputs have the same sizes, and any strides.
   void run(std::span<const ArrayRef> inputs, std::span<const Output> outputs) const {
-    std::vector<bool> needed(values_.size());
-    for (const Output& output : outputs) needed[output.value] = true;
-    for (std::size_t value = values_.size(); value-- > 0;) {
-      for (const int from : values_[value].x) needed[from] = needed[from] || (needed[value] && values_[value].kernel);
-    }
+    const std::vector<int> steps = steps_for(outputs);
     in_ranges(inputs[0].layout->elements(), 1, block, [&](Index first, Index count) {
       const Scratch<float> room(values_.size() * block);
-      std::vector<const float*> places(values_.size());
+      std::vector<const float*> places(values_.size()), streams(inputs.size());
+      std::vector<float*> targets(values_.size());
       for (std::size_t value = 0; value < values_.size(); ++value)
         places[value] = std::fill_n(room.data() + value * block, block, values_[value].number) - block;
+      for (std::size_t i = 0; i < inputs.size(); ++i)
+        streams[i] = inputs[i].layout->row_major() ? inputs[i].first<const float>() : nullptr;
+      for (const Output& output : outputs) {
+        if (!output.accumulate && values_[output.value].kernel) targets[output.value] = output.to;
+      }
+      // Each function fetches ahead in one of the arrays, so that waiting for memory overlaps with arithmetic.
+      std::vector<const float*> arrays(streams.rbegin(), streams.rend()), later(values_.size());
+      for (const Output& output : outputs) arrays.insert(arrays.begin(), output.to);
+      for (const int value : steps) {
+        if (!values_[value].kernel || arrays.empty()) continue;
+        later[value] = arrays.back();
+        arrays.pop_back();
+      }
       for (Index at = first; at < first + count; at += block) {
         const Index size = std::min(block, first + count - at);
-        for (std::size_t value = 0; value < values_.size(); ++value) {
+        for (const int value : steps) {
           const Value& step = values_[value];
-          float* own = room.data() + value * block;
-          if (!needed[value]) continue;
-          if (step.input >= 0) places[value] = fetch(inputs[step.input], at, size, own);
-          if (step.kernel)
-            step.kernel({whole(size), own, {places[step.x[0]], places[step.x[1]], places[step.x[2]]}, {1, 1, 1}});
+          float* own = size == block && targets[value] ? targets[value] + at : room.data() + value * block;
+          if (step.kernel) {
+            step.kernel({whole(size),
+                         own,
+                         {places[step.x[0]], places[step.x[1]], places[step.x[2]]},
+                         {},
+                         later[value] ? later[value] + at : own});
+            places[value] = own;
+          } else if (size == block && streams[step.input]) {
+            places[value] = streams[step.input] + at;
+          } else {
+            places[value] = gather(inputs[step.input], at, size, own);
+          }
         }
-        for (const Output& output : outputs) store(places[output.value], size, output.to + at, output.accumulate);
+        for (const Output& output : outputs) {
+          if (places[output.value] != output.to + at)
+            store(places[output.value], size, output.to + at, output.accumulate);
+        }
       }
     });
   }
@@ -83,6 +111,20 @@ class Chain {
     return static_cast<int>(values_.size()) - 1;
   }
 
+  /// The inputs and functions that the outputs depend on, in order.
+  std::vector<int> steps_for(std::span<const Output> outputs) const {
+    std::vector<bool> needed(values_.size());
+    for (const Output& output : outputs) needed[output.value] = true;
+    std::vector<int> steps;
+    for (int value = static_cast<int>(values_.size()) - 1; value >= 0; --value) {
+      const Value& step = values_[value];
+      if (!needed[value] || (!step.kernel && step.input < 0)) continue;
+      steps.push_back(value);
+      for (const int from : step.x) needed[from] = needed[from] || step.kernel;
+    }
+    return {steps.rbegin(), steps.rend()};
+  }
+
   void add_gradient(int value, int gradient) {
     gradients_[value] = gradients_[value] < 0 ? gradient : step<function::Add>(gradients_[value], gradient);
   }
@@ -90,7 +132,7 @@ class Chain {
   /// As `apply`, for a step that is not differentiated in its turn.
   template <class Function, class... Values>
   int step(Values... x) {
-    return push({map_strip<PortableStrips, Function>, {x...}});
+    return push({map_strip<ChainStrips, Function>, {x...}});
   }
 
   template <class Function>
@@ -127,7 +169,7 @@ class Chain {
   static Index whole(Index size) { return (size + vector_block - 1) / vector_block * vector_block; }
 
   /// The elements from `at` on, in row-major order: where they lie, or else copied to `room`.
-  static const float* fetch(const ArrayRef& x, Index at, Index size, float* room) {
+  static const float* gather(const ArrayRef& x, Index at, Index size, float* room) {
     const Layout& layout = *x.layout;
     const Dim last = layout.row_major() ? Dim{layout.elements(), 1} : layout[layout.rank() - 1];
     for (Index done = 0; done < size;) {

@@ -22,11 +22,16 @@ struct MapRun {
   void* y = nullptr;
   const void* x[3]{};
   Index steps[3]{};
+  const float* later = nullptr;  ///< for a `ChainStrip`
 };
 
 /// y = Function(x...), element by element.
 template <class Function, class Result, class... Inputs>
 struct MapStrip : MapRun {};
+
+/// The same where every step is 1. As it works in the cache, it meanwhile fetches memory from beyond `later`.
+template <class Function, class Result, class... Inputs>
+struct ChainStrip : MapRun {};
 
 /// Folds each row into `totals[row * totals_stride]`, or if `by_column` each element into that plus its column.
 template <class Function, class Total>

@@ -12,6 +12,22 @@ void run(const MapStrip<Function, Result, Inputs...>& job) {
   map_vectors<Function, Result, Inputs...>(job, std::index_sequence_for<Inputs...>());
 }
 
+template <class Function, class Result, class... Inputs, std::size_t... I>
+[[gnu::flatten]] void chain_vectors(const MapRun job, std::index_sequence<I...>) {
+#pragma GCC unroll 2
+  for (Index line = 0; line < job.count; line += vector_block) {
+    prefetch(job.later, line + 512);
+#pragma GCC unroll 4
+    for (Index i = line; i < line + vector_block; i += lanes)
+      store(apply(Function(), load(static_cast<const Inputs*>(job.x[I]) + i)...), static_cast<Result*>(job.y) + i);
+  }
+}
+
+template <class Function, class Result, class... Inputs>
+void run(const ChainStrip<Function, Result, Inputs...>& job) {
+  chain_vectors<Function, Result, Inputs...>(job, std::index_sequence_for<Inputs...>());
+}
+
 /// The lanes of a vector of floats, in double.
 struct Widened {
   Doubles low, high;

@@ -103,7 +103,11 @@ inline void store(Mask x, bool* to) {
 
 inline Floats larger(Floats a, Floats b) { return __builtin_ia32_maxps256(b, a); }
 inline Floats smaller(Floats a, Floats b) { return __builtin_ia32_minps256(b, a); }
+#if __has_builtin(__builtin_elementwise_sqrt)
+inline Floats square_root(Floats x) { return __builtin_elementwise_sqrt(x); }
+#else
 inline Floats square_root(Floats x) { return __builtin_ia32_sqrtps256(x); }
+#endif
 inline bool any(Mask x) { return signs(x) != 0; }
 
 #include <heed/backend/portable/vectors.inc>

@@ -154,6 +154,11 @@ auto rearrange(const X& x, Sizes...) {
   return detail::run_fixed<Check, typename X::value_type>(Sum(), std::identity(), x);
 }
 
+template <PlainAxis... Chosen, detail::Fixed X>
+auto at(const X& x, detail::Position<Chosen>... positions) {
+  return x.template at<Chosen...>(positions...);
+}
+
 // clang-format off
 template <AnyAxis... Axes, detail::Fixed X> auto sum(const X& x) { return detail::reduce_fixed<Sum, Axes...>(x); }
 template <AnyAxis... Axes, detail::Fixed X> auto prod(const X& x) { return detail::reduce_fixed<Prod, Axes...>(x); }

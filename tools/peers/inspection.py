@@ -65,7 +65,8 @@ def cases(peer: Hooked, text: str = TEXT, other: str = OTHER) -> Iterator[tuple[
 
 def causal_cases(peer: Hooked, words: list[str], other: str, second: str | None) -> Iterator[tuple[list[str], Json]]:
     inputs, against = peer.inputs(words[0], second), peer.inputs(other, second)
-    a, b, c = peer.logits(inputs).topk(3).indices.tolist()
+    best = peer.logits(inputs).argsort(descending=True)[:3].tolist()
+    a, b, c = best[0], best[1], best[-1]  # a classifier may have just two
     pair, sets = [f"--answer=id:{a}", f"--versus=id:{b}"], [f"--answer=id:{a}|id:{c}", f"--versus=id:{b}"]
 
     def logit(x: Json) -> Tensor:

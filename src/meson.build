@@ -28,7 +28,7 @@ sanitized_kernel_args = get_option('b_sanitize') == 'none' ? [] : cpp.get_suppor
 # lists, and a unity build makes one translation unit of each list.
 tensor_sources = []  # those that compute with tensors
 text_sources = []  # those that loop over bytes or tokens
-cold_sources = []  # those whose speed does not matter, which compile at -O1
+cold_sources = []  # those whose speed does not matter, which compile quickly at -Og
 foreach folder : [
   'support',
   'device/cpu',
@@ -51,7 +51,7 @@ foreach folder : [
 endforeach
 cuda_parts = {}
 subdir('device/cuda')
-cold_options = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
+cold_options = get_option('optimization') in ['2', '3'] ? ['optimization=g'] : []
 part_objects = {}
 foreach name, sources : {'tensors': tensor_sources, 'text': text_sources, 'cold': cold_sources}
   part = static_library(
@@ -65,6 +65,8 @@ foreach name, sources : {'tensors': tensor_sources, 'text': text_sources, 'cold'
   )
   part_objects += {name: part.extract_all_objects(recursive: false)}
 endforeach
+# After the large units, since ninja starts with what is defined first.
+subdir('device/cpu/simd')
 
 # This is an object of its own, so that the tool can leave it out.
 archive_object = static_library(

@@ -20,6 +20,6 @@ if 'charset' in modules
   charset_module = custom_target(input: modules['charset'], output: 'heed-charset.so', command: ['cp', '@INPUT@', '@OUTPUT@'])
 endif
 foreach name, sources : suites
-  program = executable('test-' + name, sources, dependencies: test_dep, link_depends: charset_module, override_options: test_options, build_by_default: false)
+  program = executable('test-' + name, sources, dependencies: test_dep, link_with: name == 'autograd' ? [hidden_library] : [], link_depends: charset_module, override_options: test_options, build_by_default: false)
   test(name, program, depends: name == 'cli' ? [heed_tool] : [], workdir: meson.current_source_dir(), timeout: 600)
 endforeach

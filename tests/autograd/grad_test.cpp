@@ -2,6 +2,8 @@
 #include "gradient_check.hpp"
 #include "tensor/common.hpp"
 
+extern "C" bool library_records();
+
 namespace heed::test {
 namespace {
 
@@ -9,6 +11,12 @@ using X = Var<double, Batch, Seq>;
 
 Tensor<double, Batch, Seq> positive(std::uint64_t seed) {
   return Generator(seed).uniform<double>(Batch{2}, Seq{4}) + 0.3;
+}
+
+TEST_CASE("NoGrad reaches into a shared library with hidden visibility") {
+  CHECK(library_records());
+  const NoGrad no_grad;
+  CHECK(!library_records());
 }
 
 TEST_CASE("grad gives leaves and inner values their gradients, to any order, and changes no leaf's") {

@@ -142,3 +142,11 @@ TEST_CASE("macro F1 and correlations are those of scikit-learn and SciPy") {
 }
 
 }  // namespace heed::test
+
+namespace heed::test {
+
+template <class Loaded>
+concept GivesDecoder = requires { decoder_of(std::declval<Loaded>()); };
+static_assert(GivesDecoder<const LanguageModel&> && !GivesDecoder<LanguageModel>, "a temporary would dangle");
+
+}  // namespace heed::test

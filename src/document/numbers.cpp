@@ -117,10 +117,9 @@ std::string mend_numbers(std::string_view source, std::string translation) {
   std::size_t done = 0;
   for (const Number& stray : missing_from(source, numbers_in(translation))) {
     const std::string digits = stray.digits();
-    const auto right = std::ranges::find_if(lost, [&](const Number& number) {
-      return number.digits()[0] == digits[0] && std::abs(std::ssize(number.digits()) - std::ssize(digits)) <= 1;
-    });
-    if (right == lost.end() || digits.size() < 4) continue;
+    const auto right = std::ranges::find_if(
+        lost, [&](const Number& number) { return std::ranges::is_permutation(number.digits(), digits); });
+    if (right == lost.end()) continue;
     const std::size_t at = stray.text.data() - translation.data();
     mended += translation.substr(done, at - done) + respelt(*right, stray);
     done = at + stray.text.size();

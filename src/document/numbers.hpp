@@ -13,8 +13,8 @@ std::vector<std::string_view> lost_numbers(std::string_view source, std::string_
 /// Whether `mend_numbers` may change a translation of this text.
 bool has_long_number(std::string_view source);
 
-/// Restores each number of four or more digits that the model has miscopied, as 48,213.07 into 48.213.07. Shorter ones
-/// and times of day are left, since a right translation may change them.
+/// Restores each number of four or more digits whose separators or order the model has miscopied, as 48,213.07 into
+/// 48.213.07. Other digits are left, since a right translation may convert a unit, a year or a time of day.
 std::string mend_numbers(std::string_view source, std::string translation);
 
 }  // namespace heed::document

@@ -20,6 +20,8 @@ TEST_CASE("a number that a right translation may change is left") {
       {"48,213.07", "48.213,07"},
       {"at 10:30 pm", "um 22:30 Uhr"},
       {"at 10.30 pm", "um 22.30 Uhr"},
+      {"1,000 miles", "1.600 km"},
+      {"in 2020", "ปี 2563"},
       {"the 1990s", "die 90er"},
       {"on 12/31/2020", "am 31.12.2020"},
       {"1,000 men", "tausend Männer"},

@@ -32,6 +32,15 @@ std::vector<float> values(const auto& x) { return x.value().to_vector(); }
 
 }  // namespace
 
+TEST_CASE("rotary angles are rounded as in transformers, which matters far into a text") {
+  Config config = small();
+  config.rotary_base = 500'000;
+  const auto x = Tensor<float, Batch, Heads, Seq, HeadDim>::from(std::vector<float>{1, 1, 1, 0, 0, 0}, Batch(1),
+                                                                 Heads(1), Seq(1), HeadDim(6));
+  // torch.sin(100000 * (1 / 500000.0 ** (torch.arange(0, 6, 2) / 6))); the exact angle gives -0.1419.
+  CHECK(values(rotary_positions(config, 1, 100'000)(x))[4] == Approx(-0.1417651).margin(1e-6));
+}
+
 TEST_CASE("a decoder with grouped keys, rotary positions and a window matches transformers") {
   const char* path = "model/data/mistral.safetensors";
   Config config = small();

@@ -7,9 +7,13 @@ The inputs are the first lines of the text, one with many scripts, for encoders 
 tokens as the model allows. It compares token ids, every attention weight, the log probability of every token or class
 at every position (or a bare encoder's states), and greedy text. Of an input of more than 1,024 tokens it takes 128
 positions. It also sees that a longer input is refused, and how often --precision int8 makes the same first choice.
+
+Some models amplify rounding. Where a difference is above 0.001, it gives that of `transformers` from itself in float64
+too, and allows five times as much.
 """
 
 import argparse
+import copy
 import json
 import subprocess
 import sys
@@ -23,7 +27,7 @@ from hugging_face import output_of, read_lines, write_lines
 from safetensors.torch import load_file
 
 MIXED = "Zoë's café in Łódź sold 1,234 crêpes: привет, 你好, नमस्ते 🙂 if (x<=y) { return a_b; }"
-PROJECTIONS = "c_attn", "q_proj", "query", "q_lin", "query_key_value", "qkv_proj", "Wqkv"
+PROJECTIONS = "c_attn", "q_proj", "query", "q_lin", "query_key_value", "qkv_proj", "Wqkv", "q"
 NEW_TOKENS = 24
 TOLERANCE = 1e-3
 
@@ -33,12 +37,15 @@ class Comparison:
         self.name, self.arguments, self.scratch = name, arguments, scratch
         config = transformers.AutoConfig.from_pretrained(name)
         self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name)
-        self.model: Any = getattr(transformers, config.architectures[0]).from_pretrained(
-            name, dtype=torch.float32, attn_implementation="eager"
+        model, loading = getattr(transformers, config.architectures[0]).from_pretrained(
+            name, dtype=torch.float32, attn_implementation="eager", output_loading_info=True
         )
+        # Some embedding models name a class whose head they lack.
+        self.model: Any = model.base_model if loading["missing_keys"] else model
+        self.own_error = 0.0
         self.translates = config.is_encoder_decoder
         self.context = getattr(config, "max_position_embeddings", 512)
-        if "roberta" in config.model_type:
+        if config.model_type.endswith(("roberta", "mpnet")):
             self.context -= config.pad_token_id + 1
         self.context = min(self.context, arguments.longest or self.context)
 
@@ -88,16 +95,29 @@ class Comparison:
         def compare(_module: Any, _inputs: Any, out: Any) -> None:
             attention.append((ours[f"self.{len(attention)}"] - out[1][0][:, positions]).abs().max())
 
+        def at_positions(logits: torch.Tensor) -> torch.Tensor:
+            return (logits[:, positions] if logits.dim() == 3 and not options else logits).log_softmax(-1)
+
+        options = {"logits_to_keep": positions} if self.model.can_generate() else {}
         layers = [m for m in self.model.modules() if any(hasattr(m, n) for n in PROJECTIONS)]
         hooks = [layer.register_forward_hook(compare) for layer in layers]
-        theirs = self.model(**inputs, **({"logits_to_keep": positions} if self.model.can_generate() else {}))
+        theirs = self.model(**inputs, **options, output_attentions=self.model.config.model_type == "mpnet")
         for hook in hooks:
             hook.remove()
         assert len(attention) == self.model.config.num_hidden_layers
+        if "start_logits" in theirs:
+            return ours["outputs"] - torch.stack([theirs.start_logits, theirs.end_logits], -1), attention
         if "logits" not in theirs:
             return ours["outputs"] - theirs.last_hidden_state, attention
         logits = ours["outputs"] if theirs.logits.dim() == 3 else ours["outputs"][:, 0]
-        return logits.log_softmax(-1) - theirs.logits.log_softmax(-1), attention
+        expected = at_positions(theirs.logits)
+        gaps = logits.log_softmax(-1) - expected
+        if gaps.abs().max() > TOLERANCE:
+            exact = copy.deepcopy(self.model).double()
+            exact.set_attn_implementation("sdpa")
+            own = at_positions(exact(**inputs, **options).logits) - expected
+            self.own_error = max(self.own_error, own.abs().max().item())
+        return gaps, attention
 
     def their_greedy(self, text: str) -> Any:
         self.model.set_attn_implementation("eager" if self.translates else "sdpa")
@@ -137,18 +157,20 @@ class Comparison:
         if not self.model.can_generate():
             inputs.append((lines[0], lines[1]))
         same_ids, outputs, attention = zip(*(self.numbers(*each) for each in inputs), strict=True)
-        passed = all(same_ids) and all(gap <= TOLERANCE for gap in outputs + attention)
+        passed = all(same_ids) and all(gap <= max(TOLERANCE, 5 * self.own_error) for gap in outputs + attention)
 
         greedy = int8 = ""
         if self.model.can_generate():
             prompts = [*short, longest if self.translates else self.text_of_length(lines, self.context - NEW_TOKENS)]
             same = sum(a == self.their_greedy(b) for a, b in zip(self.our_greedy(prompts), prompts, strict=True))
             greedy, passed = f"{same} of {len(prompts)}", passed and same == len(prompts)
-        if self.model is not self.model.base_model:
+        if self.model is not self.model.base_model and not hasattr(self.model, "qa_outputs"):
             exact, rounded = (self.first_choices(lines[:50], f"--precision={kind}") for kind in ("float32", "int8"))
             int8 = f"{sum(a == b for a, b in zip(exact, rounded, strict=True)) / len(exact):.0%}"
         has_limit = not self.arguments.longest and (not self.translates or self.model.config.model_type == "bart")
         notes = [] if all(same_ids) else [f"other ids for input {same_ids.index(False)}"]
+        if self.own_error:
+            notes.append(f"transformers is {self.own_error:.0e} from float64")
         if has_limit and not self.refuses(longest + " a a"):
             passed, notes = False, [*notes, "takes a longer input"]
         cells = [

@@ -29,15 +29,16 @@ Tensor<T, Along, axes::Model> sinusoids(Along count, axes::Model width, Index fi
   return Tensor<T, Along, axes::Model>::from(waves, count, width);
 }
 
-/// A model's rotations for `count` positions from `first` on.
+/// A model's rotations for `count` positions from `first` on. The angles are rounded to `T`, as they were when a
+/// published model was trained: exact ones move ModernBERT's log probabilities by 0.01 at a thousand positions.
 template <class T = float>
 nn::Rotary<T> rotary_positions(const Config& config, Index count, Index first = 0,
                                const nn::Sequences* packed = nullptr) {
-  const std::vector<double> frequencies = rotary_frequencies(config);
-  const auto each = Tensor<double, nn::RotaryPair>::from(frequencies, nn::RotaryPair(frequencies.size()));
-  const auto positions = by_token<axes::Seq>(arange<double>(axes::Seq(count)) + first, packed);
-  return nn::Rotary<T>(repeat<"seq -> seq pair">(positions, nn::RotaryPair(frequencies.size())) * each,
-                       config.rotary_scaling.amplitude);
+  const std::vector<T> frequencies = rotary_frequencies<T>(config);
+  const nn::RotaryPair pairs(frequencies.size());
+  const auto positions = by_token<axes::Seq>(arange<T>(axes::Seq(count)) + first, packed);
+  const auto angles = repeat<"seq -> seq pair">(positions, pairs) * Tensor<T, nn::RotaryPair>::from(frequencies, pairs);
+  return nn::Rotary<T>(cast<double>(angles), config.rotary_scaling.amplitude);
 }
 
 /// T5's learned bias on the scores, by the distance from query to key. Near distances have a bucket each, and far ones

@@ -491,7 +491,7 @@ TokenizerFiles PipelineTokenizer::files(const std::string& prefix) const {
   const bool is_learned = kind() <= TokenizerKind::unigram;
   TokenizerFiles files;
   if (!language().empty()) files[marking_.file] = language() + '\n';
-  for (const auto& [name, bytes] : state_->files) files.emplace(is_learned ? prefix + name : name, bytes);
+  for (const auto& [name, bytes] : state_->files_to_save()) files.emplace(is_learned ? prefix + name : name, bytes);
   return files;
 }
 

@@ -1,15 +1,16 @@
-// Writes the tokenizer.json that a file's metadata stands for.
+// Builds the tokenizer that a file's metadata stands for.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "store/gguf/vocabulary.hpp"
 #include "support/json.hpp"
 #include "support/printable.hpp"
 #include "support/utf8.hpp"
-#include "tokenize/tokenizer.hpp"
+#include "tokenize/pipeline/description.hpp"
 #include "tokenize/tokenizer_json.hpp"
 #include "tokenize/vocabulary.hpp"
 
@@ -19,20 +20,19 @@ namespace {
 using SpelledIds = std::unordered_map<std::string_view, Token>;
 
 /// SentencePiece joins the neighbours that make the token of the highest score.
-nlohmann::json merges_by_score(const std::vector<std::string>& tokens, const SpelledIds& ids,
-                               const std::vector<float>& scores) {
+auto merges_by_score(const std::vector<std::string>& tokens, const SpelledIds& ids, const std::vector<float>& scores) {
   constexpr std::size_t longest_merged = 256;
   if (scores.size() != tokens.size() || !all_finite(scores))
     throw Error("'tokenizer.ggml.scores' must have a finite score for each token");
   Tokens order;
   for (const auto& [spelling, id] : ids) order.push_back(id);
   std::ranges::sort(order, {}, [&](Token id) { return std::pair(-scores[id], id); });
-  nlohmann::json merges = nlohmann::json::array();
+  decltype(pipeline::BpeTables::merges) merges;
   for (const Token id : order) {
     const std::string_view token = tokens[id];
     for (std::size_t cut = 1; cut < token.size() && token.size() <= longest_merged; ++cut) {
       if (ids.contains(token.substr(0, cut)) && ids.contains(token.substr(cut)))
-        merges.push_back(nlohmann::json::array({token.substr(0, cut), token.substr(cut)}));
+        merges.emplace_back(token.substr(0, cut), token.substr(cut));
     }
   }
   return merges;
@@ -81,16 +81,20 @@ void add_gguf_tokenizer(const GgufFile& file, StoredModel& model) {
   if (std::ssize(tokens) > model.config.vocabulary || types.size() != tokens.size())
     throw Error("the tokens do not match their types, or the model's rows");
 
-  nlohmann::json root{{"model", {{"type", "BPE"}, {"vocab", nlohmann::json::object()}}},
-                      {"added_tokens", nlohmann::json::array()}};
-  nlohmann::json& vocabulary = root["model"]["vocab"];
+  nlohmann::json root{
+      {"model", {{"type", "BPE"}, {"vocab", nlohmann::json::object()}, {"merges", nlohmann::json::array()}}},
+      {"added_tokens", nlohmann::json::array()}};
+  check_vocabulary_size(tokens.size());
+  pipeline::BpeTables tables;
+  std::unordered_set<std::string_view> vocabulary(tokens.size());
   SpelledIds plain;
   for (Token id = 0; id < std::ssize(tokens); ++id) {
     const std::string& token = tokens[id];
     const auto type = static_cast<GgufToken>(types[id]);
-    if (type == GgufToken::unused || token.empty() || !is_utf8(token) || !vocabulary.emplace(token, id).second)
-      continue;
-    if (type == GgufToken::normal) plain.emplace(token, id);
+    if (type == GgufToken::unused || token.empty() || !is_utf8(token) || !vocabulary.insert(token).second) continue;
+    tables.spellings.resize(id);
+    tables.spellings.push_back(token);
+    if (type == GgufToken::normal && kind == "llama") plain.emplace(token, id);
     if (type == GgufToken::unknown) root["model"]["unk_token"] = token;
     if (type == GgufToken::normal || type == GgufToken::byte) continue;
     root["added_tokens"].push_back({{"id", id},
@@ -106,10 +110,13 @@ void add_gguf_tokenizer(const GgufFile& file, StoredModel& model) {
   }
   const std::string pre = file.get<std::string>(key + "pre", "gpt-2");
   if (kind == "llama") {
-    root["model"]["merges"] = merges_by_score(tokens, plain, file.get<std::vector<float>>(key + "scores"));
+    tables.merges = merges_by_score(tokens, plain, file.get<std::vector<float>>(key + "scores"));
     describe_pieces(file, root);
   } else {
-    root["model"]["merges"] = file.get(key + "merges", std::vector<std::string>());
+    if (file.metadata.contains(key + "merges")) {
+      for (const std::string& merge : file.get<std::vector<std::string>>(key + "merges"))
+        tables.merges.push_back(pipeline::sides_of_merge(merge));
+    }
     describe_bytes(pre, root);
   }
 
@@ -135,9 +142,9 @@ void add_gguf_tokenizer(const GgufFile& file, StoredModel& model) {
   }
   if (file.metadata.contains("tokenizer.chat_template"))
     settings["chat_template"] = file.get<std::string>("tokenizer.chat_template");
-  model.source_tokenizer = model.target_tokenizer = PipelineTokenizer::from_files(
-      {{tokenizer_json_name, compact_json(root)}, {tokenizer_config_name, compact_json(settings)}}, {},
-      model.config.vocabulary);
+  model.source_tokenizer = model.target_tokenizer = std::make_shared<PipelineTokenizer>(
+      pipeline::describe({{tokenizer_json_name, compact_json(root)}, {tokenizer_config_name, compact_json(settings)}},
+                         {}, model.config.vocabulary, std::move(tables)));
 }
 
 }  // namespace heed

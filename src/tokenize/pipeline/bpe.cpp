@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <queue>
 
@@ -14,18 +15,18 @@ namespace {
 
 class Bpe final : public Model {
  public:
-  explicit Bpe(const nlohmann::json& part)
-      : Model(part),
+  Bpe(const nlohmann::json& part, BpeTables tables)
+      : Model(part, std::move(tables.spellings)),
         prefix_(string_or_empty(part, "continuing_subword_prefix")),
         suffix_(string_or_empty(part, "end_of_word_suffix")),
         fuses_unknown_(part.value("fuse_unk", nlohmann::json()) == true),
         ignores_merges_(part.value("ignore_merges", nlohmann::json()) == true) {
     if (const nlohmann::json dropout = part.value("dropout", nlohmann::json()); !dropout.is_null() && dropout != 0)
       refuse("BPE option", "dropout");
-    merges_.reserve(part.at("merges").size());
+    for (const nlohmann::json& merge : part.at("merges")) tables.merges.push_back(sides_of(merge));
+    merges_.reserve(tables.merges.size());
     std::uint32_t rank = 0;
-    for (const nlohmann::json& merge : part.at("merges")) {
-      const auto [left, right] = sides_of(merge);
+    for (const auto& [left, right] : tables.merges) {
       const Token id = find(std::string(left).append(right.substr(std::min(prefix_.size(), right.size()))));
       const Token first = find(left), second = find(right);
       if (id == no_token || first == no_token || second == no_token)
@@ -36,6 +37,17 @@ class Bpe final : public Model {
   }
 
   std::string_view type() const override { return "BPE"; }
+
+  void write_tables(nlohmann::json& part) const override {
+    for (Token id = 0; const std::string& spelling : spellings()) {
+      if (!spelling.empty()) part["vocab"][spelling] = id;
+      ++id;
+    }
+    std::map<std::uint32_t, std::uint64_t> by_rank;
+    for (const auto& [pair, found] : merges_) by_rank[found.rank] = pair;
+    for (const auto& [rank, pair] : by_rank)
+      part["merges"].push_back(nlohmann::json::array({spellings()[pair >> 32], spellings()[pair & 0xFFFFFFFF]}));
+  }
 
   void tokenize(std::string_view word, std::vector<Piece>& pieces) const override {
     if (const Token whole = ignores_merges_ ? find(word) : no_token; whole != no_token)
@@ -76,9 +88,7 @@ class Bpe final : public Model {
 
   static std::pair<std::string_view, std::string_view> sides_of(const nlohmann::json& merge) {
     if (merge.is_array()) return {merge.at(0).get_ref<const std::string&>(), merge.at(1).get_ref<const std::string&>()};
-    const std::string_view both = merge.get_ref<const std::string&>();
-    const std::size_t space = both.find(' ');
-    return {both.substr(0, space), space == std::string_view::npos ? "" : both.substr(space + 1)};
+    return sides_of_merge(merge.get_ref<const std::string&>());
   }
 
   /// The symbols are a linked list, and a heap holds the merges by rank and place, so the time is n log n. The right
@@ -125,6 +135,13 @@ class Bpe final : public Model {
 
 }  // namespace
 
-std::unique_ptr<Model> read_bpe(const nlohmann::json& part) { return std::make_unique<Bpe>(part); }
+std::pair<std::string_view, std::string_view> sides_of_merge(std::string_view both) {
+  const std::size_t space = both.find(' ');
+  return {both.substr(0, space), space == std::string_view::npos ? "" : both.substr(space + 1)};
+}
+
+std::unique_ptr<Model> read_bpe(const nlohmann::json& part, BpeTables tables) {
+  return std::make_unique<Bpe>(part, std::move(tables));
+}
 
 }  // namespace heed::pipeline

@@ -58,7 +58,7 @@ class Reader {
     listed_ = settings(added_tokens_name);
   }
 
-  Description read() {
+  Description read(BpeTables tables) {
     const bool is_whole = files_.contains(tokenizer_json_name);
     const char* name = is_whole ? tokenizer_json_name : files_.contains("vocab.txt") ? "vocab.txt" : "vocab.json";
     if (!is_whole && !files_.contains("vocab.txt") && !(files_.contains("vocab.json") && files_.contains("merges.txt")))
@@ -71,7 +71,7 @@ class Reader {
                                                : gpt2();
     const bool is_changed =
         in_file(name, [&] { return apply_settings(root) + split_as_t5(root) + drop_past_rows(root) > 0; }) || !is_whole;
-    Description result = in_file(name, [&] { return read_parts(root); });
+    Description result = in_file(name, [&] { return read_parts(root, std::move(tables)); });
     in_file(added_tokens_name, [&] {
       for (const auto& [content, id] : listed_.get_ref<const json::object_t&>())
         add(result, AddedToken::read(content, id, false), false);
@@ -290,15 +290,18 @@ class Reader {
     return !dropped.empty();
   }
 
-  Description read_parts(const json& root) const {
+  Description read_parts(const json& root, BpeTables tables) const {
     const auto part = [&](const char* key) { return root.value(key, json()); };
     const json& model = root.at("model");
+    const bool has_tables = !tables.spellings.empty();
+    const bool has_merges = !tables.merges.empty() || (model.contains("merges") && !model["merges"].empty());
     Description result{Normalizer(part("normalizer")),
                        PreTokenizer(part("pre_tokenizer")),
-                       Model::read(model),
+                       has_tables ? read_bpe(model, std::move(tables)) : Model::read(model),
                        PostProcessor(part("post_processor")),
                        Decoder(part("decoder")),
-                       model.contains("merges") && !model["merges"].empty()};
+                       has_merges};
+    result.files_lack_tables = has_tables;
     if (is_t5(root)) result.kind = TokenizerKind::t5;
     result.size = static_cast<int>(result.model->spellings().size());
     for (const json& entry : part("added_tokens")) add(result, AddedToken::read(entry, entry.at("id"), false), true);
@@ -402,8 +405,17 @@ Token Description::find(std::string_view spelling) const {
   return found == added_ids.end() ? model->find(spelling) : found->second;
 }
 
-Description describe(const TokenizerFiles& files, const std::filesystem::path& folder, int rows) {
-  return Reader(files, folder, rows).read();
+TokenizerFiles Description::files_to_save() const {
+  TokenizerFiles whole = files;
+  if (!files_lack_tables) return whole;
+  json root = parse_json(files.at(tokenizer_json_name));
+  model->write_tables(root["model"]);
+  whole[tokenizer_json_name] = compact_json(root);
+  return whole;
+}
+
+Description describe(const TokenizerFiles& files, const std::filesystem::path& folder, int rows, BpeTables tables) {
+  return Reader(files, folder, rows).read(std::move(tables));
 }
 
 TokenizerFiles read_files(const std::filesystem::path& folder) {

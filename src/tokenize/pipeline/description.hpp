@@ -36,15 +36,18 @@ struct Description {
   bool splits_special_tokens = false;  ///< whether their spellings are plain even in raw text
   bool cleans_up_spaces = false;
   std::string chat_template = {};
-  TokenizerFiles files = {};  ///< to save
+  TokenizerFiles files = {};
+  bool files_lack_tables = false;
 
+  TokenizerFiles files_to_save() const;
   /// Or `no_token`.
   Token find(std::string_view spelling) const;
 };
 
 /// Those of the files in `folder` that `describe` would read.
 TokenizerFiles read_files(const std::filesystem::path& folder);
-/// From tokenizer.json, or vocab.txt, or vocab.json and merges.txt, and the files of settings beside them.
-Description describe(const TokenizerFiles& files, const std::filesystem::path& folder, int rows);
+/// From tokenizer.json, or vocab.txt, or vocab.json and merges.txt, and the files of settings beside them. Any `tables`
+/// fill the empty ones of a BPE in tokenizer.json.
+Description describe(const TokenizerFiles& files, const std::filesystem::path& folder, int rows, BpeTables tables = {});
 
 }  // namespace heed::pipeline

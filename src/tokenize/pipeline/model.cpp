@@ -80,12 +80,12 @@ std::unique_ptr<Model> Model::read(const nlohmann::json& part) {
   return std::make_unique<WordLevel>(part);
 }
 
-Model::Model(const nlohmann::json& part) {
+Model::Model(const nlohmann::json& part, std::vector<std::string> spellings) : spellings_(std::move(spellings)) {
   const nlohmann::json& vocabulary = part.at("vocab");
   if (vocabulary.is_array()) {
     check_vocabulary_size(vocabulary.size());
     for (const nlohmann::json& entry : vocabulary) spellings_.push_back(entry.at(0));
-  } else {
+  } else if (spellings_.empty()) {
     spellings_ = spellings_by_id(vocabulary);
   }
   if (spellings_.empty()) throw Error("the vocabulary is empty");

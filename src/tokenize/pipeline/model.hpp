@@ -23,6 +23,15 @@ struct Piece {
   Range range;  ///< in the word
 };
 
+/// A BPE's tokens by id and its merges by rank, from a file that is not JSON, which is slow for so many.
+struct BpeTables {
+  std::vector<std::string> spellings;
+  std::vector<std::pair<std::string_view, std::string_view>> merges;
+};
+
+/// The two tokens of a merge that is written with a space between them.
+std::pair<std::string_view, std::string_view> sides_of_merge(std::string_view both);
+
 class Model {
  public:
   /// Throws Error for an unknown type or a broken vocabulary, and lets the JSON library's exceptions pass.
@@ -41,6 +50,8 @@ class Model {
 
   /// The bytes of a SentencePiece model, or nothing.
   virtual std::string serialized() const { return {}; }
+  /// Adds a BPE's vocabulary and merges to its JSON.
+  virtual void write_tables(nlohmann::json& /*part*/) const {}
 
   /// By id. An id that the vocabulary skips has an empty one.
   const std::vector<std::string>& spellings() const { return spellings_; }
@@ -49,7 +60,8 @@ class Model {
   Token unknown() const { return unknown_; }
 
  protected:
-  explicit Model(const nlohmann::json& part);
+  /// Any `spellings` take the place of its vocabulary.
+  explicit Model(const nlohmann::json& part, std::vector<std::string> spellings = {});
   /// From spellings in the order of their ids, with `<unk>` for the unknown token. Those written `<id:N>` stand for no
   /// text.
   explicit Model(std::vector<std::string> spellings);
@@ -64,7 +76,7 @@ class Model {
   Token unknown_ = no_token;
 };
 
-std::unique_ptr<Model> read_bpe(const nlohmann::json& part);
+std::unique_ptr<Model> read_bpe(const nlohmann::json& part, BpeTables tables = {});
 std::unique_ptr<Model> read_unigram(const nlohmann::json& part);
 
 /// A member that is a string, or null or absent.

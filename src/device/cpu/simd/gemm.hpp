@@ -92,13 +92,23 @@ class Panels {
 
   /// Does `job` with these columns, from `first` on, in place of `job.b`.
   void multiply(const Gemm<float>& job, Index first = 0, Stretch later = {}) const {
-    multiply_blocks<Format>(
-        job,
-        [&](Index start, Index depth, Index column) HWY_ATTR {
-          const float* b = panel(start, depth, first + column);
-          return std::pair(b, Ahead{.dense{b + floats_for(depth, 1), floats_for(depth, 1)}});
-        },
-        later);
+    const auto stored = [&](Index start, Index depth, Index column) HWY_ATTR {
+      const float* b = panel(start, depth, first + column);
+      return std::pair(b, Ahead{.dense{b + floats_for(depth, 1), floats_for(depth, 1)}});
+    };
+    if constexpr (Format::row_floats < panel_width) {
+      // With many rows, it pays to widen a panel once, and not in each tile.
+      alignas(64) float wide[most_panel_rows * panel_width];
+      const auto widen = [&](Index start, Index depth, Index column) HWY_ATTR {
+        const auto [b, ahead] = stored(start, depth, column);
+        for (Index j = 0; j < depth * panel_vectors; j += 2)
+          store(widened(b + j / 2 * lanes, 0), wide + j * lanes),
+              store(widened(b + j / 2 * lanes, 1), wide + (j + 1) * lanes);
+        return std::pair(static_cast<const float*>(wide), ahead);
+      };
+      if (job.m >= 8 * tile_rows) return multiply_blocks<Float32>(job, widen, later);
+    }
+    multiply_blocks<Format>(job, stored, later);
   }
 
   void copy_column(Index column, float* to) const {

@@ -60,21 +60,19 @@ std::shared_ptr<Storage> quantized_storage(const QuantizedRows& rows, Index out,
 }
 
 std::shared_ptr<Storage> packed_storage(const float* weight, Index out, Index in, Precision precision, Arena& arena,
-                                        std::vector<Index> exact_inputs, const float* gains) {
-  if (precision == Precision::int4) {
-    if (auto storage = in % 32 == 0 ? quantized_storage(rounded_rows(weight, in, 4, gains), out, in, arena) : nullptr)
-      return storage;
-    precision = Precision::int8;
-  }
+                                        const MatrixInputs& inputs) {
   if (gpu_of(detail::active_device) != nullptr) {
-    const bool rounds = precision == Precision::int8 && exact_inputs.empty();
-    return rounds ? frozen_storage(weight, out, in, precision) : plain_storage({weight, weight + out * in});
+    const bool rounds = precision != Precision::float32 && inputs.outliers.empty();
+    return rounds ? frozen_storage(weight, out, in, Precision::int8) : plain_storage({weight, weight + out * in});
   }
-  const auto pack = kernel_sets().front().pack;
-  if (pack == nullptr) return plain_storage({weight, weight + out * in});
-  auto matrix = pack(weight, out, in, precision, arena);
-  if (precision == Precision::int8) matrix = with_exact_inputs(matrix, weight, out, in, std::move(exact_inputs));
-  return storage_of(matrix);
+  const KernelSet& kernels = kernel_sets().front();
+  if (kernels.pack == nullptr) return plain_storage({weight, weight + out * in});
+  if (precision == Precision::float32) return storage_of(kernels.pack(weight, out, in, precision, arena));
+  const int bits = inputs.is_output_layer ? 6 : 4;
+  const auto matrix = precision == Precision::int4 && in % 32 == 0
+                          ? kernels.pack_codes(rounded_rows(weight, in, bits, inputs.mean_squares), out, in, arena)
+                          : kernels.pack(weight, out, in, Precision::int8, arena);
+  return storage_of(with_exact_inputs(matrix, weight, out, in, inputs.outliers));
 }
 
 std::shared_ptr<Storage> frozen_storage(const float* weight, Index out, Index in, Precision precision) {

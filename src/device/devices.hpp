@@ -24,11 +24,16 @@ MatmulPrecision precision_on(std::string_view device, MatmulPrecision request);
 /// A copy that will live long, on the device in use.
 std::shared_ptr<detail::Storage> plain_storage(std::span<const float> values);
 
-/// A row-major `[out, in]` matrix in the format that the device in use multiplies fastest at this precision. With
-/// `int8`, the weights of the `exact_inputs` are not rounded. With `int4`, `gains` are those of `rounded_rows`.
+/// What is known of a matrix's inputs, for rounding it.
+struct MatrixInputs {
+  bool is_output_layer = false;
+  std::vector<Index> outliers{};  ///< whose weights are not rounded
+  std::span<const float> mean_squares{};
+};
+
+/// A row-major `[out, in]` matrix in the format that the device in use multiplies fastest at this precision.
 std::shared_ptr<detail::Storage> packed_storage(const float* weight, Index out, Index in, Precision precision,
-                                                Arena& arena, std::vector<Index> exact_inputs = {},
-                                                const float* gains = nullptr);
+                                                Arena& arena, const MatrixInputs& inputs = {});
 
 /// The same for a matrix that is rounded already, which keeps its bits. Null if the device has no such format.
 std::shared_ptr<detail::Storage> quantized_storage(const QuantizedRows& rows, Index out, Index in, Arena& arena);

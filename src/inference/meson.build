@@ -1,6 +1,7 @@
 tensor_sources += files(
   'batches.cpp',
   'cached_steppers.cpp',
+  'calibration.cpp',
   'loaded_model.cpp',
   'network.cpp',
   'passes.cpp',

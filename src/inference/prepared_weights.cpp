@@ -3,6 +3,7 @@
 #include <heed/tensor.hpp>
 
 #include "device/devices.hpp"
+#include "inference/calibration.hpp"
 #include "model/summary.hpp"
 #include "store/formats/raw_tensor.hpp"
 
@@ -20,12 +21,6 @@ std::vector<Index> outlier_features(const ModelConfig& config, const WeightMap& 
   return count == 0 ? std::vector<Index>() : top_k<Model>(gains, count).positions.to_vector();
 }
 
-/// The name of the gains of the norm whose output a matrix reads, if the model has that norm.
-std::string input_gains_of(const std::string& matrix) {
-  if (matrix.ends_with(".out.weight") || matrix.ends_with(".down.weight") || matrix.ends_with(".kv.weight")) return {};
-  return matrix.substr(0, matrix.rfind('.', matrix.rfind('.') - 1)) + "_norm.weight";
-}
-
 }  // namespace
 
 PreparedWeights::PreparedWeights(const StoredModel& model, Precision precision, ThreadPool& pool, bool dequantize) {
@@ -39,6 +34,10 @@ PreparedWeights::PreparedWeights(const StoredModel& model, Precision precision, 
     weights.insert(model.adapter->base.begin(), model.adapter->base.end());
   }
   for (const ParameterShape& parameter : shapes) prepared_[parameter.name] = {};
+  const auto stays_quantized = [&](const StoredTensor& tensor) { return tensor.quantized && !dequantize; };
+  const bool rounds_to_int4 =
+      precision == Precision::int4 && std::ranges::none_of(weights, stays_quantized, &WeightMap::value_type::second);
+  const InputSquares squares = rounds_to_int4 ? calibrate(model, static_cast<int>(pool.size())) : InputSquares();
   Arena arena;
   pool.for_each(shapes.size(), [&](std::size_t i) {
     const auto& [name, shape, multiplies, is_linear] = shapes[i];
@@ -47,20 +46,17 @@ PreparedWeights::PreparedWeights(const StoredModel& model, Precision precision, 
       return;
     }
     const StoredTensor tensor = stored_parameter(weights, name, shape);
-    if (tensor.quantized && !dequantize && (multiplies || name == "embedding.weight")) {
+    if (stays_quantized(tensor) && (multiplies || name == "embedding.weight")) {
       prepared_.at(name) = quantized_storage(tensor.quantized(), shape[0], shape[1], arena);
       if (prepared_.at(name)) return;
     }
     const auto values = tensor.read();
     if (multiplies) {
-      const bool is_output = name == (config.tie_output ? "embedding.weight" : "output.weight");
-      const bool is_byte_output = is_output && precision != Precision::float32;
-      const bool has_gains = precision == Precision::int4 && config.norms_inputs() && shape[1] == config.width &&
-                             prepared_.contains(input_gains_of(name));
-      const auto gains = has_gains ? stored_parameter(weights, input_gains_of(name), {config.width}).read() : nullptr;
-      prepared_.at(name) =
-          packed_storage(values.get(), shape[0], shape[1], is_byte_output ? Precision::int8 : precision, arena,
-                         is_byte_output ? outlier_features(config, weights) : std::vector<Index>(), gains.get());
+      MatrixInputs inputs{.is_output_layer = name == (config.tie_output ? "embedding.weight" : "output.weight")};
+      if (inputs.is_output_layer && precision != Precision::float32)
+        inputs.outliers = outlier_features(config, weights);
+      if (squares.contains(name)) inputs.mean_squares = squares.at(name);
+      prepared_.at(name) = packed_storage(values.get(), shape[0], shape[1], precision, arena, inputs);
     } else {
       prepared_.at(name) = plain_storage({values.get(), element_count(shape)});
     }

@@ -29,6 +29,8 @@ struct StoredTensor {
 
 /// By the names of the model's parameters.
 using WeightMap = std::map<std::string, StoredTensor>;
+/// For matrices, by name: the mean square of each input.
+using InputSquares = std::map<std::string, std::vector<float>>;
 
 namespace detail {
 class Storage;

@@ -28,7 +28,7 @@ TEST_CASE("packed weights can be read, looked up, differentiated through and cha
   const Floats values = noise(vocab.size() * width.size(), 1);
   const auto plain = Tensor<float, Vocab, Model>::from(values, vocab, width);
   Arena arena;
-  OneMatrix source(packed_storage(values.data(), vocab.size(), width.size(), precision, arena, {3}));
+  OneMatrix source(packed_storage(values.data(), vocab.size(), width.size(), precision, arena, {.outliers = {3}}));
   const nn::Embedding<Vocab, Model> embedding(source, vocab, width);
   const nn::OutputLayer<Model, Vocab> output(source, embedding);
 

@@ -161,23 +161,25 @@ TEST_CASE("an int16 product is close to the naive loop, whatever the size of eac
 
 TEST_CASE("a matrix of codes multiplies as its widened weights do") {
   const int bits = GENERATE(2, 4, 5, 6, 8), block = GENERATE(16, 32);
+  const bool symmetric = GENERATE(false, true);
   const Index m = GENERATE(1, 3, 70), n = 131, k = 96, first = HostMatrix::column_step;
   const Floats x = noise(m * k, 1), chances = noise(n * k, 2), bias = noise(n - first, 3);
   Floats weight(n * k), expected(m * n);
-  const QuantizedRows rows{bits, block, [&](Index row, QuantizedRow& to) {
+  const QuantizedRows rows{bits, block, symmetric, [&](Index row, QuantizedRow& to) {
                              for (Index i = 0; i < k; ++i) {
                                // bfloat16 holds these exactly.
                                const float scale = to.scales[i / 16] =
                                    static_cast<float>((row + i / block) % 7 - 3) / static_cast<float>(2 << bits);
                                const auto quarters = i / block - 2;
-                               to.offsets[i / 16] = static_cast<float>(quarters) / 4;
+                               to.offsets[i / 16] = symmetric ? -scale * static_cast<float>(1 << (bits - 1))
+                                                              : static_cast<float>(quarters) / 4;
                                to.codes[i] = static_cast<std::uint8_t>(
                                    static_cast<int>(std::abs(chances[row * k + i]) * 1000) % (1 << bits));
                                weight[row * k + i] = scale * static_cast<float>(to.codes[i]) + to.offsets[i / 16];
                              }
                            }};
   for (const KernelSet& set : tuned_sets()) {
-    CAPTURE(set.name, bits, block, m);
+    CAPTURE(set.name, bits, block, symmetric, m);
     Arena arena;
     const auto packed = set.pack_codes(rows, n, k, arena);
     Gemm<float> job{m, n - first, k, {x.data(), k}, {&weight[first * k], 1, k}, expected.data(), n, false, bias.data()};

@@ -1,5 +1,6 @@
 suites += {
   'inference': files(
+    'calibration_test.cpp',
     'checked_test.cpp',
     'fine_tuned_test.cpp',
     'generate_test.cpp',

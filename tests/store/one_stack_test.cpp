@@ -8,6 +8,7 @@
 #include "store/arch/architecture.hpp"
 #include "store/gguf/gguf_model.hpp"
 #include "store/model_folder.hpp"
+#include "tokenize/tokenizer.hpp"
 
 using namespace heed;
 using namespace heed::axes;
@@ -194,6 +195,8 @@ TEST_CASE("a decoder is the same model after it has been written as GGUF") {
   const TextModel model(scratch / "out.gguf", {.threads = 1});
   CHECK(model.context() == context);
   REQUIRE(model.encode(prompt) == Expected(name).tokens("ids"));
+  const auto saved = PipelineTokenizer::from_files(open_model(scratch / "out.gguf").target_tokenizer->files());
+  CHECK(saved->encode_text(prompt).ids == Expected(name).tokens("ids"));
   // A window has become the context, and the text may not fit that.
   if (name != "mistral" && name != "qwen2-mixed") CHECK(prediction_gap(model, prompt, Expected(name)) < 1e-4);
 }
@@ -206,6 +209,8 @@ TEST_CASE("each of GGUF's quantized formats decodes as in llama.cpp's own packag
     CAPTURE(name);
     QuantizedRow row(256);
     decode_row(*tensor.format, tensor.bytes.read().get(), row);
+    const auto zero = static_cast<float>(1 << (tensor.format->bits - 1));
+    CHECK(tensor.format->is_symmetric == (row.offsets[0] == -zero * row.scales[0]));
     CHECK(std::ranges::max(row.codes) < 1 << tensor.format->bits);
     std::vector<float> ours(256);
     widen_row(row, ours.data());

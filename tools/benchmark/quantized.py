@@ -123,9 +123,8 @@ class Benchmark:
             words = ["generate", "-m", LARGER, "--chat", "--temperature=0", f"{request}\n\n{PASSAGE}"]
             seconds, texts = [], []
             for more in ["--max-length=1"], ["--max-length=100"], ["--max-length=100", "--no-draft"]:
-                start = time.perf_counter()
                 texts.append(self.heed(*words, *more)[0]["ids"])
-                seconds.append(time.perf_counter() - start)
+                seconds.append(min(timeit.repeat(partial(self.heed, *words, *more), number=1, repeat=3)))
             ratio = (seconds[2] - seconds[0]) / (seconds[1] - seconds[0])
             print(f"{name}: {len(texts[1])} tokens, {ratio:.2f} times as fast; same text: {texts[1] == texts[2]}")
 

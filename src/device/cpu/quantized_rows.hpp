@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <vector>
 
 namespace heed {
@@ -21,12 +22,14 @@ struct QuantizedRow {
 struct QuantizedRows {
   int bits = 4;    ///< of a code
   int block = 32;  ///< 16, or 32 if two groups always have one scale and offset
+  /// Whether each offset makes the code 2^(bits - 1) stand for zero, and so need not be kept.
+  bool is_symmetric = false;
   std::function<void(std::int64_t row, QuantizedRow&)> read{};
 };
 
-/// Rounds a row-major matrix, which must outlive the result. With 8 bits each block is symmetric, as in GGUF's Q8_0.
-/// With 4 it has the scale and the offset that fit its codes best, as Q4_1 can hold them. The fit favours the inputs
-/// with large `gains`, which are those of a norm before the matrix.
-QuantizedRows rounded_rows(const float* weight, std::int64_t length, int bits, const float* gains = nullptr);
+/// Rounds a row-major matrix, which must outlive the result, to symmetric blocks, as in GGUF's Q8_0 and Q4_0. Below 8
+/// bits, each has the scale that changes the product least for inputs with these `mean_squares`, or for equal ones.
+QuantizedRows rounded_rows(const float* weight, std::int64_t length, int bits,
+                           std::span<const float> mean_squares = {});
 
 }  // namespace heed

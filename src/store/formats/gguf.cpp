@@ -48,12 +48,12 @@ std::string gguf_padding(std::size_t bytes) {
 }  // namespace
 
 void write_gguf(const std::filesystem::path& file, const GgufMetadata& metadata, const WeightMap& tensors,
-                const std::function<int(const std::string&)>& bits) {
+                const std::function<int(const std::string&)>& bits, const InputSquares& squares) {
   constexpr std::uint32_t version = 3;
   const auto format_of = [&](const std::string& name) -> const GgufFormat& {
     const Dimensions& shape = tensors.at(name).shape;
     const int own = shape.size() == 2 && shape[1] % 32 == 0 ? bits(name) : 32;
-    return gguf_format(own == 8 ? gguf_q8_0 : own == 4 ? gguf_q4_1 : gguf_f32);
+    return gguf_format(own == 8 ? gguf_q8_0 : own == 4 ? gguf_q4_0 : gguf_f32);
   };
   GgufHeader header;
   header.put(version);
@@ -86,7 +86,10 @@ void write_gguf(const std::filesystem::path& file, const GgufMetadata& metadata,
     if (format.id == gguf_f32) {
       out.write({raw.read().get(), raw.byte_count()});
     } else {
-      out.write(encoded_blocks({tensor.read().get(), element_count(tensor.shape)}, format.bits));
+      const auto values = tensor.read();
+      const auto known = squares.contains(name) ? std::span(squares.at(name)) : std::span<const float>();
+      out.write(encoded_blocks(rounded_rows(values.get(), tensor.shape[1], format.bits, known), tensor.shape[0],
+                               tensor.shape[1]));
     }
     out.write(gguf_padding(format.bytes_for(element_count(tensor.shape))));
   }

@@ -48,6 +48,6 @@ GgufFile read_gguf(const std::filesystem::path& file);
 /// Writes or replaces the file whole or not at all, holding one tensor in memory at a time. `bits` gives 32, 8 or 4 for
 /// a matrix's name; one whose rows are no multiple of 32 stays in float32.
 void write_gguf(const std::filesystem::path& file, const GgufMetadata& metadata, const WeightMap& tensors,
-                const std::function<int(const std::string&)>& bits);
+                const std::function<int(const std::string&)>& bits, const InputSquares& squares);
 
 }  // namespace heed

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
@@ -9,14 +10,16 @@
 #include <heed/backend/float16.hpp>
 #include <heed/error.hpp>
 
-#include "store/formats/raw_tensor.hpp"
-
 namespace heed {
 namespace {
 
 using Bytes = const std::uint8_t*;
 
-float half_at(Bytes bytes) { return std::bit_cast<Float16>(static_cast<std::uint16_t>(bytes[0] | bytes[1] << 8)); }
+inline float half_at(Bytes bytes) {
+  if ((bytes[1] & 0x7C) == 0x7C)
+    throw Error("a tensor of the GGUF file has a scale that is not finite; the file is damaged");
+  return std::bit_cast<Float16>(static_cast<std::uint16_t>(bytes[0] | bytes[1] << 8));
+}
 
 void set_factors(QuantizedRow& row, std::int64_t at, int count, float scale, float offset) {
   std::fill_n(&row.scales[at / QuantizedRow::group], count / QuantizedRow::group, scale);
@@ -43,10 +46,11 @@ void decode_small(Bytes block, QuantizedRow& row, std::int64_t at) {
 }
 
 void decode_q8(Bytes block, QuantizedRow& row, std::int64_t at) {
-  set_factors(row, at, 32, half_at(block), -128 * half_at(block));
+  const float scale = half_at(block);
+  set_factors(row, at, 32, scale, -128 * scale);
   std::array<std::uint8_t, 32> codes{};
   for (int i = 0; i < 32; ++i) codes[i] = block[2 + i] ^ 128U;
-  std::ranges::copy(codes, &row.codes[at]);
+  std::memcpy(&row.codes[at], codes.data(), codes.size());
 }
 
 /// Its codes pick from a table. It stands in for Q2_K and Q3_K where a row is no multiple of 256.
@@ -107,17 +111,17 @@ void decode_q6_k(Bytes block, QuantizedRow& row, std::int64_t at) {
 constexpr std::array<GgufFormat, 14> gguf_formats{{{gguf_f32, 1, 4},
                                                    {gguf_f16, 1, 2},
                                                    {gguf_bf16, 1, 2},
-                                                   {2, 32, 18, 4, 32, decode_small<4, false>},
-                                                   {gguf_q4_1, 32, 20, 4, 32, decode_small<4, true>},
-                                                   {6, 32, 22, 5, 32, decode_small<5, false>},
-                                                   {7, 32, 24, 5, 32, decode_small<5, true>},
-                                                   {gguf_q8_0, 32, 34, 8, 32, decode_q8},
-                                                   {10, 256, 84, 2, 16, decode_q2_k},
-                                                   {11, 256, 110, 3, 16, decode_q3_k},
-                                                   {12, 256, 144, 4, 32, decode_q4_or_5_k<4>},
-                                                   {13, 256, 176, 5, 32, decode_q4_or_5_k<5>},
-                                                   {14, 256, 210, 6, 16, decode_q6_k},
-                                                   {20, 32, 18, 8, 32, decode_iq4_nl}}};
+                                                   {gguf_q4_0, 32, 18, 4, 32, true, decode_small<4, false>},
+                                                   {3, 32, 20, 4, 32, false, decode_small<4, true>},
+                                                   {6, 32, 22, 5, 32, true, decode_small<5, false>},
+                                                   {7, 32, 24, 5, 32, false, decode_small<5, true>},
+                                                   {gguf_q8_0, 32, 34, 8, 32, true, decode_q8},
+                                                   {10, 256, 84, 2, 16, false, decode_q2_k},
+                                                   {11, 256, 110, 3, 16, true, decode_q3_k},
+                                                   {12, 256, 144, 4, 32, false, decode_q4_or_5_k<4>},
+                                                   {13, 256, 176, 5, 32, false, decode_q4_or_5_k<5>},
+                                                   {14, 256, 210, 6, 16, true, decode_q6_k},
+                                                   {20, 32, 18, 8, 32, true, decode_iq4_nl}}};
 
 void append_half(std::string& bytes, float value) {
   if (!(std::abs(value) < 65504)) throw Error("a weight is too large for a quantized file");
@@ -139,8 +143,6 @@ void decode_row(const GgufFormat& format, const char* bytes, QuantizedRow& row) 
   std::ranges::fill(row.codes, 0);
   for (std::int64_t at = 0; at < std::ssize(row.codes); at += format.weights, bytes += format.bytes)
     format.decode(reinterpret_cast<Bytes>(bytes), row, at);
-  if (!all_finite(row.scales) || !all_finite(row.offsets))
-    throw Error("a tensor of the GGUF file has a scale that is not finite; the file is damaged");
 }
 
 void widen_row(const QuantizedRow& row, float* to) {
@@ -151,16 +153,16 @@ void widen_row(const QuantizedRow& row, float* to) {
   }
 }
 
-std::string encoded_blocks(std::span<const float> values, int bits) {
+std::string encoded_blocks(const QuantizedRows& rows, std::int64_t count, std::int64_t length) {
   std::string bytes;
-  const QuantizedRows blocks = rounded_rows(values.data(), 32, bits);
-  QuantizedRow block(32);
-  for (std::int64_t number = 0; number < std::ssize(values) / 32; ++number) {
-    blocks.read(number, block);
-    append_half(bytes, block.scales[0]);
-    if (bits == 4) append_half(bytes, block.offsets[0]);
-    for (int i = 0; i < 4 * bits; ++i)
-      bytes += static_cast<char>(bits == 8 ? block.codes[i] ^ 128 : block.codes[i] | block.codes[i + 16] << 4);
+  QuantizedRow row(length);
+  for (std::int64_t number = 0; number < count; ++number) {
+    rows.read(number, row);
+    for (std::int64_t at = 0; at < length; at += 32) {
+      append_half(bytes, row.scales[at / QuantizedRow::group]);
+      for (std::int64_t i = at; i < at + 4 * std::int64_t{rows.bits}; ++i)
+        bytes += static_cast<char>(rows.bits == 8 ? row.codes[i] ^ 128 : row.codes[i] | row.codes[i + 16] << 4);
+    }
   }
   return bytes;
 }

@@ -2,19 +2,19 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 
 #include "device/cpu/quantized_rows.hpp"
 
 namespace heed {
 
-inline constexpr std::uint32_t gguf_f32 = 0, gguf_f16 = 1, gguf_q4_1 = 3, gguf_q8_0 = 8, gguf_bf16 = 30;
+inline constexpr std::uint32_t gguf_f32 = 0, gguf_f16 = 1, gguf_q4_0 = 2, gguf_q8_0 = 8, gguf_bf16 = 30;
 
 struct GgufFormat {
   std::uint32_t id;
   std::int64_t weights, bytes;  ///< of a block
   int bits = 0, block = 0;      ///< as in `QuantizedRows`
+  bool is_symmetric = false;
   /// Fills the part of a row from `at` on. Null for floats.
   void (*decode)(const std::uint8_t* block, QuantizedRow& row, std::int64_t at) = nullptr;
 
@@ -28,7 +28,7 @@ const GgufFormat& gguf_format(std::uint32_t id);
 void decode_row(const GgufFormat& format, const char* bytes, QuantizedRow& row);
 void widen_row(const QuantizedRow& row, float* to);
 
-/// In Q8_0 for 8 bits, and in Q4_1 for 4. The count is a multiple of 32.
-std::string encoded_blocks(std::span<const float> values, int bits);
+/// What `rounded_rows` gives, in Q8_0 or Q4_0.
+std::string encoded_blocks(const QuantizedRows& rows, std::int64_t count, std::int64_t length);
 
 }  // namespace heed

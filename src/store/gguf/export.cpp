@@ -85,7 +85,8 @@ GgufMetadata gguf_settings(const GgufLayout& layout, const ModelConfig& config, 
 
 }  // namespace
 
-int export_gguf(const StoredModel& model, const std::filesystem::path& file, Precision precision) {
+int export_gguf(const StoredModel& model, const std::filesystem::path& file, Precision precision,
+                const InputSquares& squares) {
   const ModelConfig& config = model.config;
   if (config.family != Family::decoder)
     throw UsageError(
@@ -102,7 +103,7 @@ int export_gguf(const StoredModel& model, const std::filesystem::path& file, Pre
     if (layout.pairs_neighbours(name)) tensor = with_pairs_adjacent(tensor, config.head_size());
   }
   const GgufMetadata settings = with_context(failure, [&] { return gguf_settings(layout, config, tensors); });
-  constexpr std::array file_types{0, 7, 3}, bits{32, 8, 4};
+  constexpr std::array file_types{0, 7, 2}, bits{32, 8, 4};
   const auto number = static_cast<std::size_t>(precision);
   GgufMetadata metadata{{"general.architecture", layout.architecture}, {"general.file_type", file_types.at(number)}};
   if (precision != Precision::float32) metadata["general.quantization_version"] = 2;
@@ -110,11 +111,18 @@ int export_gguf(const StoredModel& model, const std::filesystem::path& file, Pre
   const auto vocabulary = [&] { return with_json_errors([&] { return gguf_vocabulary(model, tokenizer); }); };
   for (auto& [key, value] : with_context(failure, vocabulary)) metadata["tokenizer.ggml." + key] = std::move(value);
   if (!tokenizer.chat_template().empty()) metadata["tokenizer.chat_template"] = tokenizer.chat_template();
-  write_gguf(file, metadata, tensors, [&](const std::string& name) {
+  InputSquares by_tensor;
+  for (const auto& [name, each] : squares) {
+    // The name of a part that is joined to others ends in its number.
+    for (std::string part : foreign_names(layout.names, name))
+      by_tensor[tensors.contains(part) ? part : part.erase(part.rfind('.') - 1, 1)] = each;
+  }
+  const auto bits_of = [&](const std::string& name) {
     return name.starts_with("blk.")       ? bits.at(number)
            : name.starts_with("position") ? 32
                                           : std::max(8, bits.at(number));
-  });
+  };
+  write_gguf(file, metadata, tensors, bits_of, by_tensor);
   return std::get<int>(settings.at("context_length"));
 }
 

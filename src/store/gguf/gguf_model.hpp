@@ -14,7 +14,8 @@ StoredModel import_gguf(const GgufFile& file);
 void add_gguf_tokenizer(const GgufFile& file, StoredModel& model);
 
 /// Writes a decoder and its tokenizer to a new file, and returns the context that it has there. Throws Error for one
-/// that would run differently in llama.cpp.
-int export_gguf(const StoredModel& model, const std::filesystem::path& file, Precision precision = Precision::float32);
+/// that would run differently in llama.cpp. `squares` guide the rounding to `int4`.
+int export_gguf(const StoredModel& model, const std::filesystem::path& file, Precision precision = Precision::float32,
+                const InputSquares& squares = {});
 
 }  // namespace heed

@@ -30,9 +30,10 @@ struct GatheredRows {
 
   /// For sources that are all quantized.
   QuantizedRows quantized(const std::shared_ptr<const GatheredRows>& self) const {
-    QuantizedRows result{.bits = 0};
+    QuantizedRows result{.bits = sources.front().format->bits, .is_symmetric = true};
     std::vector<std::shared_ptr<const char>> bytes;
     for (const GgufTensor& source : sources) {
+      result.is_symmetric &= source.format->is_symmetric && source.format->bits == result.bits;
       result.bits = std::max(result.bits, source.format->bits);
       result.block = std::min(result.block, source.format->block);
       bytes.push_back(source.bytes.read());

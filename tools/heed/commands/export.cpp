@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "destination.hpp"
+#include "inference/calibration.hpp"
 #include "options/command.hpp"
 #include "options/model_options.hpp"
 #include "output.hpp"
@@ -20,7 +21,8 @@ void write_model(const Arguments& arguments, const StoredModel& model) {
     const int context = export_gguf(model, arguments.text("output"),
                                     precision == "int4"   ? Precision::int4
                                     : precision == "int8" ? Precision::int8
-                                                          : Precision::float32);
+                                                          : Precision::float32,
+                                    precision == "int4" ? calibrate(model) : InputSquares());
     if (context < model.config.max_positions)
       warn(fmt::format("llama.cpp has no sliding window for this model, so its context there is {} tokens", context));
     return;
@@ -76,7 +78,7 @@ Command export_command() {
           {model_option().required(),
            choice("format", {"huggingface", "peft", "gguf"},
                   "The format to write (default: gguf if the output ends in .gguf, else huggingface)"),
-           choice("precision", {"float32", "int8", "int4"}, "Of a GGUF file: F32, Q8_0 or Q4_1").by_default("float32"),
+           choice("precision", {"float32", "int8", "int4"}, "Of a GGUF file: F32, Q8_0 or Q4_0").by_default("float32"),
            folder("output", "A new or empty folder, or for gguf a new file").required().or_letter('o')},
       .examples = {{"Export for transformers", "heed export --model en-de --format huggingface --output en-de-hf"},
                    {"Export for llama.cpp", "heed export --model bard --format gguf --output bard.gguf"}},

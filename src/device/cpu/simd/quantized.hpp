@@ -1,5 +1,5 @@
-// Products with weights of 4 to 8 bits, which have a scale and an offset for each 16 or 32. The input is rounded to 8
-// bits. A code is kept as its low 4 bits and the rest, so that the sums of a whole block fit 16 bits.
+// Products with weights of 4 to 8 bits, which have a scale and perhaps an offset for each 16 or 32. The input is
+// rounded to 8 bits. A code is kept as its low 4 bits and the rest, so that the sums of a whole block fit 16 bits.
 #pragma once
 
 #include "device/cpu/quantized_rows.hpp"
@@ -35,7 +35,7 @@ HWY_INLINE Floats finished_dots(Ints sum) {
 }
 
 /// A block of a panel has rows of words, in which a word holds four neighbouring codes in each of its bit fields: first
-/// those of the low bits, then those of the high bits. Its scales and offsets follow, in bfloat16.
+/// those of the low bits, then those of the high bits. Its scales and any offsets follow, in bfloat16.
 class PackedCodes final : public HostMatrix {
  public:
   PackedCodes(const QuantizedRows& rows, Index out, Index in, Arena& arena)
@@ -46,19 +46,27 @@ class PackedCodes final : public HostMatrix {
               : rows.bits == 5 && block_ == 32 ? 1
                                                : 2),
         words_(block_ * (4 + high_) / 32),
-        panel_floats_(in / block_ * (words_ + 1) * panel_width),
+        block_floats_(words_ * panel_width + (rows.is_symmetric ? panel_width / 2 : panel_width)),
+        panel_floats_(in / block_ * block_floats_),
+        zero_(rows.is_symmetric ? static_cast<float>(1 << (rows.bits - 1)) : 0),
         memory_(arena.take(parts_of(out, panel_width) * panel_floats_)) {
+    // Four codes of a row move as one float, with its scales and offsets after them.
+    const Index quads = in / 4, groups = in / QuantizedRow::group, depth = quads + 2 * groups,
+                stride = odd_lines(depth);
+    const Scratch<float> by_row(panel_width * stride), by_column(depth * panel_width);
     QuantizedRow row(in);
     for (Index first = 0; first < out; first += panel_width) {
-      std::vector<float> factors(2 * in / block_ * panel_width);
-      if (out - first < panel_width) std::fill_n(panel(first), panel_floats_, 0.0F);
-      for (Index j = 0; j < std::min(panel_width, out - first); ++j) {
-        rows.read(first + j, row);
-        put_column(row, panel(first) + j, factors.data() + j);
+      for (Index j = 0; j < panel_width; ++j) {
+        if (first + j < out) rows.read(first + j, row);
+        std::memcpy(by_row.data() + j * stride, row.codes.data(), in);
+        std::ranges::copy(row.offsets, std::ranges::copy(row.scales, by_row.data() + j * stride + quads).out);
       }
-      for (Index i = 0; i < 2 * in / block_; ++i)
-        narrow_row(&factors[i * panel_width],
-                   panel(first) + (i / 2 * (words_ + 1) + words_) * panel_width + i % 2 * panel_width / 2);
+      pack(Matrix<float>{by_row.data(), stride}.transposed(), depth, panel_width, by_column.data(), panel_width);
+      float* to = panel(first);
+      for (Index start = 0; start < in; start += block_, to += block_floats_) {
+        const float* scales = by_column.data() + (quads + start / QuantizedRow::group) * panel_width;
+        put_block(by_column.data() + start / 4 * panel_width, scales, scales + groups * panel_width, to);
+      }
     }
   }
 
@@ -73,13 +81,17 @@ class PackedCodes final : public HostMatrix {
           round_row(&job.a(top + i, 0), x.data() + (i - i % rows_at_once) * blocks + i % rows_at_once);
         for (Index column = 0; column < job.n; column += panel_width) {
           const Index count = std::min(panel_width, job.n - column);
+          float bias[panel_width] = {};
+          if (job.bias) std::copy_n(job.bias + column, count, bias);
           for (Index i = 0; i < height; i += rows_at_once) {
-            const Index rows = std::min(rows_at_once, height - i);
-            alignas(64) float totals[rows_at_once][panel_width] = {};
-            for (Index r = 0; job.bias && r < rows; ++r) std::copy_n(job.bias + column, count, totals[r]);
-            tile<rows_at_once>(rows, x.data() + i * blocks, panel(first_column + first + column), totals[0]);
-            for (Index r = 0; r < rows; ++r)
-              std::copy_n(totals[r], count, job.c + (top + i + r) * job.c_stride + column);
+            const Tile part{std::min(rows_at_once, height - i),
+                            count,
+                            x.data() + i * blocks,
+                            panel(first_column + first + column),
+                            bias,
+                            job.c + (top + i) * job.c_stride + column,
+                            job.c_stride};
+            block_ == 32 ? multiply_tile<rows_at_once, 32>(part) : multiply_tile<rows_at_once, 16>(part);
           }
         }
       }
@@ -89,9 +101,10 @@ class PackedCodes final : public HostMatrix {
   void copy_column(Index column, float* to) const override {
     const Index within = column % panel_width;
     const float* block = panel(column - within);
-    for (Index start = 0; start < inputs; start += block_, block += (words_ + 1) * panel_width) {
+    for (Index start = 0; start < inputs; start += block_, block += block_floats_) {
       const float* factors = block + words_ * panel_width;
-      const float scale = widened_element(factors, within), offset = widened_element(factors + panel_width / 2, within);
+      const float scale = widened_element(factors, within);
+      const float offset = zero_ > 0 ? -zero_ * scale : widened_element(factors + panel_width / 2, within);
       const auto field = [&](Index word, Index width, Index i) {
         const auto* bytes =
             reinterpret_cast<const std::uint8_t*>(block + (word + i / 4 * width / 8) * panel_width + within);
@@ -109,32 +122,46 @@ class PackedCodes final : public HostMatrix {
   /// A block of a row. They lie by tile, then by block, then by row.
   struct Input {
     std::int8_t bytes[32];
-    float step, sum;
+    float step, sum;  ///< for symmetric weights, the sum is times their offset over their scale
+  };
+
+  struct Tile {
+    Index rows, columns;
+    const Input* x;
+    const float *w, *bias;
+    float* c;
+    Index c_stride;
   };
 
   float* panel(Index column) const { return memory_.get() + column / panel_width * panel_floats_; }
 
-  void put_column(const QuantizedRow& row, float* to, float* factors) const {
-    const auto nearest = [](float x) {
-      return std::bit_cast<float>((std::bit_cast<std::uint32_t>(x) + 0x8000U) & ~0xFFFFU);
+  void put_block(const float* quads, const float* scales, const float* offsets, float* to) const {
+    const auto nearest = [](Floats x) HWY_ATTR {
+      return hn::BitCast(floats, (hn::BitCast(ints, x) + hn::Set(ints, 0x8000)) & hn::Set(ints, -65536));
     };
-    for (Index start = 0; start < inputs; start += block_, to += panel_width, factors += 2 * panel_width) {
-      std::uint32_t quads[8];
-      std::memcpy(quads, &row.codes[start], block_);
-      for (Index quad = 0; quad < block_ / 4; quad += 2, to += panel_width) {
-        const std::uint32_t word = (quads[quad] & 0x0F0F0F0FU) | (quads[quad + 1] & 0x0F0F0F0FU) << 4;
-        std::memcpy(to, &word, 4);
-      }
-      for (Index quad = 0; high_ > 0 && quad < block_ / 4; to += panel_width) {
-        std::uint32_t word = 0;
-        for (Index shift = 0; shift < 8; shift += high_) word |= (quads[quad++] >> 4 & 0x0F0F0F0FU) << shift;
-        std::memcpy(to, &word, 4);
+    float factors[2][panel_width];
+    for (Index j = 0; j < panel_width; j += lanes) {
+      const auto nibbles = [&](Index quad, int shift) HWY_ATTR {
+        return hn::ShiftRightSame(hn::BitCast(ints, load(quads + quad * panel_width + j)), shift) &
+               hn::Set(ints, 0x0F0F0F0F);
+      };
+      float* word = to + j;
+      for (Index quad = 0; quad < block_ / 4; quad += 2, word += panel_width)
+        store(hn::BitCast(floats, nibbles(quad, 0) | hn::ShiftLeft<4>(nibbles(quad + 1, 0))), word);
+      for (Index quad = 0; high_ > 0 && quad < block_ / 4; word += panel_width) {
+        Ints fields = hn::Zero(ints);
+        for (int shift = 0; shift < 8; shift += static_cast<int>(high_))
+          fields |= hn::ShiftLeftSame(nibbles(quad++, 4), shift);
+        store(hn::BitCast(floats, fields), word);
       }
       // The offset changes with the scale, so that a weight of zero stays one.
-      const float scale = row.scales[start / QuantizedRow::group], offset = row.offsets[start / QuantizedRow::group];
-      factors[0] = nearest(scale);
-      factors[panel_width] = nearest(scale == 0 ? offset : offset * (factors[0] / scale));
+      const Floats scale = load(scales + j),
+                   change = hn::IfThenElse(scale == splat(0), splat(1), nearest(scale) / scale);
+      store(nearest(scale), factors[0] + j);
+      store(nearest(load(offsets + j) * change), factors[1] + j);
     }
+    narrow_row(factors[0], to + words_ * panel_width);
+    if (zero_ == 0) narrow_row(factors[1], to + words_ * panel_width + panel_width / 2);
   }
 
   void round_row(const float* row, Input* to) const {
@@ -149,19 +176,20 @@ class PackedCodes final : public HostMatrix {
         hn::StoreU(hn::DemoteTo(bytes, whole), bytes, to->bytes + j);
         sum += whole;
       }
-      to->sum = to->step * static_cast<float>(hn::GetLane(hn::SumOfLanes(ints, sum)));
+      to->sum = (zero_ > 0 ? -zero_ : 1) * to->step * static_cast<float>(hn::GetLane(hn::SumOfLanes(ints, sum)));
     }
   }
 
   /// Adds `weight` times the products with the fields of `width` bits in the words from `w` on, and returns their end.
-  template <Index Rows>
+  template <Index Rows, Index Block>
   HWY_INLINE const float* add_fields(const Input* x, const float* w, int width, float weight, const float* scales,
-                                     float* totals) const {
+                                     Floats (&totals)[Rows][panel_vectors]) const {
     const Ints mask = hn::Set(ints, 0x01010101 * ((1 << width) - 1));
     Ints sums[Rows][panel_vectors];
     HEED_UNROLL
     for (Index i = 0; i < Rows; ++i) std::fill_n(sums[i], panel_vectors, hn::Zero(ints));
-    for (Index at = 0; at < block_; w += panel_width) {
+    HEED_UNROLL
+    for (Index at = 0; at < Block; w += panel_width) {
       fetch_stream(w, panel_width);
 #pragma GCC unroll 2
       for (int shift = 0; shift < 8; shift += width, at += 4) {
@@ -179,33 +207,49 @@ class PackedCodes final : public HostMatrix {
         }
       }
     }
+    const float* offsets = zero_ > 0 ? scales : scales + panel_width / 2;
     HEED_UNROLL
     for (Index i = 0; i < Rows; ++i) {
       HEED_UNROLL
       for (Index j = 0; j < panel_vectors; ++j) {
-        float* to = totals + i * panel_width + j * lanes;
-        Floats total = hn::MulAdd(finished_dots(sums[i][j]), splat(weight * x[i].step) * widened(scales, j), load(to));
-        if (weight == 1) total = hn::MulAdd(splat(x[i].sum), widened(scales + panel_width / 2, j), total);
-        store(total, to);
+        Floats& total = totals[i][j];
+        total = hn::MulAdd(finished_dots(sums[i][j]), splat(weight * x[i].step) * widened(scales, j), total);
+        if (weight == 1) total = hn::MulAdd(splat(x[i].sum), widened(offsets, j), total);
       }
     }
     return w;
   }
 
-  template <Index Rows>
-  void tile(Index rows, const Input* x, const float* w, float* totals) const {
+  template <Index Rows, Index Block>
+  void multiply_tile(const Tile& tile) const {
     if constexpr (Rows > 1) {
-      if (rows < Rows) return tile<Rows - 1>(rows, x, w, totals);
+      if (tile.rows < Rows) return multiply_tile<Rows - 1, Block>(tile);
     }
-    for (const float* end = w + panel_floats_; w < end; x += rows_at_once, w += (words_ + 1) * panel_width) {
+    Floats totals[Rows][panel_vectors];
+    HEED_UNROLL
+    for (Index i = 0; i < Rows * panel_vectors; ++i)
+      totals[i / panel_vectors][i % panel_vectors] = load(tile.bias + i % panel_vectors * lanes);
+    const Input* x = tile.x;
+    for (const float* w = tile.w; w < tile.w + panel_floats_; x += rows_at_once, w += block_floats_) {
       const float* scales = w + words_ * panel_width;
       fetch_stream(scales, panel_width);
-      const float* high = add_fields<Rows>(x, w, 4, 1, scales, totals);
-      if (high_ > 0) add_fields<Rows>(x, high, static_cast<int>(high_), 16, scales, totals);
+      const float* high = add_fields<Rows, Block>(x, w, 4, 1, scales, totals);
+      if (high_ > 0) add_fields<Rows, Block>(x, high, static_cast<int>(high_), 16, scales, totals);
+    }
+    HEED_UNROLL
+    for (Index i = 0; i < Rows * panel_vectors; ++i) {
+      const Index at = i % panel_vectors * lanes;
+      float* c = tile.c + i / panel_vectors * tile.c_stride;
+      if (at + lanes <= tile.columns) {
+        store(totals[i / panel_vectors][i % panel_vectors], c + at);
+      } else if (at < tile.columns) {
+        Rest{at, tile.columns - at}.put(totals[i / panel_vectors][i % panel_vectors], c);
+      }
     }
   }
 
-  Index block_, high_, words_, panel_floats_;
+  Index block_, high_, words_, block_floats_, panel_floats_;
+  float zero_;  ///< the code of zero if the weights are symmetric, or else 0
   std::shared_ptr<float> memory_;
 };
 

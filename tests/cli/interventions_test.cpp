@@ -109,6 +109,10 @@ TEST_CASE("every kind of block can be explained, and its circuits tested") {
   CHECK(sum == Approx(shares["logit_difference"].get<double>()).margin(1e-4));
   const auto whole = reported(Words{"circuit", "--edges=100000"} + words);
   CHECK(whole["circuit"].get<double>() == Approx(shares["logit_difference"].get<double>()).margin(1e-4));
+  const auto tokens = reported({"explain", words[0], words[1], words[3], words[4]});
+  sum = tokens["baseline"].get<double>();
+  for (const auto& each : tokens["tokens"]) sum += each["score"].get<double>();
+  CHECK(sum == Approx(tokens["value"].get<double>()).margin(0.02));
 }
 
 TEST_CASE("the mean over prompts that share their start is that of each alone") {
@@ -137,7 +141,7 @@ TEST_CASE("figures name their prompt and units, and users' text stays text") {
       GENERATE_COPY(std::pair{Words{"heads", text, "--answer=Mary", "--versus=John"}, ">logit difference<"},
                     std::pair{Words{"patch", text, "--answer=Mary|John"}, ">change in probability<"},
                     std::pair{Words{"circuit", text, "--answer=Mary", "--against", other}, ">edges in the circuit<"},
-                    std::pair{Words{"explain", text}, ">added to the logit<"},
+                    std::pair{Words{"explain", text}, ">added to the probability<"},
                     std::pair{Words{"compare", text, other}, ">change in weight<"});
   const std::string svg = run_heed(words + Words{tiny_gpt2, "--format=svg"}).out;
   CHECK_THAT(svg, ContainsSubstring(unit) && ContainsSubstring("When &lt;b&gt;&amp;Mary") && !ContainsSubstring("<b>"));

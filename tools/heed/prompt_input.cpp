@@ -48,7 +48,8 @@ std::vector<Option> prompt_options() {
 
 Option metric_option() {
   return choice("metric", {"logit", "probability"},
-                "What is measured of the answer (default: the logit, or for sets the probability)");
+                "What is measured of the answer (default: the logit, or for sets and in explain for a next token the "
+                "probability)");
 }
 
 std::optional<inspect::Metric> metric_from(const Arguments& arguments) {

@@ -79,13 +79,13 @@ struct TokenAttribution : Behaviour {
   AttentionMaps described{};
   std::vector<float> scores{};  ///< one for each token of `described.source`
   double value = 0;
-  /// The output when each token of the text is `baseline_token`, or a vector of zeros if that is empty.
+  /// The output when each token of the text is `baseline_token`.
   double baseline = 0;
   std::string baseline_token{};
 };
 
-/// Integrated gradients (Sundararajan et al. 2017), with as many steps as make the scores add up to the change from the
-/// baseline within 1%. Without an answer it explains the likeliest.
+/// Integrated gradients (Sundararajan et al. 2017), with up to 512 steps to make the scores add up to the change from
+/// the baseline within 1%. Without an answer it explains the likeliest.
 TokenAttribution integrated_gradients(const ConditionedModel& model, const Prompt& prompt,
                                       const std::optional<Answer>& answer);
 

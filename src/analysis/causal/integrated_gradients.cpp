@@ -63,7 +63,7 @@ std::vector<float> shares_to_add(const Path& path) {
             ->first;
   }
   std::vector<float> shares;
-  if (total <= std::max(0.01 * std::abs(path.at(1).value - path.at(0).value), 1e-3)) return shares;
+  if (total <= std::max(0.01 * std::abs(path.at(1).value - path.at(0).value), 1e-4)) return shares;
   // Rounding alone can keep the sum above 1%, so a long path grows in few, large batches.
   const std::size_t count =
       std::min(std::max<std::size_t>(8, path.size() / 2), most_steps - std::min(most_steps, path.size()));
@@ -84,22 +84,22 @@ Output likeliest_output(const ConditionedModel& model, const Prompt& prompt) {
 
 TokenAttribution integrated_gradients(const ConditionedModel& model, const Prompt& prompt,
                                       const std::optional<Answer>& answer) {
-  const Output output = answer ? output_of(model, prompt, *answer) : likeliest_output(model, prompt);
+  Output output = answer ? output_of(model, prompt, *answer) : likeliest_output(model, prompt);
+  // Along the path all of a vocabulary's logits drift together, by more than one changes against the others.
+  if (model->config.family != Family::encoder && output.versus.empty() && !(answer && answer->metric))
+    output.metric = Metric::probability;
   TokenAttribution result{{output.metric, {described(*model, output)}, prompt.described.source_text}, prompt.described};
 
-  const std::optional<Token>& mask = model->tokenizer->named().mask;
-  const bool masks = mask && model->config.family == Family::encoder;
-  Prompt masked = prompt;
-  std::vector<float> is_kept;
+  // Zeros are no baseline: a norm makes a short vector long, so the whole change would come at the path's very start.
+  const NamedTokens& named = model->tokenizers.source->named();
+  const bool masks = named.mask && model->config.family == Family::encoder;
+  const Token blank = masks ? *named.mask : named.unknown.value_or(named.eos.value_or(0));
+  Prompt blanked = prompt;
   for (std::size_t i = 0; i < prompt.tokens.size(); ++i) {
-    const bool is_added = prompt.described.source[i].word < 0;
-    is_kept.push_back(is_added || masks ? 1 : 0);
-    if (!is_added && masks) masked.tokens[i] = *mask;
+    if (prompt.described.source[i].word >= 0) blanked.tokens[i] = blank;
   }
-  if (masks) result.baseline_token = model->tokenizer->spelling(*mask);
-  const Embeddings to = embeddings_of(model, prompt);
-  Embeddings from = embeddings_of(model, masked);
-  model->run([&] { from = from * Tensor<float, Seq>::from(is_kept, Seq(is_kept.size())); });
+  result.baseline_token = model->tokenizers.source->spelling(blank);
+  const Embeddings from = embeddings_of(model, blanked), to = embeddings_of(model, prompt);
 
   Path path;
   for (std::vector<float> shares{0, 0.125, 0.25, 0.375, 0.5, 0.625, 0.75, 0.875, 1}; !shares.empty();

@@ -48,8 +48,8 @@ Command explain_command() {
       .summary = "Colour a text by what each token adds to its label, or to the next token",
       .usage = {"--model MODEL [TEXT... | --input FILE] [--answer LABEL] [OPTIONS]"},
       .description =
-          "Gives each token its integrated gradients, which have a sign, and add up to the change in the logit from a "
-          "blank text.",
+          "Gives each token its integrated gradients, which have a sign, and add up to the change from a blank text. "
+          "By default that is in a next token's probability, or else the logit.",
       .takes_operands = true,
       .options =
           joined({{model_option().required(), input_option(), input_column_option(), whole_option()},

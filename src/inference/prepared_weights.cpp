@@ -34,10 +34,9 @@ PreparedWeights::PreparedWeights(const StoredModel& model, Precision precision, 
     weights.insert(model.adapter->base.begin(), model.adapter->base.end());
   }
   for (const ParameterShape& parameter : shapes) prepared_[parameter.name] = {};
-  const auto stays_quantized = [&](const StoredTensor& tensor) { return tensor.quantized && !dequantize; };
-  const bool rounds_to_int4 =
-      precision == Precision::int4 && std::ranges::none_of(weights, stays_quantized, &WeightMap::value_type::second);
-  const InputSquares squares = rounds_to_int4 ? calibrate(model, static_cast<int>(pool.size())) : InputSquares();
+  const bool keeps_codes = precision == Precision::float32 && !dequantize;
+  const InputSquares squares =
+      precision == Precision::int4 ? calibrate(model, static_cast<int>(pool.size())) : InputSquares();
   Arena arena;
   pool.for_each(shapes.size(), [&](std::size_t i) {
     const auto& [name, shape, multiplies, is_linear] = shapes[i];
@@ -46,7 +45,7 @@ PreparedWeights::PreparedWeights(const StoredModel& model, Precision precision, 
       return;
     }
     const StoredTensor tensor = stored_parameter(weights, name, shape);
-    if (stays_quantized(tensor) && (multiplies || name == "embedding.weight")) {
+    if (tensor.quantized && keeps_codes && (multiplies || name == "embedding.weight")) {
       prepared_.at(name) = quantized_storage(tensor.quantized(), shape[0], shape[1], arena);
       if (prepared_.at(name)) return;
     }

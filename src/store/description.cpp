@@ -18,7 +18,8 @@ void describe_shape(const ModelConfig& config, Description& rows) {
   const bool two_sides = config.family == Family::encoder_decoder;
   rows.emplace_back("layers", two_sides ? fmt::format("{} encoder, {} decoder", config.encoder_layers, config.layers)
                                         : fmt::format("{} {}", config.layers, name("family")));
-  if (config.head != EncoderHead::none) rows.emplace_back("predicts", name("head"));
+  if (config.head != EncoderHead::none)
+    rows.emplace_back("predicts", config.class_scores == ClassScores::span ? "the span of an answer" : name("head"));
   rows.emplace_back("width", std::to_string(config.width));
   rows.emplace_back("heads", fmt::format("{} of size {}{}", config.heads, config.head_size(),
                                          config.key_heads() < config.heads

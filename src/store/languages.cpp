@@ -7,6 +7,12 @@
 #include "tokenize/tokenizer.hpp"
 
 namespace heed {
+namespace {
+
+/// A code without its script or region. Codes that merely begin alike may be of other languages, as `es` and `est`.
+std::string language_of(std::string_view code) { return case_folded(code.substr(0, code.find_first_of("_-"))); }
+
+}  // namespace
 
 void choose_languages(StoredModel& model, std::string source, std::string target) {
   const auto codes = model.config.family == Family::encoder_decoder ? model.target_tokenizer->languages()
@@ -27,8 +33,7 @@ void choose_languages(StoredModel& model, std::string source, std::string target
     std::string all, alike;
     for (const auto& [code, id] : codes) {
       all += ' ' + code;
-      if (!given.empty() && code.starts_with(case_folded(given).substr(0, 2)))
-        alike += (alike.empty() ? "; like it are " : ", ") + code;
+      if (language_of(code) == language_of(given)) alike += (alike.empty() ? ", but it has " : " and ") + code;
     }
     throw UsageError(
         given.empty()

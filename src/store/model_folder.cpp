@@ -50,6 +50,10 @@ void refuse_weights_that_are_not_finite(WeightMap& weights, const fs::path& fold
 JsonObject read_config(const fs::path& folder) {
   const fs::path config_file = folder / "config.json";
   if (std::error_code error; !fs::exists(config_file, error) && !error) {
+    for (const fs::path& file : fs::directory_iterator(folder, error)) {
+      if (file.extension() == ".gguf")
+        throw Error(fmt::format("{} is a folder; name the file {}", folder.string(), file.string()));
+    }
     throw Error(fmt::format("{}: the file is missing, so this folder holds no saved model", config_file.string()));
   }
   return JsonObject::read(config_file);

@@ -227,6 +227,8 @@ TEST_CASE("a GGUF file of mixed formats gives what transformers gives for its we
   REQUIRE(narrow.encode(prompt) == expected.tokens("ids"));
   CHECK(prediction_gap(widened, prompt, expected) < 1e-4);
   CHECK(prediction_gap(narrow, prompt, expected) < 0.1);
+  CHECK(prediction_gap(TextModel(file, {.threads = 1, .precision = Precision::int4}), prompt, expected) >
+        prediction_gap(narrow, prompt, expected));
   const Scratch scratch;
   const auto [precision, bound] = GENERATE(std::pair{Precision::int8, 0.15}, std::pair{Precision::int4, 1.0});
   export_gguf(open_model(file), scratch / "out.gguf", precision);
@@ -243,7 +245,8 @@ TEST_CASE("a damaged GGUF file is refused, with its name") {
   };
   for (const std::size_t size : {std::size_t{10}, std::size_t{900}, bytes.size() - 40})
     refused(bytes.substr(0, size), "cut off");
-  refused("PK" + bytes, "not one in GGUF");
+  refused("<html>", "download it again");
+  CHECK_THROWS_WITH(TextModel(scratch.path().string()), ContainsSubstring("name the file " + scratch / "a.gguf"));
   refused(replaced(bytes, "llama", "mamba"), "the architecture 'mamba'");
   refused(replaced(bytes, "blk.0.attn_v.weight", "blk.0.attn_w.weight"), "blk.0.attn_v.weight");
   refused(std::string(bytes).replace(8, 8, 8, '\x7f'), "more than 65,536");

@@ -224,7 +224,8 @@ TEST_CASE("multilingual translators give what transformers gives, and keep their
   }
   CHECK_THROWS_WITH(Translator(folder),
                     ContainsSubstring("needs --source-language") && ContainsSubstring(" " + from + " "));
-  CHECK_THROWS_WITH(Translator(folder, {.target_language = "deutsch"}), ContainsSubstring("like it are " + to));
+  CHECK_THROWS_WITH(Translator(folder, {.target_language = to + "-CH"}), ContainsSubstring("but it has " + to));
+  CHECK_THROWS_WITH(Translator(folder, {.target_language = "des"}), ContainsSubstring("'des'. Its codes are"));
   CHECK_THROWS_WITH(Translator(fixture("t5"), {.target_language = to}), ContainsSubstring("no language codes"));
 }
 

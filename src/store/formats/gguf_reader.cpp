@@ -95,7 +95,9 @@ GgufFile read_gguf(const std::filesystem::path& file) {
   const auto mapped = std::make_shared<const MappedFile>(file);
   const std::string_view bytes = mapped->bytes();
   check_not_a_pointer(bytes);
-  if (!bytes.starts_with("GGUF")) throw Error("this is a file, and not one in GGUF; give the folder of the model");
+  if (!bytes.starts_with("GGUF"))
+    throw Error(file.extension() == ".gguf" ? "it does not begin as a GGUF file does; download it again"
+                                            : "this is a file, and not one in GGUF; give the folder of the model");
   GgufHeaderReader header(bytes);
   header.number<std::uint32_t>();
   if (const auto version = header.number<std::uint32_t>(); version != 2 && version != 3)

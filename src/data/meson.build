@@ -26,6 +26,7 @@ text_sources += files(
   'unpack.cpp',
 )
 cold_sources += files(
+  'labelled/answers.cpp',
   'labelled/label_columns.cpp',
   'labelled/labelled.cpp',
   'labelled/tags.cpp',

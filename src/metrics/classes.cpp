@@ -1,9 +1,12 @@
 #include "metrics/classes.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <numeric>
 #include <vector>
+
+#include "support/words.hpp"
 
 namespace heed {
 namespace {
@@ -20,6 +23,16 @@ std::vector<double> mean_ranks(std::span<const double> values) {
     return static_cast<double>(equal.begin() - sorted.begin()) + static_cast<double>(equal.size()) / 2;
   });
   return ranks;
+}
+
+std::vector<std::string> answer_words(std::string_view answer) {
+  std::string text = case_folded(answer);
+  std::erase_if(text, [](unsigned char byte) { return byte < 0x80 && std::ispunct(byte) != 0; });
+  std::vector<std::string> words;
+  for (const std::string_view word : split_words(text)) {
+    if (word != "a" && word != "an" && word != "the") words.emplace_back(word);
+  }
+  return words;
 }
 
 }  // namespace
@@ -42,6 +55,19 @@ double macro_f1(std::span<const ClassCounts> classes) {
     count += each.predicted + each.support > 0 ? 1 : 0;
   }
   return total / std::max(count, 1.0);
+}
+
+AnswerMatch match_answer(std::string_view answer, std::span<const std::string> right) {
+  AnswerMatch best;
+  for (const std::string& each : right) {
+    std::vector<std::string> ours = answer_words(answer), theirs = answer_words(each), shared;
+    if (ours == theirs) return {100, true};
+    std::ranges::sort(ours);
+    std::ranges::sort(theirs);
+    std::ranges::set_intersection(ours, theirs, std::back_inserter(shared));
+    best.f1 = std::max(best.f1, ClassCounts{std::ssize(shared), std::ssize(ours), std::ssize(theirs)}.f1());
+  }
+  return best;
 }
 
 Moments moments_of(std::span<const double> values) {

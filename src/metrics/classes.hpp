@@ -1,8 +1,10 @@
-// Scores of predicted classes and numbers, as scikit-learn and SciPy compute them.
+// Scores of predicted classes and numbers, as scikit-learn and SciPy compute them, and of answers.
 #pragma once
 
 #include <cstdint>
 #include <span>
+#include <string>
+#include <string_view>
 
 namespace heed {
 
@@ -22,6 +24,14 @@ double macro_f1(std::span<const ClassCounts> classes);
 /// Both are 0 if a side is constant. Equal values share their mean rank.
 double pearson(std::span<const double> x, std::span<const double> y);
 double spearman(std::span<const double> x, std::span<const double> y);
+
+struct AnswerMatch {
+  double f1 = 0;  ///< of the words, in percent
+  bool is_exact = false;
+};
+
+/// SQuAD's scores, which ignore case, ASCII punctuation and English articles. Each is the best over the right answers.
+AnswerMatch match_answer(std::string_view answer, std::span<const std::string> right);
 
 struct Moments {
   double mean = 0, deviation = 0;

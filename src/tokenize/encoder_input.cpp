@@ -67,4 +67,15 @@ std::vector<std::string> tags_of(std::span<const EncodedWord> words, std::span<c
   return tags;
 }
 
+std::array<int, 2> answer_positions(const Encoding& encoding, const LabelledText& question) {
+  const std::size_t begin = question.answer_begin, end = begin + question.answers.front().size();
+  std::vector<int> inside;
+  for (int i = 0; i < std::ssize(encoding.ids); ++i) {
+    if (encoding.sequence_ids[i] == 1 && encoding.offsets[i].first < end && encoding.offsets[i].second > begin)
+      inside.push_back(i);
+  }
+  if (inside.empty()) throw Error("the model's tokenizer drops all of this answer");
+  return {inside.front(), inside.back()};
+}
+
 }  // namespace heed

@@ -1,6 +1,7 @@
 // An encoded text as a classifier or a tagger reads it: in windows, and word by word.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -29,5 +30,8 @@ std::vector<EncodedWord> words_of(const Encoding& encoding, std::string_view tex
 
 /// For each word `O`, or `B-` or `I-` and the label of the span that it overlaps.
 std::vector<std::string> tags_of(std::span<const EncodedWord> words, std::span<const LabelledSpan> spans);
+
+/// The positions of the first and the last token of a question's answer. Throws Error if it has none.
+std::array<int, 2> answer_positions(const Encoding& encoding, const LabelledText& question);
 
 }  // namespace heed

@@ -49,6 +49,7 @@ TEST_CASE_METHOD(FineTuning, "an encoder learns each kind of label, and eval and
            {"distilbert-masked", "several.csv", "classify: any of 3 labels", "micro_f1", 90},
            {"bert-text", "numbers.csv", "regress: a number", "spearman", 0.8},
            {"bert-masked", "tags.conll", "tag: one of 3 tags", "f1", 95},
+           {"bert-masked", "answers.csv", "answer: the part", "f1", 95},
            {"bert-bare", "pairs.csv", "embed: texts", "accuracy", 30},
            {"roberta-text", "classes.csv", "classify: one of 2 labels", "accuracy", 95}}));
   CAPTURE(model, data);
@@ -71,6 +72,7 @@ TEST_CASE_METHOD(FineTuning, "fine-tuning resumes to the very bytes, and runs on
       GENERATE(table<std::string, std::string, Words>({{"architectures/bert-bare", "classes.csv", {}},
                                                        {"architectures/bert-bare", "numbers.csv", {}},
                                                        {"architectures/bert-bare", "pairs.csv", {}},
+                                                       {"architectures/bert-bare", "answers.csv", {"--context=8"}},
                                                        {"architectures/bert-bare", "tags.conll", {"--lora=2"}},
                                                        {"t5", "pairs.csv", {"--lora=2", "--holdout=4"}},
                                                        {"", "chats.jsonl", {"--lora=2", "--base-precision=int8"}}}));

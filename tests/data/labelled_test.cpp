@@ -5,6 +5,7 @@
 #include "data/multiple_choice.hpp"
 #include "data/rows.hpp"
 #include "saved.hpp"
+#include "support/words.hpp"
 
 namespace heed::test {
 namespace {
@@ -28,6 +29,32 @@ std::string rows_with(const std::string& header, const Lines& cells, int count =
 }
 
 }  // namespace
+
+TEST_CASE("questions and their answers read the same however they are saved") {
+  const std::string form = GENERATE(
+      as<std::string>(),
+      R"({"id": "1", "context": "Zoë had 12, 1 and 1", "question": "How many?", "answers": {"text": ["1"], "answer_start": [12]}})",
+      R"({"version": "2", "data": [{"title": "A", "paragraphs": [{"context": "Zoë had 12, 1 and 1", "qas": [
+          {"question": "Why?", "answers": []}, {"question": "How many?", "answers": [{"answer_start": 13, "text": "1"}]}]}]}]})",
+      R"({"passage": "Zoë had 12, 1 and 1", "question": "How many?", "answer": 1})",
+      "\uFEFFQuestion;Context;Answer\r\nHow many?;Zoë had 12, 1 and 1;1 \r\n");
+  CAPTURE(form);
+  const std::string clean =
+      R"({"question":"How many?","context":"Zoë had 12, 1 and 1","answers":["1"],"answer_start":12})"
+      "\n";
+  CHECK(relabelled(form) == clean);
+  CHECK(relabelled(replace_all(clean, ":12", ":18")) == replace_all(clean, ":12", ":18"));
+}
+
+TEST_CASE("answers that are not in their passages are classes, or a slip") {
+  const std::string columns = "context,question,answer";
+  CHECK(labelled(rows_with(columns, {",is it so?,yes", ",is it not so?,no"}), {"question,context,answer"}).task ==
+        EncoderTask::classify);
+  CHECK_THROWS_WITH(labelled(rows_with(columns, {",what is it?,text", ",what?,number", ",and now?,word"})),
+                    ContainsSubstring(":4: the answer 'word' is not in its passage"));
+  CHECK_THROWS_WITH(labelled("text,label\na b,c\n", {.task = EncoderTask::answer}),
+                    ContainsSubstring("QUESTION,PASSAGE,ANSWER"));
+}
 
 TEST_CASE("labelled rows read the same however they are saved") {
   const std::string clean =

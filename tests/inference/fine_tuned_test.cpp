@@ -141,6 +141,15 @@ TEST_CASE("macro F1 and correlations are those of scikit-learn and SciPy") {
   CHECK(pearson(given, predicted) == Approx(expected["pearson"].get<double>()));
 }
 
+TEST_CASE("an answer is scored as in SQuAD") {
+  const std::vector<std::string> right{"Bergen", "a townhall in oslo."};
+  // Two of five words are among the three right ones; torchmetrics gives the same.
+  CHECK(match_answer("The old Town-Hall of Oslo, Oslo", right).f1 == Approx(50));
+  CHECK(match_answer("hall", right).f1 == 0);
+  CHECK(match_answer("The Town-Hall in Oslo", right).is_exact);
+  CHECK_FALSE(match_answer("in Oslo townhall", right).is_exact);
+}
+
 }  // namespace heed::test
 
 namespace heed::test {

@@ -86,11 +86,13 @@ void labelled(std::string_view input) {
     return;
   }
   LabelRequest request{names[choice % 4]};
-  if ((choice & 0x40U) != 0) request.task = static_cast<EncoderTask>(choice / 4 % 4);
+  if ((choice & 0x40U) != 0) request.task = static_cast<EncoderTask>(choice / 4 % 8 % 5);
   const LabelledTexts data = read_labelled({"first"}, request, {});
   for (const LabelledText& text : data.texts) {
     require(data.task != EncoderTask::classify || data.has_several_labels || text.labels.size() == 1,
             "a text has one label");
+    require(text.answers.empty() || text.pair->substr(text.answer_begin).starts_with(text.answers[0]),
+            "an answer is in its passage");
     for (std::size_t done = 0; const LabelledSpan& span : text.spans) {
       require(done <= span.begin && span.begin < span.end && span.end <= text.text.size(), "spans follow each other");
       done = span.end;

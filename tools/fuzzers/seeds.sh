@@ -58,6 +58,8 @@ seed_labelled() {
   rows '{"text": "\1", "spans": [{"start": 0, "end": 2, "label": "A"}, [3, 4, "B"]]}' | seed 0
   rows '{"tokens": ["\1", "\2"], "tags": ["B-A", "I-A"]}' | seed 0
   printf '# a = b\nx B-A\ny I-A\n\n1\tz\t_\tN\t_\t_\t_\t_\t_\t_\nw O\n' | seed 0
+  rows '{"question": "\1", "context": "\2 a", "answers": {"text": ["a"], "answer_start": [3]}}' | seed 0
+  rows '{"paragraphs": [{"context": "\2 a", "qas": [{"question": "\1", "answers": [{"text": "a"}]}]}]}' | seed 0
   rows '{"question": "\1", "choices": ["\2", "a"], "answer": "B"}' | seed '\x80'
   rows '{"choices": {"text": ["\1", "a"], "label": ["1", "2"]}, "answerKey": "2"}' | seed '\x80'
   rows '\1,\2,a,B' | seed '\x80question,A,B,answer\n'

@@ -62,6 +62,23 @@ class Checks:
             self.heed("export", "-m", out / "heed", "--format", name, "-o", out / name)
         return out
 
+    def answers(self, base: Path, *flags: str) -> None:
+        question, passage = "two children", "ein hund read a book"
+        rows = [{"question": question, "context": f"{line} {passage}", "answer": "read a"} for line in self.lines]
+        out = self.trained(base, rows, *flags)
+        model: Any = transformers.AutoModelForQuestionAnswering.from_pretrained(out / "huggingface")
+        if (out / "peft").exists():
+            frozen = transformers.AutoModelForQuestionAnswering.from_pretrained(base)
+            # Unless merged, peft's model for answers drops the token types.
+            model = peft.PeftModel.from_pretrained(frozen, out / "peft").merge_and_unload()
+        theirs = model.eval()(
+            **transformers.AutoTokenizer.from_pretrained(base)(question, passage, return_tensors="pt")
+        )
+        logits = torch.cat([theirs.start_logits, theirs.end_logits])
+        ours = self.heed("predict", "-m", out / "heed", "--pair", passage, lines=[question])[0]["predictions"]
+        gaps = [abs(end["logit"] - logits[end["id"], each["position"]].item()) for each in ours for end in each["top"]]
+        self.report(f"{base.name} for QuestionAnswering {' '.join(flags)}", max(gaps))
+
     def export(self, base: object, kind: str, rows: list[dict[str, Any]], *flags: str) -> None:
         out, text, loader = (
             self.trained(base, rows, *flags),
@@ -109,6 +126,9 @@ def main() -> int:
         spans = [{"text": text, "spans": [[0, 3, "A"]]} for text in simple]
         checks.export(TINY / "architectures/xlm-roberta-masked", "TokenClassification", spans)
         checks.export(TINY / "architectures/mpnet-masked", "TokenClassification", spans, "--lora=2")
+        for name in ["xlm-roberta-masked", "mpnet-masked", "modernbert-masked"]:
+            checks.answers(TINY / "architectures" / name)
+        checks.answers(TINY / "architectures/bert-masked", "--lora=2")
         for name in ["gpt2", "qwen3"]:
             checks.export(TINY / "architectures" / name, "CausalLM", [{"text": text} for text in simple], "--lora=2")
         checks.export(TINY / "t5", "Seq2SeqLM", pairs, "--lora=2")

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "data/formats/formats.hpp"
+#include "data/labelled/answers.hpp"
 #include "data/labelled/label_columns.hpp"
 #include "data/labelled/tags.hpp"
 #include "support/json.hpp"
@@ -177,6 +178,8 @@ LabelledTexts read_labelled_file(TextStream text, const LabelRequest& request) {
   if (request.columns.empty() && table.find({"messages", "conversations"}) != absent_column &&
       table.find({"text"}) == absent_column)
     throw Error(table.file + ": it holds conversations, which are for a language model and not for an encoder");
+  const bool may_answer = request.task.value_or(EncoderTask::answer) == EncoderTask::answer;
+  if (auto answered = may_answer ? answered_rows(table, request) : std::nullopt) return std::move(*answered);
   if (auto tagged = may_tag ? tagged_rows(table, request) : std::nullopt) return std::move(*tagged);
   if (request.task == EncoderTask::tag)
     throw Error(table.file +
@@ -220,6 +223,10 @@ std::string labelled_json_lines(const LabelledTexts& kind, const std::vector<Lab
   for (const LabelledText& text : texts) {
     Json json{{"text", text.text}};
     if (text.pair) json["text_pair"] = *text.pair;
+    if (kind.task == EncoderTask::answer) {
+      const std::size_t start = count_characters(std::string_view(*text.pair).substr(0, text.answer_begin));
+      json = {{"question", text.text}, {"context", *text.pair}, {"answers", text.answers}, {"answer_start", start}};
+    }
     if (kind.task == EncoderTask::regress) json["label"] = text.number;
     if (kind.task == EncoderTask::classify)
       json["label"] = kind.has_several_labels ? Json(text.labels) : Json(text.labels[0]);

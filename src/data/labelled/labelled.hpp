@@ -1,4 +1,5 @@
-// Texts with what a model should say of them: labels, a number, tagged spans, or a text that belongs with each.
+// Texts with what a model should say of them: labels, a number, tagged spans, a text that belongs with each, or an
+// answer.
 #pragma once
 
 #include <optional>
@@ -10,7 +11,7 @@
 namespace heed {
 
 /// In the order of the choices of `--task`.
-enum class EncoderTask { classify, regress, tag, embed };
+enum class EncoderTask { classify, regress, tag, embed, answer };
 
 /// In bytes of its text.
 struct LabelledSpan {
@@ -27,6 +28,9 @@ struct LabelledText {
   std::vector<std::string> labels{};
   double number = 0;
   std::vector<LabelledSpan> spans{};  ///< in order, and none overlaps another
+  /// Those that count as right for a question. The first stands in the passage, which is the pair, at this byte.
+  std::vector<std::string> answers{};
+  std::size_t answer_begin = 0;
 };
 
 /// What is left unset follows from the data.

@@ -131,7 +131,16 @@ std::vector<Entity> entities_of(const LoadedModel& model, const Encoding& encodi
   return entities;
 }
 
-std::vector<Entity> answer_of(const Encoding& encoding, const AttentionMaps& described, std::span<const float> logits) {
+double log_probability_of_end(const Encoding& encoding, std::span<const float> logits, std::size_t position, int end) {
+  double mass = 0;
+  // The first token, which stands for no answer, has its share.
+  for (std::size_t i = 0; i < encoding.ids.size(); ++i)
+    mass += i == 0 || encoding.sequence_ids[i] == 1 ? std::exp(double{logits[2 * i + end] - logits[2 * position + end]})
+                                                    : 0;
+  return -std::log(mass);
+}
+
+std::vector<Entity> answer_of(const Encoding& encoding, std::string_view passage, std::span<const float> logits) {
   constexpr std::size_t longest = 15;
   const std::vector<int>& sides = encoding.sequence_ids;
   const std::size_t first = std::ranges::find(sides, 1) - sides.begin(), end = first + std::ranges::count(sides, 1);
@@ -143,19 +152,13 @@ std::vector<Entity> answer_of(const Encoding& encoding, const AttentionMaps& des
       if (logit_of(start, last) > logit_of(from, to)) from = start, to = last;
     }
   }
-  double score = 1;
-  for (const std::size_t chosen : {2 * from, 2 * to + 1}) {
-    // The first token, which stands for no answer, has its share.
-    double mass = std::exp(double{logits[chosen % 2] - logits[chosen]});
-    for (std::size_t i = first; i < end; ++i) mass += std::exp(double{logits[2 * i + chosen % 2] - logits[chosen]});
-    score /= mass;
-  }
+  const double score =
+      std::exp(log_probability_of_end(encoding, logits, from, 0) + log_probability_of_end(encoding, logits, to, 1));
   while (from > first && encoding.word_ids[from - 1] == encoding.word_ids[from]) --from;
   while (to + 1 < end && encoding.word_ids[to + 1] == encoding.word_ids[to]) ++to;
-  const std::string_view text = described.source_text;
-  const std::string_view answer =
-      trim(text.substr(described.source[from].begin, described.source[to].end - described.source[from].begin));
-  const std::size_t begin = answer.empty() ? 0 : answer.data() - text.data();
+  const std::size_t start = encoding.offsets[from].first;
+  const std::string_view answer = trim(passage.substr(start, encoding.offsets[to].second - start));
+  const std::size_t begin = answer.empty() ? 0 : answer.data() - passage.data();
   return {{"answer", std::string(answer), begin, begin + answer.size(), score}};
 }
 

@@ -27,7 +27,10 @@ std::vector<Entity> entities_of(const LoadedModel& model, const Encoding& encodi
                                 std::span<const float> logits);
 
 /// The likeliest span of the second text, of at most 15 tokens and then widened to whole words, as in that library's
-/// pipeline. Its place is that in `described.source_text`. There is none if that text is empty.
-std::vector<Entity> answer_of(const Encoding& encoding, const AttentionMaps& described, std::span<const float> logits);
+/// pipeline. There is none if that text is empty.
+std::vector<Entity> answer_of(const Encoding& encoding, std::string_view passage, std::span<const float> logits);
+
+/// That an answer starts at a position, for `end` 0, or ends there, for 1.
+double log_probability_of_end(const Encoding& encoding, std::span<const float> logits, std::size_t position, int end);
 
 }  // namespace heed::inference

@@ -145,6 +145,21 @@ LabelEvaluation of_entities(const LoadedModel& model, Texts texts, std::span<con
   return result;
 }
 
+LabelEvaluation of_answers(Texts texts, std::span<const Encoding> encodings, const AllLogits& logits) {
+  LabelEvaluation result{.scores = {{"f1", "F1"}, {"exact_match", "exact"}}};
+  const auto count = static_cast<double>(texts.size());
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    const auto ends = with_context(texts[i].place, [&] { return answer_positions(encodings[i], texts[i]); });
+    for (const int end : {0, 1})
+      result.loss -= log_probability_of_end(encodings[i], logits[i], ends[end], end) / 2 / count;
+    const auto [f1, is_exact] =
+        match_answer(answer_of(encodings[i], *texts[i].pair, logits[i]).front().text, texts[i].answers);
+    result.scores[0].value += f1 / count;
+    result.scores[1].value += is_exact ? 100 / count : 0;
+  }
+  return result;
+}
+
 /// Each first text must find its own second among those of up to a thousand rows.
 LabelEvaluation of_retrieval(Texts texts, std::span<const TextEmbedding> queries,
                              std::span<const TextEmbedding> documents) {
@@ -197,11 +212,10 @@ LabelEvaluation of_embeddings(const ConditionedModel& model, const LabelledTexts
 LabelRequest request_for(const LoadedModel& model, const std::string& columns) {
   const ModelConfig& config = model.config;
   const EncoderTask task = config.classes == 0                         ? EncoderTask::embed
+                           : config.class_scores == ClassScores::span  ? EncoderTask::answer
                            : config.head == EncoderHead::token_classes ? EncoderTask::tag
                            : config.classes == 1                       ? EncoderTask::regress
                                                                        : EncoderTask::classify;
-  if (config.class_scores == ClassScores::span)
-    throw UsageError(model.name + " answers questions, and heed does not evaluate answers");
   if (config.classes > 1 && config.class_scores == ClassScores::raw)
     throw UsageError(model.name + " predicts several numbers, and heed evaluates just one");
   return {columns, task, config.has_several_labels(), model.text_columns, model.label_columns};
@@ -224,6 +238,7 @@ LabelEvaluation evaluate_labels(const ConditionedModel& model, const LabelledTex
     });
   });
   const AllLogits logits = class_logits(model, encodings, on_progress);
+  if (data.task == EncoderTask::answer) return of_answers(texts, encodings, logits);
   if (data.task == EncoderTask::tag) return of_entities(*model, texts, encodings, logits);
   if (data.task == EncoderTask::classify) return of_classes(*model, texts, logits);
   std::vector<double> numbers(texts.size());

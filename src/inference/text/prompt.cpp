@@ -16,7 +16,7 @@ namespace heed::inference {
 namespace {
 
 Prompt described_text(const LoadedModel& model, const TextOrPair& input, const Encoding& encoding) {
-  Prompt prompt{.tokens = encoding.ids, .types = encoding.type_ids};
+  Prompt prompt{.tokens = encoding.ids, .types = encoding.type_ids, .pair_begin = input.text.size() + 1};
   if (model.config.classes > 0) prompt.encoding = encoding;
   const std::string_view text = prompt.described.source_text = input.pair ? input.text + ' ' + *input.pair : input.text;
   const std::vector<std::string_view> words = split_words(text);
@@ -24,7 +24,7 @@ Prompt described_text(const LoadedModel& model, const TextOrPair& input, const E
     AttendedToken& token = prompt.described.source.emplace_back();
     token = {model.tokenizer->token_text(encoding.ids[i]), -1, encoding.ids[i]};
     if (encoding.sequence_ids[i] < 0) continue;
-    const std::size_t start = encoding.sequence_ids[i] == 1 ? input.text.size() + 1 : 0;
+    const std::size_t start = encoding.sequence_ids[i] == 1 ? prompt.pair_begin : 0;
     token.begin = start + encoding.offsets[i].first;
     token.end = start + encoding.offsets[i].second;
     // A token belongs to the word in which it ends.
@@ -78,7 +78,9 @@ void classify(const ConditionedModel& model, std::span<const Prompt> prompts, in
       prediction.top = ranked_classes(own, config.class_scores, top);
     }
     if (config.class_scores == ClassScores::span) {
-      results[i].entities = answer_of(texts[i], prompts[i].described, logits);
+      const std::size_t shift = prompts[i].pair_begin;
+      results[i].entities = answer_of(texts[i], prompts[i].described.source_text.substr(shift), logits);
+      for (Entity& answer : results[i].entities) answer.begin += shift, answer.end += shift;
     } else if (config.head == EncoderHead::token_classes) {
       results[i].entities = entities_of(*model, texts[i], prompts[i].described.source_text, logits);
     } else {

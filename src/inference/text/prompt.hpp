@@ -16,6 +16,7 @@ struct Prompt {
   Tokens tokens{}, types{}, target{};
   /// Of a classifier or a tagger.
   Encoding encoding{};
+  std::size_t pair_begin = 0;  ///< in `described.source_text`
 
   Input input() const { return {tokens, types, target}; }
 };

@@ -116,9 +116,8 @@ void apply_peft_adapter(const std::filesystem::path& folder, const std::string& 
 ExportedModel peft_files(const StoredModel& model) {
   if (!model.adapter || !model.adapter->has_published_base) {
     throw Error(
-        fmt::format("{}: peft's format is for a run with --lora whose base is a Hugging Face model, and no heed folder "
-                    "or adapter; write the whole model "
-                    "with --format huggingface",
+        fmt::format("{}: peft's format is for a run with --lora whose base is a Hugging Face model, and no GGUF file, "
+                    "heed folder or adapter; write the whole model with --format huggingface",
                     model.folder.string()));
   }
   const Architecture& architecture = architecture_for(model);
@@ -162,6 +161,7 @@ ExportedModel peft_files(const StoredModel& model) {
                       {"task_type", config.family == Family::decoder            ? "CAUSAL_LM"
                                     : config.family == Family::encoder_decoder  ? "SEQ_2_SEQ_LM"
                                     : config.head == EncoderHead::none          ? "FEATURE_EXTRACTION"
+                                    : config.class_scores == ClassScores::span  ? "QUESTION_ANS"
                                     : config.head == EncoderHead::token_classes ? "TOKEN_CLS"
                                                                                 : "SEQ_CLS"},
                       {"base_model_name_or_path", adapter.base_model.substr(0, at)},

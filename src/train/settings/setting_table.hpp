@@ -69,7 +69,7 @@ inline constexpr SettingInfo data[] = {
     {"columns", any_task, text, training_text, "A,B",
      "Its source and target, its TEXT[,TEXT],LABEL, or the one column of --text, by name or number from 1; 0 for plain "
      "text"},
-    {"task", encoder, text, identity, "classify|regress|tag|embed",
+    {"task", encoder, text, identity, "classify|regress|tag|embed|answer",
      "What an encoder learns (default: detected from the columns)"},
     {"encoding", any_task, text, training_text, "NAME", "Encoding of files that are not UTF-8"},
     {"prefix", translation, text, identity, "TEXT",

@@ -18,6 +18,10 @@ Tokens targets_of(const LabelledText& text, EncoderTask task, const Encoding& en
                   Moments numbers) {
   if (task == EncoderTask::regress)
     return {std::bit_cast<Token>(static_cast<float>((text.number - numbers.mean) / numbers.deviation))};
+  if (task == EncoderTask::answer) {
+    const auto [first, last] = answer_positions(encoding, text);
+    return {first, last};
+  }
   Tokens targets(task == EncoderTask::tag ? encoding.ids.size() : 0, -1);
   for (const std::string& label : text.labels) targets.push_back(ids.at(label_key(label)));
   if (task != EncoderTask::tag) return targets;
@@ -25,6 +29,12 @@ Tokens targets_of(const LabelledText& text, EncoderTask task, const Encoding& en
   for (auto word = words.begin(); const std::string& tag : tags_of(words, text.spans))
     targets[word++->first_token] = ids.at(label_key(tag));
   return targets;
+}
+
+/// A window that lacks a part of the answer is to point at its first token.
+Tokens answer_in(const TokenWindow& window, Tokens ends) {
+  for (Token& end : ends) end = static_cast<Token>(std::ranges::find(window, end) - window.begin());
+  return std::ranges::count(ends, std::ssize(window)) > 0 ? Tokens{0, 0} : ends;
 }
 
 }  // namespace
@@ -52,7 +62,9 @@ EncoderExamples::EncoderExamples(const LabelledTexts& data, const StoredModel& m
     std::vector<EncoderExample> windows;
     for (const TokenWindow& window : windows_of(encoding, context)) {
       windows.push_back({values_in(window, encoding.ids), values_in(window, encoding.type_ids),
-                         data.task == EncoderTask::tag ? values_in(window, targets) : targets});
+                         data.task == EncoderTask::tag      ? values_in(window, targets)
+                         : data.task == EncoderTask::answer ? answer_in(window, targets)
+                                                            : targets});
     }
     long_texts += int{windows.size() > 1};
     return windows;
@@ -62,8 +74,8 @@ EncoderExamples::EncoderExamples(const LabelledTexts& data, const StoredModel& m
   });
   long_texts_ = long_texts;
 
-  // Each window has tags of its own, so all of them train in every epoch.
-  for (std::size_t i = 0; data.task == EncoderTask::tag && i < data.texts.size(); ++i) {
+  // Each window has targets of its own, so all of them train in every epoch.
+  for (std::size_t i = 0; model.config.head == EncoderHead::token_classes && i < data.texts.size(); ++i) {
     for (; rows_[i].size() > 1; rows_[i].pop_back()) rows_.push_back({rows_[i].back()});
   }
   for (const std::vector<EncoderExample>& row : rows_) {

@@ -14,8 +14,8 @@ struct EncoderExample {
   Tokens tokens;
   /// The type of each token. For embeddings, the tokens of the text that belongs with the first.
   Tokens second;
-  /// The ids of the labels; the bits of a float; each token's tag, or -1; or how many tokens of each of two texts the
-  /// pooling leaves out.
+  /// The ids of the labels; the bits of a float; each token's tag, or -1; the positions of an answer's ends; or how
+  /// many tokens of each of two texts the pooling leaves out.
   Tokens targets;
 };
 

@@ -22,6 +22,7 @@ StoredTensor identity_matrix(int width) {
 std::vector<std::string> class_names(const LabelledTexts& data) {
   if (data.task == EncoderTask::embed) return {};
   if (data.task == EncoderTask::regress) return {"score"};
+  if (data.task == EncoderTask::answer) return {"start", "end"};
   std::vector<std::string> labels = labels_of(data);
   const std::string file = data.texts.front().place.substr(0, data.texts.front().place.rfind(':'));
   if (data.task == EncoderTask::tag) {
@@ -68,13 +69,14 @@ std::vector<float> prior_logits(const LabelledTexts& data, const std::vector<std
 bool fit_head(StoredModel& model, const LabelledTexts& data) {
   const ModelConfig before = model.config;
   ModelConfig& config = model.config;
-  config.head = data.task == EncoderTask::embed      ? EncoderHead::none
-                : data.task == EncoderTask::tag      ? EncoderHead::token_classes
-                : model.published_as == "distilbert" ? EncoderHead::text_class_relu
-                                                     : EncoderHead::text_class;
-  config.class_scores = data.task == EncoderTask::regress ? ClassScores::raw
-                        : data.has_several_labels         ? ClassScores::sigmoid
-                                                          : ClassScores::softmax;
+  config.head = data.task == EncoderTask::embed                                     ? EncoderHead::none
+                : data.task == EncoderTask::tag || data.task == EncoderTask::answer ? EncoderHead::token_classes
+                : model.published_as == "distilbert"                                ? EncoderHead::text_class_relu
+                                                                                    : EncoderHead::text_class;
+  config.class_scores = data.task == EncoderTask::regress  ? ClassScores::raw
+                        : data.task == EncoderTask::answer ? ClassScores::span
+                        : data.has_several_labels          ? ClassScores::sigmoid
+                                                           : ClassScores::softmax;
   if (data.task == EncoderTask::embed) {
     model.embedding = model.embedding.value_or(EmbeddingSettings{.normalize = true});
   } else {

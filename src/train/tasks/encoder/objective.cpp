@@ -1,4 +1,4 @@
-// The losses of an encoder: of classes, of several labels, of a number, of tags, and of embeddings.
+// The losses of an encoder: of classes, of several labels, of a number, of tags, of answers, and of embeddings.
 #include <bit>
 
 #include <heed/train.hpp>
@@ -37,6 +37,17 @@ Tensor<double> value_loss(const Logits& logits, const EncoderBatch& batch, bool 
   const auto z = logits.value();
   logits.backward(is_number ? 2 * scale * (z - y) : scale * (1.0F / (1.0F + exp(-z)) - y));
   return cast<double>(sum(is_number ? (z - y) * (z - y) : relu(z) - z * y + log1p(exp(-abs(z)))));
+}
+
+/// The cross entropy of the position at which each answer starts, and of that at which it ends, in the mean.
+Tensor<double> span_loss(const Logits& logits, const EncoderBatch& batch, float scale) {
+  auto loss = Var<float>::constant(Tensor<float>());
+  for (Index row = 0, first = 0; row < std::ssize(batch.tokens); first += std::ssize(batch.tokens[row++])) {
+    const auto own = log_softmax<Seq>(slice<Seq>(logits.at<Batch>(0), first, first + std::ssize(batch.tokens[row])));
+    for (const int end : {0, 1}) loss = loss - own.at<Seq>(batch.targets[row][end]).at<Vocab>(end) / 2;
+  }
+  (loss * scale).backward();
+  return cast<double>(loss.value());
 }
 
 /// Each first text should find its own second among all the batch's (Henderson et al. 2017).
@@ -93,7 +104,8 @@ class EncoderObjective final : public Objective {
 
   /// The loop counts tokens, so the mean loss is weighted by them.
   SummedLoss backward(const Examples& examples, std::int64_t step) override {
-    const bool embeds = config_.head == EncoderHead::none, tags = config_.head == EncoderHead::token_classes;
+    const bool embeds = config_.head == EncoderHead::none, answers = config_.class_scores == ClassScores::span;
+    const bool tags = config_.head == EncoderHead::token_classes && !answers;
     const auto sequences = examples.sequences();
     std::vector<Index> lengths;
     Index targets = 0;
@@ -116,6 +128,7 @@ class EncoderObjective final : public Objective {
           if (embeds) return contrastive_loss(model, batch, settings_, scale);
           nn::Dropout dropout(settings_.dropout, batch.seeds);
           const States<Seq> states = model.states(PackedRows(batch.tokens, batch.seconds), {.dropout = &dropout});
+          if (answers) return span_loss(model.logits(states), batch, scale);
           if (config_.class_scores == ClassScores::softmax)
             return class_loss(model, states, batch, settings_.label_smoothing, scale);
           return value_loss(model.logits(states), batch, config_.class_scores == ClassScores::raw, scale);

@@ -35,7 +35,7 @@ std::string row_excerpt(std::string_view text) {
 }
 
 std::string describe_row(const LabelledText& text, EncoderTask task) {
-  std::vector<std::string> targets = text.labels;
+  std::vector<std::string> targets = task == EncoderTask::answer ? text.answers : text.labels;
   if (task == EncoderTask::regress) targets = {fmt::format("{}", text.number)};
   for (const auto& [begin, end, label] : text.spans)
     targets.push_back(fmt::format("{} ({})", text.text.substr(begin, end - begin), label));
@@ -201,7 +201,7 @@ class EncoderFineTuning final : public Task {
 
   MetricName main_metric() const override {
     if (split_.training.task == EncoderTask::regress) return {"spearman", "Spearman"};
-    if (split_.training.task == EncoderTask::tag) return {"f1", "F1"};
+    if (model_.config.head == EncoderHead::token_classes) return {"f1", "F1"};
     return split_.training.has_several_labels ? MetricName{"micro_f1", "micro F1"} : MetricName{"accuracy", "accuracy"};
   }
 
@@ -252,6 +252,7 @@ class EncoderFineTuning final : public Task {
     const char* input = first_row_.pair ? "a pair of texts" : "a text";
     if (data.task == EncoderTask::embed)
       return "embed: texts that belong together, with the batch's others as negatives";
+    if (data.task == EncoderTask::answer) return "answer: the part of a passage that answers a question";
     if (data.task == EncoderTask::regress)
       return fmt::format("regress: a number for {}, of mean {:.4g} and deviation {:.4g}", input, numbers_.mean,
                          numbers_.deviation);

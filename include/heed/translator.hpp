@@ -24,7 +24,7 @@ struct LoadOptions {
   Precision precision = Precision::float32;
   /// Where the model lies and runs, as in `RuntimeOptions`.
   std::string device = "cpu";
-  /// Widens the weights of a quantized file to floats. Otherwise they keep their bits at `float32`.
+  /// Widens the weights of a quantized file to floats. Otherwise they keep their bits, unless `int4` has fewer.
   bool dequantize = false;
   /// For a multilingual translator, such as NLLB, its own codes. A wrong one throws UsageError, which lists them.
   std::string source_language{}, target_language{};

@@ -34,9 +34,15 @@ PreparedWeights::PreparedWeights(const StoredModel& model, Precision precision, 
     weights.insert(model.adapter->base.begin(), model.adapter->base.end());
   }
   for (const ParameterShape& parameter : shapes) prepared_[parameter.name] = {};
-  const bool keeps_codes = precision == Precision::float32 && !dequantize;
-  const InputSquares squares =
-      precision == Precision::int4 ? calibrate(model, static_cast<int>(pool.size())) : InputSquares();
+  const std::string output = config.tie_output ? "embedding.weight" : "output.weight";
+  const auto keeps_codes = [&](const ParameterShape& parameter) {
+    const auto& quantized = stored_parameter(weights, parameter.name, parameter.shape).quantized;
+    return quantized && !dequantize && (precision != Precision::int4 || !parameter.is_linear || quantized().bits <= 4);
+  };
+  const bool rounds_to_int4 =
+      precision == Precision::int4 &&
+      std::ranges::any_of(shapes, [&](const ParameterShape& each) { return each.is_linear && !keeps_codes(each); });
+  const InputSquares squares = rounds_to_int4 ? calibrate(model, static_cast<int>(pool.size())) : InputSquares();
   Arena arena;
   pool.for_each(shapes.size(), [&](std::size_t i) {
     const auto& [name, shape, multiplies, is_linear] = shapes[i];
@@ -45,13 +51,13 @@ PreparedWeights::PreparedWeights(const StoredModel& model, Precision precision, 
       return;
     }
     const StoredTensor tensor = stored_parameter(weights, name, shape);
-    if (tensor.quantized && keeps_codes && (multiplies || name == "embedding.weight")) {
+    if (keeps_codes(shapes[i]) && (multiplies || name == "embedding.weight")) {
       prepared_.at(name) = quantized_storage(tensor.quantized(), shape[0], shape[1], arena);
       if (prepared_.at(name)) return;
     }
     const auto values = tensor.read();
     if (multiplies) {
-      MatrixInputs inputs{.is_output_layer = name == (config.tie_output ? "embedding.weight" : "output.weight")};
+      MatrixInputs inputs{.is_output_layer = name == output};
       if (inputs.is_output_layer && precision != Precision::float32)
         inputs.outliers = outlier_features(config, weights);
       if (squares.contains(name)) inputs.mean_squares = squares.at(name);

@@ -59,6 +59,8 @@ struct ModelConfig : models::Config {
   bool has_head_dense() const { return head != EncoderHead::none && (head_norm || head != EncoderHead::token_classes); }
   bool has_head_norm() const { return has_head_dense() && (head_norm || head == EncoderHead::masked_tokens); }
   Predicted predicted() const;
+  /// Of a long text. Published models that answer questions were trained on no more than 384 tokens.
+  int window_tokens() const { return class_scores == ClassScores::span && max_positions > 384 ? 384 : max_positions; }
   bool has_several_labels() const { return class_scores == ClassScores::sigmoid && classes > 1; }
   bool operator==(const ModelConfig&) const = default;
 };

@@ -36,6 +36,9 @@ TEST_CASE("questions and their answers read the same however they are saved") {
       R"({"id": "1", "context": "Zoë had 12, 1 and 1", "question": "How many?", "answers": {"text": ["1"], "answer_start": [12]}})",
       R"({"version": "2", "data": [{"title": "A", "paragraphs": [{"context": "Zoë had 12, 1 and 1", "qas": [
           {"question": "Why?", "answers": []}, {"question": "How many?", "answers": [{"answer_start": 13, "text": "1"}]}]}]}]})",
+      R"({"context": "Zoë had 12, 1 and 1", "question": "How many?", "answers": {"text": "1.", "answer_start": "12"}})",
+      "question,context,answers\nHow many?,\"Zoë had 12, 1 and 1\",\"{'text': array(['1'], dtype=object), "
+      "'answer_start': array([12], dtype=int32)}\"\n",
       R"({"passage": "Zoë had 12, 1 and 1", "question": "How many?", "answer": 1})",
       "\uFEFFQuestion;Context;Answer\r\nHow many?;Zoë had 12, 1 and 1;1 \r\n");
   CAPTURE(form);
@@ -48,8 +51,9 @@ TEST_CASE("questions and their answers read the same however they are saved") {
 
 TEST_CASE("answers that are not in their passages are classes, or a slip") {
   const std::string columns = "context,question,answer";
-  CHECK(labelled(rows_with(columns, {",is it so?,yes", ",is it not so?,no"}), {"question,context,answer"}).task ==
-        EncoderTask::classify);
+  CHECK(labelled(rows_with(columns, {",is it so?,yes", ",is it not so?,no"})).fields == "question, context > answer");
+  CHECK(labelled(rows_with(columns, {",what is it?,TEXT  Number"})).texts[0].answers[0] == "text number");
+  CHECK(labelled("question,context,answer\nWho?,It was Zoë.,ZOË\n").texts[0].answers[0] == "Zoë");
   CHECK_THROWS_WITH(labelled(rows_with(columns, {",what is it?,text", ",what?,number", ",and now?,word"})),
                     ContainsSubstring(":4: the answer 'word' is not in its passage"));
   CHECK_THROWS_WITH(labelled("text,label\na b,c\n", {.task = EncoderTask::answer}),

@@ -6,7 +6,7 @@
 
 namespace heed {
 
-/// Unless the request names this task, it is empty where a column is missing or many answers are not in their passage.
+/// Unless the request names this task, it is empty where a column is missing or the answers are classes.
 std::optional<LabelledTexts> answered_rows(const RowTable& table, const LabelRequest& request);
 
 }  // namespace heed

@@ -47,7 +47,8 @@ ChosenColumns by_names(const RowTable& table, const std::vector<std::string>& na
 }
 
 ChosenColumns named_texts(const RowTable& table, const std::vector<std::string>& known) {
-  for (const std::vector<std::string>& names : {known, {"text", "text_pair"}, {"text"}}) {
+  for (const std::vector<std::string>& names :
+       {known, {"text", "text_pair"}, {"text"}, {"question", "context"}, {"question", "passage"}}) {
     if (ChosenColumns chosen = by_names(table, names);
         !chosen.empty() && (known.empty() || names.size() == known.size()))
       return chosen;

@@ -48,7 +48,7 @@ std::vector<std::vector<float>> class_logits(const ConditionedModel& model, std:
   const bool tags = model->config.head == EncoderHead::token_classes;
   std::vector<ClassifiedWindow> windows;
   for (std::size_t i = 0; i < texts.size(); ++i) {
-    for (const TokenWindow& window : windows_of(texts[i], model->context()))
+    for (const TokenWindow& window : windows_of(texts[i], model->config.window_tokens()))
       windows.push_back({i, window, values_in(window, texts[i].ids), values_in(window, texts[i].type_ids)});
   }
   std::vector<Input> inputs(windows.size());

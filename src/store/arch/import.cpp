@@ -151,7 +151,10 @@ StoredModel import_pretrained(const fs::path& folder, const Architecture& archit
   });
   const Family family = model.config.family;
   if (architecture.write && !architecture.has_layers) model.published_as = architecture.model_type;
-  if (model.config.class_scores == ClassScores::span) model.labels = {"start", "end"};
+  if (model.config.class_scores == ClassScores::span) {
+    model.labels = {"start", "end"};
+    model.text_columns = {"question", "context"};
+  }
   if (family == Family::encoder) {
     model.embedding = read_embedding_settings(folder);
     // Some embedding models name the class that they were pretrained as, and lack its head.

@@ -60,7 +60,7 @@ EncoderExamples::EncoderExamples(const LabelledTexts& data, const StoredModel& m
     const Encoding encoding = tokenizer.encode_text(text.text, {.pair = text.pair});
     const Tokens targets = targets_of(text, data.task, encoding, ids, numbers);
     std::vector<EncoderExample> windows;
-    for (const TokenWindow& window : windows_of(encoding, context)) {
+    for (const TokenWindow& window : windows_of(encoding, model.config.window_tokens())) {
       windows.push_back({values_in(window, encoding.ids), values_in(window, encoding.type_ids),
                          data.task == EncoderTask::tag      ? values_in(window, targets)
                          : data.task == EncoderTask::answer ? answer_in(window, targets)

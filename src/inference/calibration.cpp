@@ -5,37 +5,12 @@
 #include <heed/nn/scope.hpp>
 #include <heed/runtime.hpp>
 
+#include "device/cpu/observed_matrix.hpp"
 #include "inference/network.hpp"
 #include "model/summary.hpp"
 
 namespace heed {
 namespace {
-
-/// Multiplies by a stored matrix, and notes its inputs.
-class ObservedMatrix final : public detail::HostMatrix {
- public:
-  ObservedMatrix(const StoredTensor& tensor, std::vector<float>& squares)
-      : HostMatrix(tensor.shape[0], tensor.shape[1]), tensor_(tensor), squares_(squares) {}
-
-  void multiply(const detail::Gemm<float>& job, Index first_column) const override {
-    squares_.resize(inputs);
-    // A decoder's first position has huge features that the others lack.
-    for (Index row = 1; row < job.m; ++row)
-      for (Index i = 0; i < inputs; ++i) squares_[i] += job.a(row, i) * job.a(row, i) / static_cast<float>(job.m - 1);
-    const auto weight = tensor_.read();
-    detail::Gemm<float> plain = job;
-    plain.b = {weight.get() + first_column * inputs, 1, inputs};
-    launch(plain);
-  }
-
-  void copy_column(Index column, float* to) const override {
-    std::copy_n(tensor_.read().get() + column * inputs, inputs, to);
-  }
-
- private:
-  const StoredTensor& tensor_;
-  std::vector<float>& squares_;
-};
 
 struct ObservedWeights final : detail::WeightSource<float> {
   explicit ObservedWeights(const WeightMap& stored) : weights(stored) {}
@@ -44,9 +19,9 @@ struct ObservedWeights final : detail::WeightSource<float> {
     const StoredTensor& tensor = stored_parameter(weights, request.name, request.info().shape);
     const bool multiplies = request.use == detail::Use::product && request.name != "embedding.weight";
     const auto values = std::const_pointer_cast<float>(multiplies ? nullptr : tensor.read());
-    const auto storage =
-        multiplies ? std::make_shared<detail::Storage>(std::make_shared<ObservedMatrix>(tensor, squares[request.name]))
-                   : std::make_shared<detail::Storage>(values.get(), values);
+    const auto storage = multiplies ? std::make_shared<detail::Storage>(observed_matrix(
+                                          tensor.read, tensor.shape[0], tensor.shape[1], squares[request.name]))
+                                    : std::make_shared<detail::Storage>(values.get(), values);
     return {{{storage, detail::row_major(request.sizes)}}};
   }
 

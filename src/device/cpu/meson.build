@@ -2,6 +2,7 @@ tensor_sources += files(
   'kernel_state.cpp',
   'machine.cpp',
   'narrow_rows.cpp',
+  'observed_matrix.cpp',
   'outliers.cpp',
   'pages.cpp',
   'portable.cpp',

@@ -9,7 +9,7 @@ at every position (or a bare encoder's states), and greedy text. Of an input of 
 positions. It also sees that a longer input is refused, and how often --precision int8 makes the same first choice.
 
 Some models amplify rounding. Where a difference is above 0.001, it gives that of `transformers` from itself in float64
-too, and allows five times as much.
+too.
 """
 
 import argparse
@@ -157,7 +157,7 @@ class Comparison:
         if not self.model.can_generate():
             inputs.append((lines[0], lines[1]))
         same_ids, outputs, attention = zip(*(self.numbers(*each) for each in inputs), strict=True)
-        passed = all(same_ids) and all(gap <= max(TOLERANCE, 5 * self.own_error) for gap in outputs + attention)
+        passed = all(same_ids) and all(gap <= TOLERANCE for gap in outputs + attention)
 
         greedy = int8 = ""
         if self.model.can_generate():

@@ -184,8 +184,9 @@ std::string draw_largest(std::vector<std::pair<std::string, double>> all, std::s
   std::string text;
   for (const auto& [name, value] : all) {
     const std::string bar = bar_of(std::abs(value) / largest, std::clamp(style.width - names - 12, 0, 30));
-    text += fmt::format("  {}{:+8.{}f}{}{}\n", padded(name, names), value, largest < 0.5 ? 3 : 2,
-                        bar.empty() ? "" : " ", bar);
+    const std::string number = largest > 0 && largest < 0.005 ? fmt::format("{:+8.1e}", value)
+                                                              : fmt::format("{:+8.{}f}", value, largest < 0.5 ? 3 : 2);
+    text += fmt::format("  {}{}{}{}\n", padded(name, names), number, bar.empty() ? "" : " ", bar);
   }
   return text;
 }

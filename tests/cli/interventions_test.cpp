@@ -113,6 +113,11 @@ TEST_CASE("every kind of block can be explained, and its circuits tested") {
   sum = tokens["baseline"].get<double>();
   for (const auto& each : tokens["tokens"]) sum += each["score"].get<double>();
   CHECK(sum == Approx(tokens["value"].get<double>()).margin(0.02));
+  const auto likely = reported({"explain", words[0], words[1], words[3], "--metric=probability"});
+  const double from = likely["baseline"], to = likely["value"];
+  sum = from;
+  for (const auto& each : likely["tokens"]) sum += each["score"].get<double>();
+  CHECK(sum == Approx(to).margin(0.01 * std::max(from, to)));
 }
 
 TEST_CASE("the mean over prompts that share their start is that of each alone") {

@@ -85,7 +85,7 @@ struct TokenAttribution : Behaviour {
 };
 
 /// Integrated gradients (Sundararajan et al. 2017), with up to 512 steps to make the scores add up to the change from
-/// the baseline within 1%. Without an answer it explains the likeliest.
+/// the baseline within 1%. Without an answer it explains the likeliest. Throws Error if they stay 5% off.
 TokenAttribution integrated_gradients(const ConditionedModel& model, const Prompt& prompt,
                                       const std::optional<Answer>& answer);
 

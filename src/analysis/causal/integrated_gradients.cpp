@@ -51,9 +51,16 @@ void evaluate_at(const ConditionedModel& model, const Prompt& prompt, const Outp
   });
 }
 
+/// 1% of the change in the output, unless that is next to nothing. A small probability is as exact as a large one.
+double tolerance_of(const Path& path, Metric metric) {
+  const double from = path.at(0).value, to = path.at(1).value;
+  return std::max(0.01 * std::abs(to - from),
+                  1e-3 * (metric == Metric::logit ? 1 : std::max(std::abs(from), std::abs(to))));
+}
+
 /// The middles of the stretches on which the trapezoid rule misses the change in the output by most; or none, if all
-/// together miss it by less than 1%.
-std::vector<float> shares_to_add(const Path& path) {
+/// together miss it by less than the tolerance.
+std::vector<float> shares_to_add(const Path& path, double tolerance) {
   std::multimap<double, float, std::greater<>> by_error;
   double total = 0;
   for (auto low = path.begin(), high = std::next(low); high != path.end(); low = high++) {
@@ -63,7 +70,7 @@ std::vector<float> shares_to_add(const Path& path) {
             ->first;
   }
   std::vector<float> shares;
-  if (total <= std::max(0.01 * std::abs(path.at(1).value - path.at(0).value), 1e-4)) return shares;
+  if (total <= tolerance) return shares;
   // Rounding alone can keep the sum above 1%, so a long path grows in few, large batches.
   const std::size_t count =
       std::min(std::max<std::size_t>(8, path.size() / 2), most_steps - std::min(most_steps, path.size()));
@@ -103,7 +110,7 @@ TokenAttribution integrated_gradients(const ConditionedModel& model, const Promp
 
   Path path;
   for (std::vector<float> shares{0, 0.125, 0.25, 0.375, 0.5, 0.625, 0.75, 0.875, 1}; !shares.empty();
-       shares = shares_to_add(path))
+       shares = shares_to_add(path, tolerance_of(path, output.metric)))
     evaluate_at(model, prompt, output, from, to, shares, path);
   result.scores.resize(prompt.tokens.size());
   for (auto low = path.begin(), high = std::next(low); high != path.end(); low = high++) {
@@ -112,6 +119,11 @@ TokenAttribution integrated_gradients(const ConditionedModel& model, const Promp
   }
   result.value = path.at(1).value;
   result.baseline = path.at(0).value;
+  double miss = result.baseline - result.value, largest = 0;
+  for (const double score : result.scores) miss += score, largest = std::max(largest, std::abs(score));
+  if (!(std::abs(miss) <= std::max(5 * tolerance_of(path, output.metric), 0.05 * largest)))
+    throw Error(
+        "the integrated gradients of this text do not converge in 512 steps; see heed attend --weights gradient");
   return result;
 }
 

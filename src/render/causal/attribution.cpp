@@ -24,10 +24,6 @@ std::vector<std::string> attribution_caption(const TokenAttribution& attribution
   caption.push_back(fmt::format("With {} in place of each token: {}. The tokens' integrated gradients add up to {}.",
                                 attribution.baseline_token, metric_text(attribution, attribution.baseline),
                                 metric_text(attribution, total_of(attribution))));
-  const double change = attribution.value - attribution.baseline;
-  if (!(std::abs(total_of(attribution) - change) <= 0.05 * std::abs(change) + 1e-3))
-    caption.emplace_back(
-        "That is not the change between the two, as the model is too steep to integrate here; the scores are rough.");
   return caption;
 }
 

@@ -19,6 +19,7 @@ std::string unit_of(const Behaviour& behaviour) {
 }
 
 std::string metric_text(const Behaviour& behaviour, double value) {
+  if (behaviour.metric != Metric::logit && value != 0 && std::abs(value) < 0.001) return fmt::format("{:.1e}", value);
   return fmt::format("{:.{}f}", value, behaviour.metric == Metric::logit ? 2 : 3);
 }
 
